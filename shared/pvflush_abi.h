@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The pvflush hypercall: everything that a guest and a VMM have to agree on.
+ * docs/hypercall.md gives the semantics.
+ *
+ * Numbers and layouts in this file never change. New operations get a feature
+ * bit, and new fields come out of the reserved ones.
+ */
+#ifndef PVFLUSH_ABI_H
+#define PVFLUSH_ABI_H
+
+#ifdef __KERNEL__
+#include <linux/types.h>
+#else
+#include <stdint.h>
+#endif
+
+#define PVFLUSH_ABI_VERSION 1U
+
+/*
+ * Discovery. The guest looks for the signature in EBX, ECX and EDX of the
+ * leaves FIRST, FIRST + STRIDE, ... LAST. In the leaf that has it, the base,
+ * EAX is the highest pvflush leaf.
+ */
+#define PVFLUSH_CPUID_SIGNATURE "pvflush\0\0\0\0\0"
+#define PVFLUSH_CPUID_FIRST	0x40000000U
+#define PVFLUSH_CPUID_LAST	0x4000ff00U
+#define PVFLUSH_CPUID_STRIDE	0x100U
+
+/*
+ * Leaf base + INFO. EAX: the highest batch version served; all earlier ones
+ * are served too. EBX: PVFLUSH_FEATURE_*. ECX: the MSR to write. EDX: zero.
+ */
+#define PVFLUSH_CPUID_INFO 1U
+
+/* FLUSH_RANGE, FLUSH_ALL and RESET are served. */
+#define PVFLUSH_FEATURE_FLUSH (1U << 0)
+/* A hint: even a flush that stands alone costs less than IPIs. */
+#define PVFLUSH_FEATURE_CHEAP_FLUSH (1U << 1)
+#define PVFLUSH_FEATURE_POPULATE    (1U << 2)
+#define PVFLUSH_FEATURE_DISCARD	    (1U << 3)
+
+/* The unit of a batch's address and of every extent. */
+#define PVFLUSH_PAGE_SIZE 4096U
+
+#define PVFLUSH_SET_WORDS 64U
+#define PVFLUSH_SET_VCPUS (PVFLUSH_SET_WORDS * 64U)
+#define PVFLUSH_MAX_OPS	  146U
+
+enum pvflush_op_type {
+	/* Virtual addresses [start, start + length), on the vCPUs of the set. */
+	PVFLUSH_OP_FLUSH_RANGE = 1,
+	/* Every translation, on the vCPUs of the set. */
+	PVFLUSH_OP_FLUSH_ALL = 2,
+	/* The VMM forgets what it knows about every vCPU's TLB. */
+	PVFLUSH_OP_RESET = 3,
+	/* Back guest-physical [start, start + length) with host memory. */
+	PVFLUSH_OP_POPULATE = 4,
+	/* Give guest-physical [start, start + length) back to the host. */
+	PVFLUSH_OP_DISCARD = 5,
+};
+
+enum pvflush_status {
+	/* Set by the guest, so that a write that no VMM served is no success. */
+	PVFLUSH_STATUS_PENDING = 0,
+	PVFLUSH_STATUS_OK = 1,
+
+	/* The batch was refused, and none of it was carried out. */
+	PVFLUSH_STATUS_BAD_VERSION = 2,
+	PVFLUSH_STATUS_BAD_RESERVED = 3,
+	PVFLUSH_STATUS_BAD_OP_COUNT = 4,
+	PVFLUSH_STATUS_BAD_OP_TYPE = 5,
+	PVFLUSH_STATUS_BAD_VCPU_SET = 6,
+	PVFLUSH_STATUS_BAD_RANGE = 7,
+	PVFLUSH_STATUS_UNALIGNED_EXTENT = 8,
+	PVFLUSH_STATUS_EXTENT_NOT_RAM = 9,
+	PVFLUSH_STATUS_UNSUPPORTED = 10,
+
+	/* The batch was carried out up to stop_op and stop_offset. */
+	PVFLUSH_STATUS_HOST_ERROR = 11,
+	PVFLUSH_STATUS_NO_MEMORY = 12,
+	/* Not an error: the VMM's time slice ran out. Submit the rest. */
+	PVFLUSH_STATUS_AGAIN = 13,
+};
+
+struct pvflush_op {
+	uint32_t type; /* enum pvflush_op_type */
+	uint32_t reserved;
+	uint64_t start; /* start and length are zero where the type has no range */
+	uint64_t length;
+};
+
+/* One aligned page of guest RAM. Reserved fields are zero. */
+struct pvflush_batch {
+	/* Written by the VMM. */
+	uint32_t status; /* enum pvflush_status */
+	uint32_t stop_op; /* the operation that a status other than OK is about */
+	uint64_t stop_offset; /* bytes of that operation that were carried out */
+
+	/* Written by the guest. */
+	uint32_t version;
+	uint32_t op_count;
+	uint32_t first_vcpu; /* the APIC id of bit 0 of vcpus; a multiple of 64 */
+	uint32_t set_words; /* words of vcpus in use; the rest are not read */
+	uint64_t reserved[6];
+	uint64_t vcpus[PVFLUSH_SET_WORDS];
+	struct pvflush_op ops[PVFLUSH_MAX_OPS];
+};
+
+_Static_assert(sizeof(struct pvflush_batch) == PVFLUSH_PAGE_SIZE, "a batch fills one page");
+
+#endif
