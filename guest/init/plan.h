@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef GUEST_INIT_PLAN_H
+#define GUEST_INIT_PLAN_H
+
+/* What the host asks of init. Each member is a NULL-ended list that layout.h describes. */
+struct plan {
+	char **channel;
+	char **channel_modules;
+	char **modules;
+	char **shares;
+	char **directory;
+	char **environment;
+	char **terminal;
+	char **command;
+};
+
+/* 0, or -1 with errno. */
+int plan_read(struct plan *plan);
+
+#endif

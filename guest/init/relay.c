@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "guest/init/relay.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct relay {
+	struct channel *channel;
+	struct command *command;
+	int status; /* -1 while the command runs */
+	uint32_t input_size;
+	size_t input_start;
+	size_t input_end;
+	uint8_t input[CHANNEL_PAYLOAD_MAX];
+};
+
+static void close_stream(int *fd)
+{
+	close(*fd);
+	*fd = -1;
+}
+
+static void end_with(struct relay *relay, int status)
+{
+	if (relay->status >= 0)
+		return;
+
+	relay->status = status;
+	/* A daemon would hold the pipes open for ever. */
+	kill(-1, SIGKILL);
+}
+
+static void handle_signal(struct relay *relay, int signals)
+{
+	struct signalfd_siginfo info;
+	int status;
+	pid_t pid;
+
+	if (read(signals, &info, sizeof(info)) != sizeof(info))
+		return;
+
+	/* BusyBox's halt, poweroff and reboot ask init with these. */
+	if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2 || info.ssi_signo == SIGTERM)
+		end_with(relay, 0);
+
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+		if (pid == relay->command->pid)
+			end_with(relay,
+				 WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}
+
+static void handle_frame(struct relay *relay, const struct frame *frame)
+{
+	uint32_t number = frame_number(frame);
+	struct winsize size = { .ws_row = number >> 16, .ws_col = (uint16_t)number };
+
+	switch (frame->type) {
+	case FRAME_INPUT:
+		if (!frame->length)
+			close_stream(&relay->command->input);
+		memcpy(relay->input, frame->payload, frame->length);
+		relay->input_start = 0;
+		relay->input_end = frame->length;
+		break;
+	case FRAME_SIGNAL:
+		kill(relay->command->pid, (int)number);
+		break;
+	case FRAME_WINDOW_SIZE:
+		ioctl(relay->command->output, TIOCSWINSZ, &size);
+		break;
+	default:
+		break;
+	}
+}
+
+static void feed_input(struct relay *relay)
+{
+	ssize_t written = write(relay->command->input, relay->input + relay->input_start,
+				relay->input_end - relay->input_start);
+
+	if (written < 0) {
+		if (errno != EAGAIN)
+			close_stream(&relay->command->input);
+		return;
+	}
+
+	relay->input_start += (size_t)written;
+	if (relay->input_start == relay->input_end)
+		channel_queue_number(relay->channel, FRAME_WANT_INPUT, relay->input_size);
+}
+
+static void forward_output(struct channel *channel, int *fd, enum frame_type type)
+{
+	static uint8_t data[CHANNEL_PAYLOAD_MAX];
+	ssize_t count;
+
+	if (!channel_has_room(channel))
+		return;
+
+	count = read(*fd, data, sizeof(data));
+	if (count > 0)
+		channel_queue(channel, type, data, (size_t)count);
+	else if (!count || errno != EAGAIN)
+		close_stream(fd);
+}
+
+static struct pollfd poll_channel(const struct channel *channel)
+{
+	return (struct pollfd){ channel->in_fd, channel->queued ? POLLIN | POLLOUT : POLLIN, 0 };
+}
+
+static void serve_channel(struct channel *channel, const struct pollfd *ready)
+{
+	if (ready->revents & POLLOUT)
+		channel_send(channel);
+	if (ready->revents & POLLIN)
+		channel_receive(channel);
+}
+
+static void relay_step(struct relay *relay, int signals)
+{
+	enum {
+		SIGNALS,
+		CHANNEL,
+		INPUT,
+		OUTPUT,
+		ERRORS,
+		COUNT
+	};
+	struct command *command = relay->command;
+	struct channel *channel = relay->channel;
+	bool room = channel_has_room(channel);
+	bool has_input = relay->input_start < relay->input_end;
+	struct pollfd fds[COUNT] = {
+		[SIGNALS] = { signals, POLLIN, 0 },
+		[CHANNEL] = poll_channel(channel),
+		[INPUT] = { has_input ? command->input : -1, POLLOUT, 0 },
+		[OUTPUT] = { room ? command->output : -1, POLLIN, 0 },
+		[ERRORS] = { room ? command->errors : -1, POLLIN, 0 },
+	};
+	struct frame frame;
+
+	poll(fds, COUNT, -1);
+	if (fds[SIGNALS].revents)
+		handle_signal(relay, signals);
+	if (fds[INPUT].revents)
+		feed_input(relay);
+	if (fds[ERRORS].revents)
+		forward_output(channel, &command->errors, FRAME_STDERR);
+	if (fds[OUTPUT].revents)
+		forward_output(channel, &command->output, FRAME_STDOUT);
+
+	serve_channel(channel, &fds[CHANNEL]);
+	while (channel_peek(channel, &frame) > 0) {
+		handle_frame(relay, &frame);
+		channel_consume(channel, &frame);
+	}
+}
+
+int relay_run(struct channel *channel, struct command *command, int signals, uint32_t input_size)
+{
+	struct relay relay = {
+		.channel = channel, .command = command, .status = -1, .input_size = input_size
+	};
+
+	channel_queue(channel, FRAME_STARTED, NULL, 0);
+	channel_queue_number(channel, FRAME_WANT_INPUT, input_size);
+	while (relay.status < 0 || command->output >= 0 || command->errors >= 0)
+		relay_step(&relay, signals);
+	return relay.status;
+}
+
+void relay_finish(struct channel *channel)
+{
+	struct frame frame;
+
+	for (;;) {
+		struct pollfd ready = poll_channel(channel);
+
+		poll(&ready, 1, -1);
+		serve_channel(channel, &ready);
+		while (channel_peek(channel, &frame) > 0) {
+			if (frame.type == FRAME_POWER_OFF)
+				return;
+			channel_consume(channel, &frame);
+		}
+	}
+}

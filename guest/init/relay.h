@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Carries a command's streams and signals over the channel. */
+#ifndef GUEST_INIT_RELAY_H
+#define GUEST_INIT_RELAY_H
+
+#include "guest/init/channel.h"
+#include "guest/init/command.h"
+
+/*
+ * Returns the command's status once it has ended and all of its output is queued. Processes that
+ * it left behind are killed. @signals is a signalfd for all signals. @input_size is the most
+ * input to ask the host for at a time.
+ */
+int relay_run(struct channel *channel, struct command *command, int signals, uint32_t input_size);
+
+/* Sends what is queued, and waits until the host has seen it. */
+void relay_finish(struct channel *channel);
+
+#endif

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "guest/init/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <net/if.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "guest/init/layout.h"
+
+#define DEVICE_POLL_US 10000
+#define DEVICE_POLLS   3000
+
+static char failure[2 * PATH_MAX];
+
+const char *system_failure(void)
+{
+	return failure;
+}
+
+/* Records the text and errno. */
+static __attribute__((format(printf, 1, 2))) int fail(const char *format, ...)
+{
+	const char *cause = strerror(errno);
+	char text[PATH_MAX + 64];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	snprintf(failure, sizeof(failure), "%s: %s", text, cause);
+	return -1;
+}
+
+/* Adds the kernel's messages since @log was opened: errno alone says little about a module. */
+static void append_kernel_messages(int log)
+{
+	char record[8192];
+	ssize_t length;
+
+	while ((length = read(log, record, sizeof(record) - 1)) > 0) {
+		size_t used = strlen(failure);
+		const char *text;
+
+		record[length] = '\0';
+		text = record + strcspn(record, ";") + 1;
+		snprintf(failure + used, sizeof(failure) - used, "\n  %.*s",
+			 (int)strcspn(text, "\n"), text);
+	}
+}
+
+static int load_module(const char *path, const char *parameters)
+{
+	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int module = open(path, O_RDONLY | O_CLOEXEC);
+	int result = 0;
+
+	lseek(log, 0, SEEK_END);
+	if (module < 0 || (syscall(SYS_finit_module, module, parameters, 0) && errno != EEXIST)) {
+		result = fail("%s did not load", strrchr(path, '/') + 1);
+		append_kernel_messages(log);
+	}
+	close(module);
+	close(log);
+	return result;
+}
+
+static int load_modules(char *const *list)
+{
+	for (; list[0]; list += 2)
+		if (load_module(list[0], list[1]))
+			return -1;
+	return 0;
+}
+
+/* What could not be made shows when it is used. */
+static void make_directories(const char *path)
+{
+	char prefix[PATH_MAX];
+
+	for (const char *end = path; *end;) {
+		end = strchrnul(end + 1, '/');
+		snprintf(prefix, sizeof(prefix), "%.*s", (int)(end - path), path);
+		mkdir(prefix, 0755);
+	}
+}
+
+static int mount_at(const char *source, const char *target, const char *type)
+{
+	make_directories(target);
+	if (mount(source, target, type, 0, NULL))
+		return fail("cannot mount %s on %s", type, target);
+	return 0;
+}
+
+int system_open_channel(const struct plan *plan)
+{
+	const char *device = plan->channel[0];
+	struct termios mode;
+	int fd = -1;
+
+	if (mount_at("dev", "/dev", "devtmpfs") || load_modules(plan->channel_modules))
+		return -1;
+
+	/* A virtio port appears some time after its driver has loaded. */
+	for (int polls = 0; polls < DEVICE_POLLS; polls++) {
+		fd = open(device, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+		if (fd >= 0)
+			break;
+		usleep(DEVICE_POLL_US);
+	}
+	if (fd < 0)
+		return fail("cannot open %s", device);
+
+	if (!tcgetattr(fd, &mode)) {
+		cfmakeraw(&mode);
+		cfsetspeed(&mode, B115200);
+		mode.c_cflag |= CLOCAL;
+		if (tcsetattr(fd, TCSANOW, &mode))
+			return fail("cannot set up %s", device);
+	}
+	return fd;
+}
+
+static int mount_system(void)
+{
+	static const char *const links[][2] = {
+		{ "/proc/self/fd", "/dev/fd" },
+		{ "fd/0", "/dev/stdin" },
+		{ "fd/1", "/dev/stdout" },
+		{ "fd/2", "/dev/stderr" },
+	};
+
+	if (mount_at("proc", "/proc", "proc") || mount_at("sys", "/sys", "sysfs") ||
+	    mount_at("pts", "/dev/pts", "devpts") || mount_at("shm", "/dev/shm", "tmpfs"))
+		return -1;
+
+	for (size_t i = 0; i < sizeof(links) / sizeof(links[0]); i++)
+		if (symlink(links[i][0], links[i][1]))
+			return fail("cannot link %s", links[i][1]);
+
+	/* Not a mount of its own, which would hide the files that were copied there. */
+	make_directories("/tmp");
+	return chmod("/tmp", 01777) ? fail("cannot make /tmp") : 0;
+}
+
+/* A program that was copied into /bin keeps its place. */
+static int install_busybox(void)
+{
+	char *arguments[] = { GUEST_BUSYBOX, "--install", "-s", "/bin", NULL };
+	pid_t pid;
+
+	make_directories("/bin");
+	errno = posix_spawn(&pid, arguments[0], NULL, NULL, arguments, environ);
+	if (errno || waitpid(pid, NULL, 0) < 0)
+		return fail("cannot run BusyBox");
+
+	/* For "#!/usr/bin/env"; it exists already where /bin leads to /usr/bin. */
+	make_directories("/usr/bin");
+	if (symlink(GUEST_BUSYBOX, "/usr/bin/env") && errno != EEXIST)
+		return fail("cannot link /usr/bin/env");
+	return 0;
+}
+
+/* A kernel without networking has no loopback to raise, which is no error. */
+static void raise_loopback(void)
+{
+	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	ioctl(fd, SIOCSIFFLAGS, &request);
+	close(fd);
+}
+
+static int mount_shares(char *const *targets)
+{
+	char tag[32];
+
+	for (unsigned int i = 0; targets[i]; i++) {
+		snprintf(tag, sizeof(tag), "share%u", i);
+		if (mount_at(tag, targets[i], "virtiofs"))
+			return -1;
+	}
+	return 0;
+}
+
+int system_prepare(const struct plan *plan)
+{
+	if (mount_system() || install_busybox() || load_modules(plan->modules))
+		return -1;
+	raise_loopback();
+
+	/* Before the shares cover anything, so that no directory is made on the host. */
+	make_directories(plan->directory[0]);
+	if (mount_shares(plan->shares))
+		return -1;
+	return chdir(plan->directory[0]) ? fail("cannot enter %s", plan->directory[0]) : 0;
+}
