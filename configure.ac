@@ -17,6 +17,7 @@ AS_IF([test -z "$IASL"], [AC_MSG_ERROR([iasl is missing; Debian has it in acpica
 PKG_CHECK_MODULES([ARCHIVE], [libarchive])
 PKG_CHECK_MODULES([ELF], [libelf])
 PKG_CHECK_MODULES([JANSSON], [jansson])
+PKG_CHECK_MODULES([KMOD], [libkmod])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp])
 PKG_CHECK_MODULES([CRITERION], [criterion], [],
 	[AC_MSG_WARN([Criterion is missing; "make check" needs it])])

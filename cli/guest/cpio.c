@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/guest/cpio.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <search.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/util/message.h"
+#include "cli/util/strings.h"
+
+static int compare_paths(const void *left, const void *right)
+{
+	return strcmp(left, right);
+}
+
+static int fail_archive(const struct cpio *cpio, const char *path)
+{
+	return fail("cannot add %s to the initramfs: %s%s%s", path,
+		    archive_error_string(cpio->archive),
+		    archive_errno(cpio->archive) > 0 ? ": " : "",
+		    archive_errno(cpio->archive) > 0 ? strerror(archive_errno(cpio->archive)) : "");
+}
+
+int cpio_open(struct cpio *cpio, int fd)
+{
+	*cpio = (struct cpio){ .archive = checked(archive_write_new()) };
+	if (archive_write_set_format_cpio_newc(cpio->archive) ||
+	    archive_write_open_fd(cpio->archive, fd))
+		return fail_archive(cpio, "the header");
+	return STATUS_OK;
+}
+
+int cpio_close(struct cpio *cpio)
+{
+	int status = archive_write_close(cpio->archive) ? fail_archive(cpio, "the end") : STATUS_OK;
+
+	archive_write_free(cpio->archive);
+	tdestroy(cpio->paths, free);
+	return status;
+}
+
+bool cpio_has(const struct cpio *cpio, const char *path)
+{
+	return tfind(path, &cpio->paths, compare_paths);
+}
+
+static int add_header(struct cpio *cpio, const char *path, const struct stat *file,
+		      const char *link_target)
+{
+	struct archive_entry *entry = checked(archive_entry_new());
+	int result;
+
+	if (!cpio_has(cpio, path))
+		checked(tsearch(checked(strdup(path)), &cpio->paths, compare_paths));
+
+	archive_entry_copy_pathname(entry, path + 1);
+	archive_entry_set_mode(entry, file->st_mode);
+	archive_entry_set_size(entry, file->st_size);
+	archive_entry_set_mtime(entry, file->st_mtime, 0);
+	archive_entry_set_nlink(entry, 1);
+	archive_entry_copy_symlink(entry, link_target);
+	result = archive_write_header(cpio->archive, entry);
+	archive_entry_free(entry);
+	return result < ARCHIVE_WARN ? fail_archive(cpio, path) : STATUS_OK;
+}
+
+int cpio_add_directory(struct cpio *cpio, const char *path, mode_t permissions)
+{
+	return add_header(cpio, path, &(struct stat){ .st_mode = S_IFDIR | permissions }, NULL);
+}
+
+int cpio_add_link(struct cpio *cpio, const char *path, const char *target)
+{
+	return add_header(cpio, path, &(struct stat){ .st_mode = S_IFLNK | 0777 }, target);
+}
+
+static int add_contents(struct cpio *cpio, const char *path, const void *data, size_t size)
+{
+	if (size && archive_write_data(cpio->archive, data, size) < 0)
+		return fail_archive(cpio, path);
+	return STATUS_OK;
+}
+
+int cpio_add_data(struct cpio *cpio, const char *path, const void *data, size_t size)
+{
+	struct stat file = { .st_mode = S_IFREG | 0644, .st_size = (off_t)size };
+
+	return add_header(cpio, path, &file, NULL) ?: add_contents(cpio, path, data, size);
+}
+
+int cpio_add_file(struct cpio *cpio, const char *path, const char *source)
+{
+	int fd = open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char block[65536];
+	struct stat file;
+	ssize_t count;
+	int status;
+
+	if (fd < 0 || fstat(fd, &file))
+		status = fail_errno("cannot read %s", source);
+	else if (!S_ISREG(file.st_mode))
+		status = fail("%s is not a regular file", source);
+	else if (file.st_size > UINT32_MAX)
+		status = fail("%s is over an initramfs's limit of 4 GiB a file; use --share",
+			      source);
+	else
+		status = add_header(cpio, path, &file, NULL);
+
+	while (!status && (count = read(fd, block, sizeof(block))))
+		status = count < 0 ? fail_errno("cannot read %s", source) :
+				     add_contents(cpio, path, block, (size_t)count);
+	close(fd);
+	return status;
+}

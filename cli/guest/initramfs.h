@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef CLI_GUEST_INITRAMFS_H
+#define CLI_GUEST_INITRAMFS_H
+
+#include "cli/guest/kernel.h"
+#include "cli/job.h"
+#include "cli/launch/launcher.h"
+
+/*
+ * Writes @boot's initrd: the user's own, if any, then init, BusyBox, the modules, the copies and
+ * the plan that runs @job. Returns an exit status.
+ */
+int initramfs_write(const struct machine *machine, const struct kernel *kernel,
+		    const struct boot *boot, const struct job *job);
+
+#endif

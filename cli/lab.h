@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The lab is an emulated machine with AMD-V, in which Debian's kernel runs the real kvm_amd. It
+ * is a guest like any other, whose command is a program of the host.
+ */
+#ifndef CLI_LAB_H
+#define CLI_LAB_H
+
+#include "cli/job.h"
+
+/* Whether the machine's launcher has to run in the lab. Says so, once. Returns an exit status. */
+int lab_decide(const struct machine *machine, bool *use_lab);
+
+/*
+ * Changes @argv, which runs @machine, into a command that does so in the lab. The disks stay
+ * locked against other writers until we exit. Returns an exit status.
+ */
+int lab_wrap(const struct machine *machine, struct strings *argv);
+
+/* Runs the host's @command in a lab, as a filter. It completes @lab from the user's settings. */
+int lab_run(struct machine *lab, const struct strings *command);
+
+#endif

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/launch/launcher.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/util/message.h"
+#include "cli/util/process.h"
+#include "cli/util/values.h"
+
+static const struct launcher *const launchers[] = {
+	&launcher_builtin,
+	&launcher_qemu,
+	&launcher_emulator,
+};
+
+int launcher_find(const char *name, const struct launcher **launcher)
+{
+	const char *names[ARRAY_SIZE(launchers) + 1] = { NULL };
+	unsigned int index;
+
+	for (size_t i = 0; i < ARRAY_SIZE(launchers); i++)
+		names[i] = launchers[i]->name;
+	if (value_choice("--vmm", name, names, &index))
+		return STATUS_USAGE;
+	*launcher = launchers[index];
+	return STATUS_OK;
+}
+
+int launcher_refuse_builtin_options(const struct machine *machine)
+{
+	const struct {
+		bool given;
+		const char *name;
+	} options[] = {
+		{ machine->reclaim, "--reclaim" },    { machine->apic_ids, "--apic-ids" },
+		{ machine->stats, "--stats" },	      { machine->pin, "--pin" },
+		{ machine->shares.count, "--share" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if (options[i].given)
+			return fail_usage("%s needs --vmm builtin, not %s", options[i].name,
+					  machine->launcher->name);
+	return STATUS_OK;
+}
+
+int launcher_validate(const struct machine *machine, const struct boot *boot)
+{
+	struct strings argv = { 0 };
+	char *output = NULL;
+	int status = launcher_builtin.command(machine, boot, &argv);
+
+	strings_add(&argv, "--validate");
+	if (!status)
+		status = process_capture((const char *const *)argv.items, false, &output);
+	strings_free(&argv);
+	free(output);
+	return status;
+}
+
+char *launcher_disk_path(const char *disk, bool *read_only)
+{
+	const char *comma = strrchr(disk, ',');
+
+	*read_only = comma && !strcmp(comma, ",ro");
+	return checked(strndup(disk, *read_only ? (size_t)(comma - disk) : strlen(disk)));
+}

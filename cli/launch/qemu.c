@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Launches QEMU: on KVM as the peer of our VMM, or as the emulator that hosts the lab. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/launch/launcher.h"
+#include "cli/util/message.h"
+
+/* Adds @option with "@settings@value". QEMU reads two commas as a comma within a value. */
+static void add_with_text(struct strings *argv, const char *option, const char *settings,
+			  const char *value)
+{
+	char *escaped = checked(calloc(2, strlen(value) + 1));
+
+	for (char *end = escaped; *value; value++) {
+		*end++ = *value;
+		if (*value == ',')
+			*end++ = ',';
+	}
+	strings_add(argv, option);
+	strings_addf(argv, "%s%s", settings, escaped);
+	free(escaped);
+}
+
+static void add_streams(struct strings *argv, const struct boot *boot)
+{
+	if (boot->channel == CHANNEL_NONE) {
+		add_with_text(argv, "-chardev", "stdio,id=console,logfile=", boot->console);
+	} else {
+		add_with_text(argv, "-chardev", "file,id=console,path=", boot->console);
+		strings_append(argv, "-chardev", "stdio,id=channel");
+	}
+	strings_append(argv, "-serial", "chardev:console");
+
+	/* Not a virtconsole, whose output QEMU drops when the reader is slow. */
+	if (boot->channel == CHANNEL_VIRTIO)
+		strings_append(argv, "-device", "virtio-serial-pci,max_ports=2", "-device",
+			       "virtserialport,chardev=channel,nr=1");
+	else if (boot->channel == CHANNEL_SERIAL)
+		strings_append(argv, "-serial", "chardev:channel");
+}
+
+static void add_devices(struct strings *argv, const struct machine *machine)
+{
+	for (size_t i = 0; i < machine->disks.count; i++) {
+		bool read_only;
+		char *path = launcher_disk_path(machine->disks.items[i], &read_only);
+
+		/* file.filename, because "file=" would take "nbd:x" for a protocol. */
+		add_with_text(argv, "-drive",
+			      read_only ? "if=virtio,format=raw,readonly=on,file.filename=" :
+					  "if=virtio,format=raw,file.filename=",
+			      path);
+		free(path);
+	}
+	if (machine->tap) {
+		add_with_text(argv, "-netdev",
+			      "tap,id=net,script=no,downscript=no,ifname=", machine->tap);
+		strings_append(argv, "-device", "virtio-net-pci,netdev=net,romfile=");
+	}
+}
+
+static void add_memory(struct strings *argv, const struct machine *machine)
+{
+	uint64_t kibibytes = machine->memory / KIB;
+
+	strings_add(argv, "-m");
+	strings_addf(argv, "%" PRIu64 "K", kibibytes);
+	if (machine->hugepages) {
+		strings_append(argv, "-machine", "memory-backend=ram", "-object");
+		strings_addf(argv,
+			     "memory-backend-memfd,id=ram,size=%" PRIu64
+			     "K,hugetlb=on,hugetlbsize=%s,prealloc=on",
+			     kibibytes, machine->hugepages);
+	}
+}
+
+/* The lab mounts one of these with a cache, and one without. */
+static void export_host_files(struct strings *argv)
+{
+	strings_append(
+		argv, "-virtfs",
+		"local,path=/,mount_tag=system,security_model=none,multidevs=remap,readonly=on",
+		"-virtfs", "local,path=/,mount_tag=live,security_model=none,multidevs=remap");
+}
+
+static int qemu_command(const struct machine *machine, const struct boot *boot,
+			struct strings *argv)
+{
+	strings_append(argv, "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
+		       "-display", "none", "-machine", "q35,sata=off,smbus=off");
+
+	/*
+	 * QEMU 7.2 crashes a kernel that patches its text under multi-threaded emulation, and
+	 * describes XSAVE in a way that Linux warns about.
+	 */
+	if (machine->launcher->needs_kvm)
+		strings_append(argv, "-accel", "kvm", "-cpu", "host,-vmx,-svm");
+	else
+		strings_append(argv, "-accel", "tcg,thread=single", "-cpu", "max,-xsave");
+
+	strings_add(argv, "-smp");
+	strings_addf(argv, "%u", machine->cpus);
+	strings_append(argv, "-kernel", boot->kernel, "-initrd", boot->initrd, "-append",
+		       boot->command_line);
+	add_memory(argv, machine);
+	add_streams(argv, boot);
+	add_devices(argv, machine);
+	if (boot->exports_host_files)
+		export_host_files(argv);
+	return launcher_refuse_builtin_options(machine);
+}
+
+const struct launcher launcher_qemu = {
+	.name = "qemu",
+	.needs_kvm = true,
+	.virtio_transport = "virtio_pci",
+	.virtio_channel = "/dev/vport0p1",
+	.kernel_options = "",
+	.command = qemu_command,
+};
+
+const struct launcher launcher_emulator = {
+	.name = "emulator",
+	.virtio_transport = "virtio_pci",
+	.virtio_channel = "/dev/vport0p1",
+	/* A busy host upsets the kernel's checks of its timers, which are in fact the host's TSC. */
+	.kernel_options = "tsc=reliable no_timer_check",
+	.command = qemu_command,
+};

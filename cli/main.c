@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands/commands.h"
+#include "cli/util/message.h"
+#include "cli/util/signals.h"
+#include "cli/util/strings.h"
+
+const char *argp_program_version = "pvflush " PACKAGE_VERSION;
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ "run", command_run, "Boot a guest, and run a command or a shell in it" },
+	{ "lab", command_lab, "Run a program of this machine on an emulated host with KVM" },
+};
+
+int command_parse(const struct argp *options, int argc, char **argv, int *rest, void *input)
+{
+	int first_word = argc;
+
+	if (argp_parse(options, argc, argv, ARGP_IN_ORDER, &first_word, input))
+		return STATUS_USAGE;
+	if (rest)
+		*rest = first_word;
+	else if (first_word < argc)
+		return fail_usage("unexpected argument '%s'; see %s --help", argv[first_word],
+				  argv[0]);
+	return STATUS_OK;
+}
+
+static void print_usage(FILE *stream)
+{
+	fputs("Usage: pvflush COMMAND [OPTION...]\n"
+	      "Batched TLB flushes for huge pages in virtual machines.\n\n",
+	      stream);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
+	fputs("\nExamples:\n"
+	      "  pvflush check\n"
+	      "  pvflush run --cpus 4 -- cat /sys/kernel/pvflush/transport\n"
+	      "  pvflush bench --cpus 2,16 --json results.json\n\n"
+	      "See \"pvflush COMMAND --help\" and pvflush(1).\n",
+	      stream);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	const char *word = argv[1];
+	char name[32];
+
+	if (argc < 2) {
+		print_usage(stderr);
+		return STATUS_USAGE;
+	}
+	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
+		print_usage(stdout);
+		return STATUS_OK;
+	}
+	if (!strcmp(word, "--version") || !strcmp(word, "-V")) {
+		puts(argp_program_version);
+		return STATUS_OK;
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(word, commands[i].name)) {
+			snprintf(name, sizeof(name), "pvflush %s", word);
+			argv[1] = name;
+			return commands[i].run(argc - 1, argv + 1);
+		}
+	}
+	return fail_usage("there is no command '%s'; see pvflush --help", word);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+	int fd;
+
+	/* A closed standard stream would otherwise be taken over by the next file opened. */
+	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
+		;
+	close(fd);
+	/* If our parent ignored this, our children's statuses would be lost. */
+	signal(SIGCHLD, SIG_DFL);
+
+	argp_err_exit_status = STATUS_USAGE;
+	status = dispatch(argc, argv);
+	signals_finish();
+	if (fflush(stdout) || ferror(stdout))
+		return fail_errno("cannot write the output");
+	return status;
+}

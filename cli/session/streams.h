@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The host's end of the channel: our standard streams become the guest command's. */
+#ifndef CLI_SESSION_STREAMS_H
+#define CLI_SESSION_STREAMS_H
+
+#include <poll.h>
+
+#include "cli/job.h"
+#include "guest/init/channel.h"
+
+#define STREAMS_POLL_COUNT 4
+
+struct streams {
+	const struct job *job;
+	bool started; /* the command was started */
+	int status; /* the command's, or -1 while it is not known */
+	bool broken; /* reported already: the VM has to be stopped */
+	bool hurried; /* set by the owner: output that cannot be written at once is dropped */
+
+	uint32_t input_wanted;
+	bool guest_gone;
+	size_t frame_written;
+	struct channel channel;
+};
+
+/* Takes over both descriptors. With -1 for them, there is nothing to relay. */
+void streams_init(struct streams *streams, const struct job *job, int from_guest, int to_guest);
+void streams_close(struct streams *streams);
+
+/* Neither waits, and memory stays flat however slow the other parties are. */
+void streams_prepare_poll(const struct streams *streams, struct pollfd fds[STREAMS_POLL_COUNT]);
+void streams_serve(struct streams *streams, const struct pollfd fds[STREAMS_POLL_COUNT]);
+
+/* All that the guest sent has been passed on, and it will send no more. */
+bool streams_drained(const struct streams *streams);
+
+/* False if the command is not there to take it. */
+bool streams_send_signal(struct streams *streams, int signal_number);
+void streams_send_window_size(struct streams *streams);
+
+#endif
