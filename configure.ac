@@ -10,6 +10,7 @@ AC_PROG_AWK
 AC_PROG_LN_S
 AC_PROG_RANLIB
 AM_PROG_AR
+AM_PROG_AS
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AC_PATH_PROG([IASL], [iasl])
 AS_IF([test -z "$IASL"], [AC_MSG_ERROR([iasl is missing; Debian has it in acpica-tools])])

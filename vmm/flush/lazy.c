@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The lazy engine, which works under every kind of paging.
+ *
+ * A marked vCPU's own thread makes KVM drop its MMU, which KVM then has to
+ * reload, with a flush, before the vCPU runs guest code again. Until that
+ * happens the vCPU is "armed", and later flushes leave it asleep.
+ * docs/engines.md gives the argument in full.
+ */
+#include <asm/kvm_para.h>
+#include <asm/processor-flags.h>
+#include <stddef.h>
+#include <sys/ioctl.h>
+
+#include "vmm/error.h"
+#include "vmm/flush/engine.h"
+#include "vmm/flush/msr.h"
+#include "vmm/memory.h"
+
+/*
+ * KVM raises the steal-time version after every wake-up, and before it reloads
+ * the MMU. While the version stands still, the flush is yet to come.
+ *
+ * The two fields may be from different armings. That is safe too: the later
+ * arming's entry then comes after the first load, and so after the request.
+ */
+static bool is_armed(struct flush_vcpu *vcpu)
+{
+	const _Atomic uint32_t *word = atomic_load(&vcpu->armed_word);
+
+	return word && atomic_load(&vcpu->armed_version) == atomic_load(word);
+}
+
+/* Without steal time nothing would show that the vCPU has run, so it stays unarmed. */
+static void arm(struct flush_vcpu *vcpu)
+{
+	const _Atomic uint32_t *word;
+	uint64_t msr, address;
+
+	if (msr_read(vcpu->fd, MSR_KVM_STEAL_TIME, &msr) || !(msr & KVM_MSR_ENABLED))
+		return;
+	address = (msr & KVM_STEAL_VALID_BITS) + offsetof(struct kvm_steal_time, version);
+	word = memory_at(vcpu->flush->config.memory, address, sizeof(*word));
+	if (!word)
+		return;
+	atomic_store(&vcpu->armed_version, atomic_load(word));
+	atomic_store(&vcpu->armed_word, word);
+}
+
+static void disarm(struct flush_vcpu *vcpu)
+{
+	atomic_store(&vcpu->armed_word, NULL);
+}
+
+/* KVM resets the MMU only for a control register that changes; the guest never sees this one. */
+static int toggle_global_pages(int fd, struct kvm_sregs2 *sregs)
+{
+	sregs->cr4 ^= X86_CR4_PGE;
+	if (ioctl(fd, KVM_SET_SREGS2, sregs))
+		return -1;
+	sregs->cr4 ^= X86_CR4_PGE;
+	return ioctl(fd, KVM_SET_SREGS2, sregs);
+}
+
+static int serve_mark(struct flush_vcpu *vcpu, struct error *error)
+{
+	struct kvm_sregs2 sregs;
+
+	if (ioctl(vcpu->fd, KVM_GET_SREGS2, &sregs))
+		return error_errno(error, "cannot read vCPU %u's registers", vcpu->index);
+	/* No translation is in use, and turning paging on will reset the MMU. */
+	if (!(sregs.cr0 & X86_CR0_PG))
+		return 0;
+	if (toggle_global_pages(vcpu->fd, &sregs))
+		return error_errno(error, "cannot flush vCPU %u's TLB", vcpu->index);
+	arm(vcpu);
+	return 0;
+}
+
+static int lazy_before_run(struct flush_vcpu *vcpu, struct error *error)
+{
+	if (gate_try_enter(&vcpu->gate))
+		return 0;
+	if (serve_mark(vcpu, error))
+		return -1;
+	/* The flush itself comes at entry, so it also serves marks made in the meantime. */
+	gate_enter_marked(&vcpu->gate);
+	return 0;
+}
+
+static void lazy_after_run(struct flush_vcpu *vcpu)
+{
+	disarm(vcpu);
+	gate_leave(&vcpu->gate);
+}
+
+/* Returns whether the caller has to wait for @target. */
+static bool mark(struct flush_vcpu *caller, struct flush_vcpu *target)
+{
+	if (is_armed(target)) {
+		flush_count(caller, COUNT_SKIPPED, 1);
+		return false;
+	}
+	switch (gate_mark(&target->gate)) {
+	case GATE_NEEDS_KICK:
+		target->kick(target->kick_context);
+		flush_count(caller, COUNT_KICKED, 1);
+		return true;
+	case GATE_ALREADY_KICKED:
+		flush_count(caller, COUNT_SHARED, 1);
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Two callers cannot wait for each other: a caller is outside its own gate. */
+static int lazy_flush(struct flush_vcpu *caller, const struct vcpu_set *targets)
+{
+	struct flush_vcpu *vcpus = caller->flush->vcpus;
+	uint16_t inside[VCPU_SET_CAPACITY];
+	uint32_t count = 0;
+
+	/*
+	 * The guest's page-table writes go before the reads of the versions. This pairs
+	 * with the barrier in KVM between raising a version and entering the guest.
+	 */
+	atomic_thread_fence(memory_order_seq_cst);
+
+	for (uint32_t i = vcpu_set_next(targets, 0); i < VCPU_SET_CAPACITY;
+	     i = vcpu_set_next(targets, i + 1))
+		if (mark(caller, &vcpus[i]))
+			inside[count++] = (uint16_t)i;
+
+	/* The last one kicked tends to be the last one out, which makes this one sleep. */
+	while (count)
+		gate_wait(&vcpus[inside[--count]].gate);
+	return 0;
+}
+
+/* INIT turns steal time off without an exit, and would leave a vCPU armed for ever. */
+static void lazy_reset(struct flush *flush)
+{
+	for (uint32_t i = 0; i < flush->config.vcpu_count; i++)
+		disarm(&flush->vcpus[i]);
+}
+
+static const char *lazy_objection(const struct flush_host *host, uint32_t vcpu_count)
+{
+	(void)vcpu_count;
+	return host->has_sregs2 ? NULL : "KVM lacks KVM_CAP_SREGS2, which came with Linux 5.14";
+}
+
+const struct flush_engine lazy_engine = {
+	.name = "lazy",
+	.flush = lazy_flush,
+	.objection = lazy_objection,
+	.before_run = lazy_before_run,
+	.after_run = lazy_after_run,
+	.reset = lazy_reset,
+};
