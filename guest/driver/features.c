@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/mutex.h>
+#include <linux/printk.h>
+
+#include "features.h"
+#include "flush.h"
+#include "hvo.h"
+
+struct feature {
+	const char *name;
+	enum feature_switch follows;
+	/* A start that fails leaves nothing behind, and may be tried again. */
+	int (*start)(struct reason *why);
+	void (*stop)(void);
+};
+
+struct feature_state {
+	bool on;
+	struct reason why;
+};
+
+static const struct feature features[FEATURE_COUNT] = {
+	[FEATURE_FLUSH] = { "flush", SWITCH_HYPERCALL, flush_start, flush_stop },
+	[FEATURE_HVO] = { "hvo", SWITCH_BATCH, hvo_start, hvo_stop },
+};
+
+static const char *const switch_names[SWITCH_COUNT] = {
+	[SWITCH_HYPERCALL] = "hypercall",
+	[SWITCH_BATCH] = "batch",
+};
+
+/* Covers everything below, and so runs one start or stop at a time. */
+static DEFINE_MUTEX(features_lock);
+static struct feature_state states[FEATURE_COUNT];
+static bool switches[SWITCH_COUNT] = { [SWITCH_HYPERCALL] = true, [SWITCH_BATCH] = true };
+static bool loaded;
+
+static bool is_wanted(int id)
+{
+	return loaded && switches[features[id].follows];
+}
+
+static void stop_feature(int id)
+{
+	struct feature_state *state = &states[id];
+
+	if (state->on)
+		features[id].stop();
+	state->on = false;
+	snprintf(state->why.text, sizeof(state->why.text), "the %s parameter is 0",
+		 switch_names[features[id].follows]);
+}
+
+static void start_feature(int id)
+{
+	struct feature_state *state = &states[id];
+	struct reason why;
+
+	state->on = !features[id].start(&why);
+	if (state->on || !strcmp(why.text, state->why.text))
+		return;
+
+	state->why = why;
+	pr_info("%s is off: %s\n", features[id].name, why.text);
+}
+
+static void follow_switches(void)
+{
+	for (int id = FEATURE_COUNT - 1; id >= 0; id--)
+		if (!is_wanted(id))
+			stop_feature(id);
+
+	for (int id = 0; id < FEATURE_COUNT; id++)
+		if (is_wanted(id) && !states[id].on)
+			start_feature(id);
+}
+
+static void set_and_follow(bool *setting, bool value)
+{
+	mutex_lock(&features_lock);
+	WRITE_ONCE(*setting, value);
+	follow_switches();
+	mutex_unlock(&features_lock);
+}
+
+void features_init(void)
+{
+	set_and_follow(&loaded, true);
+}
+
+void features_exit(void)
+{
+	set_and_follow(&loaded, false);
+}
+
+void features_set_switch(enum feature_switch which, bool on)
+{
+	set_and_follow(&switches[which], on);
+}
+
+bool features_get_switch(enum feature_switch which)
+{
+	return READ_ONCE(switches[which]);
+}
+
+const char *feature_name(enum feature_id id)
+{
+	return features[id].name;
+}
+
+bool feature_is_on(enum feature_id id, struct reason *why)
+{
+	bool on;
+
+	mutex_lock(&features_lock);
+	on = states[id].on;
+	*why = states[id].why;
+	mutex_unlock(&features_lock);
+	return on;
+}

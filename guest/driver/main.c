@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Load and unload, in order. */
+#include <linux/module.h>
+
+#include "features.h"
+#include "hooks.h"
+#include "hypercall.h"
+#include "sysfs.h"
+#include "version.h"
+
+static void stop_features(void)
+{
+	features_exit();
+	hooks_wait_until_unused();
+}
+
+static int __init pvflush_init(void)
+{
+	int error = hypercall_init();
+
+	if (error)
+		return error;
+
+	features_init();
+	error = pvflush_sysfs_init();
+	if (error) {
+		stop_features();
+		hypercall_exit();
+	}
+	return error;
+}
+module_init(pvflush_init);
+
+static void __exit pvflush_exit(void)
+{
+	pvflush_sysfs_exit();
+	stop_features();
+	hypercall_exit();
+}
+module_exit(pvflush_exit);
+
+MODULE_DESCRIPTION("Batched HugeTLB vmemmap work and paravirtual kernel TLB flushes");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(PVFLUSH_DRIVER_VERSION);

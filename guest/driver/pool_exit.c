@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "pool_exit.h"
+#include "trace.h"
+
+void pool_exit(const struct folio_run *run, bool may_sleep)
+{
+	might_sleep_if(may_sleep);
+	trace_pvflush_pool_exit(huge_page_order(run->h), run->count);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The counters that sysfs shows. They can be raised in any context. */
+#ifndef PVFLUSH_STATS_H
+#define PVFLUSH_STATS_H
+
+#include <linux/types.h>
+
+enum stat_id {
+	STAT_HYPERCALLS,
+	STAT_BATCHES,
+	STAT_PAGES,
+
+	/* The rest are fall-backs, which stay at zero in a healthy run. */
+	STAT_FIRST_FALLBACK,
+	STAT_HYPERCALL_FAULT = STAT_FIRST_FALLBACK,
+	STAT_HYPERCALL_ERROR,
+	STAT_SPLIT_NO_MEMORY,
+	STAT_RESTORE_NO_MEMORY,
+
+	STAT_COUNT
+};
+
+enum batch_kind {
+	BATCH_OPTIMIZE,
+	BATCH_RESTORE
+};
+
+void stat_add(enum stat_id id, u64 amount);
+u64 stat_read(enum stat_id id);
+const char *stat_name(enum stat_id id);
+
+/* Counts and traces a batch of huge pages of @order. An empty one is no batch. */
+void stat_batch(enum batch_kind kind, unsigned int order, unsigned long pages);
+
+#endif

@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/bootmem_info.h>
+#include <linux/mm.h>
+
+#include <asm/pgalloc.h>
+
+#include "batching.h"
+#include "stats.h"
+#include "vmemmap.h"
+
+/* The head and the first two tails hold fields that no other tail may have. */
+#define SPECIAL_STRUCTS 3
+
+DEFINE_KERNEL_CALL(void, flush_tlb_kernel_range, (unsigned long start, unsigned long end));
+DEFINE_KERNEL_CALL(void, put_page_bootmem, (struct page * page));
+
+static struct mm_struct *kernel_mm;
+
+/* Held from the split of a PMD to its flush, so that no other batch changes its PTEs before. */
+static DEFINE_MUTEX(split_lock);
+
+int vmemmap_bind(struct reason *why)
+{
+	static const struct symbol symbols[] = {
+		KERNEL_VARIABLE("init_mm", kernel_mm),
+		KERNEL_FUNCTION(flush_tlb_kernel_range),
+		KERNEL_FUNCTION(put_page_bootmem),
+	};
+
+	return symbols_bind(symbols, ARRAY_SIZE(symbols), why);
+}
+
+static unsigned long vmemmap_start(const struct folio *folio)
+{
+	return (unsigned long)folio;
+}
+
+static unsigned long vmemmap_size(struct hstate *h)
+{
+	return pages_per_huge_page(h) * sizeof(struct page);
+}
+
+static pmd_t *pmd_at(unsigned long address)
+{
+	pgd_t *pgd = pgd_offset(kernel_mm, address);
+
+	return pmd_offset(pud_offset(p4d_offset(pgd, address), address), address);
+}
+
+/* The PTE for @address, given the one for the page before it, or NULL. */
+static pte_t *pte_at(unsigned long address, pte_t *previous)
+{
+	if (previous && !IS_ALIGNED(address, PMD_SIZE))
+		return previous + 1;
+	return pte_offset_kernel(pmd_at(address), address);
+}
+
+static void cover(struct stale_vmemmap *stale, unsigned long start, unsigned long end)
+{
+	stale->start = min(stale->start, start);
+	stale->end = max(stale->end, end);
+}
+
+void vmemmap_merge(struct stale_vmemmap *to, struct stale_vmemmap *from)
+{
+	list_splice_tail_init(&from->pages, &to->pages);
+	cover(to, from->start, from->end);
+	from->start = ULONG_MAX;
+	from->end = 0;
+}
+
+static void free_vmemmap_page(struct page *page)
+{
+	if (!PageReserved(page))
+		__free_page(page);
+	else if (page->index == SECTION_INFO || page->index == MIX_SECTION_INFO)
+		kernel_call(put_page_bootmem)(page);
+}
+
+void vmemmap_release(struct stale_vmemmap *stale)
+{
+	struct page *page, *next;
+	unsigned int freed = 0;
+
+	/* The flush hook, if it is in place, sends a range of the vmemmap to the hypercall. */
+	if (stale->end)
+		kernel_call(flush_tlb_kernel_range)(stale->start, stale->end);
+
+	list_for_each_entry_safe(page, next, &stale->pages, lru) {
+		free_vmemmap_page(page);
+		if (++freed % 1024 == 0)
+			cond_resched();
+	}
+	*stale = (struct stale_vmemmap)STALE_VMEMMAP_INIT(*stale);
+}
+
+/*
+ * The driver's own reference keeps the key on, so the count can change without the locks that
+ * static_branch_inc() takes for the sake of patching.
+ */
+static void add_key_references(int count)
+{
+	atomic_add(count, &hugetlb_optimize_vmemmap_key.key.enabled);
+}
+
+/* Hot-added memory can hold its own vmemmap, which is not the page allocator's to have. */
+static bool hosts_own_vmemmap(const struct folio *folio)
+{
+	unsigned long address = vmemmap_start(folio);
+	pmd_t pmd = READ_ONCE(*pmd_at(address));
+
+	if (pmd_leaf(pmd))
+		return PageVmemmapSelfHosted(pmd_page(pmd) + pte_index(address));
+	return PageVmemmapSelfHosted(pte_page(*pte_offset_kernel(&pmd, address)));
+}
+
+/* The kernel flushes its own splits under this lock, so a PMD seen split here is safe to use. */
+static struct page *leaf_backing(pmd_t *pmd)
+{
+	struct page *backing;
+
+	spin_lock(&kernel_mm->page_table_lock);
+	backing = pmd_leaf(*pmd) ? pmd_page(*pmd) : NULL;
+	spin_unlock(&kernel_mm->page_table_lock);
+	return backing;
+}
+
+static bool replace_leaf(pmd_t *pmd, struct page *backing, pte_t *table)
+{
+	bool still_leaf;
+
+	spin_lock(&kernel_mm->page_table_lock);
+	still_leaf = pmd_leaf(*pmd);
+	if (still_leaf) {
+		/* Its pages will be freed singly. Boot memory is single pages already. */
+		if (!PageReserved(backing))
+			split_page(backing, PMD_SHIFT - PAGE_SHIFT);
+
+		/* A page-table walk that finds the table must find its entries. */
+		smp_wmb();
+		pmd_populate_kernel(kernel_mm, pmd, table);
+	}
+	spin_unlock(&kernel_mm->page_table_lock);
+	return still_leaf;
+}
+
+/* Maps the same memory with PTEs, and adds what needs a flush to @split. */
+static bool split_pmd(unsigned long address, struct stale_vmemmap *split)
+{
+	pmd_t *pmd = pmd_at(address);
+	struct page *backing = leaf_backing(pmd);
+	pte_t *table;
+
+	if (!backing)
+		return true;
+
+	table = pte_alloc_one_kernel(kernel_mm);
+	if (!table)
+		return false;
+
+	for (unsigned int i = 0; i < PTRS_PER_PTE; i++)
+		set_pte(&table[i], mk_pte(backing + i, PAGE_KERNEL));
+
+	if (replace_leaf(pmd, backing, table))
+		cover(split, address & PMD_MASK, (address & PMD_MASK) + PMD_SIZE);
+	else
+		pte_free_kernel(kernel_mm, table);
+	return true;
+}
+
+static bool split_folio_pmds(struct hstate *h, struct folio *folio, struct stale_vmemmap *split)
+{
+	for (unsigned long offset = 0; offset < vmemmap_size(h); offset += PMD_SIZE)
+		if (!split_pmd(vmemmap_start(folio) + offset, split))
+			return false;
+	return true;
+}
+
+/*
+ * Splits the PMDs of a run's pages, until memory runs out, and returns how many pages it got
+ * through. The flush must come before any PTE changes: a CPU that holds a 2 MiB and a 4 KiB
+ * translation that disagree may raise a machine check.
+ */
+static unsigned int split_run(const struct folio_run *run)
+{
+	struct stale_vmemmap split = STALE_VMEMMAP_INIT(split);
+	unsigned int done = 0;
+	struct folio *folio;
+
+	mutex_lock(&split_lock);
+	for_each_run_folio(folio, run)
+	{
+		if (!hosts_own_vmemmap(folio) && !split_folio_pmds(run->h, folio, &split))
+			break;
+		done++;
+	}
+	vmemmap_release(&split);
+	mutex_unlock(&split_lock);
+	return done;
+}
+
+static void alias_tails(struct hstate *h, struct folio *folio, struct stale_vmemmap *stale)
+{
+	unsigned long start = vmemmap_start(folio), end = start + vmemmap_size(h);
+	pte_t *pte = pte_at(start, NULL);
+	pte_t alias = pfn_pte(pte_pfn(*pte), PAGE_KERNEL_RO);
+
+	for (unsigned long address = start + PAGE_SIZE; address < end; address += PAGE_SIZE) {
+		pte = pte_at(address, pte);
+		list_add_tail(&pte_page(*pte)->lru, &stale->pages);
+		set_pte(pte, alias);
+	}
+	cover(stale, start + PAGE_SIZE, end);
+}
+
+unsigned int vmemmap_optimize(const struct folio_run *run, struct stale_vmemmap *stale)
+{
+	struct folio_run ready = *run;
+	unsigned int optimized = 0;
+	struct folio *folio;
+
+	/* The key must be on before the first alias exists, or an alias passes for a head page. */
+	hvo_hold_key();
+
+	/* Keeps out ptdump, which walks the kernel's page tables under the write lock. */
+	mmap_read_lock(kernel_mm);
+	ready.count = split_run(run);
+	for_each_run_folio(folio, &ready)
+	{
+		if (hosts_own_vmemmap(folio))
+			continue;
+
+		add_key_references(1);
+		SetHPageVmemmapOptimized(&folio->page);
+		alias_tails(run->h, folio, stale);
+		optimized++;
+	}
+	mmap_read_unlock(kernel_mm);
+
+	stat_batch(BATCH_OPTIMIZE, huge_page_order(run->h), optimized);
+	if (ready.count < run->count)
+		stat_add(STAT_SPLIT_NO_MEMORY, 1);
+	return ready.count;
+}
+
+/* All of a huge page's new vmemmap or none, so that no PTE has to be changed back. */
+static bool allocate_tails(struct hstate *h, int nid, gfp_t gfp, struct list_head *pages)
+{
+	unsigned long missing = vmemmap_size(h) / PAGE_SIZE - 1;
+
+	while (missing) {
+		/* The bulk allocator keeps interrupts off for as long as it works. */
+		unsigned long got =
+			__alloc_pages_bulk(gfp, nid, NULL, (int)min(missing, 64UL), pages, NULL);
+
+		if (!got) {
+			put_pages_list(pages);
+			return false;
+		}
+		missing -= got;
+	}
+	return true;
+}
+
+static void fill_tails(struct page *structs, struct folio *folio)
+{
+	copy_page(structs, folio);
+	memcpy(structs, structs + SPECIAL_STRUCTS, SPECIAL_STRUCTS * sizeof(*structs));
+}
+
+static void unalias_tails(struct folio *folio, struct list_head *pages, struct stale_vmemmap *stale)
+{
+	unsigned long start = vmemmap_start(folio) + PAGE_SIZE, address = start;
+	struct page *page;
+	pte_t *pte = NULL;
+
+	list_for_each_entry(page, pages, lru)
+		fill_tails(page_address(page), folio);
+
+	/* A CPU that finds a new PTE must find the tails behind it. */
+	smp_wmb();
+
+	mmap_read_lock(kernel_mm);
+	list_for_each_entry(page, pages, lru) {
+		pte = pte_at(address, pte);
+		set_pte(pte, mk_pte(page, PAGE_KERNEL));
+		address += PAGE_SIZE;
+	}
+	mmap_read_unlock(kernel_mm);
+	cover(stale, start, address);
+}
+
+static bool restore_tails(struct hstate *h, struct folio *folio, struct stale_vmemmap *stale)
+{
+	gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_THISNODE | __GFP_NOWARN;
+	LIST_HEAD(pages);
+
+	/* Once a restored page waits to be freed, ending the batch is better than reclaim. */
+	if (stale->end)
+		gfp &= ~__GFP_DIRECT_RECLAIM;
+
+	if (!allocate_tails(h, folio_nid(folio), gfp, &pages))
+		return false;
+
+	unalias_tails(folio, &pages, stale);
+	return true;
+}
+
+/* Only after the flush: until then a CPU may read an alias, and must take it for one. */
+static void mark_restored(const struct folio_run *run)
+{
+	struct folio *folio;
+	int restored = 0;
+
+	for_each_run_folio(folio, run)
+	{
+		if (HPageVmemmapOptimized(&folio->page)) {
+			ClearHPageVmemmapOptimized(&folio->page);
+			restored++;
+		}
+	}
+	add_key_references(-restored);
+	stat_batch(BATCH_RESTORE, huge_page_order(run->h), restored);
+}
+
+unsigned int vmemmap_restore(const struct folio_run *run)
+{
+	struct stale_vmemmap stale = STALE_VMEMMAP_INIT(stale);
+	struct folio_run done = { run->h, run->first, 0 };
+	struct folio *folio;
+
+	for_each_run_folio(folio, run)
+	{
+		if (HPageVmemmapOptimized(&folio->page)) {
+			hvo_hold_key();
+			/* A page whose poisoned parts are unknown is never freed. */
+			if (HPageRawHwpUnreliable(&folio->page))
+				break;
+			if (!restore_tails(run->h, folio, &stale)) {
+				stat_add(STAT_RESTORE_NO_MEMORY, 1);
+				break;
+			}
+			cond_resched();
+		}
+		done.count++;
+	}
+
+	if (stale.end) {
+		vmemmap_release(&stale);
+		mark_restored(&done);
+	}
+	return done.count;
+}
