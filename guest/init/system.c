@@ -127,7 +127,7 @@ int system_open_channel(const struct plan *plan)
 	if (!tcgetattr(fd, &mode)) {
 		cfmakeraw(&mode);
 		cfsetspeed(&mode, B115200);
-		mode.c_cflag |= CLOCAL;
+		mode.c_cflag |= CLOCAL | CRTSCTS;
 		if (tcsetattr(fd, TCSANOW, &mode))
 			return fail("cannot set up %s", device);
 	}

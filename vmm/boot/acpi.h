@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The ACPI tables. The machine is "hardware-reduced": it has no PIC, PIT, RTC,
+ * keyboard controller or PCI, and the tables say so, which spares the guest the probing.
+ */
+#ifndef PVFLUSH_VMM_BOOT_ACPI_H
+#define PVFLUSH_VMM_BOOT_ACPI_H
+
+struct error;
+struct memory;
+struct options;
+
+int acpi_write_tables(const struct memory *memory, const struct options *options,
+		      unsigned int virtio_count, struct error *error);
+
+#endif

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/boot/boot.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "vmm/boot/handover.h"
+#include "vmm/error.h"
+#include "vmm/layout.h"
+#include "vmm/options.h"
+
+#define INITRD_ALIGNMENT (4 * KIB)
+#define CMDLINE_ROOM	 (64 * KIB)
+
+/* Linux that runs out of memory before it has a console hangs without a word. */
+#define LINUX_WORKING_MEMORY  (32 * MIB)
+#define LINUX_MEMORY_PER_VCPU (512 * KIB)
+
+static int check_cmdline(const struct boot *boot, struct error *error)
+{
+	size_t length = strlen(boot->cmdline);
+	size_t limit = boot->kernel.cmdline_limit;
+
+	if (limit >= CMDLINE_ROOM)
+		limit = CMDLINE_ROOM - 1;
+	if (length > limit)
+		return error_set(error, "the command line has %zu bytes, and this kernel takes %zu",
+				 length, limit);
+	return 0;
+}
+
+static uint64_t memory_needed(const struct boot *boot, uint32_t vcpu_count)
+{
+	uint64_t needed = boot->kernel.end + boot->initrd.size + INITRD_ALIGNMENT;
+
+	/* It unpacks the initrd into a tmpfs, which may take only half of the free memory. */
+	if (boot->kernel.is_linux)
+		needed += LINUX_WORKING_MEMORY + vcpu_count * LINUX_MEMORY_PER_VCPU +
+			  2 * boot->initrd.size;
+	return size_round_up(needed, MIB);
+}
+
+/* The initrd goes as high as it can, out of the way of a kernel that moves itself. */
+static int place(struct boot *boot, const struct memory *memory, uint32_t vcpu_count,
+		 struct error *error)
+{
+	const char *what = boot->initrd.size ? "this kernel and initrd need" : "this kernel needs";
+	uint64_t needed = memory_needed(boot, vcpu_count);
+	uint64_t span = size_round_up(boot->initrd.size, INITRD_ALIGNMENT);
+	uint64_t top = memory->regions[0].size;
+
+	if (memory->size < needed)
+		return error_set(error, "%s of memory is too little: %s at least %" PRIu64 " MiB",
+				 size_format(memory->size).text, what, needed / MIB);
+	if (span && top > boot->kernel.initrd_limit)
+		top = boot->kernel.initrd_limit & ~(INITRD_ALIGNMENT - 1);
+	if (boot->kernel.end + span > top)
+		return error_set(error, "%s %" PRIu64 " MiB of low memory, and there is %s", what,
+				 size_round_up(boot->kernel.end + span, MIB) / MIB,
+				 size_format(top).text);
+	boot->initrd_address = span ? top - span : 0;
+	return 0;
+}
+
+int boot_open(struct boot *boot, const struct options *options, const struct memory *memory,
+	      struct error *error)
+{
+	boot->cmdline = options->append;
+	if (kernel_open(&boot->kernel, options->kernel, error))
+		return -1;
+	if (options->initrd && input_file_open(&boot->initrd, options->initrd, error))
+		return error_prefix(error, "initrd %s", options->initrd);
+	if (check_cmdline(boot, error))
+		return -1;
+	return place(boot, memory, options->vcpu_count, error);
+}
+
+static int load_kernel(const struct kernel *kernel, const struct memory *memory,
+		       struct error *error)
+{
+	for (unsigned int i = 0; i < kernel->segment_count; i++) {
+		const struct kernel_segment *segment = &kernel->segments[i];
+
+		if (input_file_read(&kernel->file,
+				    memory_at(memory, segment->address, segment->size),
+				    segment->size, segment->offset, error))
+			return error_prefix(error, "kernel %s", kernel->file.path);
+	}
+	close(kernel->file.fd);
+	return 0;
+}
+
+static int load_initrd(const struct boot *boot, const struct memory *memory, struct error *error)
+{
+	const struct input_file *initrd = &boot->initrd;
+
+	if (input_file_read(initrd, memory_at(memory, boot->initrd_address, initrd->size),
+			    initrd->size, 0, error))
+		return error_prefix(error, "initrd %s", initrd->path);
+	close(initrd->fd);
+	return 0;
+}
+
+int boot_load(const struct boot *boot, const struct memory *memory, struct boot_entry *entry,
+	      struct error *error)
+{
+	size_t cmdline_size = strlen(boot->cmdline) + 1;
+
+	if (load_kernel(&boot->kernel, memory, error) ||
+	    (boot->initrd.size && load_initrd(boot, memory, error)))
+		return -1;
+	memcpy(memory_at(memory, LAYOUT_CMDLINE, cmdline_size), boot->cmdline, cmdline_size);
+	*entry = handover_write(boot, memory);
+	return 0;
+}

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/cpuid.h"
+
+#include <asm/kvm_para.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "vmm/error.h"
+
+#define LEAF_FEATURES	  0x1U
+#define LEAF_INTEL_CACHES 0x4U
+#define LEAF_TOPOLOGY	  0xbU
+#define LEAF_TOPOLOGY_V2  0x1fU
+#define LEAF_EXTENDED	  0x80000000U
+#define LEAF_AMD_FEATURES 0x80000001U
+#define LEAF_SIZES	  0x80000008U
+#define LEAF_AMD_SVM	  0x8000000aU
+#define LEAF_AMD_CACHES	  0x8000001dU
+#define LEAF_AMD_TOPOLOGY 0x8000001eU
+
+#define FEATURE_VMX	     (1U << 5)
+#define FEATURE_X2APIC	     (1U << 21)
+#define FEATURE_TSC_DEADLINE (1U << 24)
+#define FEATURE_HYPERVISOR   (1U << 31)
+#define FEATURE_HTT	     (1U << 28)
+#define AMD_FEATURE_SVM	     (1U << 2)
+#define AMD_FEATURE_TOPOEXT  (1U << 22)
+
+/* AMD counts a package's cores in eight bits. */
+#define MAX_CORE_BITS 8U
+/* Room for the leaves that are added to KVM's. */
+#define SPARE_LEAVES 16U
+
+enum topology_level {
+	LEVEL_END,
+	LEVEL_THREAD,
+	LEVEL_CORE
+};
+
+struct topology {
+	uint32_t apic_id;
+	uint32_t core_bits;
+	uint32_t cores; /* in a package */
+};
+
+static struct kvm_cpuid_entry2 *find_leaf(struct cpuid_table *table, uint32_t function,
+					  uint32_t index)
+{
+	for (uint32_t i = 0; i < table->count; i++) {
+		if (table->leaves[i].function == function && table->leaves[i].index == index)
+			return &table->leaves[i];
+	}
+	return NULL;
+}
+
+/* A leaf that is missing is added, with zeros. */
+static struct kvm_cpuid_entry2 *get_leaf(struct cpuid_table *table, uint32_t function,
+					 uint32_t index)
+{
+	struct kvm_cpuid_entry2 *leaf = find_leaf(table, function, index);
+
+	if (!leaf) {
+		leaf = &table->leaves[table->count++];
+		*leaf = (struct kvm_cpuid_entry2){ .function = function, .index = index };
+	}
+	return leaf;
+}
+
+void cpuid_put(struct cpuid_table *table, const struct kvm_cpuid_entry2 *leaf)
+{
+	*get_leaf(table, leaf->function, leaf->index) = *leaf;
+}
+
+int cpuid_read_supported(struct cpuid_table *table, int kvm_fd, struct error *error)
+{
+	table->count = CPUID_MAX_LEAVES - SPARE_LEAVES;
+	if (ioctl(kvm_fd, KVM_GET_SUPPORTED_CPUID, table))
+		return error_errno(error, "cannot read KVM's CPU features");
+	return 0;
+}
+
+unsigned int cpuid_address_bits(struct cpuid_table *table)
+{
+	uint32_t sizes = get_leaf(table, LEAF_SIZES, 0)->eax;
+	unsigned int mappable = (sizes >> 16) & 0xff;
+
+	return mappable ? mappable : sizes & 0xff;
+}
+
+/* Sets @width bits from bit @shift, to their highest value if @value does not fit. */
+static void set_field(uint32_t *word, unsigned int shift, unsigned int width, uint32_t value)
+{
+	uint32_t mask = (1U << width) - 1;
+
+	*word = (*word & ~(mask << shift)) | (value < mask ? value : mask) << shift;
+}
+
+static void raise_to(uint32_t *highest_leaf, uint32_t leaf)
+{
+	if (*highest_leaf < leaf)
+		*highest_leaf = leaf;
+}
+
+static void set_features(struct cpuid_table *table)
+{
+	struct kvm_cpuid_entry2 *features = get_leaf(table, LEAF_FEATURES, 0);
+
+	/* KVM provides all three, whatever the hardware has. */
+	features->ecx |= FEATURE_X2APIC | FEATURE_TSC_DEADLINE | FEATURE_HYPERVISOR;
+	get_leaf(table, KVM_CPUID_FEATURES, 0)->eax |= 1U << KVM_FEATURE_MSI_EXT_DEST_ID;
+
+	/* While a nested guest runs, a flush could reach it in place of the guest. */
+	features->ecx &= ~FEATURE_VMX;
+	get_leaf(table, LEAF_AMD_FEATURES, 0)->ecx &= ~AMD_FEATURE_SVM;
+	cpuid_put(table, &(struct kvm_cpuid_entry2){ .function = LEAF_AMD_SVM });
+}
+
+static void set_levels(struct cpuid_table *table, uint32_t function, const struct topology *cpu)
+{
+	const struct kvm_cpuid_entry2 levels[] = {
+		{ .eax = 0, .ebx = 1, .ecx = LEVEL_THREAD << 8 },
+		{ .eax = cpu->core_bits, .ebx = cpu->cores, .ecx = LEVEL_CORE << 8 },
+		{ .ecx = LEVEL_END << 8 },
+	};
+
+	for (uint32_t i = 0; i < sizeof(levels) / sizeof(levels[0]); i++) {
+		struct kvm_cpuid_entry2 leaf = levels[i];
+
+		leaf.function = function;
+		leaf.index = i;
+		leaf.flags = KVM_CPUID_FLAG_SIGNIFCANT_INDEX;
+		leaf.ecx |= i;
+		leaf.edx = cpu->apic_id;
+		cpuid_put(table, &leaf);
+	}
+}
+
+/* A core has its own first two levels, and a package shares the rest. */
+static void set_cache_sharing(struct cpuid_table *table, uint32_t function,
+			      const struct topology *cpu)
+{
+	uint32_t other_ids = (1U << cpu->core_bits) - 1;
+	struct kvm_cpuid_entry2 *cache;
+
+	for (uint32_t i = 0; (cache = find_leaf(table, function, i)) && cache->eax & 0x1f; i++) {
+		set_field(&cache->eax, 14, 12, ((cache->eax >> 5) & 7) > 2 ? other_ids : 0);
+		if (function == LEAF_INTEL_CACHES)
+			set_field(&cache->eax, 26, 6, other_ids);
+	}
+}
+
+static bool is_amd(struct cpuid_table *table)
+{
+	const uint32_t *vendor = &get_leaf(table, 0, 0)->ebx;
+
+	return !memcmp(vendor, "Auth", 4) || !memcmp(vendor, "Hygo", 4);
+}
+
+static void set_amd_topology(struct cpuid_table *table, const struct topology *cpu)
+{
+	struct kvm_cpuid_entry2 *sizes = get_leaf(table, LEAF_SIZES, 0);
+	struct kvm_cpuid_entry2 ids = {
+		.function = LEAF_AMD_TOPOLOGY,
+		.eax = cpu->apic_id,
+		.ebx = cpu->apic_id & ((1U << cpu->core_bits) - 1),
+		.ecx = cpu->apic_id >> cpu->core_bits,
+	};
+
+	set_field(&sizes->ecx, 0, 8, cpu->cores - 1);
+	set_field(&sizes->ecx, 12, 4, cpu->core_bits);
+	set_cache_sharing(table, LEAF_AMD_CACHES, cpu);
+
+	/* Without this feature, Linux reads only eight bits of an AMD processor's id. */
+	get_leaf(table, LEAF_AMD_FEATURES, 0)->ecx |= AMD_FEATURE_TOPOEXT;
+	raise_to(&get_leaf(table, LEAF_EXTENDED, 0)->eax, LEAF_AMD_TOPOLOGY);
+	cpuid_put(table, &ids);
+}
+
+void cpuid_describe_vcpu(struct cpuid_table *table, uint32_t apic_id, uint32_t highest_apic_id)
+{
+	struct kvm_cpuid_entry2 *features = get_leaf(table, LEAF_FEATURES, 0);
+	uint32_t *highest_leaf = &get_leaf(table, 0, 0)->eax;
+	struct topology cpu = { .apic_id = apic_id, .cores = highest_apic_id + 1 };
+
+	if (cpu.cores > 1U << MAX_CORE_BITS)
+		cpu.cores = 1U << MAX_CORE_BITS;
+	while (1U << cpu.core_bits < cpu.cores)
+		cpu.core_bits++;
+
+	set_features(table);
+	set_field(&features->ebx, 24, 8, apic_id & 0xff);
+	set_field(&features->ebx, 16, 8, 1U << cpu.core_bits);
+	features->edx |= FEATURE_HTT;
+
+	raise_to(highest_leaf, LEAF_TOPOLOGY);
+	set_levels(table, LEAF_TOPOLOGY, &cpu);
+	if (*highest_leaf >= LEAF_TOPOLOGY_V2)
+		set_levels(table, LEAF_TOPOLOGY_V2, &cpu);
+	set_cache_sharing(table, LEAF_INTEL_CACHES, &cpu);
+	if (is_amd(table))
+		set_amd_topology(table, &cpu);
+}

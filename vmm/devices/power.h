@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The ports through which a guest powers off, reboots, or reports a panic. */
+#ifndef PVFLUSH_VMM_DEVICES_POWER_H
+#define PVFLUSH_VMM_DEVICES_POWER_H
+
+struct vm;
+
+void power_attach(struct vm *vm);
+
+#endif

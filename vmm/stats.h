@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The report of --stats and SIGUSR1. For the main thread only. */
+#ifndef PVFLUSH_VMM_STATS_H
+#define PVFLUSH_VMM_STATS_H
+
+#include <stdio.h>
+
+#include "vmm/kvm_stats.h"
+
+struct vm;
+
+/* Everything is opened and allocated ahead, so that it works inside the sandbox. */
+struct stats {
+	const struct vm *vm;
+	int vm_fd;
+	int status_fd;
+	struct kvm_stats vm_table;
+	struct kvm_stats vcpu_table;
+	const struct kvm_stat *exits;
+	uint64_t *totals;
+};
+
+int stats_open(struct stats *stats, const struct vm *vm, struct error *error);
+
+/* How often the vCPUs have left the guest, together. */
+uint64_t stats_count_exits(const struct stats *stats);
+
+/* One line of JSON. The caller checks @out for errors. */
+void stats_print(const struct stats *stats, FILE *out);
+
+#endif

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/supervisor.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "vmm/devices/devices.h"
+#include "vmm/halt.h"
+#include "vmm/stats.h"
+#include "vmm/vm.h"
+
+/* How long output may wait for its reader after a signal or a time-out. */
+#define LAST_WORDS_MS 200
+#define NEVER	      1e30
+
+int supervisor_catch_signals(struct error *error)
+{
+	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	struct sigaction inherited;
+	sigset_t set;
+	int fd;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	for (size_t i = 0; i < sizeof(fatal) / sizeof(fatal[0]); i++) {
+		/* What nohup has turned off stays off. */
+		if (!sigaction(fatal[i], NULL, &inherited) && inherited.sa_handler != SIG_IGN)
+			sigaddset(&set, fatal[i]);
+	}
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return fd < 0 ? error_errno(error, "cannot catch signals") : fd;
+}
+
+static double now_ms(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
+static void serve_signal(const struct supervisor *supervisor)
+{
+	struct signalfd_siginfo info;
+
+	if (read(supervisor->signal_fd, &info, sizeof(info)) != sizeof(info))
+		return;
+	if (info.ssi_signo != SIGUSR1) {
+		ending_set_signal(&supervisor->vm->ending, (int)info.ssi_signo);
+		return;
+	}
+	fputs("pvflush: statistics: ", stderr);
+	stats_print(supervisor->stats, stderr);
+}
+
+/* Returns after one event, at @deadline, or after one interval. */
+static void wait_for_event(const struct supervisor *supervisor, double deadline)
+{
+	struct ending *ending = &supervisor->vm->ending;
+	struct pollfd events[] = {
+		{ .fd = supervisor->signal_fd, .events = POLLIN },
+		{ .fd = ending->event_fd, .events = POLLIN },
+	};
+	double left = deadline - now_ms();
+	eventfd_t count;
+
+	if (left <= 0) {
+		ending_set(ending, ENDING_TIMEOUT, "the guest timed out after %g s",
+			   supervisor->timeout);
+		return;
+	}
+	poll(events, 2, left < HALT_INTERVAL_MS ? (int)left + 1 : HALT_INTERVAL_MS);
+	if (events[0].revents)
+		serve_signal(supervisor);
+	if (events[1].revents)
+		eventfd_read(ending->event_fd, &count);
+}
+
+static void watch_guest(const struct supervisor *supervisor, double deadline)
+{
+	struct vm *vm = supervisor->vm;
+	double last_look = now_ms();
+	uint64_t previous = 0, exits;
+
+	while (!ending_reached(&vm->ending)) {
+		wait_for_event(supervisor, deadline);
+		if (now_ms() - last_look < HALT_INTERVAL_MS)
+			continue;
+		last_look = now_ms();
+		exits = stats_count_exits(supervisor->stats);
+		if (halt_detect(vm, exits, previous))
+			ending_set(&vm->ending, ENDING_CLEAN, "the guest halted");
+		previous = exits;
+	}
+}
+
+/* A guest that ended by itself loses no output, however slow its reader. */
+static void drain_output(const struct supervisor *supervisor, double deadline)
+{
+	const struct ending *ending = &supervisor->vm->ending;
+
+	while (!devices_drain(supervisor->devices)) {
+		if (ending->kind == ENDING_SIGNAL || now_ms() >= deadline) {
+			double last_moment = now_ms() + LAST_WORDS_MS;
+
+			while (!devices_drain(supervisor->devices) && now_ms() < last_moment)
+				poll(NULL, 0, 5);
+			if (!devices_drain(supervisor->devices))
+				wait_for_event(supervisor, 0);
+			return;
+		}
+		wait_for_event(supervisor, deadline);
+	}
+}
+
+void supervisor_run(const struct supervisor *supervisor)
+{
+	double deadline = supervisor->timeout > 0 ? now_ms() + supervisor->timeout * 1e3 : NEVER;
+
+	vm_start(supervisor->vm);
+	watch_guest(supervisor, deadline);
+	vm_stop(supervisor->vm);
+	drain_output(supervisor, deadline);
+}

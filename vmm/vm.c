@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/vm.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/kvm.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include "vmm/cpuid.h"
+#include "vmm/flush/flush.h"
+#include "vmm/options.h"
+#include "vmm/vcpu.h"
+
+/* A vCPU, its statistics, and an engine's hidden vCPU. */
+#define FILES_PER_VCPU	 3U
+#define FILES_PER_DEVICE 6U
+#define FILES_BESIDES	 32U
+
+int vm_open_kvm(struct error *error)
+{
+	int fd = open("/dev/kvm", O_RDWR | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_errno(error, "cannot open /dev/kvm");
+	/* The youngest of the capabilities in use. */
+	if (ioctl(fd, KVM_CHECK_EXTENSION, KVM_CAP_BINARY_STATS_FD) <= 0)
+		return error_set(error, "this KVM is too old; the host needs Linux 5.14 or later");
+	return fd;
+}
+
+static int check_vcpu_limits(const struct vm *vm, const struct options *options,
+			     struct error *error)
+{
+	uint32_t most = (uint32_t)ioctl(vm->kvm_fd, KVM_CHECK_EXTENSION, KVM_CAP_MAX_VCPUS);
+	uint32_t ids = (uint32_t)ioctl(vm->kvm_fd, KVM_CHECK_EXTENSION, KVM_CAP_MAX_VCPU_ID);
+	uint32_t highest = options_apic_id(options, options->vcpu_count - 1);
+
+	if (options->vcpu_count > most)
+		return error_set(error, "%u vCPUs are too many: this host's KVM allows %u",
+				 options->vcpu_count, most);
+	if (highest >= ids)
+		return error_set(error, "APIC id %u is too high: this host's KVM allows up to %u",
+				 highest, ids - 1);
+	return 0;
+}
+
+static int raise_file_limit(const struct options *options, struct error *error)
+{
+	rlim_t needed = FILES_PER_VCPU * options->vcpu_count + FILES_BESIDES +
+			FILES_PER_DEVICE * (options->disk_count + options->share_count);
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return error_errno(error, "cannot read the limit on open files");
+	if (limit.rlim_max < needed)
+		return error_set(
+			error, "this guest needs %lu open files, and the limit is %lu (ulimit -Hn)",
+			needed, limit.rlim_max);
+	limit.rlim_cur = limit.rlim_max;
+	if (setrlimit(RLIMIT_NOFILE, &limit))
+		return error_errno(error, "cannot raise the limit on open files");
+	return 0;
+}
+
+static int enable_capability(const struct vm *vm, uint32_t capability, uint64_t argument)
+{
+	struct kvm_enable_cap request = { .cap = capability, .args = { argument } };
+
+	return ioctl(vm->fd, KVM_ENABLE_CAP, &request);
+}
+
+/* KVM has only the local APICs: its own I/O APIC cannot reach an id above 255. */
+static int create_machine(struct vm *vm, struct error *error)
+{
+	uint64_t identity_map = LAYOUT_IDENTITY_MAP;
+
+	vm->fd = ioctl(vm->kvm_fd, KVM_CREATE_VM, 0);
+	if (vm->fd < 0)
+		return error_errno(error, "cannot create a VM");
+	if (ioctl(vm->fd, KVM_SET_IDENTITY_MAP_ADDR, &identity_map) ||
+	    ioctl(vm->fd, KVM_SET_TSS_ADDR, (unsigned long)LAYOUT_TSS))
+		return error_errno(error, "cannot place KVM's own pages");
+	if (enable_capability(vm, KVM_CAP_SPLIT_IRQCHIP, 0) ||
+	    enable_capability(vm, KVM_CAP_X2APIC_API,
+			      KVM_X2APIC_API_USE_32BIT_IDS |
+				      KVM_X2APIC_API_DISABLE_BROADCAST_QUIRK))
+		return error_errno(error, "cannot set up the local APICs");
+	return 0;
+}
+
+static int add_memory_slots(const struct vm *vm, struct error *error)
+{
+	for (unsigned int i = 0; i < vm->memory.region_count; i++) {
+		const struct memory_region *region = &vm->memory.regions[i];
+		struct kvm_userspace_memory_region slot = {
+			.slot = i,
+			.guest_phys_addr = region->address,
+			.memory_size = region->size,
+			.userspace_addr = (uintptr_t)region->host,
+		};
+
+		if (ioctl(vm->fd, KVM_SET_USER_MEMORY_REGION, &slot))
+			return error_errno(error, "KVM refuses %s of RAM at %#" PRIx64,
+					   size_format(region->size).text, region->address);
+	}
+	return 0;
+}
+
+static int check_address_width(const struct vm *vm, struct error *error)
+{
+	const struct memory_region *last = &vm->memory.regions[vm->memory.region_count - 1];
+	struct cpuid_table supported;
+	unsigned int bits;
+
+	if (cpuid_read_supported(&supported, vm->kvm_fd, error))
+		return -1;
+	bits = cpuid_address_bits(&supported);
+	if (last->address + last->size > UINT64_C(1) << bits)
+		return error_set(error,
+				 "RAM would end at %s, and this host's %u address bits reach %s",
+				 size_format(last->address + last->size).text, bits,
+				 size_format(UINT64_C(1) << bits).text);
+	return 0;
+}
+
+static int create_flush(struct vm *vm, const struct options *options, struct error *error)
+{
+	struct flush_config config = {
+		.kvm_fd = vm->kvm_fd,
+		.vm_fd = vm->fd,
+		.memory = &vm->memory,
+		.vcpu_count = options->vcpu_count,
+		.engine = options->engine,
+		.window_address = LAYOUT_FLUSH_WINDOW,
+		.window_slot = MEMORY_MAX_REGIONS,
+		.verbose = options->verbose,
+	};
+
+	vm->flush = flush_create(&config, error);
+	return vm->flush ? 0 : -1;
+}
+
+int vm_create(struct vm *vm, const struct options *options, struct error *error)
+{
+	vm->kvm_fd = vm_open_kvm(error);
+	if (vm->kvm_fd < 0 || check_vcpu_limits(vm, options, error) ||
+	    check_address_width(vm, error) || raise_file_limit(options, error) ||
+	    memory_map(&vm->memory, options->share_count > 0, error) || create_machine(vm, error) ||
+	    add_memory_slots(vm, error) || ending_init(&vm->ending, error))
+		return -1;
+	return create_flush(vm, options, error);
+}
+
+int vm_add_vcpus(struct vm *vm, const struct options *options, const struct boot_entry *entry,
+		 struct error *error)
+{
+	const struct cpulist *pin = &options->pin;
+	uint32_t count = options->vcpu_count;
+	struct vcpu_model model = { .highest_apic_id = options_apic_id(options, count - 1) };
+
+	vm->vcpus = calloc(count, sizeof(*vm->vcpus));
+	if (!vm->vcpus)
+		return error_errno(error, "cannot allocate the vCPUs");
+	vm->vcpu_count = count;
+	sem_init(&vm->start, 0, 0);
+	if (cpuid_read_supported(&model.cpuid, vm->kvm_fd, error))
+		return -1;
+
+	for (uint32_t i = 0; i < count; i++) {
+		struct vcpu *vcpu = &vm->vcpus[i];
+
+		*vcpu = (struct vcpu){ .vm = vm,
+				       .index = i,
+				       .apic_id = options_apic_id(options, i) };
+		if (vcpu_create(vcpu, &model, error) ||
+		    (!i && vcpu_set_entry(vcpu, entry, error)) || vcpu_start_thread(vcpu, error) ||
+		    (pin->count && vcpu_pin(vcpu, pin->ids[i % pin->count], error)))
+			return error_prefix(error, "vCPU %u", i);
+	}
+	return flush_start(vm->flush, error);
+}
+
+void vm_start(struct vm *vm)
+{
+	for (uint32_t i = 0; i < vm->vcpu_count; i++)
+		sem_post(&vm->start);
+}
+
+void vm_stop(struct vm *vm)
+{
+	for (uint32_t i = 0; i < vm->vcpu_count; i++)
+		vcpu_kick(&vm->vcpus[i]);
+}
