@@ -4,7 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "cli/util/files.h"
+#include "cli/util/strings.h"
+#include "vmm/size.h"
 
 const char *host_kvm_obstacle(void)
 {
@@ -25,4 +33,49 @@ const char *host_kvm_obstacle(void)
 bool host_is_lab(void)
 {
 	return getenv(IN_LAB_VARIABLE);
+}
+
+/* From a file of "name : value" lines. The caller frees it. */
+static char *proc_value(const char *path, const char *name)
+{
+	char *text = read_file(path, NULL);
+	const char *line = text ? strstr(text, name) : NULL;
+	const char *start = line ? line + strlen(name) + strspn(line + strlen(name), "\t :") : "";
+	char *value = checked(strndup(start, strcspn(start, "\n")));
+
+	free(text);
+	return value;
+}
+
+static uint64_t meminfo_bytes(const char *name)
+{
+	char *value = proc_value("/proc/meminfo", name);
+	uint64_t bytes = strtoull(value, NULL, 10) * KIB;
+
+	free(value);
+	return bytes;
+}
+
+uint64_t host_memory_available(void)
+{
+	return meminfo_bytes("MemAvailable");
+}
+
+json_t *host_describe(void)
+{
+	char *cpu = proc_value("/proc/cpuinfo", "model name");
+	time_t now = time(NULL);
+	struct utsname system;
+	char date[32];
+	json_t *host;
+
+	uname(&system);
+	strftime(date, sizeof(date), "%FT%TZ", gmtime(&now));
+	host = json_pack("{s:o?, s:o?, s:i, s:I, s:o?, s:s, s:s, s:b}", "name",
+			 json_string(system.nodename), "cpu", json_string(cpu), "cpus",
+			 get_nprocs(), "memory_bytes", (json_int_t)meminfo_bytes("MemTotal"),
+			 "kernel", json_string(system.release), "pvflush", PACKAGE_VERSION, "date",
+			 date, "lab", host_is_lab());
+	free(cpu);
+	return host;
 }

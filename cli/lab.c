@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "cli/guest/kernel.h"
 #include "cli/host.h"
 #include "cli/launch/launcher.h"
 #include "cli/util/files.h"
@@ -81,19 +82,23 @@ static int check_machine(const struct machine *machine)
 	return status;
 }
 
+void lab_add_settings(const struct lab_settings *settings, struct strings *argv)
+{
+	if (settings->shadow_paging)
+		strings_add(argv, "--lab-npt=off");
+	if (settings->cpus)
+		strings_addf(argv, "--lab-cpus=%u", settings->cpus);
+}
+
 int lab_wrap(const struct machine *machine, struct strings *argv)
 {
-	const struct lab_settings *settings = &machine->lab_settings;
 	uint64_t memory = machine->memory + machine->memory / 32 + LAB_OWN_MEMORY;
 	char *self = path_of_part("pvflush");
 	struct strings wrapped = { 0 };
 
 	strings_append(&wrapped, self, "lab");
 	free(self);
-	if (settings->shadow_paging)
-		strings_add(&wrapped, "--lab-npt=off");
-	if (settings->cpus)
-		strings_addf(&wrapped, "--lab-cpus=%u", settings->cpus);
+	lab_add_settings(&machine->lab_settings, &wrapped);
 	if (machine->hugepages) {
 		uint64_t page = *machine->hugepages == '1' ? GIB : 2 * MIB;
 
@@ -145,4 +150,15 @@ int lab_run(struct machine *lab, const struct strings *command)
 	free(directory);
 	free(enter);
 	return status;
+}
+
+json_t *lab_kernel_release(void)
+{
+	struct kernel kernel;
+	json_t *release;
+
+	kernel_find(&kernel, &(struct machine){ .kernel = LAB_KERNEL }, false);
+	release = json_string(kernel.release) ?: json_null();
+	kernel_free(&kernel);
+	return release;
 }

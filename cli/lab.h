@@ -6,6 +6,8 @@
 #ifndef CLI_LAB_H
 #define CLI_LAB_H
 
+#include <jansson.h>
+
 #include "cli/job.h"
 
 /* Whether the machine's launcher has to run in the lab. Says so, once. Returns an exit status. */
@@ -17,7 +19,13 @@ int lab_decide(const struct machine *machine, bool *use_lab);
  */
 int lab_wrap(const struct machine *machine, struct strings *argv);
 
+/* Adds the options of "pvflush lab" that stand for @settings. */
+void lab_add_settings(const struct lab_settings *settings, struct strings *argv);
+
 /* Runs the host's @command in a lab, as a filter. It completes @lab from the user's settings. */
 int lab_run(struct machine *lab, const struct strings *command);
+
+/* A string, or null if that kernel cannot be had. */
+json_t *lab_kernel_release(void);
 
 #endif

@@ -16,7 +16,6 @@ enum {
 	OPTION_DISK,
 	OPTION_DRIVER,
 	OPTION_DRY_RUN,
-	OPTION_ENGINE,
 	OPTION_HUGEPAGES,
 	OPTION_INITRD,
 	OPTION_LAB,
@@ -33,17 +32,7 @@ enum {
 	OPTION_TIMEOUT,
 };
 
-/* Stores the spelling of @choices, which is the one that the VMM takes. */
-static int choose(const char *option, const char *text, const char *const *choices,
-		  const char **chosen)
-{
-	unsigned int index;
-	int status = value_choice(option, text, choices, &index);
-
-	if (!status)
-		*chosen = choices[index];
-	return status;
-}
+const char *const machine_engines[] = { "auto", "lazy", "helper", NULL };
 
 static int parse_hugepages(struct machine *machine, const char *text)
 {
@@ -57,18 +46,19 @@ static int parse_hugepages(struct machine *machine, const char *text)
 	return STATUS_OK;
 }
 
-static error_t parse_lab_option(int key, char *text, struct argp_state *state)
+static error_t parse_lab_use_option(int key, char *text, struct argp_state *state)
 {
+	static const char *const uses[] = { "auto", "always", "never", NULL };
 	static const char *const npt_states[] = { "on", "off", NULL };
 	struct machine *machine = state->input;
 	unsigned int index = 0;
 	int status;
 
 	switch (key) {
-	case OPTION_MEMORY:
-		return value_size("--memory", text, &machine->memory);
-	case OPTION_TIMEOUT:
-		return value_seconds("--timeout", text, &machine->timeout);
+	case OPTION_LAB:
+		status = value_choice("--lab", text, uses, &index);
+		machine->lab = index;
+		return status;
 	case OPTION_LAB_CPUS:
 		return value_count("--lab-cpus", text, 1, LAB_MAX_CPUS,
 				   &machine->lab_settings.cpus);
@@ -76,6 +66,20 @@ static error_t parse_lab_option(int key, char *text, struct argp_state *state)
 		status = value_choice("--lab-npt", text, npt_states, &index);
 		machine->lab_settings.shadow_paging = index == 1;
 		return status;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static error_t parse_basic_option(int key, char *text, struct argp_state *state)
+{
+	struct machine *machine = state->input;
+
+	switch (key) {
+	case OPTION_MEMORY:
+		return value_size("--memory", text, &machine->memory);
+	case OPTION_TIMEOUT:
+		return value_seconds("--timeout", text, &machine->timeout);
 	case OPTION_MODULE:
 		strings_add(&machine->modules, text);
 		return 0;
@@ -92,15 +96,12 @@ static error_t parse_lab_option(int key, char *text, struct argp_state *state)
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	static const char *const engines[] = { "auto", "lazy", "helper", NULL };
-	static const char *const lab_uses[] = { "auto", "always", "never", NULL };
 	struct machine *machine = state->input;
-	unsigned int index = 0;
-	int status;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = machine;
+		state->child_inputs[1] = machine;
 		break;
 	case OPTION_APIC_IDS:
 		machine->apic_ids = text;
@@ -117,17 +118,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_DRIVER:
 		machine->driver = text;
 		break;
-	case OPTION_ENGINE:
-		return choose("--engine", text, engines, &machine->engine);
 	case OPTION_HUGEPAGES:
 		return parse_hugepages(machine, text);
 	case OPTION_INITRD:
 		machine->initrd = text;
 		break;
-	case OPTION_LAB:
-		status = value_choice("--lab", text, lab_uses, &index);
-		machine->lab = index;
-		return status;
 	case OPTION_MODULES:
 		machine->module_directory = text;
 		break;
@@ -152,14 +147,24 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	return 0;
 }
 
-static const struct argp_option lab_options[] = {
+static const struct argp_option lab_use_options[] = {
+	{ NULL, 0, NULL, 0, "The lab, which emulates a host with hardware KVM:", 4 },
+	{ "lab", OPTION_LAB, "auto|always|never", 0, "When to use it (auto: without hardware KVM)",
+	  4 },
+	{ "lab-npt", OPTION_LAB_NPT, "on|off", 0,
+	  "Nested paging in the lab (on). Only 'off' exposes every lost flush", 4 },
+	{ "lab-cpus", OPTION_LAB_CPUS, "N", 0, "The lab's CPUs, which share one thread (1)", 4 },
+	{ 0 }
+};
+
+const struct argp machine_lab_use_options = { .options = lab_use_options,
+					      .parser = parse_lab_use_option };
+
+static const struct argp_option basic_options[] = {
 	{ "memory", OPTION_MEMORY, "SIZE", 0, "RAM, such as 4G or 1.5GiB; a bare number is MiB",
 	  2 },
 	{ "module", OPTION_MODULE, "'NAME [PARAMETER...]'", 0,
 	  "Load one of the kernel's modules; repeatable", 1 },
-	{ "lab-npt", OPTION_LAB_NPT, "on|off", 0,
-	  "Nested paging in the lab (on). Only 'off' exposes a lost flush", 4 },
-	{ "lab-cpus", OPTION_LAB_CPUS, "N", 0, "The lab's CPUs, which share one thread (1)", 4 },
 	{ "timeout", OPTION_TIMEOUT, "SECONDS", 0, "End the VM after this long, with status 124",
 	  5 },
 	{ "console", OPTION_CONSOLE, "FILE", 0, "Save the kernel's messages", 5 },
@@ -167,7 +172,8 @@ static const struct argp_option lab_options[] = {
 	{ 0 }
 };
 
-const struct argp machine_lab_options = { .options = lab_options, .parser = parse_lab_option };
+const struct argp machine_basic_options = { .options = basic_options,
+					    .parser = parse_basic_option };
 
 static const struct argp_option options[] = {
 	{ NULL, 0, NULL, 0, "The guest's system:", 1 },
@@ -185,17 +191,12 @@ static const struct argp_option options[] = {
 	{ "hugepages", OPTION_HUGEPAGES, "2M|1G", 0, "Back RAM with the host's huge pages", 2 },
 	{ "pin", OPTION_PIN, "CPULIST", 0, "Bind vCPU threads to host CPUs, such as 0-3,8", 2 },
 	{ "apic-ids", OPTION_APIC_IDS, "LIST", 0, "The vCPUs' APIC ids (0, 1, 2, ...)", 2 },
-	{ "engine", OPTION_ENGINE, "auto|lazy|helper", 0, "How the VMM flushes TLBs (auto)", 2 },
 
 	{ NULL, 0, NULL, 0, "Devices:", 3 },
 	{ "disk", OPTION_DISK, "PATH[,ro]", 0, "A raw image, as /dev/vda and so on; repeatable",
 	  3 },
 	{ "share", OPTION_SHARE, "DIR", 0, "Share a directory at the same path; repeatable", 3 },
 	{ "tap", OPTION_TAP, "NAME", 0, "A network card on the host's tap device", 3 },
-
-	{ NULL, 0, NULL, 0, "The lab, which emulates a host with hardware KVM:", 4 },
-	{ "lab", OPTION_LAB, "auto|always|never", 0, "When to use it (auto: without hardware KVM)",
-	  4 },
 
 	{ NULL, 0, NULL, 0, "Running:", 5 },
 	{ "stats", OPTION_STATS, "FILE", 0, "Save the VMM's statistics, as JSON", 5 },
@@ -205,7 +206,9 @@ static const struct argp_option options[] = {
 const struct argp machine_options = {
 	.options = options,
 	.parser = parse_option,
-	.children = (const struct argp_child[]){ { .argp = &machine_lab_options }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &machine_basic_options },
+						 { .argp = &machine_lab_use_options },
+						 { 0 } },
 };
 
 void machine_free(struct machine *machine)

@@ -47,6 +47,7 @@ struct machine {
 	const char *apic_ids;
 	const char *connect;
 	bool reclaim;
+	bool guest_counters; /* the guest may read some of KVM's statistics */
 
 	enum lab_use lab;
 	struct lab_settings lab_settings;
@@ -58,11 +59,15 @@ struct machine {
 
 /*
  * Groups of options, as argp children whose input is a struct machine. They leave out --kernel,
- * --cpus and --vmm, which take lists under "bench".
+ * --cpus, --vmm and --engine, which take lists under "bench".
  */
 extern const struct argp machine_options;
-/* The part of those that also describes the lab itself. */
-extern const struct argp machine_lab_options;
+/* Parts of those: what also describes a lab itself, and when and how the lab is used. */
+extern const struct argp machine_basic_options;
+extern const struct argp machine_lab_use_options;
+
+/* Ended by NULL. */
+extern const char *const machine_engines[];
 
 void machine_free(struct machine *machine);
 

@@ -19,6 +19,9 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "run", command_run, "Boot a guest, and run a command or a shell in it" },
+	{ "bench", command_bench, "Time huge-page work against vCPUs, with and without pvflush" },
+	{ "report", command_report, "Show, draw or compare saved results" },
+	{ "check", command_check, "Say which paths are active on this host or guest, and why" },
 	{ "lab", command_lab, "Run a program of this machine on an emulated host with KVM" },
 };
 

@@ -6,6 +6,9 @@
 #include <argp.h>
 
 int command_run(int argc, char **argv);
+int command_bench(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_check(int argc, char **argv);
 int command_lab(int argc, char **argv);
 
 /*

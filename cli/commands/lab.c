@@ -12,7 +12,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	struct machine *lab = state->input;
 
 	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = lab;
+		state->child_inputs[0] = state->child_inputs[1] = lab;
 	else if (key == OPTION_APPEND)
 		strings_add(&lab->append, text);
 	else
@@ -32,7 +32,9 @@ static const struct argp parser = {
 	       "The program runs as root there, and sees this machine's files with your permissions."
 	       "\vExample, which boots two guests for the price of one lab:\n"
 	       "  pvflush lab -- sh -c 'pvflush run -- nproc; pvflush run --cpus 4 -- nproc'",
-	.children = (const struct argp_child[]){ { .argp = &machine_lab_options }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &machine_basic_options },
+						 { .argp = &machine_lab_use_options },
+						 { 0 } },
 };
 
 int command_lab(int argc, char **argv)

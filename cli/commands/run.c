@@ -10,12 +10,14 @@
 enum {
 	OPTION_KERNEL = 0x200,
 	OPTION_CPUS,
-	OPTION_VMM
+	OPTION_VMM,
+	OPTION_ENGINE
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct machine *machine = state->input;
+	unsigned int index;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -28,6 +30,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return value_count("--cpus", text, 1, MACHINE_MAX_CPUS, &machine->cpus);
 	case OPTION_VMM:
 		return launcher_find(text, &machine->launcher);
+	case OPTION_ENGINE:
+		if (value_choice("--engine", text, machine_engines, &index))
+			return STATUS_USAGE;
+		machine->engine = machine_engines[index];
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -40,6 +47,7 @@ static const struct argp_option options[] = {
 	{ "cpus", OPTION_CPUS, "N", 0, "vCPUs (2)", 2 },
 	{ "vmm", OPTION_VMM, "builtin|qemu|emulator", 0,
 	  "What runs the guest (builtin); 'emulator' is QEMU without KVM", 2 },
+	{ "engine", OPTION_ENGINE, "auto|lazy|helper", 0, "How our VMM flushes TLBs (auto)", 2 },
 	{ 0 }
 };
 

@@ -31,6 +31,10 @@ static int find_by_name(struct kernel *kernel, const char *name, bool with_drive
 	int status = fetch("image", name, &directory);
 
 	if (!status) {
+		char *release_file = format_text("%s/release", directory);
+
+		kernel->release = read_first_line(release_file);
+		free(release_file);
 		kernel->image = format_text("%s/vmlinux", directory);
 		kernel->modules = format_text("%s/modules", directory);
 	}
@@ -73,4 +77,5 @@ void kernel_free(struct kernel *kernel)
 	free(kernel->image);
 	free(kernel->modules);
 	free(kernel->driver);
+	free(kernel->release);
 }

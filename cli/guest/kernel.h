@@ -11,6 +11,7 @@ struct kernel {
 	char *image;
 	char *modules;
 	char *driver;
+	char *release; /* no path, but what "uname -r" prints */
 };
 
 /*

@@ -36,6 +36,8 @@ static int builtin_command(const struct machine *machine, const struct boot *boo
 	add_option(argv, "--apic-ids", machine->apic_ids);
 	if (machine->reclaim)
 		strings_add(argv, "--reclaim");
+	if (machine->guest_counters)
+		strings_add(argv, "--guest-counters");
 
 	for (size_t i = 0; i < machine->disks.count; i++)
 		add_option(argv, "--disk", machine->disks.items[i]);

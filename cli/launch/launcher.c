@@ -49,7 +49,10 @@ int launcher_validate(const struct machine *machine, const struct boot *boot)
 {
 	struct strings argv = { 0 };
 	char *output = NULL;
-	int status = launcher_builtin.command(machine, boot, &argv);
+	struct boot inputs = { .kernel = boot->kernel,
+			       .initrd = boot->initrd,
+			       .command_line = boot->command_line };
+	int status = launcher_builtin.command(machine, &inputs, &argv);
 
 	strings_add(&argv, "--validate");
 	if (!status)

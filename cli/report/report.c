@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/report/report.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/util/files.h"
+#include "cli/util/message.h"
+#include "cli/util/strings.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+const char *const setting_names[SETTING_COUNT] = {
+	"host", "times", "kernel", "vmm", "engine", "init_on_alloc", "held", "pages",
+};
+
+static char *member_text(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	if (json_is_number(value))
+		return format_text("%.15g", json_number_value(value));
+	return checked(strdup(json_string_value(value) ?: "-"));
+}
+
+static void read_settings(struct result *result)
+{
+	result->emulated = json_is_true(json_object_get(result->json, "lab") ?:
+						json_object_get(result->host, "lab"));
+	result->settings[SETTING_HOST] = member_text(result->host, "name");
+	result->settings[SETTING_TIMES] = checked(strdup(result->emulated ? "emulated" : "real"));
+	for (enum setting setting = SETTING_KERNEL; setting < SETTING_COUNT; setting++)
+		result->settings[setting] = member_text(result->json, setting_names[setting]);
+}
+
+/* NULL, or what is wrong. */
+static const char *read_times(struct result *result, const json_t *seconds, const json_t *samples)
+{
+	const json_t *sample;
+	size_t i;
+
+	if (result->error)
+		return NULL;
+	if (!json_is_number(seconds) || json_number_value(seconds) <= 0)
+		return "\"seconds\" is not a number above zero";
+
+	result->seconds = result->fastest = result->slowest = json_number_value(seconds);
+	json_array_foreach(samples, i, sample) {
+		if (!json_is_number(sample) || json_number_value(sample) <= 0)
+			return "a sample is not a number above zero";
+		result->fastest = fmin(result->fastest, json_number_value(sample));
+		result->slowest = fmax(result->slowest, json_number_value(sample));
+	}
+	return NULL;
+}
+
+static int add_result(struct report *report, struct result result, const char *name, size_t index)
+{
+	json_t *seconds = NULL, *samples = NULL;
+	const char *fault, *text;
+	json_error_t error;
+	double vcpus, pages;
+
+	if (json_unpack_ex(result.json, &error, 0, "{s:s, s:s, s:s, s:s, s:s, s:F, s:F, s:o, s:o}",
+			   "kernel", &text, "vmm", &text, "workload", &result.workload, "phase",
+			   &result.phase, "mode", &result.mode, "vcpus", &vcpus, "pages", &pages,
+			   "seconds", &seconds, "samples", &samples))
+		return fail_usage("%s, result %zu: %s", name, index + 1, error.text);
+
+	result.error = json_string_value(json_object_get(result.json, "error"));
+	fault = vcpus >= 1 && vcpus <= 1e6 ? read_times(&result, seconds, samples) :
+					     "\"vcpus\" is out of range";
+	if (fault)
+		return fail_usage("%s, result %zu: %s", name, index + 1, fault);
+
+	result.vcpus = (json_int_t)vcpus;
+	read_settings(&result);
+	report->results = checked(reallocarray(report->results, report->count + 1, sizeof(result)));
+	report->results[report->count++] = result;
+	return STATUS_OK;
+}
+
+int report_add(struct report *report, json_t *run, const char *name)
+{
+	const json_t *format = json_object_get(run, "format");
+	json_t *results = json_object_get(run, "results");
+	struct result result = { .host = json_object_get(run, "host"),
+				 .run = json_array_size(report->runs) };
+	size_t i;
+
+	if (json_is_number(format) && json_number_value(format) != RESULTS_FORMAT)
+		return fail_usage("%s has format %g, and this pvflush reads only format %d", name,
+				  json_number_value(format), RESULTS_FORMAT);
+	if (!json_is_number(format) || !json_is_object(result.host) || !json_is_array(results))
+		return fail_usage(
+			"%s is not from \"pvflush bench --json\": it lacks \"format\", \"host\" or \"results\"",
+			name);
+
+	report->runs = report->runs ?: json_array();
+	json_array_append(report->runs, run);
+	json_array_foreach(results, i, result.json)
+		if (add_result(report, result, name, i))
+			return STATUS_USAGE;
+	return STATUS_OK;
+}
+
+int report_load(struct report *report, const char *path)
+{
+	size_t size;
+	char *text = read_file(strcmp(path, "-") ? path : "/dev/stdin", &size);
+	json_error_t error;
+	size_t mark;
+	json_t *run;
+	int status;
+
+	if (!text) {
+		notice_errno("cannot read %s", path);
+		return STATUS_USAGE;
+	}
+
+	mark = strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3;
+	run = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &error);
+	status = run ? report_add(report, run, path) :
+		       fail_usage("%s is not JSON in UTF-8: line %d: %s", path, error.line,
+				  error.text);
+	json_decref(run);
+	free(text);
+	return status;
+}
+
+void report_free(struct report *report)
+{
+	for (size_t i = 0; i < report->count; i++)
+		for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+			free(report->results[i].settings[setting]);
+	free(report->results);
+	json_decref(report->runs);
+	*report = (struct report){ 0 };
+}
+
+bool results_share_settings(const struct result *one, const struct result *other)
+{
+	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+		if (strcmp(one->settings[setting], other->settings[setting]) != 0)
+			return false;
+	return true;
+}
+
+const struct result *report_peer(const struct report *report, const struct result *result,
+				 const char *mode)
+{
+	for (size_t i = 0; i < report->count; i++) {
+		const struct result *peer = &report->results[i];
+
+		if (peer->run == result->run && peer->vcpus == result->vcpus && !peer->error &&
+		    !strcmp(peer->mode, mode) && !strcmp(peer->phase, result->phase) &&
+		    !strcmp(peer->workload, result->workload) &&
+		    results_share_settings(peer, result))
+			return peer;
+	}
+	return NULL;
+}

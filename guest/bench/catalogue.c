@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "guest/bench/catalogue.h"
+
+#include <stddef.h>
+#include <strings.h>
+
+const char *const mode_names[] = { "off", "stock", "hypercall", "batch", "pv", NULL };
+
+/* Those with 1 GiB pages come first, before the others have fragmented memory. */
+const struct workload workloads[] = {
+	{
+		.name = "demote",
+		.phases = { "demote" },
+		.modes = ALL_MODES,
+		.default_pages = 512,
+		.page_size = 2 * MIB,
+		/* The kernel and its allocations spoil the lowest and the highest aligned ranges. */
+		.extra_memory = 4 * GIB,
+	},
+	{
+		.name = "pool",
+		.phases = { "grow", "shrink" },
+		.modes = ALL_MODES,
+		.default_pages = 1024,
+		.page_size = 2 * MIB,
+	},
+	{
+		.name = "surplus",
+		.phases = { "mmap", "munmap", "fault", "free" },
+		.modes = ALL_MODES,
+		.default_pages = 256,
+		.page_size = 2 * MIB,
+	},
+	{
+		.name = "churn",
+		.phases = { "grow", "shrink" },
+		.modes = ALL_MODES,
+		.default_pages = 64,
+		.page_size = 2 * MIB,
+	},
+	{
+		.name = "fault",
+		.phases = { "one-vma", "own-vmas" },
+		.modes = MODE_BIT(MODE_STOCK) | MODE_BIT(MODE_BATCH) | MODE_BIT(MODE_PV),
+		.default_pages = 32768,
+		.page_size = 4 * KIB,
+	},
+	{ 0 },
+};
+
+const struct workload *workload_find(const char *name)
+{
+	for (const struct workload *workload = workloads; workload->name; workload++)
+		if (!strcasecmp(workload->name, name))
+			return workload;
+	return NULL;
+}
