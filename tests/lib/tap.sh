@@ -67,3 +67,13 @@ check_fails() {
 finish() {
 	echo "1..$tap_count"
 }
+
+# wait_until SECONDS COMMAND...: polls until the command succeeds; fails if it never does.
+wait_until() {
+	tap_polls=$(($1 * 10))
+	shift
+	until "$@"; do
+		[ $((tap_polls -= 1)) -gt 0 ] || return 1
+		sleep 0.1
+	done
+}
