@@ -30,11 +30,6 @@ const char *host_kvm_obstacle(void)
 	return NULL;
 }
 
-bool host_is_lab(void)
-{
-	return getenv(IN_LAB_VARIABLE);
-}
-
 /* From a file of "name : value" lines. The caller frees it. */
 static char *proc_value(const char *path, const char *name)
 {
@@ -45,6 +40,16 @@ static char *proc_value(const char *path, const char *name)
 
 	free(text);
 	return value;
+}
+
+/* KVM passes the model's name on, so this holds at any depth. */
+bool host_is_emulated(void)
+{
+	char *cpu = proc_value("/proc/cpuinfo", "model name");
+	bool emulated = strstr(cpu, "QEMU TCG");
+
+	free(cpu);
+	return emulated;
 }
 
 static uint64_t meminfo_bytes(const char *name)
@@ -75,7 +80,7 @@ json_t *host_describe(void)
 			 json_string(system.nodename), "cpu", json_string(cpu), "cpus",
 			 get_nprocs(), "memory_bytes", (json_int_t)meminfo_bytes("MemTotal"),
 			 "kernel", json_string(system.release), "pvflush", PACKAGE_VERSION, "date",
-			 date, "lab", host_is_lab());
+			 date, "lab", host_is_emulated());
 	free(cpu);
 	return host;
 }

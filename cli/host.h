@@ -7,13 +7,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Set for every process inside the lab, whose KVM is real but whose times are emulated. */
-#define IN_LAB_VARIABLE "PVFLUSH_IN_LAB"
-
 /* NULL if this user can run Linux guests on hardware KVM; else why not. */
 const char *host_kvm_obstacle(void);
 
-bool host_is_lab(void);
+/* True in the lab and in its guests, whose times say little about hardware. */
+bool host_is_emulated(void);
 
 /* Bytes that can be used without swapping. */
 uint64_t host_memory_available(void);

@@ -142,7 +142,7 @@ int lab_run(struct machine *lab, const struct strings *command)
 	strings_add(&job.files, enter);
 	strings_append(&job.command, GUEST_BUSYBOX, "sh", enter, directory ?: "/");
 	strings_extend(&job.command, command);
-	strings_add(&job.environment, IN_LAB_VARIABLE "=1");
+	strings_add(&job.environment, "PVFLUSH_IN_LAB=1");
 	strings_add_all(&job.environment, (const char *const *)environ);
 
 	status = job_run(lab, &job);

@@ -128,7 +128,7 @@ int measure_in_guest(const struct plan *plan, const struct machine *wanted, cons
 	status = job_run(&machine, &job);
 
 	setting = make_setting(machine.kernel, machine.launcher->name, machine.cpus,
-			       use_lab || host_is_lab() || !machine.launcher->needs_kvm);
+			       use_lab || host_is_emulated() || !machine.launcher->needs_kvm);
 	if (builtin)
 		learn_engine(setting, machine.stats);
 	free(stats);
@@ -183,6 +183,7 @@ int measure_here(const struct plan *plan, json_t *results)
 	status = run_here(&argv, &events);
 	strings_free(&argv);
 	return summarise(
-		plan, make_setting(system.release, "here", (uint32_t)get_nprocs(), host_is_lab()),
+		plan,
+		make_setting(system.release, "here", (uint32_t)get_nprocs(), host_is_emulated()),
 		&events, status, results);
 }

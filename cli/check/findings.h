@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What "pvflush check" finds out, as JSON. docs/usage.md lists the members. */
+/* What "pvflush check" finds out, as JSON. */
 #ifndef CLI_CHECK_FINDINGS_H
 #define CLI_CHECK_FINDINGS_H
 

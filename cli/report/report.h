@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Saved results, checked and ready to be shown. docs/results.md describes the files. */
+/* Saved results, checked and ready to be shown. docs/bench.md describes the files. */
 #ifndef CLI_REPORT_REPORT_H
 #define CLI_REPORT_REPORT_H
 
