@@ -80,9 +80,7 @@ static void boot_describe(struct boot *boot, const struct machine *machine,
 	if (job->command.count) {
 		boot->initrd = format_text("%s/initramfs", boot->scratch);
 		/* A UART is slow, but needs no module. */
-		boot->channel = kernel->modules && machine->launcher != &launcher_builtin ?
-					CHANNEL_VIRTIO :
-					CHANNEL_SERIAL;
+		boot->channel = kernel->modules ? CHANNEL_VIRTIO : CHANNEL_SERIAL;
 	} else if (machine->initrd) {
 		boot->initrd = path_absolute(machine->initrd);
 	}

@@ -60,3 +60,11 @@ const struct kvm_stat *kvm_stats_find(const struct kvm_stats *table, const char 
 	}
 	return NULL;
 }
+
+uint64_t kvm_stats_read_one(const struct kvm_stats *table, const struct kvm_stat *stat, int fd)
+{
+	uint64_t value;
+	off_t offset = (off_t)(table->data_offset + stat->index * sizeof(value));
+
+	return pread(fd, &value, sizeof(value), offset) == sizeof(value) ? value : 0;
+}

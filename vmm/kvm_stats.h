@@ -31,4 +31,7 @@ void kvm_stats_read(const struct kvm_stats *table, int fd);
 /* NULL if KVM has no such statistic. */
 const struct kvm_stat *kvm_stats_find(const struct kvm_stats *table, const char *name);
 
+/* Leaves table->values alone, so any thread may call it. */
+uint64_t kvm_stats_read_one(const struct kvm_stats *table, const struct kvm_stat *stat, int fd);
+
 #endif

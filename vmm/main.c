@@ -8,9 +8,11 @@
 
 #include "vmm/boot/acpi.h"
 #include "vmm/boot/boot.h"
+#include "vmm/devices/counters.h"
 #include "vmm/devices/devices.h"
 #include "vmm/flush/flush.h"
 #include "vmm/options.h"
+#include "vmm/sandbox.h"
 #include "vmm/stats.h"
 #include "vmm/supervisor.h"
 #include "vmm/vm.h"
@@ -29,10 +31,12 @@ struct machine {
 	struct stats stats;
 	struct supervisor supervisor;
 	FILE *stats_file;
+	char stats_buffer[BUFSIZ];
 };
 
 static void prepare_process(void)
 {
+	static char stderr_buffer[BUFSIZ];
 	int fd;
 
 	/* A disk must not get the number of a standard stream that was closed. */
@@ -47,7 +51,8 @@ static void prepare_process(void)
 	/* Both become errors of the write, which the writer reports. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	setlinebuf(stderr);
+	/* A buffer that stdio set up on first use would take calls that the sandbox forbids. */
+	setvbuf(stderr, stderr_buffer, _IOLBF, sizeof(stderr_buffer));
 }
 
 /* All that can be checked without KVM. It changes no file. */
@@ -62,8 +67,12 @@ static int open_outputs(struct machine *machine, struct error *error)
 {
 	const char *path = machine->options.stats;
 
-	if (path && !(machine->stats_file = fopen(path, "we")))
-		return error_errno(error, "cannot write statistics to %s", path);
+	if (path) {
+		machine->stats_file = fopen(path, "we");
+		if (!machine->stats_file)
+			return error_errno(error, "cannot write statistics to %s", path);
+		setvbuf(machine->stats_file, machine->stats_buffer, _IOFBF, BUFSIZ);
+	}
 	return devices_open_console(&machine->devices, machine->options.console, error);
 }
 
@@ -88,6 +97,8 @@ static int build(struct machine *machine, struct error *error)
 	    devices_attach(&machine->devices, vm, options, error) ||
 	    vm_add_vcpus(vm, options, &entry, error) || stats_open(&machine->stats, vm, error))
 		return -1;
+	if (options->guest_counters)
+		counters_attach(&vm->ports, &machine->stats);
 	return acpi_write_tables(&vm->memory, options, machine->devices.virtio_count, error);
 }
 
@@ -122,6 +133,9 @@ static int finish(struct machine *machine)
 			ending_set(ending, ENDING_FAILURE, "cannot write statistics to %s: %m",
 				   machine->options.stats);
 	}
+
+	if (ending->kind == ENDING_FAILURE)
+		devices_print_last_lines(&machine->devices, stderr);
 
 	/* Kept to the end: the verdict no longer changes. */
 	pthread_mutex_lock(&ending->lock);
@@ -159,7 +173,7 @@ static int run(struct machine *machine)
 		return fail(EXIT_BROKEN, &error);
 	if (machine->options.action == ACTION_VALIDATE)
 		return EXIT_SUCCESS;
-	if (build(machine, &error))
+	if (build(machine, &error) || sandbox_enter(&error))
 		return fail(EXIT_BROKEN, &error);
 	supervisor_run(&machine->supervisor);
 	return finish(machine);

@@ -36,6 +36,7 @@ static const char help[] =
 	"                      /dev/vport0p1 (virtio), and not to ttyS0\n"
 	"  --console FILE      write ttyS0's output to FILE\n"
 	"  --stats FILE        write statistics as JSON at the end; SIGUSR1 prints them\n"
+	"  --guest-counters    let the guest read some of KVM's counters from ports\n"
 	"  --timeout SECONDS   end the guest after this time\n"
 	"  --verbose           name the engine, and say how the guest ended\n"
 	"  --validate          check the options and files, and do not open /dev/kvm\n"
@@ -64,6 +65,7 @@ static const struct option long_options[] = {
 	{ "console", required_argument, NULL, 'o' },
 	{ "stats", required_argument, NULL, 'S' },
 	{ "timeout", required_argument, NULL, 't' },
+	{ "guest-counters", no_argument, NULL, 'g' },
 	{ "verbose", no_argument, NULL, 'v' },
 	{ "validate", no_argument, NULL, 'D' },
 	{ "probe", no_argument, NULL, 'P' },
@@ -170,6 +172,9 @@ static void set_plain_option(struct options *options, int key, const char *value
 		break;
 	case 'S':
 		options->stats = value;
+		break;
+	case 'g':
+		options->guest_counters = true;
 		break;
 	case 'v':
 		options->verbose = true;

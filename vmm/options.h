@@ -46,6 +46,7 @@ struct options {
 	struct memory_config memory;
 	double timeout;
 	bool verbose;
+	bool guest_counters;
 	struct disk_option disks[OPTIONS_MAX_DISKS];
 	unsigned int disk_count;
 	const char *shares[OPTIONS_MAX_SHARES];

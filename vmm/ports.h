@@ -9,6 +9,7 @@
 #define PORT_PVPANIC	 0x505
 #define PORT_SLEEP	 0x600
 #define PORT_RESET	 0x601
+#define PORT_COUNTERS	 0x610
 
 #define IRQ_CHANNEL 3
 #define IRQ_CONSOLE 4

@@ -24,22 +24,18 @@ int stats_open(struct stats *stats, const struct vm *vm, struct error *error)
 	if (kvm_stats_describe(&stats->vm_table, stats->vm_fd, error) ||
 	    kvm_stats_describe(&stats->vcpu_table, vm->vcpus[0].stats_fd, error))
 		return -1;
-	stats->exits = kvm_stats_find(&stats->vcpu_table, "exits");
-	if (!stats->exits)
-		return error_set(error, "KVM does not count exits");
 	stats->totals = calloc(stats->vcpu_table.value_count, sizeof(*stats->totals));
 	return stats->totals ? 0 : error_errno(error, "cannot allocate statistics");
 }
 
-uint64_t stats_count_exits(const struct stats *stats)
+uint64_t stats_sum(const struct stats *stats, const char *name)
 {
-	uint64_t exits = 0;
+	const struct kvm_stat *stat = kvm_stats_find(&stats->vcpu_table, name);
+	uint64_t sum = 0;
 
-	for (uint32_t i = 0; i < stats->vm->vcpu_count; i++) {
-		kvm_stats_read(&stats->vcpu_table, stats->vm->vcpus[i].stats_fd);
-		exits += stats->vcpu_table.values[stats->exits->index];
-	}
-	return exits;
+	for (uint32_t i = 0; stat && i < stats->vm->vcpu_count; i++)
+		sum += kvm_stats_read_one(&stats->vcpu_table, stat, stats->vm->vcpus[i].stats_fd);
+	return sum;
 }
 
 static uint64_t status_bytes(const char *status, const char *label)
@@ -78,9 +74,9 @@ static void print_flush(const struct flush *flush, FILE *out)
 	struct flush_stat counters[FLUSH_STATS];
 
 	flush_read_stats(flush, counters);
-	fprintf(out, "\"engine\":\"%s\",\"flush\":{", flush_engine_name(flush));
+	fprintf(out, "\"flush\":{\"engine\":\"%s\"", flush_engine_name(flush));
 	for (size_t i = 0; i < FLUSH_STATS; i++)
-		print_member(out, i == 0, counters[i].name, counters[i].value);
+		print_member(out, false, counters[i].name, counters[i].value);
 	fputs("}", out);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The report of --stats and SIGUSR1. For the main thread only. */
+/* The report of --stats and SIGUSR1.  */
 #ifndef PVFLUSH_VMM_STATS_H
 #define PVFLUSH_VMM_STATS_H
 
@@ -16,16 +16,15 @@ struct stats {
 	int status_fd;
 	struct kvm_stats vm_table;
 	struct kvm_stats vcpu_table;
-	const struct kvm_stat *exits;
 	uint64_t *totals;
 };
 
 int stats_open(struct stats *stats, const struct vm *vm, struct error *error);
 
-/* How often the vCPUs have left the guest, together. */
-uint64_t stats_count_exits(const struct stats *stats);
+/* One of KVM's statistics, over all vCPUs; 0 if there is no such. From any thread. */
+uint64_t stats_sum(const struct stats *stats, const char *name);
 
-/* One line of JSON. The caller checks @out for errors. */
+/* One line of JSON, from the main thread. The caller checks @out for errors. */
 void stats_print(const struct stats *stats, FILE *out);
 
 #endif

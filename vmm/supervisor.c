@@ -58,8 +58,8 @@ static void serve_signal(const struct supervisor *supervisor)
 	stats_print(supervisor->stats, stderr);
 }
 
-/* Returns after one event, at @deadline, or after one interval. */
-static void wait_for_event(const struct supervisor *supervisor, double deadline)
+/* Waits for at most one interval. False if @deadline has passed, which ends the run. */
+static bool wait_for_event(const struct supervisor *supervisor, double deadline)
 {
 	struct ending *ending = &supervisor->vm->ending;
 	struct pollfd events[] = {
@@ -72,13 +72,14 @@ static void wait_for_event(const struct supervisor *supervisor, double deadline)
 	if (left <= 0) {
 		ending_set(ending, ENDING_TIMEOUT, "the guest timed out after %g s",
 			   supervisor->timeout);
-		return;
+		return false;
 	}
 	poll(events, 2, left < HALT_INTERVAL_MS ? (int)left + 1 : HALT_INTERVAL_MS);
 	if (events[0].revents)
 		serve_signal(supervisor);
 	if (events[1].revents)
 		eventfd_read(ending->event_fd, &count);
+	return true;
 }
 
 static void watch_guest(const struct supervisor *supervisor, double deadline)
@@ -92,7 +93,7 @@ static void watch_guest(const struct supervisor *supervisor, double deadline)
 		if (now_ms() - last_look < HALT_INTERVAL_MS)
 			continue;
 		last_look = now_ms();
-		exits = stats_count_exits(supervisor->stats);
+		exits = stats_sum(supervisor->stats, "exits");
 		if (halt_detect(vm, exits, previous))
 			ending_set(&vm->ending, ENDING_CLEAN, "the guest halted");
 		previous = exits;
@@ -103,19 +104,15 @@ static void watch_guest(const struct supervisor *supervisor, double deadline)
 static void drain_output(const struct supervisor *supervisor, double deadline)
 {
 	const struct ending *ending = &supervisor->vm->ending;
+	double last_moment;
 
-	while (!devices_drain(supervisor->devices)) {
-		if (ending->kind == ENDING_SIGNAL || now_ms() >= deadline) {
-			double last_moment = now_ms() + LAST_WORDS_MS;
+	while (!devices_drain(supervisor->devices) && ending->kind != ENDING_SIGNAL &&
+	       wait_for_event(supervisor, deadline))
+		continue;
 
-			while (!devices_drain(supervisor->devices) && now_ms() < last_moment)
-				poll(NULL, 0, 5);
-			if (!devices_drain(supervisor->devices))
-				wait_for_event(supervisor, 0);
-			return;
-		}
-		wait_for_event(supervisor, deadline);
-	}
+	last_moment = now_ms() + LAST_WORDS_MS;
+	while (!devices_drain(supervisor->devices) && now_ms() < last_moment)
+		poll(NULL, 0, 1);
 }
 
 void supervisor_run(const struct supervisor *supervisor)

@@ -55,7 +55,7 @@ const struct launcher launcher_builtin = {
 	.name = "builtin",
 	.needs_kvm = true,
 	.virtio_transport = "virtio_mmio",
-	.virtio_channel = "/dev/hvc0",
+	.virtio_channel = "/dev/vport0p1",
 	.kernel_options = "",
 	.command = builtin_command,
 };

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "vmm/boot/signature.h"
 #include "vmm/error.h"
 #include "vmm/layout.h"
+#include "vmm/signature.h"
 
 static const struct signature foreign_formats[] = {
 	SIGNATURE(56, "ARM\x64", "an arm64 kernel"),

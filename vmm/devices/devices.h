@@ -8,14 +8,22 @@
 #include "vmm/devices/serial.h"
 #include "vmm/devices/stream.h"
 #include "vmm/options.h"
+#include "vmm/virtio/block.h"
+#include "vmm/virtio/console.h"
+#include "vmm/virtio/fs.h"
+#include "vmm/virtio/net.h"
 
 struct devices {
 	struct ioapic ioapic;
-	struct kernel_log kernel_log;
 	struct serial console;
 	struct serial serial_channel;
+	struct virtio_console virtio_channel;
+	struct virtio_net net;
+	struct virtio_block disks[OPTIONS_MAX_DISKS];
+	struct virtio_fs shares[OPTIONS_MAX_SHARES];
 	unsigned int virtio_count;
 	bool has_channel;
+	struct kernel_log kernel_log;
 	struct stream console_stream;
 	struct stream channel_stream;
 };
@@ -31,5 +39,8 @@ int devices_attach(struct devices *devices, struct vm *vm, const struct options 
 
 /* Whether all of the guest's output is written. If not, vm->ending.event_fd will tell. */
 bool devices_drain(struct devices *devices);
+
+/* Prints the kernel's last lines, unless they went to standard output. */
+void devices_print_last_lines(struct devices *devices, FILE *out);
 
 #endif

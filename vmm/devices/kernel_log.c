@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "vmm/ending.h"
 
@@ -35,12 +36,26 @@ static void read_message(struct ending *ending, const char *message)
 
 void kernel_log_put(struct kernel_log *log, uint8_t byte)
 {
+	char *line = log->lines[log->line_count % KERNEL_LOG_LINES];
+
 	if (byte == '\n') {
-		log->line[log->length] = '\0';
+		line[log->length] = '\0';
 		log->length = 0;
-		read_message(log->ending, skip_prefix(log->line));
-	} else if (isprint(byte) && log->length + 1 < sizeof(log->line)) {
+		log->line_count++;
+		read_message(log->ending, skip_prefix(line));
+	} else if (isprint(byte) && log->length + 1 < sizeof(log->lines[0])) {
 		/* Only printable bytes, since the line may reach the user's terminal. */
-		log->line[log->length++] = (char)byte;
+		line[log->length++] = (char)byte;
 	}
+}
+
+void kernel_log_print(const struct kernel_log *log, FILE *out)
+{
+	/* One slot belongs to the unfinished line. */
+	uint64_t kept = MIN(log->line_count, KERNEL_LOG_LINES - 1);
+
+	if (kept)
+		fputs("pvflush: the kernel's last lines:\n", out);
+	for (uint64_t i = log->line_count - kept; i < log->line_count; i++)
+		fprintf(out, "%s\n", log->lines[i % KERNEL_LOG_LINES]);
 }

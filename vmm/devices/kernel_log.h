@@ -1,22 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Reads the kernel's console messages for a panic. A distribution kernel has no
- * other way to report one until it has loaded its pvpanic module.
+ * Reads the kernel's console messages for a panic, and keeps the last of them. A
+ * distribution kernel cannot report one otherwise until it has loaded its pvpanic module.
  */
 #ifndef PVFLUSH_VMM_DEVICES_KERNEL_LOG_H
 #define PVFLUSH_VMM_DEVICES_KERNEL_LOG_H
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+
+/* Enough for an oops and the panic that follows it. */
+#define KERNEL_LOG_LINES 100U
 
 struct ending;
 
+/* The serial port's lock protects it. */
 struct kernel_log {
 	struct ending *ending;
-	char line[256];
-	size_t length;
+	uint64_t line_count;
+	size_t length; /* of the unfinished line */
+	char lines[KERNEL_LOG_LINES][256];
 };
 
 void kernel_log_put(struct kernel_log *log, uint8_t byte);
+void kernel_log_print(const struct kernel_log *log, FILE *out);
 
 #endif

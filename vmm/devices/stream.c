@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 
 #include "vmm/ending.h"
 #include "vmm/file.h"
@@ -14,18 +15,13 @@
 /* A serial port gives a byte at a time. Waiting for more spares a wake-up and a write for each. */
 #define GATHER_MS 4
 
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 /* Input is read only into an empty buffer, so it never wraps. */
 size_t stream_read(struct stream *stream, void *bytes, size_t length)
 {
 	struct stream_buffer *in = &stream->in;
 
 	pthread_mutex_lock(&stream->lock);
-	length = smaller(length, in->length);
+	length = MIN(length, in->length);
 	if (length) {
 		memcpy(bytes, in->bytes + in->start, length);
 		in->start += length;
@@ -83,9 +79,9 @@ size_t stream_write(struct stream *stream, const void *bytes, size_t length)
 		return length;
 
 	pthread_mutex_lock(&stream->lock);
-	length = smaller(length, STREAM_BUFFER_SIZE - out->length);
+	length = MIN(length, STREAM_BUFFER_SIZE - out->length);
 	end = (out->start + out->length) % STREAM_BUFFER_SIZE;
-	before_wrap = smaller(length, STREAM_BUFFER_SIZE - end);
+	before_wrap = MIN(length, STREAM_BUFFER_SIZE - end);
 	memcpy(out->bytes + end, bytes, before_wrap);
 	memcpy(out->bytes, (const uint8_t *)bytes + before_wrap, length - before_wrap);
 	out->length += length;
@@ -154,7 +150,7 @@ static size_t wait_for_output(struct stream *stream)
 		poll(NULL, 0, GATHER_MS);
 		pthread_mutex_lock(&stream->lock);
 	}
-	length = smaller(out->length, STREAM_BUFFER_SIZE - out->start);
+	length = MIN(out->length, STREAM_BUFFER_SIZE - out->start);
 	pthread_mutex_unlock(&stream->lock);
 	return length;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Names the format of a file that is refused. */
-#ifndef PVFLUSH_VMM_BOOT_SIGNATURE_H
-#define PVFLUSH_VMM_BOOT_SIGNATURE_H
+#ifndef PVFLUSH_VMM_SIGNATURE_H
+#define PVFLUSH_VMM_SIGNATURE_H
 
 #include <stddef.h>
 #include <string.h>

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/virtio/console.h"
+
+#include <linux/virtio_ids.h>
+
+#include "vmm/devices/stream.h"
+
+#define PORT 1U
+
+/* The first two belong to port 0. */
+enum {
+	QUEUE_TO_DRIVER = 2,
+	QUEUE_FROM_DRIVER,
+	QUEUE_INPUT,
+	QUEUE_OUTPUT,
+	QUEUE_COUNT
+};
+
+static const struct virtio_console_control greetings[] = {
+	{ .id = PORT, .event = VIRTIO_CONSOLE_PORT_ADD },
+	{ .id = PORT, .event = VIRTIO_CONSOLE_PORT_OPEN, .value = 1 },
+};
+
+#define GREETING_COUNT (sizeof(greetings) / sizeof(greetings[0]))
+
+static int64_t hear_driver(struct virtio_device *device, struct chain *chain)
+{
+	struct virtio_console *console = (struct virtio_console *)device;
+	struct virtio_console_control message;
+
+	if (!span_read(&chain->readable, &message, sizeof(message)))
+		return VIRTIO_REQUEST_BAD;
+	if (message.event == VIRTIO_CONSOLE_DEVICE_READY && message.value)
+		console->greetings_due = GREETING_COUNT;
+	if (message.event == VIRTIO_CONSOLE_PORT_OPEN && message.id == PORT)
+		console->port_open = message.value;
+	return 0;
+}
+
+static int64_t greet_driver(struct virtio_device *device, struct chain *chain)
+{
+	struct virtio_console *console = (struct virtio_console *)device;
+
+	if (!console->greetings_due)
+		return VIRTIO_REQUEST_LATER;
+	if (!span_write(&chain->writable, &greetings[GREETING_COUNT - console->greetings_due--],
+			sizeof(greetings[0])))
+		return VIRTIO_REQUEST_BAD;
+	return sizeof(greetings[0]);
+}
+
+static int64_t give_input(struct virtio_device *device, struct chain *chain)
+{
+	struct virtio_console *console = (struct virtio_console *)device;
+	struct span *span = &chain->writable;
+	size_t room = span->length, step;
+
+	if (!room)
+		return VIRTIO_REQUEST_BAD;
+	/* The driver throws away what arrives at a closed port. */
+	if (!console->port_open)
+		return VIRTIO_REQUEST_LATER;
+	while (span->length &&
+	       (step = stream_read(console->stream, span->pieces->iov_base, span->pieces->iov_len)))
+		span_skip(span, step);
+	return span->length < room ? (int64_t)(room - span->length) : VIRTIO_REQUEST_LATER;
+}
+
+static int64_t take_output(struct virtio_device *device, struct chain *chain)
+{
+	struct virtio_console *console = (struct virtio_console *)device;
+	struct span *span = &chain->readable;
+
+	if (console->sent > span->length)
+		return VIRTIO_REQUEST_BAD;
+	span_skip(span, console->sent);
+	while (span->length) {
+		size_t step = stream_write(console->stream, span->pieces->iov_base,
+					   span->pieces->iov_len);
+
+		if (!step)
+			return VIRTIO_REQUEST_LATER;
+		span_skip(span, step);
+		console->sent += step;
+	}
+	console->sent = 0;
+	return 0;
+}
+
+static bool serve(struct virtio_device *device)
+{
+	return virtio_serve_queue(device, QUEUE_FROM_DRIVER, hear_driver) &&
+	       virtio_serve_queue(device, QUEUE_TO_DRIVER, greet_driver) &&
+	       virtio_serve_queue(device, QUEUE_INPUT, give_input) &&
+	       virtio_serve_queue(device, QUEUE_OUTPUT, take_output);
+}
+
+static void reset(struct virtio_device *device)
+{
+	struct virtio_console *console = (struct virtio_console *)device;
+
+	console->greetings_due = 0;
+	console->port_open = false;
+	console->sent = 0;
+}
+
+static void notify(void *device)
+{
+	virtio_serve(device);
+}
+
+static int start(struct virtio_device *device, struct error *error)
+{
+	struct stream *stream = ((struct virtio_console *)device)->stream;
+
+	stream->notify = notify;
+	stream->device = device;
+	return stream_start(stream, error);
+}
+
+void virtio_console_init(struct virtio_console *console, struct stream *stream)
+{
+	static const struct virtio_type type = {
+		.id = VIRTIO_ID_CONSOLE,
+		.queue_count = QUEUE_COUNT,
+		.start = start,
+		.serve = serve,
+		.reset = reset,
+	};
+
+	*console = (struct virtio_console){
+		.device = { .type = &type,
+			    .offered_features = VIRTIO_FEATURE(VIRTIO_CONSOLE_F_MULTIPORT),
+			    .config = &console->config,
+			    .config_size = sizeof(console->config) },
+		.config.max_nr_ports = PORT + 1,
+		.stream = stream,
+	};
+}

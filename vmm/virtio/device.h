@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What all virtio devices share: their state, and the serving of their queues. */
+#ifndef PVFLUSH_VMM_VIRTIO_DEVICE_H
+#define PVFLUSH_VMM_VIRTIO_DEVICE_H
+
+#include <linux/virtio_config.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "vmm/virtio/queue.h"
+
+#define VIRTIO_MAX_QUEUES 6U
+
+#define VIRTIO_FEATURE(bit) (UINT64_C(1) << (bit))
+
+struct error;
+struct ioapic;
+struct virtio_device;
+struct vm;
+
+/* All but start() are called with the device's lock held. All may be NULL. */
+struct virtio_type {
+	uint32_t id;
+	unsigned int queue_count;
+	/* Once, when the device has its address. */
+	int (*start)(struct virtio_device *device, struct error *error);
+	/* The driver is ready. False, here and from serve(), means that it broke the rules. */
+	bool (*activate)(struct virtio_device *device);
+	bool (*serve)(struct virtio_device *device);
+	/* After this, the device no longer touches the guest's memory. */
+	void (*reset)(struct virtio_device *device);
+};
+
+/* What the driver has set, and a reset clears. */
+struct virtio_state {
+	uint32_t status;
+	uint64_t features;
+	uint32_t offer_word;
+	uint32_t feature_word;
+	uint32_t selected_queue;
+	struct virtqueue_layout layouts[VIRTIO_MAX_QUEUES];
+	struct virtqueue queues[VIRTIO_MAX_QUEUES];
+};
+
+/* The first member of each kind of device. */
+struct virtio_device {
+	/* Set by the kind. */
+	const struct virtio_type *type;
+	uint64_t offered_features;
+	const void *config;
+	size_t config_size;
+
+	/* Set by virtio_mmio_attach(). */
+	struct vm *vm;
+	struct ioapic *ioapic;
+	unsigned int irq;
+	uint64_t address;
+
+	/* Held during a disk's I/O, so the interrupt handler's registers do without it. */
+	pthread_mutex_t lock;
+	struct virtio_state state;
+	_Atomic uint32_t interrupts;
+
+	/* Only with virtio_start_worker(). */
+	int kick_fd;
+	_Atomic int watched_fd; /* serve() wants to run when it is readable; or -1 */
+};
+
+/* Takes the lock, has the kind serve its queues, and interrupts the guest. From any thread. */
+void virtio_serve(struct virtio_device *device);
+
+/* With the lock held. The device stops until the driver resets it. */
+void virtio_mark_broken(struct virtio_device *device);
+void virtio_interrupt(struct virtio_device *device, uint32_t cause);
+
+/* What a request handler returns, other than the number of bytes that it wrote. */
+enum {
+	VIRTIO_REQUEST_BAD = -1,
+	VIRTIO_REQUEST_LATER = -2
+};
+typedef int64_t virtio_request_fn(struct virtio_device *device, struct chain *chain);
+
+/* For serve(): passes the waiting requests to @handle in turn. False if one is bad. */
+bool virtio_serve_queue(struct virtio_device *device, unsigned int index,
+			virtio_request_fn *handle);
+
+/*
+ * Returns an eventfd that KVM signals, in place of an exit, when the driver
+ * notifies @queue, or any queue if that is negative. -1 on failure.
+ */
+int virtio_open_kick(const struct virtio_device *device, int queue, struct error *error);
+
+/* A start() that gives the device a thread. Without one, it is served on the notifying vCPU's. */
+int virtio_start_worker(struct virtio_device *device, struct error *error);
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/virtio/queue.h"
+
+#include "vmm/memory.h"
+
+static void *map_ring(const struct memory *memory, uint64_t address, uint64_t alignment,
+		      size_t size)
+{
+	return address % alignment ? NULL : memory_at(memory, address, size);
+}
+
+bool virtqueue_enable(struct virtqueue *queue, const struct virtqueue_layout *layout,
+		      const struct memory *memory)
+{
+	size_t size = layout->size;
+	/* Both rings have flags and an index before their entries, and an event index after. */
+	size_t frame = 3 * sizeof(uint16_t);
+
+	*queue = (struct virtqueue){
+		.memory = memory,
+		.descriptors = map_ring(memory, layout->descriptors, VRING_DESC_ALIGN_SIZE,
+					size * sizeof(struct vring_desc)),
+		.available = map_ring(memory, layout->available, VRING_AVAIL_ALIGN_SIZE,
+				      frame + size * sizeof(uint16_t)),
+		.used = map_ring(memory, layout->used, VRING_USED_ALIGN_SIZE,
+				 frame + size * sizeof(struct vring_used_elem)),
+	};
+	if (size <= VIRTQUEUE_MAX_SIZE && !(size & (size - 1)) && queue->descriptors &&
+	    queue->available && queue->used)
+		queue->size = (uint16_t)size;
+	return queue->size;
+}
+
+static bool add_piece(struct chain *chain, const struct vring_desc *descriptor,
+		      const struct memory *memory)
+{
+	bool writable = descriptor->flags & VRING_DESC_F_WRITE;
+	struct span *span = writable ? &chain->writable : &chain->readable;
+	void *bytes = memory_at(memory, descriptor->addr, descriptor->len);
+
+	/* Indirect tables are not offered, and what is read comes before what is written. */
+	if (!bytes || (descriptor->flags & VRING_DESC_F_INDIRECT) ||
+	    (!writable && chain->writable.count))
+		return false;
+	if (!descriptor->len)
+		return true;
+
+	span->pieces[span->count++] = (struct iovec){ bytes, descriptor->len };
+	span->length += descriptor->len;
+	if (!writable)
+		chain->writable.pieces++;
+	return chain->readable.length + chain->writable.length <= UINT32_MAX;
+}
+
+static bool walk_chain(const struct virtqueue *queue, struct chain *chain)
+{
+	uint16_t index = chain->head;
+
+	chain->readable = chain->writable = (struct span){ .pieces = chain->pieces };
+	/* A chain that is longer than the table has a loop. */
+	for (unsigned int steps = 0; steps < queue->size && index < queue->size; steps++) {
+		struct vring_desc descriptor = queue->descriptors[index];
+
+		if (!add_piece(chain, &descriptor, queue->memory))
+			return false;
+		if (!(descriptor.flags & VRING_DESC_F_NEXT))
+			return true;
+		index = descriptor.next;
+	}
+	return false;
+}
+
+enum virtqueue_result virtqueue_peek(const struct virtqueue *queue, struct chain *chain)
+{
+	uint16_t waiting;
+
+	if (!queue->size)
+		return VIRTQUEUE_EMPTY;
+	/* Acquire: the driver fills in a request before it raises the index. */
+	waiting = __atomic_load_n(&queue->available->idx, __ATOMIC_ACQUIRE) - queue->next_available;
+	if (!waiting)
+		return VIRTQUEUE_EMPTY;
+	chain->head = __atomic_load_n(&queue->available->ring[queue->next_available % queue->size],
+				      __ATOMIC_RELAXED);
+	return waiting <= queue->size && walk_chain(queue, chain) ? VIRTQUEUE_CHAIN :
+								    VIRTQUEUE_BROKEN;
+}
+
+void virtqueue_finish(struct virtqueue *queue, const struct chain *chain, uint32_t written)
+{
+	queue->used->ring[queue->next_used % queue->size] =
+		(struct vring_used_elem){ chain->head, written };
+	queue->next_available++;
+	queue->has_news = true;
+	/* Release: the driver must find the data and the entry once it sees the index. */
+	__atomic_store_n(&queue->used->idx, ++queue->next_used, __ATOMIC_RELEASE);
+}
+
+bool virtqueue_take_interrupt(struct virtqueue *queue)
+{
+	if (!queue->has_news)
+		return false;
+	queue->has_news = false;
+	/* The driver clears the flag and then reads the index; we do the reverse. One must see. */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	return !(__atomic_load_n(&queue->available->flags, __ATOMIC_RELAXED) &
+		 VRING_AVAIL_F_NO_INTERRUPT);
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A split virtqueue, from the device's side. The guest may rewrite any of it at
+ * any time: each field is read once, and every address is checked before use.
+ * The caller keeps other threads of the VMM away.
+ */
+#ifndef PVFLUSH_VMM_VIRTIO_QUEUE_H
+#define PVFLUSH_VMM_VIRTIO_QUEUE_H
+
+#include <linux/virtio_ring.h>
+
+#include "vmm/virtio/span.h"
+
+#define VIRTQUEUE_MAX_SIZE 256U
+
+struct memory;
+
+/* As the driver has written it, unchecked. */
+struct virtqueue_layout {
+	uint32_t size;
+	uint64_t descriptors;
+	uint64_t available;
+	uint64_t used;
+};
+
+struct virtqueue {
+	const struct memory *memory;
+	uint16_t size; /* 0 unless enabled */
+	volatile struct vring_desc *descriptors;
+	struct vring_avail *available;
+	struct vring_used *used;
+	uint16_t next_available;
+	uint16_t next_used;
+	bool has_news;
+};
+
+/* One request. Its spans point into it, so it cannot be copied. */
+struct chain {
+	uint16_t head;
+	struct span readable;
+	struct span writable;
+	struct iovec pieces[VIRTQUEUE_MAX_SIZE];
+};
+
+enum virtqueue_result {
+	VIRTQUEUE_BROKEN = -1,
+	VIRTQUEUE_EMPTY,
+	VIRTQUEUE_CHAIN
+};
+
+/* False if the size is no power of two up to the maximum, or a ring is unaligned or not RAM. */
+bool virtqueue_enable(struct virtqueue *queue, const struct virtqueue_layout *layout,
+		      const struct memory *memory);
+
+/* The oldest request, which stays in the queue until virtqueue_finish(). */
+enum virtqueue_result virtqueue_peek(const struct virtqueue *queue, struct chain *chain);
+void virtqueue_finish(struct virtqueue *queue, const struct chain *chain, uint32_t written);
+
+/* Whether requests were finished since the last call, and the driver wants to be told. */
+bool virtqueue_take_interrupt(struct virtqueue *queue);
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Starts the file server of a shared directory. */
+#ifndef PVFLUSH_VMM_VIRTIO_VIRTIOFSD_H
+#define PVFLUSH_VMM_VIRTIO_VIRTIOFSD_H
+
+struct error;
+
+struct virtiofsd {
+	int socket; /* for vhost-user */
+	int messages; /* its standard error, where it complains even of an orderly end */
+};
+
+/* Whether @directory and the server are there. */
+int virtiofsd_check(const char *directory, struct error *error);
+
+/* The server ends when the VMM does. */
+int virtiofsd_start(struct virtiofsd *server, const char *directory, struct error *error);
+
+/* Once the socket has closed: fills @error with the server's own words, and returns -1. */
+int virtiofsd_explain_end(const struct virtiofsd *server, struct error *error);
+
+#endif
