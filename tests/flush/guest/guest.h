@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A bare-metal guest for testing the hypercall. Its command line is words of the
+ * form NAME=NUMBER, and the name of a scenario. It prints such words too.
+ *
+ * Scenarios run in ring 3: a KVM without hardware support emulates ring 0, and
+ * there no read would ever be stale.
+ */
+#ifndef PVFLUSH_TESTS_FLUSH_GUEST_GUEST_H
+#define PVFLUSH_TESTS_FLUSH_GUEST_GUEST_H
+
+#include <stdatomic.h>
+
+#include "shared/batch_builder.h"
+#include "tests/flush/guest/layout.h"
+
+#define PTE_USER_WRITABLE 0x67ULL /* also present, accessed and dirty */
+#define PTE_LARGE	  0x80ULL
+#define PTE_GLOBAL	  0x100ULL
+
+struct cpu {
+	/* No other CPU walks these, so no other CPU's flush can repair their shadows. */
+	uint64_t level4[512], level3[512], probe_level2[512];
+	volatile uint64_t probe_ptes[512];
+
+	uint8_t steal_time[2][64];
+	uint64_t gdt[7];
+	uint32_t tss[26];
+	uint32_t apic_id;
+	uint32_t rank; /* in cpus[] */
+	uint32_t steal_time_in_use;
+	uint64_t random;
+	_Atomic uint32_t boots;
+};
+
+/* By rising APIC id. The first is the one that boots. */
+extern struct cpu *cpus[MAX_CPUS];
+extern uint32_t cpu_count;
+
+/* cpu.c */
+void halt_until_interrupt(void);
+_Noreturn void halt_for_good(void);
+void wake(const struct cpu *cpu);
+void wake_others(void);
+void set_steal_time(const struct cpu *cpu, bool on);
+/* INIT and SIPI. The CPU enters its scenario again, and then wakes the first CPU. */
+void restart(const struct cpu *cpu);
+uint32_t random_below(struct cpu *cpu, uint32_t limit);
+void start_other_cpus(void);
+_Noreturn void cpu_start(struct cpu *cpu, uint32_t apic_id);
+
+/* main.c: runs on every CPU, in ring 3. */
+_Noreturn void cpu_main(struct cpu *cpu);
+
+/* io.c */
+bool write_msr(uint32_t index, uint64_t value); /* false after #GP */
+void read_cpuid(uint32_t leaf, uint32_t registers[4]);
+uint32_t read_port(uint16_t port);
+void read_command_line(void);
+bool has_word(const char *word);
+uint64_t option(const char *name, uint64_t otherwise);
+void report(const char *name, uint64_t value);
+_Noreturn void power_off(void);
+
+/* hypercall.c */
+extern uint32_t hypercall_msr, hypercall_features;
+extern uint64_t batch_level2[512];
+void find_hypercall(void);
+struct pvflush_batch *batch_of(const struct cpu *cpu);
+/* An empty batch whose set is every CPU but @left_out, which may be NULL. */
+struct pvflush_batch *begin_batch(const struct cpu *cpu, const struct cpu *left_out);
+enum pvflush_status submit(const struct cpu *cpu);
+/* Ends the run unless the status is OK. */
+void submit_or_fail(const struct cpu *cpu);
+
+/* Scenarios. The first CPU runs the set-up before any other has started. */
+void stale_set_up(void);
+void stale_scenario(struct cpu *cpu);
+void idle_scenario(struct cpu *cpu);
+void malformed_scenario(struct cpu *cpu);
+void rewrite_scenario(struct cpu *cpu);
+void storm_scenario(struct cpu *cpu);
+
+/* entry.S */
+typedef uint64_t ring0_fn(uint64_t a, uint64_t b);
+uint64_t in_ring0(uint64_t a, uint64_t b, ring0_fn *function);
+
+#endif

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The command line, the console, and privileged instructions for callers in ring 3. */
+#include <stddef.h>
+
+#include "tests/flush/guest/guest.h"
+
+#define SERIAL_PORT	 0x3f8
+#define SLEEP_PORT	 0x600
+#define SLEEP_POWER_OFF	 0x34
+#define START_INFO_WORDS 3 /* the index of the command line's address */
+
+extern const uint64_t *start_info;
+ring0_fn guarded_wrmsr;
+
+static char command_line[512];
+
+bool write_msr(uint32_t index, uint64_t value)
+{
+	return in_ring0(index, value, guarded_wrmsr);
+}
+
+static uint64_t cpuid(uint64_t leaf, uint64_t result)
+{
+	uint32_t *registers = (uint32_t *)result;
+
+	__asm__("cpuid"
+		: "=a"(registers[0]), "=b"(registers[1]), "=c"(registers[2]), "=d"(registers[3])
+		: "a"(leaf), "c"(0));
+	return 0;
+}
+
+void read_cpuid(uint32_t leaf, uint32_t registers[4])
+{
+	in_ring0(leaf, (uintptr_t)registers, cpuid);
+}
+
+static uint64_t in(uint64_t port, uint64_t unused)
+{
+	uint32_t value;
+
+	(void)unused;
+	__asm__ volatile("inl %w1, %0" : "=a"(value) : "d"(port));
+	return value;
+}
+
+uint32_t read_port(uint16_t port)
+{
+	return (uint32_t)in_ring0(port, 0, in);
+}
+
+static uint64_t out(uint64_t port, uint64_t byte)
+{
+	__asm__ volatile("outb %b0, %w1" : : "a"(byte), "d"(port));
+	return 0;
+}
+
+void power_off(void)
+{
+	in_ring0(SLEEP_PORT, SLEEP_POWER_OFF, out);
+	halt_for_good();
+}
+
+static void print(const char *text)
+{
+	while (*text)
+		in_ring0(SERIAL_PORT, (uint8_t)*text++, out);
+}
+
+void report(const char *name, uint64_t value)
+{
+	char digits[24], *first = digits + sizeof(digits);
+
+	*--first = '\0';
+	*--first = '\n';
+	do
+		*--first = (char)('0' + value % 10);
+	while (value /= 10);
+	*--first = '=';
+	print(name);
+	print(first);
+}
+
+/* A copy, since the original may lie where the trampoline goes. */
+void read_command_line(void)
+{
+	const volatile char *text = (const char *)start_info[START_INFO_WORDS];
+
+	for (size_t i = 0; i < sizeof(command_line) - 1 && text[i]; i++)
+		command_line[i] = text[i];
+}
+
+/* What follows @name in the word that is @name alone, or @name and "=". */
+static const char *find_word(const char *name)
+{
+	for (const char *word = command_line; *word; word++) {
+		size_t length = 0;
+
+		if (word != command_line && word[-1] != ' ')
+			continue;
+		while (name[length] && word[length] == name[length])
+			length++;
+		if (!name[length] && (!word[length] || word[length] == ' ' || word[length] == '='))
+			return word + length;
+	}
+	return NULL;
+}
+
+bool has_word(const char *word)
+{
+	return find_word(word);
+}
+
+uint64_t option(const char *name, uint64_t otherwise)
+{
+	const char *digit = find_word(name);
+	uint64_t value = 0;
+
+	if (!digit || *digit != '=')
+		return otherwise;
+	while (*++digit >= '0' && *digit <= '9')
+		value = value * 10 + (uint64_t)(*digit - '0');
+	return value;
+}
