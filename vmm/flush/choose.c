@@ -59,11 +59,15 @@ static int choose_control(const char *name, const struct flush_engine **engine, 
 		*engine = &no_flush_control;
 	else if (!strcmp(name, "kick-only"))
 		*engine = &kick_only_control;
+	/* Under emulation, only shadow paging can show a flush that the helper gets wrong. */
+	else if (!strcmp(name, "unchecked-helper"))
+		*engine = &helper_engine;
 	else
-		return error_set(error, CONTROL_VARIABLE " is '%s', not do-nothing or kick-only",
-				 name);
-	fprintf(stderr, "pvflush: WARNING: " CONTROL_VARIABLE
-			" is set: flushes will be lost, and the guest's memory corrupted\n");
+		return error_set(error, "%s is '%s', not do-nothing, kick-only or unchecked-helper",
+				 CONTROL_VARIABLE, name);
+	fprintf(stderr,
+		"pvflush: WARNING: %s is set: lost flushes can corrupt the guest's memory\n",
+		CONTROL_VARIABLE);
 	return 0;
 }
 
