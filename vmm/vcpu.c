@@ -88,10 +88,10 @@ static int enter_guest(struct vcpu *vcpu, struct error *error)
 {
 	int failure;
 
-	if (flush_before_run(vcpu->flush, error))
+	if (flush_before_run(vcpu->flush, vcpu->run, error))
 		return -1;
 	failure = ioctl(vcpu->fd, KVM_RUN, 0) ? errno : 0;
-	flush_after_run(vcpu->flush);
+	flush_after_run(vcpu->flush, !failure);
 
 	/* EAGAIN: a vCPU that was waiting to be started has received INIT. */
 	if (failure == EINTR || failure == EAGAIN)

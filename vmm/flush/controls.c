@@ -14,8 +14,9 @@ const struct flush_engine no_flush_control = {
 	.flush = flush_nothing,
 };
 
-static int ignore_mark(struct flush_vcpu *vcpu, struct error *error)
+static int ignore_mark(struct flush_vcpu *vcpu, struct kvm_run *run, struct error *error)
 {
+	(void)run;
 	(void)error;
 	if (!gate_try_enter(&vcpu->gate))
 		gate_enter_marked(&vcpu->gate);

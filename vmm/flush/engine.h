@@ -38,6 +38,7 @@ struct flush_vcpu {
 	uint32_t index;
 	uint32_t apic_id;
 	/* Written by the vCPU's own thread alone. */
+	bool has_exit; /* the next KVM_RUN has an instruction to complete */
 	_Atomic uint64_t counters[COUNT_KINDS];
 };
 
@@ -71,7 +72,7 @@ struct flush_engine {
 	int (*start)(struct flush *flush, struct error *error);
 	/* Also follows a start that failed, or that never came. */
 	void (*stop)(struct flush *flush);
-	int (*before_run)(struct flush_vcpu *vcpu, struct error *error);
+	int (*before_run)(struct flush_vcpu *vcpu, struct kvm_run *run, struct error *error);
 	void (*after_run)(struct flush_vcpu *vcpu);
 	void (*reset)(struct flush *flush);
 };

@@ -106,17 +106,18 @@ int flush_start(struct flush *flush, struct error *error)
 	return flush->engine && flush->engine->start ? flush->engine->start(flush, error) : 0;
 }
 
-int flush_before_run(struct flush_vcpu *vcpu, struct error *error)
+int flush_before_run(struct flush_vcpu *vcpu, struct kvm_run *run, struct error *error)
 {
 	const struct flush_engine *engine = vcpu->flush->engine;
 
-	return engine && engine->before_run ? engine->before_run(vcpu, error) : 0;
+	return engine && engine->before_run ? engine->before_run(vcpu, run, error) : 0;
 }
 
-void flush_after_run(struct flush_vcpu *vcpu)
+void flush_after_run(struct flush_vcpu *vcpu, bool has_exit)
 {
 	const struct flush_engine *engine = vcpu->flush->engine;
 
+	vcpu->has_exit = has_exit;
 	if (engine && engine->after_run)
 		engine->after_run(vcpu);
 }

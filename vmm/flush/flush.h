@@ -82,10 +82,11 @@ int flush_start(struct flush *flush, struct error *error);
 
 /*
  * Nothing that can block may stand between these two and KVM_RUN, since other
- * vCPUs wait for the second. If the first fails (-1), the vCPU must not run.
+ * vCPUs wait for the second. If the first fails (-1), the vCPU must not run. It may
+ * set immediate_exit. @has_exit: KVM_RUN returned 0, with an exit to complete.
  */
-int flush_before_run(struct flush_vcpu *vcpu, struct error *error);
-void flush_after_run(struct flush_vcpu *vcpu);
+int flush_before_run(struct flush_vcpu *vcpu, struct kvm_run *run, struct error *error);
+void flush_after_run(struct flush_vcpu *vcpu, bool has_exit);
 
 /* Completes the exit in @run. What the guest got wrong is reported to the guest. */
 void flush_handle_msr(struct flush_vcpu *vcpu, struct kvm_run *run);

@@ -35,6 +35,7 @@ bool gate_try_enter(struct gate *gate);
 /* Clears the mark, which answers everyone who has set it up to this moment. */
 void gate_enter_marked(struct gate *gate);
 
+/* Harmless if the thread had not entered. */
 void gate_leave(struct gate *gate);
 
 #endif

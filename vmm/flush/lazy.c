@@ -77,10 +77,18 @@ static int serve_mark(struct flush_vcpu *vcpu, struct error *error)
 	return 0;
 }
 
-static int lazy_before_run(struct flush_vcpu *vcpu, struct error *error)
+static int lazy_before_run(struct flush_vcpu *vcpu, struct kvm_run *run, struct error *error)
 {
 	if (gate_try_enter(&vcpu->gate))
 		return 0;
+	/*
+	 * Registers must not be set in mid-instruction: some kernels then run it again.
+	 * This KVM_RUN completes it, and returns without entering the guest.
+	 */
+	if (vcpu->has_exit) {
+		__atomic_store_n(&run->immediate_exit, 1, __ATOMIC_RELAXED);
+		return 0;
+	}
 	if (serve_mark(vcpu, error))
 		return -1;
 	/* The flush itself comes at entry, so it also serves marks made in the meantime. */

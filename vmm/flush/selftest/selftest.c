@@ -64,10 +64,10 @@ static int run_vcpu(struct runner *runner, struct error *error)
 		set_immediate_exit(runner, 0);
 		if (atomic_load(&runner->stop))
 			return 0;
-		if (flush_before_run(runner->vcpu, error))
+		if (flush_before_run(runner->vcpu, runner->run, error))
 			return -1;
 		result = ioctl(runner->vcpu->fd, KVM_RUN, 0) ? errno : 0;
-		flush_after_run(runner->vcpu);
+		flush_after_run(runner->vcpu, !result);
 	} while (result == EINTR || result == EAGAIN);
 
 	errno = result;
