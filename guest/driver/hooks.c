@@ -6,6 +6,7 @@
 #include <linux/version.h>
 
 #include "hooks.h"
+#include "kernel_types.h"
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
 #define ftrace_regs_set_instruction_pointer ftrace_instruction_pointer_set
@@ -56,6 +57,7 @@ static int find_site(struct hook *hook, struct reason *why)
 		return 0;
 
 	error = symbols_bind(&locate, 1, why) ?: symbol_find(name, &address, why);
+	error = error ?: kernel_types_check_function(name, hook->original.prototype, why);
 	if (error)
 		return error;
 

@@ -2,12 +2,51 @@
 #include <linux/cc_platform.h>
 #include <linux/log2.h>
 #include <linux/mm_types.h>
+#include <linux/module.h>
+#include <linux/sysfs.h>
+#include <linux/utsname.h>
 #include <linux/version.h>
 
+#include <generated/utsrelease.h>
+#if __has_include(<generated/utsversion.h>)
+#include <generated/utsversion.h>
+#else
+#define UTS_VERSION "an unknown build"
+#endif
+
+#include "layouts.h"
 #include "support.h"
 
 #define IS_SERIES(major, minor) \
 	(LINUX_VERSION_MAJOR == (major) && LINUX_VERSION_PATCHLEVEL == (minor))
+
+/* From Kbuild. With these, modinfo tells before a reboot whether the hooks will be on. */
+MODULE_INFO(kernel_id, PVFLUSH_KERNEL_ID);
+MODULE_INFO(kernel_status, PVFLUSH_KERNEL_STATUS);
+
+static bool force;
+module_param_unsafe(force, bool, 0444);
+MODULE_PARM_DESC(force, "Hook hugetlb on an unchecked kernel, at the risk of corrupting memory");
+
+static bool qualified;
+
+/* Ids of other kernels are no error, so that modprobe.d can hold a line for each. */
+static int add_qualified(const char *id, const struct kernel_param *param)
+{
+	if (!strcmp(id, PVFLUSH_KERNEL_ID))
+		qualified = true;
+	return 0;
+}
+
+static int get_qualified(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%s\n", qualified ? PVFLUSH_KERNEL_ID : "");
+}
+
+static const struct kernel_param_ops qualified_ops = { .set = add_qualified, .get = get_qualified };
+
+module_param_cb(qualified, &qualified_ops, NULL, 0444);
+MODULE_PARM_DESC(qualified, "The id of a kernel that passed \"pvflush qualify\"; repeatable");
 
 int support_check_kernel(struct reason *why)
 {
@@ -21,6 +60,26 @@ int support_check_kernel(struct reason *why)
 	return 0;
 }
 
+static int check_release(struct reason *why)
+{
+	const struct new_utsname *running = init_utsname();
+
+	/*
+	 * What the build found out holds for one kernel. Another can load the module all the same:
+	 * with MODVERSIONS the release is not compared, and Debian may reuse it for an update.
+	 */
+	if (strcmp(running->release, UTS_RELEASE) || strcmp(running->version, UTS_VERSION))
+		return refuse(why, -EOPNOTSUPP, "the driver was built for another kernel: %s %s",
+			      UTS_RELEASE, UTS_VERSION);
+
+	if (!strcmp(PVFLUSH_KERNEL_STATUS, "unchecked") && !qualified)
+		return refuse(why, -EOPNOTSUPP,
+			      "this build of Linux %d.%d.%d is unchecked; run: pvflush qualify %s",
+			      LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL, LINUX_VERSION_SUBLEVEL,
+			      UTS_RELEASE);
+	return 0;
+}
+
 int support_check_hugetlb(struct reason *why)
 {
 	int error = support_check_kernel(why);
@@ -31,5 +90,8 @@ int support_check_hugetlb(struct reason *why)
 	if (!IS_ENABLED(CONFIG_HUGETLB_PAGE_OPTIMIZE_VMEMMAP) ||
 	    !is_power_of_2(sizeof(struct page)))
 		return refuse(why, -EOPNOTSUPP, "the kernel is built without HVO");
-	return 0;
+
+	/* Force takes a risk. A layout that differs is a certainty, so it does not pass that. */
+	error = force ? 0 : check_release(why);
+	return error ?: layouts_check(why);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/kprobes.h>
 
+#include "kernel_types.h"
 #include "symbols.h"
 
 DEFINE_KERNEL_CALL(unsigned long, kallsyms_lookup_name, (const char *name));
@@ -50,6 +51,8 @@ int symbols_bind(const struct symbol *symbols, size_t count, struct reason *why)
 		unsigned long address;
 		int error = symbol_find(symbol->name, &address, why);
 
+		if (!error && symbol->key)
+			error = kernel_types_check_function(symbol->name, symbol->prototype, why);
 		if (error)
 			return error;
 

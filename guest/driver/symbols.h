@@ -15,16 +15,21 @@
 
 struct symbol {
 	const char *name;
-	/* For a function, its static call. */
+	/* For a function, its prototype as text, and its static call. */
+	const char *prototype;
 	struct static_call_key *key;
 	void *trampoline;
 	/* For a variable, the pointer to set. */
 	void **pointer;
 };
 
-/* Declares a function with the kernel's name and prototype, for kernel_call(name)(...). */
-#define DEFINE_KERNEL_CALL(type, name, parameters) \
-	typedef type name##_prototype parameters;  \
+/*
+ * Declares a function with the kernel's name and prototype, for kernel_call(name)(...). Binding
+ * or hooking it fails if the running kernel has another prototype.
+ */
+#define DEFINE_KERNEL_CALL(type, name, parameters)                   \
+	typedef type name##_prototype parameters;                    \
+	static const char name##_declared[] = #type " " #parameters; \
 	DEFINE_STATIC_CALL_NULL(pvflush_##name, name##_prototype)
 
 #define kernel_call(name) static_call(pvflush_##name)
@@ -34,6 +39,7 @@ struct symbol {
 #define KERNEL_FUNCTION_AS(function, symbol_name)                                   \
 	{                                                                           \
 		.name = (symbol_name), .key = &STATIC_CALL_KEY(pvflush_##function), \
+		.prototype = function##_declared,                                   \
 		.trampoline = STATIC_CALL_TRAMP_ADDR(pvflush_##function)            \
 	}
 #define KERNEL_VARIABLE(symbol_name, variable)                         \
