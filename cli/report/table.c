@@ -18,6 +18,7 @@ static const struct figure {
 	{ "hypercalls", "hypercalls", 1, 0, false },
 	{ "fallbacks", "fall-backs", 1, 0, true },
 	{ "halt_exits", "halt exits", 1, 0, false },
+	{ "halt_wakeups", "host wake-ups", 1, 0, false },
 	{ "saved_bytes", "saved MiB", 1 << 20, 1, true },
 	{ "p99_seconds", "p99 us", 1e-6, 0, false },
 	{ "faults_per_second", "faults/s", 1, 0, false },

@@ -45,6 +45,14 @@ const struct workload workloads[] = {
 		.default_pages = 32768,
 		.page_size = 4 * KIB,
 	},
+	{
+		.name = "flush",
+		.phases = { "idle", "woken", "busy" },
+		.modes = ALL_MODES & ~MODE_BIT(MODE_OFF),
+		.default_pages = 100,
+		.page_size = sizeof(double),
+		.needs_driver = true,
+	},
 	{ 0 },
 };
 

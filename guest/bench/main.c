@@ -19,8 +19,13 @@ static const struct runner {
 	const char *name;
 	int (*run)(struct trial *trial);
 } runners[] = {
-	{ "churn", run_churn }, { "demote", run_demote },   { "fault", run_fault },
-	{ "pool", run_pool },	{ "surplus", run_surplus }, { 0 },
+	{ "churn", run_churn },
+	{ "demote", run_demote },
+	{ "fault", run_fault },
+	{ "flush", run_flush },
+	{ "pool", run_pool },
+	{ "surplus", run_surplus },
+	{ 0 },
 };
 
 static volatile sig_atomic_t interrupted;

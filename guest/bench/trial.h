@@ -51,6 +51,7 @@ void trial_report_failure(const struct trial *trial);
 int run_churn(struct trial *trial);
 int run_demote(struct trial *trial);
 int run_fault(struct trial *trial);
+int run_flush(struct trial *trial);
 int run_pool(struct trial *trial);
 int run_surplus(struct trial *trial);
 

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include "features.h"
+#include "flush_timer.h"
 #include "hooks.h"
 #include "hypercall.h"
 #include "sysfs.h"
@@ -21,9 +22,11 @@ static int __init pvflush_init(void)
 	if (error)
 		return error;
 
+	flush_timer_init();
 	features_init();
 	error = pvflush_sysfs_init();
 	if (error) {
+		flush_timer_exit();
 		stop_features();
 		hypercall_exit();
 	}
@@ -34,6 +37,7 @@ module_init(pvflush_init);
 static void __exit pvflush_exit(void)
 {
 	pvflush_sysfs_exit();
+	flush_timer_exit();
 	stop_features();
 	hypercall_exit();
 }

@@ -116,7 +116,7 @@ static int helper_flush(struct flush_vcpu *caller, const struct vcpu_set *target
 
 const struct flush_engine helper_engine = {
 	.name = "helper",
-	.cheap_from_vcpus = 16,
+	.cheap_from_vcpus = 4,
 	.flush = helper_flush,
 	.objection = helper_objection,
 	.start = helper_start,

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * flush: the time of one kernel flush, with the other vCPUs idle, lately woken, and busy.
+ * "Pages" is the number of flushes. The mode hypercall sends each of them to the VMM's
+ * engine; pv leaves that choice to route=auto, as a user's guest does.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include "guest/bench/knobs.h"
+#include "guest/bench/trial.h"
+
+#define FLUSH_TIMER "pvflush/flush_ns" /* in debugfs */
+#define ROUTE	    DRIVER_PARAMETERS "route"
+/* A write runs a short piece of work on every CPU. */
+#define WAKE_ALL "/proc/sys/vm/stat_refresh"
+
+/* Long enough for a woken CPU to stop its tick and halt. */
+#define SETTLE_MICROSECONDS 20000
+/* The two slow phases make this many times fewer flushes. */
+#define SLOW_PHASE_DIVISOR 10
+
+struct flusher {
+	struct trial *trial;
+	int timer_fd;
+	double *seconds;
+	cpu_set_t cpus; /* all that we may use */
+	atomic_bool stop_spinning;
+	atomic_uint spinning;
+};
+
+static int time_flush(const struct flusher *flusher, double *seconds)
+{
+	char text[32] = "";
+
+	if (pread(flusher->timer_fd, text, sizeof(text) - 1, 0) <= 0)
+		return failure_errno("cannot read " FLUSH_TIMER);
+	*seconds = strtod(text, NULL) / 1e9;
+	return 0;
+}
+
+static int wake_all_and_settle(void)
+{
+	if (knob_write(WAKE_ALL, "1"))
+		return -1;
+	usleep(SETTLE_MICROSECONDS);
+	return 0;
+}
+
+static int compare_seconds(const void *a, const void *b)
+{
+	double first = *(const double *)a, second = *(const double *)b;
+
+	return (first > second) - (first < second);
+}
+
+static int measure(struct flusher *flusher, const char *phase, uint32_t count, bool wake_each_time)
+{
+	struct trial *trial = flusher->trial;
+	double *seconds = flusher->seconds;
+	/* Untimed, so that "idle" has only repeated flushes. */
+	int result = time_flush(flusher, seconds);
+
+	phase_start(trial);
+	for (uint32_t i = 0; i < count && !result; i++) {
+		if (wake_each_time)
+			result = wake_all_and_settle();
+		result = result ?: time_flush(flusher, &seconds[i]);
+	}
+	phase_stop(trial);
+	if (result)
+		return -1;
+
+	qsort(seconds, count, sizeof(*seconds), compare_seconds);
+	trial->seconds = seconds[count / 2];
+	phase_add_metric(trial, "p99_seconds", seconds[(count * 99ULL - 1) / 100]);
+	phase_add_metric(trial, "flushes", count);
+	phase_report(trial, phase);
+	return 0;
+}
+
+static void *spin(void *argument)
+{
+	struct flusher *flusher = argument;
+
+	flusher->spinning++;
+	/* No PAUSE, which would tell the host that this vCPU can be set aside. */
+	while (!flusher->stop_spinning)
+		;
+	return NULL;
+}
+
+static cpu_set_t only(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	return set;
+}
+
+static int start_spinner(struct flusher *flusher, int cpu, pthread_t *thread)
+{
+	cpu_set_t set = only(cpu);
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setaffinity_np(&attributes, sizeof(set), &set);
+	errno = pthread_create(thread, &attributes, spin, flusher);
+	pthread_attr_destroy(&attributes);
+	return errno ? failure_errno("cannot start a thread") : 0;
+}
+
+static int measure_busy(struct flusher *flusher, uint32_t count)
+{
+	pthread_t threads[CPU_SETSIZE];
+	unsigned int started = 0;
+	int result = 0;
+
+	for (int cpu = 0; cpu < CPU_SETSIZE && !result; cpu++) {
+		if (!CPU_ISSET(cpu, &flusher->cpus) || cpu == sched_getcpu())
+			continue;
+		result = start_spinner(flusher, cpu, &threads[started]);
+		started += !result;
+	}
+	while (flusher->spinning < started)
+		usleep(1000);
+	result = result ?: measure(flusher, "busy", count, false);
+
+	flusher->stop_spinning = true;
+	while (started)
+		pthread_join(threads[--started], NULL);
+	return result;
+}
+
+static int measure_phases(struct flusher *flusher)
+{
+	uint32_t many = flusher->trial->pages;
+	uint32_t few = (many + SLOW_PHASE_DIVISOR - 1) / SLOW_PHASE_DIVISOR;
+	cpu_set_t here = only(sched_getcpu());
+	int result;
+
+	if (sched_getaffinity(0, sizeof(flusher->cpus), &flusher->cpus) ||
+	    sched_setaffinity(0, sizeof(here), &here))
+		return failure_errno("cannot stay on one CPU");
+	result = wake_all_and_settle() ?: measure(flusher, "idle", many, false);
+	result = result ?: measure(flusher, "woken", few, true);
+	result = result ?: measure_busy(flusher, few);
+	sched_setaffinity(0, sizeof(flusher->cpus), &flusher->cpus);
+	return result;
+}
+
+static int measure_by_route(struct flusher *flusher)
+{
+	char previous[32];
+	int result;
+
+	if (!knob_text(ROUTE, previous, sizeof(previous)) ||
+	    knob_write(ROUTE, flusher->trial->mode == MODE_HYPERCALL ? "all" : "auto"))
+		return -1;
+	result = measure_phases(flusher);
+	return knob_write(ROUTE, previous) ?: result;
+}
+
+/* Through a mount that no one else sees, since debugfs need not be mounted. */
+static int open_timer(void)
+{
+	int context = fsopen("debugfs", FSOPEN_CLOEXEC), root = -1, timer = -1;
+
+	if (context >= 0 && !fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		root = fsmount(context, FSMOUNT_CLOEXEC, 0);
+	if (root >= 0)
+		timer = openat(root, FLUSH_TIMER, O_RDONLY | O_CLOEXEC);
+	if (timer < 0)
+		failure_errno("cannot open " FLUSH_TIMER " in debugfs");
+	if (root >= 0)
+		close(root);
+	if (context >= 0)
+		close(context);
+	return timer;
+}
+
+int run_flush(struct trial *trial)
+{
+	struct flusher flusher = { .trial = trial, .timer_fd = open_timer() };
+	int result;
+
+	if (flusher.timer_fd < 0)
+		return -1;
+	flusher.seconds = calloc(trial->pages, sizeof(*flusher.seconds));
+	result = flusher.seconds ? measure_by_route(&flusher) : failure_errno("cannot allocate");
+	free(flusher.seconds);
+	close(flusher.timer_fd);
+	return result;
+}
