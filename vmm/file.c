@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -43,6 +42,14 @@ int input_file_read(const struct input_file *file, void *buffer, uint64_t length
 		done += (uint64_t)count;
 	}
 	return 0;
+}
+
+bool file_is_same(const char *path, const char *other_path)
+{
+	struct stat one, other;
+
+	return path && other_path && !stat(path, &one) && !stat(other_path, &other) &&
+	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
 static bool wait_to_retry(int fd, short event)

@@ -3,6 +3,7 @@
 #ifndef PVFLUSH_VMM_FILE_H
 #define PVFLUSH_VMM_FILE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -19,6 +20,9 @@ struct input_file {
 int input_file_open(struct input_file *file, const char *path, struct error *error);
 int input_file_read(const struct input_file *file, void *buffer, uint64_t length, uint64_t offset,
 		    struct error *error);
+
+/* False if either is NULL or missing. */
+bool file_is_same(const char *path, const char *other_path);
 
 /* Both wait, even on a descriptor that was inherited as non-blocking. They set errno. */
 int file_write_all(int fd, const void *buffer, size_t length);

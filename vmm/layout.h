@@ -13,6 +13,7 @@
 /* Reserved in the memory map. The ACPI tables are at its end, where a BIOS has them. */
 #define LAYOUT_LEGACY_START 0x9fc00U
 #define LAYOUT_ACPI	    0xe0000U
+#define LAYOUT_RESET_VECTOR 0xffff0U
 #define LAYOUT_LEGACY_END   0x100000U
 
 /* The hole for devices is one whole gigabyte, so that 1 GiB pages fit on both sides. */

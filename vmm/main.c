@@ -55,12 +55,26 @@ static void prepare_process(void)
 	setvbuf(stderr, stderr_buffer, _IOLBF, sizeof(stderr_buffer));
 }
 
+static int check_output(const struct options *options, const char *name, const char *path,
+			struct error *error)
+{
+	bool is_input = file_is_same(path, options->kernel) || file_is_same(path, options->initrd);
+
+	for (unsigned int i = 0; i < options->disk_count; i++)
+		is_input |= file_is_same(path, options->disks[i].path);
+	return is_input ? error_set(error, "%s %s would overwrite an input", name, path) : 0;
+}
+
 /* All that can be checked without KVM. It changes no file. */
 static int open_inputs(struct machine *machine, struct error *error)
 {
-	if (boot_open(&machine->boot, &machine->options, &machine->vm.memory, error))
+	const struct options *options = &machine->options;
+
+	if (check_output(options, "--stats", options->stats, error) ||
+	    check_output(options, "--console", options->console, error) ||
+	    boot_open(&machine->boot, options, &machine->vm.memory, error))
 		return -1;
-	return devices_open(&machine->devices, &machine->options, error);
+	return devices_open(&machine->devices, options, error);
 }
 
 static int open_outputs(struct machine *machine, struct error *error)
@@ -99,7 +113,8 @@ static int build(struct machine *machine, struct error *error)
 		return -1;
 	if (options->guest_counters)
 		counters_attach(&vm->ports, &machine->stats);
-	return acpi_write_tables(&vm->memory, options, machine->devices.virtio_count, error);
+	acpi_write_tables(&vm->memory, options, machine->devices.virtio_count);
+	return 0;
 }
 
 static int fail(int status, const struct error *error)
@@ -112,12 +127,7 @@ static int fail(int status, const struct error *error)
 
 static int end_by_signal(int number)
 {
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, number);
 	signal(number, SIG_DFL);
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
 	raise(number);
 	/* The first process of a container is immune. */
 	return 128 + number;
@@ -134,12 +144,14 @@ static int finish(struct machine *machine)
 				   machine->options.stats);
 	}
 
+	/* The messages below may wait for their reader. */
+	supervisor_release_signals();
 	if (ending->kind == ENDING_FAILURE)
 		devices_print_last_lines(&machine->devices, stderr);
 
 	/* Kept to the end: the verdict no longer changes. */
 	pthread_mutex_lock(&ending->lock);
-	switch (ending->kind) {
+	switch (atomic_load(&ending->kind)) {
 	case ENDING_SIGNAL:
 		return end_by_signal(ending->signal);
 	case ENDING_TIMEOUT:

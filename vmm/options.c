@@ -84,8 +84,8 @@ static int parse_count(const char *text, uint32_t *count, struct error *error)
 	char *end;
 	long number = strtol(text, &end, 10);
 
-	if (*end || number < 1 || number > INT32_MAX)
-		return error_set(error, "'%s' is not a number from 1 to KVM's limit", text);
+	if (*end || number < 1 || number > CPULIST_MAX)
+		return error_set(error, "'%s' is not a number from 1 to %u", text, CPULIST_MAX);
 	*count = (uint32_t)number;
 	return 0;
 }
@@ -256,6 +256,8 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	options->memory.high_address = LAYOUT_HOLE_END;
 
 	while ((key = getopt_long(argc, argv, ":h", long_options, &index)) != -1) {
+		if (key == '?' && optopt && !strchr(argv[optind - 1], '='))
+			return error_set(error, "unknown option '-%c'", optopt);
 		if (key == '?')
 			return error_set(error, "unknown option '%s'", argv[optind - 1]);
 		if (key == ':')

@@ -36,6 +36,14 @@ int supervisor_catch_signals(struct error *error)
 	return fd < 0 ? error_errno(error, "cannot catch signals") : fd;
 }
 
+void supervisor_release_signals(void)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 static double now_ms(void)
 {
 	struct timespec time;
@@ -46,6 +54,7 @@ static double now_ms(void)
 
 static void serve_signal(const struct supervisor *supervisor)
 {
+	struct pollfd messages = { .fd = STDERR_FILENO, .events = POLLOUT };
 	struct signalfd_siginfo info;
 
 	if (read(supervisor->signal_fd, &info, sizeof(info)) != sizeof(info))
@@ -54,6 +63,9 @@ static void serve_signal(const struct supervisor *supervisor)
 		ending_set_signal(&supervisor->vm->ending, (int)info.ssi_signo);
 		return;
 	}
+	/* Waiting for a stalled reader would hold up the signals and the time-out. */
+	if (poll(&messages, 1, 0) <= 0)
+		return;
 	fputs("pvflush: statistics: ", stderr);
 	stats_print(supervisor->stats, stderr);
 }

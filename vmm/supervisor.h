@@ -14,6 +14,9 @@ struct vm;
  */
 int supervisor_catch_signals(struct error *error);
 
+/* From here on, a fatal signal ends the process at once. */
+void supervisor_release_signals(void);
+
 struct supervisor {
 	struct vm *vm;
 	struct devices *devices;

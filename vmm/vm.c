@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/vm.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/kvm.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "vmm/cpuid.h"
 #include "vmm/flush/flush.h"
@@ -76,7 +78,7 @@ static int create_machine(struct vm *vm, struct error *error)
 {
 	uint64_t identity_map = LAYOUT_IDENTITY_MAP;
 
-	vm->fd = ioctl(vm->kvm_fd, KVM_CREATE_VM, 0);
+	vm->fd = (int)TEMP_FAILURE_RETRY(ioctl(vm->kvm_fd, KVM_CREATE_VM, 0));
 	if (vm->fd < 0)
 		return error_errno(error, "cannot create a VM");
 	if (ioctl(vm->fd, KVM_SET_IDENTITY_MAP_ADDR, &identity_map) ||

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "vmm/boot/acpi_tables.h"
-#include "vmm/error.h"
 #include "vmm/layout.h"
 #include "vmm/options.h"
 #include "vmm/vcpu.h"
@@ -15,7 +14,7 @@
 #include "vmm/boot/dsdt.hex"
 #include "vmm/boot/virtio.hex"
 
-#define AREA_SIZE  (LAYOUT_LEGACY_END - LAYOUT_ACPI)
+#define AREA_SIZE  (LAYOUT_RESET_VECTOR - LAYOUT_ACPI)
 #define MAX_TABLES (VIRTIO_MAX_DEVICES + 3)
 #define OEM_ID	   "PVFLSH"
 
@@ -165,16 +164,14 @@ static void write_root(struct writer *writer)
 	memcpy(writer->area, &rsdp, sizeof(rsdp));
 }
 
-int acpi_write_tables(const struct memory *memory, const struct options *options,
-		      unsigned int virtio_count, struct error *error)
+void acpi_write_tables(const struct memory *memory, const struct options *options,
+		       unsigned int virtio_count)
 {
 	struct writer writer = {
-		.area = memory_at(memory, LAYOUT_ACPI, AREA_SIZE),
+		.area = memory->regions[0].host + LAYOUT_ACPI,
 		.used = (uint32_t)size_round_up(sizeof(struct acpi_rsdp), 8),
 	};
 
-	if (options->vcpu_count > CPULIST_MAX)
-		return error_set(error, "the ACPI tables have room for %u vCPUs", CPULIST_MAX);
 	write_fadt(&writer);
 	write_madt(&writer, options);
 	if (options->channel == CHANNEL_SERIAL)
@@ -182,5 +179,4 @@ int acpi_write_tables(const struct memory *memory, const struct options *options
 	for (uint32_t i = 0; i < virtio_count; i++)
 		write_virtio_ssdt(&writer, i);
 	write_root(&writer);
-	return 0;
 }

@@ -6,11 +6,10 @@
 #ifndef PVFLUSH_VMM_BOOT_ACPI_H
 #define PVFLUSH_VMM_BOOT_ACPI_H
 
-struct error;
 struct memory;
 struct options;
 
-int acpi_write_tables(const struct memory *memory, const struct options *options,
-		      unsigned int virtio_count, struct error *error);
+void acpi_write_tables(const struct memory *memory, const struct options *options,
+		       unsigned int virtio_count);
 
 #endif

@@ -47,8 +47,8 @@ static int check_segments(const struct kernel *kernel, struct error *error)
 	for (unsigned int i = 0; i < kernel->segment_count; i++) {
 		const struct kernel_segment *segment = &kernel->segments[i];
 
-		if (segment->offset > kernel->file.size ||
-		    segment->size > kernel->file.size - segment->offset)
+		if (segment->size && (segment->offset > kernel->file.size ||
+				      segment->size > kernel->file.size - segment->offset))
 			return error_set(error,
 					 "it is truncated, at %" PRIu64 " of %" PRIu64 " bytes",
 					 kernel->file.size, segment->offset + segment->size);

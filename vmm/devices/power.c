@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/devices/power.h"
 
+#include <string.h>
+
 #include "vmm/vm.h"
 
 #define SLEEP_ENABLE (1U << 5)
@@ -49,12 +51,22 @@ static void write_pvpanic(void *ending, uint32_t offset, uint32_t value)
 		ending_set(ending, ENDING_FAILURE, "the guest crashed");
 }
 
+/* On a machine like this one, Linux reboots by a jump to where the firmware would start. */
+static void write_reset_vector(const struct memory *memory)
+{
+	/* mov $PORT_RESET, %dx; out %al, %dx; hlt */
+	static const uint8_t code[] = { 0xba, PORT_RESET & 0xff, PORT_RESET >> 8, 0xee, 0xf4 };
+
+	memcpy(memory->regions[0].host + LAYOUT_RESET_VECTOR, code, sizeof(code));
+}
+
 void power_attach(struct vm *vm)
 {
 	static const struct bus_ops acpi = { read_zero, write_acpi };
 	static const struct bus_ops keyboard = { read_zero, write_keyboard };
 	static const struct bus_ops pvpanic = { read_pvpanic, write_pvpanic };
 
+	write_reset_vector(&vm->memory);
 	bus_add(&vm->ports, PORT_SLEEP, PORT_RESET + 1 - PORT_SLEEP, &acpi, &vm->ending);
 	bus_add(&vm->ports, PORT_KEYBOARD, 1, &keyboard, &vm->ending);
 	bus_add(&vm->ports, PORT_PVPANIC, 1, &pvpanic, &vm->ending);

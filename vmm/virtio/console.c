@@ -95,10 +95,26 @@ static bool serve(struct virtio_device *device)
 	       virtio_serve_queue(device, QUEUE_OUTPUT, take_output);
 }
 
+/* Linux resets its devices on its way to power-off, with output queued that it counts as written. */
+static void take_last_output(struct virtio_console *console)
+{
+	struct virtio_device *device = &console->device;
+	struct chain chain;
+
+	while (virtio_serve_queue(device, QUEUE_OUTPUT, take_output) &&
+	       virtqueue_peek(&device->state.queues[QUEUE_OUTPUT], &chain) == VIRTQUEUE_CHAIN) {
+		/* The stream's writer takes the lock before it goes on. */
+		pthread_mutex_unlock(&device->lock);
+		stream_wait_writable(console->stream);
+		pthread_mutex_lock(&device->lock);
+	}
+}
+
 static void reset(struct virtio_device *device)
 {
 	struct virtio_console *console = (struct virtio_console *)device;
 
+	take_last_output(console);
 	console->greetings_due = 0;
 	console->port_open = false;
 	console->sent = 0;
