@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/mutex.h>
 #include <linux/printk.h>
+#include <linux/spinlock.h>
 
 #include "features.h"
 #include "flush.h"
@@ -75,11 +76,19 @@ static void follow_switches(void)
 			start_feature(id);
 }
 
+/* A copy for readers, as a stop holds features_lock until a resize in progress has ended. */
+static DEFINE_SPINLOCK(shown_lock);
+static struct feature_state shown[FEATURE_COUNT];
+
 static void set_and_follow(bool *setting, bool value)
 {
 	mutex_lock(&features_lock);
 	WRITE_ONCE(*setting, value);
 	follow_switches();
+
+	spin_lock(&shown_lock);
+	memcpy(shown, states, sizeof(shown));
+	spin_unlock(&shown_lock);
 	mutex_unlock(&features_lock);
 }
 
@@ -112,9 +121,9 @@ bool feature_is_on(enum feature_id id, struct reason *why)
 {
 	bool on;
 
-	mutex_lock(&features_lock);
-	on = states[id].on;
-	*why = states[id].why;
-	mutex_unlock(&features_lock);
+	spin_lock(&shown_lock);
+	on = shown[id].on;
+	*why = shown[id].why;
+	spin_unlock(&shown_lock);
 	return on;
 }

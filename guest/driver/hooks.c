@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/ftrace.h>
+#include <linux/module.h>
 #include <linux/rcupdate.h>
 #include <linux/slab.h>
 #include <linux/srcu.h>
@@ -23,12 +24,12 @@ DEFINE_KERNEL_CALL(unsigned long, ftrace_location, (unsigned long address));
 /* Every wrapper is a reader. SRCU, because wrappers sleep, and some run in interrupts. */
 DEFINE_STATIC_SRCU(wrappers);
 
-int hook_enter(void)
+int hook_enter(void) __acquires(&wrappers)
 {
 	return srcu_read_lock(&wrappers);
 }
 
-void hook_leave(const int *ticket)
+void hook_leave(const int *ticket) __releases(&wrappers)
 {
 	srcu_read_unlock(&wrappers, *ticket);
 }
@@ -134,8 +135,16 @@ int hooks_install(struct hook *hooks, size_t count, struct hook_set **installed,
 void hooks_remove(struct hook_set *set)
 {
 	/* For allocated ops, ftrace waits until no task is left in redirect(). */
-	WARN_ON(unregister_ftrace_function(&set->ops));
-	free_set(set);
+	if (!unregister_ftrace_function(&set->ops)) {
+		free_set(set);
+		return;
+	}
+
+	/* After an anomaly ftrace changes no more code. The set stays in use, and so must we. */
+	pr_crit("ftrace cannot remove the hooks; the module must stay loaded\n");
+	/* That fails only once rmmod has begun, which then must never finish. */
+	while (!try_module_get(THIS_MODULE))
+		schedule_timeout_idle(MAX_SCHEDULE_TIMEOUT);
 }
 
 void hooks_wait_for_wrappers(void)

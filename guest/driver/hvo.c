@@ -41,6 +41,15 @@ void hvo_hold_key(void)
 	mutex_unlock(&key_lock);
 }
 
+void hvo_init(void)
+{
+	struct reason ignored;
+
+	/* For hvo_drain(). If this fails, hvo_start() fails too, and gives the reason. */
+	if (!support_check_kernel(&ignored))
+		free_worker_bind(&ignored);
+}
+
 int hvo_start(struct reason *why)
 {
 	static const struct symbol sysctl =

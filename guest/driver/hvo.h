@@ -8,6 +8,9 @@
 
 #ifdef PVFLUSH_HAVE_HVO
 
+/* At load, whether or not batching is to start. */
+void hvo_init(void);
+
 int hvo_start(struct reason *why);
 
 /* Waits for work in progress. Afterwards no hook and no reference to the static key is left. */
@@ -21,6 +24,10 @@ void hvo_find_flush_callers(void);
 bool hvo_is_flush_caller(unsigned long return_address);
 
 #else
+
+static inline void hvo_init(void)
+{
+}
 
 static inline int hvo_start(struct reason *why)
 {

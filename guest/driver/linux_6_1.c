@@ -149,6 +149,8 @@ DEFINE_HOOK(int, alloc_pool_huge_page,
 
 	/* Not later: it may wait for memory hot-plug, which waits for pages that are held back. */
 	hvo_hold_key();
+	/* The kernel would have this memory by now. */
+	vmemmap_deferred_release();
 
 	growth->scope.collecting = true;
 	do {
@@ -158,7 +160,7 @@ DEFINE_HOOK(int, alloc_pool_huge_page,
 	growth->scope.collecting = false;
 
 	/* The batch frees vmemmap that the kernel would have had by now, so let it try again. */
-	if (!allocated && (vmemmap_deferred_release() || growth->held_count)) {
+	if (!allocated && growth->held_count) {
 		if (exhausted)
 			nodes_clear(*exhausted);
 		allocated = 1;
@@ -229,7 +231,12 @@ DEFINE_HOOK(struct page *, alloc_surplus_huge_page,
 
 struct folio *series_alloc_surplus(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes)
 {
-	return (struct folio *)call_original(alloc_surplus_huge_page)(h, gfp, nid, nodes);
+	struct page *page = call_original(alloc_surplus_huge_page)(h, gfp, nid, nodes);
+
+	/* Vmemmap that the kernel would have freed by now may be what is missing. */
+	if (!page && vmemmap_deferred_release())
+		page = call_original(alloc_surplus_huge_page)(h, gfp, nid, nodes);
+	return (struct folio *)page;
 }
 
 /* Freeing */

@@ -35,7 +35,9 @@ static bool is_one_batch(struct hstate *h, const struct list_head *folios)
 	unsigned int room = batch_limit(h);
 	const struct list_head *link;
 
-	list_for_each(link, folios) if (!room--) return false;
+	list_for_each(link, folios)
+		if (!room--)
+			return false;
 	return true;
 }
 

@@ -5,6 +5,7 @@
 #include "features.h"
 #include "flush_timer.h"
 #include "hooks.h"
+#include "hvo.h"
 #include "hypercall.h"
 #include "sysfs.h"
 #include "version.h"
@@ -23,6 +24,7 @@ static int __init pvflush_init(void)
 		return error;
 
 	flush_timer_init();
+	hvo_init();
 	features_init();
 	error = pvflush_sysfs_init();
 	if (error) {

@@ -52,7 +52,9 @@ struct scope *scope_current(void)
 		return NULL;
 
 	spin_lock(&bucket->lock);
-	hlist_for_each_entry(scope, &bucket->scopes, link) if (scope->task == current) break;
+	hlist_for_each_entry(scope, &bucket->scopes, link)
+		if (scope->task == current)
+			break;
 	spin_unlock(&bucket->lock);
 	return scope;
 }

@@ -41,6 +41,10 @@ static void prepare_batch(struct reservation *reservation, gfp_t gfp, int nid, n
 {
 	struct hstate *h = reservation->scope.h;
 
+	/* Not later: it may wait for memory hot-plug, which waits for pages that are held back. */
+	if (hvo_is_enabled())
+		hvo_hold_key();
+
 	reservation->scope.collecting = true;
 	for (long left = pages_to_come(reservation); left; left--) {
 		struct folio *folio = series_alloc_surplus(h, gfp, nid, nodes);

@@ -53,7 +53,7 @@ struct code_range {
 	unsigned long end;
 };
 
-/* All of these sleep. Only a feature's start may call them, as those run one at a time. */
+/* All of these sleep. They are for the module's and the features' starts, which run one at a time. */
 int symbols_bind(const struct symbol *symbols, size_t count, struct reason *why);
 int symbol_find(const char *name, unsigned long *address, struct reason *why);
 int symbol_find_code(const char *name, struct code_range *range, struct reason *why);

@@ -69,7 +69,7 @@ void vmemmap_merge(struct stale_vmemmap *to, struct stale_vmemmap *from)
 	from->end = 0;
 }
 
-static void free_vmemmap_page(struct page *page)
+static void give_back(struct page *page)
 {
 	if (!PageReserved(page))
 		__free_page(page);
@@ -87,7 +87,7 @@ void vmemmap_release(struct stale_vmemmap *stale)
 		kernel_call(flush_tlb_kernel_range)(stale->start, stale->end);
 
 	list_for_each_entry_safe(page, next, &stale->pages, lru) {
-		free_vmemmap_page(page);
+		give_back(page);
 		if (++freed % 1024 == 0)
 			cond_resched();
 	}
@@ -114,15 +114,15 @@ static bool hosts_own_vmemmap(const struct folio *folio)
 	return PageVmemmapSelfHosted(pte_page(*pte_offset_kernel(&pmd, address)));
 }
 
-/* The kernel flushes its own splits under this lock, so a PMD seen split here is safe to use. */
-static struct page *leaf_backing(pmd_t *pmd)
+/* The kernel flushes its own splits under this lock, so one that is seen here is complete. */
+static pmd_t read_settled(const pmd_t *pmd)
 {
-	struct page *backing;
+	pmd_t entry;
 
 	spin_lock(&kernel_mm->page_table_lock);
-	backing = pmd_leaf(*pmd) ? pmd_page(*pmd) : NULL;
+	entry = *pmd;
 	spin_unlock(&kernel_mm->page_table_lock);
-	return backing;
+	return entry;
 }
 
 static bool replace_leaf(pmd_t *pmd, struct page *backing, pte_t *table)
@@ -145,16 +145,18 @@ static bool replace_leaf(pmd_t *pmd, struct page *backing, pte_t *table)
 }
 
 /* Maps the same memory with PTEs, and adds what needs a flush to @split. */
-static bool split_pmd(unsigned long address, struct stale_vmemmap *split)
+static bool split_pmd(unsigned long address, gfp_t gfp, struct stale_vmemmap *split)
 {
 	pmd_t *pmd = pmd_at(address);
-	struct page *backing = leaf_backing(pmd);
+	pmd_t entry = read_settled(pmd);
+	struct page *backing;
 	pte_t *table;
 
-	if (!backing)
+	if (!pmd_leaf(entry))
 		return true;
 
-	table = pte_alloc_one_kernel(kernel_mm);
+	backing = pmd_page(entry);
+	table = (pte_t *)__get_free_page(gfp);
 	if (!table)
 		return false;
 
@@ -168,10 +170,11 @@ static bool split_pmd(unsigned long address, struct stale_vmemmap *split)
 	return true;
 }
 
-static bool split_folio_pmds(struct hstate *h, struct folio *folio, struct stale_vmemmap *split)
+static bool split_folio_pmds(struct hstate *h, struct folio *folio, gfp_t gfp,
+			     struct stale_vmemmap *split)
 {
 	for (unsigned long offset = 0; offset < vmemmap_size(h); offset += PMD_SIZE)
-		if (!split_pmd(vmemmap_start(folio) + offset, split))
+		if (!split_pmd(vmemmap_start(folio) + offset, gfp, split))
 			return false;
 	return true;
 }
@@ -188,9 +191,11 @@ static unsigned int split_run(const struct folio_run *run)
 	struct folio *folio;
 
 	mutex_lock(&split_lock);
-	for_each_run_folio(folio, run)
-	{
-		if (!hosts_own_vmemmap(folio) && !split_folio_pmds(run->h, folio, &split))
+	for_each_run_folio(folio, run) {
+		/* Where earlier pages have vmemmap to give, that is better than the OOM killer. */
+		gfp_t gfp = GFP_PGTABLE_KERNEL | (done ? __GFP_NORETRY | __GFP_NOWARN : 0);
+
+		if (!hosts_own_vmemmap(folio) && !split_folio_pmds(run->h, folio, gfp, &split))
 			break;
 		done++;
 	}
@@ -225,8 +230,7 @@ unsigned int vmemmap_optimize(const struct folio_run *run, struct stale_vmemmap 
 	/* Keeps out ptdump, which walks the kernel's page tables under the write lock. */
 	mmap_read_lock(kernel_mm);
 	ready.count = split_run(run);
-	for_each_run_folio(folio, &ready)
-	{
+	for_each_run_folio(folio, &ready) {
 		if (hosts_own_vmemmap(folio))
 			continue;
 
@@ -238,9 +242,27 @@ unsigned int vmemmap_optimize(const struct folio_run *run, struct stale_vmemmap 
 	mmap_read_unlock(kernel_mm);
 
 	stat_batch(BATCH_OPTIMIZE, huge_page_order(run->h), optimized);
-	if (ready.count < run->count)
+	if (!ready.count)
 		stat_add(STAT_SPLIT_NO_MEMORY, 1);
 	return ready.count;
+}
+
+/* Adds up to @wanted pages to @pages, and returns how many. */
+static unsigned long allocate_some(int nid, gfp_t gfp, unsigned long wanted,
+				   struct list_head *pages)
+{
+	/* The bulk allocator holds a spinlock for as long as it works. */
+	unsigned long got = __alloc_pages_bulk(gfp, nid, NULL, min(wanted, 64UL), pages, NULL);
+	struct page *page;
+
+	if (got)
+		return got;
+
+	/* Unlike the bulk allocator, this may use a node outside the task's cpuset. */
+	page = alloc_pages_node(nid, gfp, 0);
+	if (page)
+		list_add_tail(&page->lru, pages);
+	return !!page;
 }
 
 /* All of a huge page's new vmemmap or none, so that no PTE has to be changed back. */
@@ -249,9 +271,7 @@ static bool allocate_tails(struct hstate *h, int nid, gfp_t gfp, struct list_hea
 	unsigned long missing = vmemmap_size(h) / PAGE_SIZE - 1;
 
 	while (missing) {
-		/* The bulk allocator keeps interrupts off for as long as it works. */
-		unsigned long got =
-			__alloc_pages_bulk(gfp, nid, NULL, (int)min(missing, 64UL), pages, NULL);
+		unsigned long got = allocate_some(nid, gfp, missing, pages);
 
 		if (!got) {
 			put_pages_list(pages);
@@ -312,8 +332,7 @@ static void mark_restored(const struct folio_run *run)
 	struct folio *folio;
 	int restored = 0;
 
-	for_each_run_folio(folio, run)
-	{
+	for_each_run_folio(folio, run) {
 		if (HPageVmemmapOptimized(&folio->page)) {
 			ClearHPageVmemmapOptimized(&folio->page);
 			restored++;
@@ -329,15 +348,15 @@ unsigned int vmemmap_restore(const struct folio_run *run)
 	struct folio_run done = { run->h, run->first, 0 };
 	struct folio *folio;
 
-	for_each_run_folio(folio, run)
-	{
+	for_each_run_folio(folio, run) {
 		if (HPageVmemmapOptimized(&folio->page)) {
 			hvo_hold_key();
 			/* A page whose poisoned parts are unknown is never freed. */
 			if (HPageRawHwpUnreliable(&folio->page))
 				break;
 			if (!restore_tails(run->h, folio, &stale)) {
-				stat_add(STAT_RESTORE_NO_MEMORY, 1);
+				/* After the first page, this merely ends the batch. */
+				stat_add(STAT_RESTORE_NO_MEMORY, !stale.end);
 				break;
 			}
 			cond_resched();
