@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/mempolicy.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "guest/differential/operations.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PICK(array)	((array)[below(COUNT_OF(array))])
+
+#define HUGE_PAGE_SIZE (2UL << 20)
+#define MAX_TOUCHED    6U
+#define NODE_MASK_BITS 64UL
+
+/* More than the driver's batch, so that some operations take several. */
+#define MANY_PAGES 1100U
+
+/* How many pages fit on a node is chance, so a pool of this size is emptied. */
+#define CROWDED 1300
+
+struct mapping {
+	char *base;
+	unsigned int pages;
+	/* The first byte of each page, or 0 if it has not been written. */
+	char marks[MANY_PAGES];
+};
+
+static struct mapping mappings[8];
+
+static unsigned int below(size_t limit)
+{
+	return (unsigned int)((size_t)lrand48() % limit);
+}
+
+/* Mostly few, so that limits are met from both sides. */
+static unsigned int page_count(void)
+{
+	static const unsigned int limits[] = { 2, 8, 8, 32, 32, 32, 128 };
+
+	return below(12) ? below(PICK(limits)) : MANY_PAGES - 1 - below(128);
+}
+
+static void report(long result)
+{
+	printf(" -> %s", result < 0 ? strerrorname_np(errno) : "ok");
+}
+
+static void write_text(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+
+	/* The second node is missing on a kernel that cannot emulate one. */
+	printf("write %s %s", path, text);
+	report(fd < 0 ? -1 : write(fd, text, strlen(text)));
+	if (fd >= 0)
+		close(fd);
+}
+
+static void write_number(const char *path, unsigned long number)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%lu", number);
+	write_text(path, text);
+}
+
+static long read_number(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	char text[32] = "";
+
+	if (file) {
+		if (!fgets(text, sizeof(text), file))
+			err(1, "%s", path);
+		fclose(file);
+	}
+	return strtol(text, NULL, 10);
+}
+
+/* The kernel can get there, and 6.12 then takes a write to the other node for "all memory". */
+static bool node_surplus_exceeds_total(void)
+{
+	return read_number(NODE_POOLS(0) SMALL "surplus_hugepages") >
+		       read_number(NODE_POOLS(0) SMALL "nr_hugepages") ||
+	       read_number(NODE_POOLS(1) SMALL "surplus_hugepages") >
+		       read_number(NODE_POOLS(1) SMALL "nr_hugepages");
+}
+
+static void resize_pool(void)
+{
+	static const char *const files[] = {
+		POOLS SMALL "nr_hugepages",	    POOLS SMALL "nr_hugepages_mempolicy",
+		NODE_POOLS(0) SMALL "nr_hugepages", NODE_POOLS(1) SMALL "nr_hugepages",
+		"/proc/sys/vm/nr_hugepages",	    "/proc/sys/vm/nr_hugepages_mempolicy",
+	};
+	const char *file = node_surplus_exceeds_total() ? files[0] : PICK(files);
+
+	write_number(file, page_count());
+}
+
+/* These only give up pages reserved at boot: whether a new one is found depends on the layout. */
+static void use_up_gigantic(void)
+{
+	if (below(4))
+		write_text(NODE_POOLS(1) GIGANTIC "demote", "0");
+	else if (below(2))
+		write_text(POOLS GIGANTIC "demote", "1");
+	else
+		write_text(NODE_POOLS(0) GIGANTIC "nr_hugepages", "0");
+}
+
+static void set_overcommit(void)
+{
+	write_number(POOLS SMALL "nr_overcommit_hugepages", below(2) ? MANY_PAGES : page_count());
+}
+
+static void switch_hvo(void)
+{
+	write_number("/proc/sys/vm/hugetlb_optimize_vmemmap", below(4) != 0);
+}
+
+static void set_cgroup_limit(void)
+{
+	const char *file = below(2) ? CGROUP "hugetlb.2MB.max" : CGROUP "hugetlb.2MB.rsvd.max";
+
+	if (below(4))
+		write_text(file, "max");
+	else
+		write_number(file, page_count() * HUGE_PAGE_SIZE);
+}
+
+static void set_cpuset(void)
+{
+	static const char *const nodes[] = { "0", "1", "0-1", "0-1" };
+
+	write_text(CGROUP "cpuset.mems", PICK(nodes));
+}
+
+static void set_policy(void)
+{
+	static const int modes[] = { MPOL_DEFAULT,    MPOL_DEFAULT,   MPOL_BIND,
+				     MPOL_INTERLEAVE, MPOL_PREFERRED, MPOL_PREFERRED_MANY };
+	int mode = PICK(modes);
+	unsigned long nodes = mode == MPOL_DEFAULT ? 0 : 1 + below(3);
+
+	printf("set_mempolicy %d %#lx", mode, nodes);
+	report(syscall(SYS_set_mempolicy, mode, &nodes, NODE_MASK_BITS));
+}
+
+static void map(struct mapping *mapping)
+{
+	unsigned int pages = 1 + page_count();
+	int flags = below(2) ? MAP_SHARED : MAP_PRIVATE;
+	int fd = -1;
+
+	flags |= below(3) ? 0 : MAP_NORESERVE;
+	if (below(4))
+		flags |= MAP_ANONYMOUS | MAP_HUGETLB;
+	else if ((fd = open(LIMITED_MOUNT "/file", O_RDWR | O_CREAT, 0600)) < 0 ||
+		 unlink(LIMITED_MOUNT "/file"))
+		err(1, LIMITED_MOUNT "/file");
+
+	char *base = mmap(NULL, pages * HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE, flags, fd, 0);
+
+	printf("mmap %u %#x", pages, flags);
+	report(base == MAP_FAILED ? -1 : 0);
+	if (base != MAP_FAILED)
+		*mapping = (struct mapping){ .base = base, .pages = pages };
+	if (fd >= 0)
+		close(fd);
+}
+
+static void unmap(struct mapping *mapping)
+{
+	for (unsigned int page = 0; page < mapping->pages; page++)
+		if (mapping->marks[page] &&
+		    mapping->base[page * HUGE_PAGE_SIZE] != mapping->marks[page])
+			errx(1, "the contents of page %u have changed", page);
+
+	printf("munmap %u", mapping->pages);
+	report(munmap(mapping->base, mapping->pages * HUGE_PAGE_SIZE));
+	mapping->base = NULL;
+}
+
+/* Populating gives an errno where a plain store would give SIGBUS. */
+static void touch(struct mapping *mapping)
+{
+	unsigned int page = below(mapping->pages);
+	unsigned int end = page + 1 + below(MAX_TOUCHED);
+	int result = 0;
+
+	printf("touch %u-%u", page, end);
+	for (; page < end && page < mapping->pages; page++) {
+		char *address = mapping->base + page * HUGE_PAGE_SIZE;
+
+		result = madvise(address, HUGE_PAGE_SIZE, MADV_POPULATE_WRITE);
+		if (result)
+			break;
+		*address = mapping->marks[page] = (char)(1 + below(INT8_MAX));
+	}
+	report(result);
+}
+
+static void punch(struct mapping *mapping)
+{
+	unsigned int pages = 1 + below(mapping->pages);
+	int advice = below(2) ? MADV_DONTNEED : MADV_REMOVE;
+
+	memset(mapping->marks, 0, pages);
+	printf("madvise %u %d", pages, advice);
+	report(madvise(mapping->base, pages * HUGE_PAGE_SIZE, advice));
+}
+
+static void migrate(struct mapping *mapping)
+{
+	unsigned long nodes = 1UL << below(2);
+
+	printf("mbind %#lx", nodes);
+	report(syscall(SYS_mbind, mapping->base, mapping->pages * HUGE_PAGE_SIZE, MPOL_BIND, &nodes,
+		       NODE_MASK_BITS, MPOL_MF_MOVE | MPOL_MF_STRICT));
+}
+
+static void use_mapping(void)
+{
+	static void (*const uses[])(struct mapping *) = { touch, touch, touch,	unmap,
+							  unmap, punch, migrate };
+	struct mapping *mapping = &PICK(mappings);
+
+	(mapping->base ? PICK(uses) : map)(mapping);
+}
+
+static void make_room(void)
+{
+	for (size_t i = 0; i < COUNT_OF(mappings); i++) {
+		if (mappings[i].base) {
+			unmap(&mappings[i]);
+			printf("; ");
+		}
+	}
+	write_number(POOLS SMALL "nr_hugepages", 0);
+}
+
+void do_random_operation(void)
+{
+	static void (*const operations[])(void) = {
+		use_mapping, use_mapping,    use_mapping,      use_mapping,	use_mapping,
+		use_mapping, use_mapping,    use_mapping,      resize_pool,	resize_pool,
+		resize_pool, set_overcommit, set_cgroup_limit, use_up_gigantic, switch_hvo,
+		set_cpuset,  set_policy,
+	};
+
+	if (read_number(POOLS SMALL "nr_hugepages") > CROWDED)
+		make_room();
+	else
+		PICK(operations)();
+}

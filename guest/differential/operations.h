@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef GUEST_DIFFERENTIAL_OPERATIONS_H
+#define GUEST_DIFFERENTIAL_OPERATIONS_H
+
+#define POOLS	      "/sys/kernel/mm/hugepages/"
+#define NODE_POOLS(n) "/sys/devices/system/node/node" #n "/hugepages/"
+#define SMALL	      "hugepages-2048kB/"
+#define GIGANTIC      "hugepages-1048576kB/"
+#define CGROUP	      "/sys/fs/cgroup/test/"
+#define LIMITED_MOUNT "/tmp/limited"
+
+/* Picks an operation with lrand48(), does it, and prints it with its result, without a newline. */
+void do_random_operation(void);
+
+#endif

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh
+# usage: selftests.sh DIRECTORY [NAME...]
+# Runs the kernel's selftests, with the pools that its run_vmtests.sh would give them.
+# shellcheck source=tests/driver/guest/lib.sh
+. ./lib.sh
+
+cd "$1" || exit
+shift
+[ $# -gt 0 ] || set -- hugepage-* map_hugetlb hugetlb[-_]* thuge-gen charge_reserved_hugetlb.sh
+
+mkdir -p huge
+mount -t hugetlbfs none huge
+mount -t cgroup2 none /sys/fs/cgroup
+
+# selftest NAME: prints its exit status, and its own counts of passes and failures.
+selftest() {
+	resize 160
+	case $1 in
+	hugepage-mremap | hugetlb-madvise) if is_linux_6_1; then set -- "$1" huge/file; fi ;;
+	hugetlb_fault_after_madv | hugetlb_madv_vs_map) resize 1 ;;
+	hugetlb-soft-offline) resize 8 ;;
+	thuge-gen) echo 4 >$gigantic/nr_hugepages ;;
+	esac
+	case $1 in
+	*.sh) bash "./$1" -cgroup-v2 ;;
+	*) "./$1" ${2:+"$2"} ;;
+	esac >/tmp/output 2>&1
+	echo "status=$? ok=$(grep -cE '^ok|PASS' /tmp/output) failed=$(grep -cE '^not ok|FAIL' /tmp/output)"
+	rm -f huge/*
+	echo 0 >$gigantic/nr_hugepages
+	resize 0
+}
+
+for name; do
+	selftest "$name" >"/tmp/stock-$name"
+	note "$name: $(cat "/tmp/stock-$name")"
+done
+check_between "most of them pass without the driver" "$(cat /tmp/stock-* | grep -c '^status=0')" \
+	$(($# / 2 + 1)) $#
+
+insmod /pvflush.ko
+for name; do
+	check_equal "$name gives the same result" "$(selftest "$name")" "$(cat "/tmp/stock-$name")"
+done
+check_between "the driver did the work" "$(cat $state/batches)" $# 1000000
+check_log_is_clean
+finish

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * usage: huge-map reserve|use|fault|hold PAGES [SHELL-COMMAND]
+ *
+ * Maps 2 MiB pages, and runs the command while they are mapped. "reserve" leaves them untouched.
+ * "use" fills them first and checks them afterwards, and so does "fault", without a reservation.
+ * "hold" fills private pages and does not look again, so the command may poison them.
+ */
+#include <err.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE_SIZE (2UL << 20)
+#define WORDS_PER_STEP (4096 / sizeof(uint64_t))
+
+static uint64_t pattern(size_t word)
+{
+	return (word + 1) * 0x9e3779b97f4a7c15;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		errx(2, "usage: huge-map reserve|use|fault|hold PAGES [SHELL-COMMAND]");
+
+	size_t size = strtoul(argv[2], NULL, 10) * HUGE_PAGE_SIZE;
+	size_t used_words = strcmp(argv[1], "reserve") ? size / sizeof(uint64_t) : 0;
+	bool hold = !strcmp(argv[1], "hold");
+	int flags = (hold ? MAP_PRIVATE : MAP_SHARED) | MAP_ANONYMOUS | MAP_HUGETLB |
+		    (strcmp(argv[1], "fault") ? 0 : MAP_NORESERVE);
+	uint64_t *words = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+
+	if (words == MAP_FAILED)
+		err(1, "mmap");
+
+	for (size_t word = 0; word < used_words; word += WORDS_PER_STEP)
+		words[word] = pattern(word);
+
+	if (argc > 3 && system(argv[3]))
+		errx(1, "failed: %s", argv[3]);
+
+	for (size_t word = 0; !hold && word < used_words; word += WORDS_PER_STEP)
+		if (words[word] != pattern(word) || words[word + 1])
+			errx(1, "the contents at byte %zu have changed", word * sizeof(uint64_t));
+
+	if (munmap(words, size))
+		err(1, "munmap");
+	return 0;
+}

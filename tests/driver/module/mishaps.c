@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Makes rare things happen at a chosen moment, with and without the driver alike. Debian's
+ * kernels have no fault injection, so kprobes change the arguments of the calls that are to fail.
+ * Each parameter acts for as long as the module is loaded.
+ */
+#include <linux/kprobes.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/sched/signal.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)
+#define ALLOCATOR      "__alloc_pages_noprof"
+#define BULK_ALLOCATOR "alloc_pages_bulk_noprof"
+#else
+#define ALLOCATOR      "__alloc_pages"
+#define BULK_ALLOCATOR "__alloc_pages_bulk"
+#endif
+
+#define IMPOSSIBLE_ORDER 30
+#define UNKNOWN_VERSION	 0xffffU
+#define VERSION_OFFSET	 16
+
+static int pid;
+module_param(pid, int, 0644);
+MODULE_PARM_DESC(pid, "The task whose allocations the next three apply to");
+
+static uint fail_vmemmap;
+module_param(fail_vmemmap, uint, 0644);
+MODULE_PARM_DESC(fail_vmemmap, "Of N requests for small pages that may fail, fail two in a row");
+
+static bool fail_tables;
+module_param(fail_tables, bool, 0644);
+MODULE_PARM_DESC(fail_tables, "Fail every request for a kernel page table");
+
+static uint kill_at;
+module_param(kill_at, uint, 0644);
+MODULE_PARM_DESC(kill_at, "Send SIGKILL at the Nth request for 2 MiB");
+
+static char *spoil_hypercall = "";
+module_param(spoil_hypercall, charp, 0);
+MODULE_PARM_DESC(spoil_hypercall, "Give each of the driver's batches a bad 'version' or 'address'");
+
+static int exhaust_node = NUMA_NO_NODE;
+module_param(exhaust_node, int, 0);
+MODULE_PARM_DESC(exhaust_node, "Take all free memory of this node");
+
+static LIST_HEAD(taken);
+
+static bool is_victim(void)
+{
+	return in_task() && current->pid == READ_ONCE(pid);
+}
+
+static bool vmemmap_request_fails(gfp_t gfp)
+{
+	static uint requests;
+
+	return fail_vmemmap && (gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)) &&
+	       ++requests % fail_vmemmap < 2;
+}
+
+static bool table_request_fails(gfp_t gfp)
+{
+	return fail_tables && (gfp & ~__GFP_COMP) == (GFP_KERNEL | __GFP_ZERO);
+}
+
+/* The arguments are the flags and the order. */
+static int before_allocation(struct kprobe *probe, struct pt_regs *regs)
+{
+	gfp_t gfp = (__force gfp_t)regs->di;
+	uint order = regs->si;
+
+	if (!is_victim())
+		return 0;
+
+	if (order == PMD_SHIFT - PAGE_SHIFT && kill_at && !--kill_at)
+		send_sig(SIGKILL, current, 1);
+
+	if (!order && (vmemmap_request_fails(gfp) || table_request_fails(gfp))) {
+		regs->di = (__force unsigned long)(gfp | __GFP_NOWARN);
+		regs->si = IMPOSSIBLE_ORDER;
+	}
+	return 0;
+}
+
+/* The flags come first, and the number of pages fourth. */
+static int before_bulk_allocation(struct kprobe *probe, struct pt_regs *regs)
+{
+	if (is_victim() && vmemmap_request_fails((__force gfp_t)regs->di))
+		regs->cx = 0;
+	return 0;
+}
+
+static int before_hypercall(struct kprobe *probe, struct pt_regs *regs)
+{
+	if (!strcmp(spoil_hypercall, "version"))
+		*(u32 *)(regs->di + VERSION_OFFSET) = UNKNOWN_VERSION;
+	else
+		regs->di += sizeof(u64);
+	return 0;
+}
+
+static struct kprobe *probes[] = {
+	&(struct kprobe){ .symbol_name = ALLOCATOR, .pre_handler = before_allocation },
+	&(struct kprobe){ .symbol_name = BULK_ALLOCATOR, .pre_handler = before_bulk_allocation },
+	&(struct kprobe){ .symbol_name = "pvflush:hypercall_submit",
+			  .pre_handler = before_hypercall },
+};
+
+static int probe_count(void)
+{
+	return *spoil_hypercall ? 3 : 2;
+}
+
+static void take_free_memory(int nid)
+{
+	/* Down into the reserves, so that what other tasks give back does not help. */
+	gfp_t gfp = __GFP_THISNODE | __GFP_MEMALLOC | __GFP_NOWARN | __GFP_COMP;
+
+	for (int order = PMD_SHIFT - PAGE_SHIFT; order >= 0; order--) {
+		struct page *page;
+
+		while ((page = alloc_pages_node(nid, gfp, order)))
+			list_add(&page->lru, &taken);
+	}
+}
+
+static int __init mishaps_init(void)
+{
+	int error = register_kprobes(probes, probe_count());
+
+	if (!error && exhaust_node != NUMA_NO_NODE)
+		take_free_memory(exhaust_node);
+	return error;
+}
+module_init(mishaps_init);
+
+static void __exit mishaps_exit(void)
+{
+	struct page *page, *next;
+
+	unregister_kprobes(probes, probe_count());
+	list_for_each_entry_safe(page, next, &taken, lru)
+		__free_pages(page, compound_order(page));
+}
+module_exit(mishaps_exit);
+
+MODULE_DESCRIPTION("Failed allocations, signals and bad hypercalls for the pvflush tests");
+MODULE_LICENSE("GPL");

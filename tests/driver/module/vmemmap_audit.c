@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * /proc/vmemmap_audit compares the page tables of the whole vmemmap with what the huge pages
+ * say about themselves. It shares no code with the driver, and needs the pool to be at rest.
+ */
+#include <linux/hugetlb.h>
+#include <linux/memory_hotplug.h>
+#include <linux/module.h>
+#include <linux/proc_fs.h>
+#include <linux/seq_file.h>
+#include <linux/workqueue.h>
+
+#define BLOCK_PAGES	 (PMD_SIZE / PAGE_SIZE)
+#define STRUCTS_PER_PAGE (PAGE_SIZE / sizeof(struct page))
+
+struct audit {
+	unsigned long optimized;
+	unsigned long plain;
+	unsigned long errors;
+	unsigned long first_pfn;
+};
+
+static pte_t entry_for(const struct page *page)
+{
+	unsigned int level;
+
+	return *lookup_address((unsigned long)page, &level);
+}
+
+static bool is_unsplit(const struct page *page)
+{
+	unsigned int level;
+
+	return lookup_address((unsigned long)page, &level) && level != PG_LEVEL_4K;
+}
+
+/* Tails of an optimised page are read-only aliases of its head. All else is writable. */
+static bool is_mapped_right(struct page *page, const struct page *optimized_head)
+{
+	pte_t entry = entry_for(page);
+
+	if (!optimized_head || page == optimized_head)
+		return pte_write(entry);
+	return !pte_write(entry) && pte_pfn(entry) == pte_pfn(entry_for(optimized_head));
+}
+
+static void audit_block(struct audit *audit, struct page *block)
+{
+	struct page *head = PageHuge(block) ? compound_head(block) : NULL;
+	bool optimized = head && folio_test_hugetlb_vmemmap_optimized(page_folio(head));
+
+	if (head == block) {
+		audit->optimized += optimized;
+		audit->plain += !optimized;
+		audit->first_pfn = audit->first_pfn ?: page_to_pfn(head);
+	}
+
+	/* One entry maps all of such a block. */
+	if (!head && is_unsplit(block))
+		return;
+
+	for (struct page *page = block; page < block + BLOCK_PAGES; page += STRUCTS_PER_PAGE) {
+		audit->errors += !is_mapped_right(page, optimized ? head : NULL);
+		audit->errors += head && compound_head(page) != head;
+	}
+}
+
+static int show_audit(struct seq_file *file, void *unused)
+{
+	struct audit audit = {};
+	int nid;
+
+	/* The kernel frees some huge pages from a work item. */
+	__flush_workqueue(SCHEDULE_WORK_QUEUE);
+
+	for_each_node_state(nid, N_MEMORY) {
+		unsigned long pfn = ALIGN(node_start_pfn(nid), BLOCK_PAGES);
+
+		for (; pfn < node_end_pfn(nid); pfn += BLOCK_PAGES)
+			if (pfn_to_online_page(pfn))
+				audit_block(&audit, pfn_to_page(pfn));
+	}
+
+	seq_printf(file, "optimized=%lu plain=%lu errors=%lu\n", audit.optimized, audit.plain,
+		   audit.errors);
+	seq_printf(file, "key_references %d\n",
+		   static_key_count(&hugetlb_optimize_vmemmap_key.key));
+	seq_printf(file, "first_pfn %lu\n", audit.first_pfn);
+	return 0;
+}
+
+static int __init audit_init(void)
+{
+	return proc_create_single("vmemmap_audit", 0400, NULL, show_audit) ? 0 : -ENOMEM;
+}
+module_init(audit_init);
+
+static void __exit audit_exit(void)
+{
+	remove_proc_entry("vmemmap_audit", NULL);
+}
+module_exit(audit_exit);
+
+MODULE_DESCRIPTION("Checks the vmemmap of every page for the pvflush tests");
+MODULE_LICENSE("GPL");
