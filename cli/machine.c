@@ -26,6 +26,7 @@ enum {
 	OPTION_MODULES,
 	OPTION_NO_DRIVER,
 	OPTION_PIN,
+	OPTION_RECLAIM,
 	OPTION_SHARE,
 	OPTION_STATS,
 	OPTION_TAP,
@@ -103,6 +104,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->child_inputs[0] = machine;
 		state->child_inputs[1] = machine;
 		break;
+	case ARGP_KEY_END:
+		if (machine->reclaim && machine->hugepages)
+			return fail_usage(
+				"--reclaim cannot be used with --hugepages, whose pages stay reserved");
+		break;
 	case OPTION_APIC_IDS:
 		machine->apic_ids = text;
 		break;
@@ -131,6 +137,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_PIN:
 		machine->pin = text;
+		break;
+	case OPTION_RECLAIM:
+		machine->reclaim = true;
 		break;
 	case OPTION_SHARE:
 		strings_add(&machine->shares, text);
@@ -189,6 +198,7 @@ static const struct argp_option options[] = {
 
 	{ NULL, 0, NULL, 0, "The machine:", 2 },
 	{ "hugepages", OPTION_HUGEPAGES, "2M|1G", 0, "Back RAM with the host's huge pages", 2 },
+	{ "reclaim", OPTION_RECLAIM, NULL, 0, "Take back huge pages that the guest frees", 2 },
 	{ "pin", OPTION_PIN, "CPULIST", 0, "Bind vCPU threads to host CPUs, such as 0-3,8", 2 },
 	{ "apic-ids", OPTION_APIC_IDS, "LIST", 0, "The vCPUs' APIC ids (0, 1, 2, ...)", 2 },
 

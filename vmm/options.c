@@ -28,6 +28,7 @@ static const char help[] =
 	"  --low-memory SIZE   the most RAM below 4 GiB (default: 3G)\n"
 	"  --high-memory SIZE  the address of the rest (default: 4G)\n"
 	"  --hugepages 2M|1G   back RAM with the host's reserved huge pages\n"
+	"  --reclaim           take back the memory that the guest discards\n"
 	"  --engine NAME       how to flush: auto, lazy or helper (default: auto)\n"
 	"  --disk PATH[,ro]    a raw image or block device; repeatable\n"
 	"  --share DIR         a directory, with the virtiofs tag share0, share1, ...; repeatable\n"
@@ -57,6 +58,7 @@ static const struct option long_options[] = {
 	{ "low-memory", required_argument, NULL, 'L' },
 	{ "high-memory", required_argument, NULL, 'H' },
 	{ "hugepages", required_argument, NULL, 'G' },
+	{ "reclaim", no_argument, NULL, 'R' },
 	{ "engine", required_argument, NULL, 'e' },
 	{ "disk", required_argument, NULL, 'd' },
 	{ "share", required_argument, NULL, 's' },
@@ -176,6 +178,9 @@ static void set_plain_option(struct options *options, int key, const char *value
 	case 'g':
 		options->guest_counters = true;
 		break;
+	case 'R':
+		options->reclaim = true;
+		break;
 	case 'v':
 		options->verbose = true;
 		break;
@@ -237,6 +242,10 @@ static int check_together(struct options *options, struct error *error)
 	if (!options->kernel &&
 	    (options->action == ACTION_RUN || options->action == ACTION_VALIDATE))
 		return error_set(error, "--kernel is missing");
+	if (options->reclaim && options->memory.huge_page_size)
+		return error_set(
+			error,
+			"--reclaim cannot be used with --hugepages, whose pages stay reserved");
 	if (!options->vcpu_count)
 		options->vcpu_count = ids ? ids : 1;
 	if (ids && ids != options->vcpu_count)

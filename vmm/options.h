@@ -45,6 +45,7 @@ struct options {
 	enum channel_kind channel;
 	struct memory_config memory;
 	double timeout;
+	bool reclaim;
 	bool verbose;
 	bool guest_counters;
 	struct disk_option disks[OPTIONS_MAX_DISKS];

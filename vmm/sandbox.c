@@ -6,8 +6,10 @@
 #include <seccomp.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "vmm/backing.h"
 #include "vmm/error.h"
 
 static const int system_calls[] = {
@@ -52,7 +54,12 @@ static const unsigned long kvm_requests[] = {
 	KVM_GET_MSRS,
 	KVM_GET_SREGS2,
 	KVM_SET_SREGS2,
+	/* Populate. */
+	KVM_PRE_FAULT_MEMORY,
 };
+
+/* Populate and discard. */
+static const unsigned int memory_advice[] = { MADV_POPULATE_WRITE, MADV_DONTNEED, MADV_REMOVE };
 
 /* libseccomp returns a negative errno. */
 static int fill_and_load(scmp_filter_ctx filter)
@@ -64,6 +71,9 @@ static int fill_and_load(scmp_filter_ctx filter)
 	for (size_t i = 0; !result && i < sizeof(kvm_requests) / sizeof(kvm_requests[0]); i++)
 		result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
 					  SCMP_A1(SCMP_CMP_EQ, kvm_requests[i]));
+	for (size_t i = 0; !result && i < sizeof(memory_advice) / sizeof(memory_advice[0]); i++)
+		result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(madvise), 1,
+					  SCMP_A2(SCMP_CMP_EQ, memory_advice[i]));
 	/* Kicks, which stay within this process. */
 	if (!result)
 		result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1,

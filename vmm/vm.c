@@ -133,6 +133,7 @@ static int create_flush(struct vm *vm, const struct options *options, struct err
 		.kvm_fd = vm->kvm_fd,
 		.vm_fd = vm->fd,
 		.memory = &vm->memory,
+		.backing = &vm->backing,
 		.vcpu_count = options->vcpu_count,
 		.engine = options->engine,
 		.window_address = LAYOUT_FLUSH_WINDOW,
@@ -140,6 +141,7 @@ static int create_flush(struct vm *vm, const struct options *options, struct err
 		.verbose = options->verbose,
 	};
 
+	backing_init(&vm->backing, &vm->memory, vm->fd, options->reclaim);
 	vm->flush = flush_create(&config, error);
 	return vm->flush ? 0 : -1;
 }

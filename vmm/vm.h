@@ -9,6 +9,7 @@
 #include <semaphore.h>
 #include <stdint.h>
 
+#include "vmm/backing.h"
 #include "vmm/bus.h"
 #include "vmm/ending.h"
 #include "vmm/memory.h"
@@ -22,6 +23,7 @@ struct vm {
 	int kvm_fd;
 	int fd;
 	struct memory memory;
+	struct backing backing;
 	struct bus ports;
 	struct bus mmio;
 	struct ending ending;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "vmm/backing.h"
 #include "vmm/error.h"
 #include "vmm/flush/choose.h"
 #include "vmm/flush/engine.h"
@@ -41,7 +42,8 @@ struct flush *flush_create_with_engine(const struct flush_config *config,
 		.config = *config,
 		.host = *host,
 		.engine = engine,
-		.limits.features = features_of(engine, config->vcpu_count),
+		.limits.features =
+			features_of(engine, config->vcpu_count) | backing_features(config->backing),
 		.limits.memory = config->memory,
 		.vcpus = memset(vcpus, 0, vcpus_size),
 	};
@@ -130,10 +132,11 @@ const char *flush_engine_name(const struct flush *flush)
 void flush_read_stats(const struct flush *flush, struct flush_stat stats[FLUSH_STATS])
 {
 	static const char *const names[] = {
-		[COUNT_HYPERCALLS] = "hypercalls",   [COUNT_FLUSHES] = "flushes",
-		[COUNT_REFUSED] = "refused",	     [COUNT_FAILED] = "failed",
-		[COUNT_TARGETS] = "targets",	     [COUNT_KICKED] = "targets_kicked",
-		[COUNT_SKIPPED] = "targets_skipped", [COUNT_SHARED] = "shared",
+		[COUNT_HYPERCALLS] = "hypercalls",     [COUNT_FLUSHES] = "flushes",
+		[COUNT_REFUSED] = "refused",	       [COUNT_FAILED] = "failed",
+		[COUNT_TARGETS] = "targets",	       [COUNT_KICKED] = "targets_kicked",
+		[COUNT_SKIPPED] = "targets_skipped",   [COUNT_SHARED] = "shared",
+		[COUNT_POPULATED] = "populated_bytes", [COUNT_DISCARDED] = "discarded_bytes",
 	};
 
 	static_assert(COUNT_KINDS == FLUSH_STATS, "every counter is reported");

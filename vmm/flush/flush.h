@@ -25,6 +25,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+struct backing;
 struct error;
 struct flush;
 struct flush_vcpu;
@@ -37,6 +38,7 @@ struct flush_config {
 	int kvm_fd;
 	int vm_fd;
 	const struct memory *memory;
+	const struct backing *backing; /* NULL: neither populate nor discard is offered */
 	uint32_t vcpu_count;
 	const char *engine; /* a name that flush_engine_name_valid() accepts */
 	uint64_t window_address; /* page-aligned, below 4 GiB, neither RAM nor a device */
@@ -57,7 +59,7 @@ struct flush_stat {
 };
 
 #define FLUSH_CPUID_LEAVES 2
-#define FLUSH_STATS	   8
+#define FLUSH_STATS	   10
 
 /* Whether --engine may be given @name. Needs no KVM. */
 bool flush_engine_name_valid(const char *name);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "vmm/backing.h"
 #include "vmm/error.h"
 #include "vmm/flush/engine.h"
 #include "vmm/memory.h"
@@ -56,6 +57,18 @@ int hypercall_intercept(int vm_fd, struct error *error)
 	return 0;
 }
 
+static struct reply serve_extents(struct flush_vcpu *vcpu, const struct request *request)
+{
+	struct backing_totals totals = { 0 };
+	struct reply reply = backing_serve(vcpu->flush->config.backing, vcpu->fd, request, &totals);
+
+	flush_count(vcpu, COUNT_POPULATED, totals.populated);
+	flush_count(vcpu, COUNT_DISCARDED, totals.discarded);
+	if (reply.status != PVFLUSH_STATUS_OK && reply.status != PVFLUSH_STATUS_AGAIN)
+		flush_count(vcpu, COUNT_FAILED, 1);
+	return reply;
+}
+
 /* All of a batch's flushes are one flush, after its resets and before anything else. */
 static struct reply carry_out(struct flush_vcpu *vcpu, const struct request *request)
 {
@@ -72,7 +85,7 @@ static struct reply carry_out(struct flush_vcpu *vcpu, const struct request *req
 		flush_count(vcpu, COUNT_FLUSHES, 1);
 		flush_count(vcpu, COUNT_TARGETS, targets);
 	}
-	return (struct reply){ .status = PVFLUSH_STATUS_OK };
+	return serve_extents(vcpu, request);
 }
 
 static void serve(struct flush_vcpu *vcpu, struct pvflush_batch *batch)
