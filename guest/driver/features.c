@@ -3,13 +3,16 @@
 #include <linux/printk.h>
 #include <linux/spinlock.h>
 
+#include "backing.h"
 #include "features.h"
 #include "flush.h"
+#include "gigantic.h"
 #include "hvo.h"
 
 struct feature {
 	const char *name;
-	enum feature_switch follows;
+	/* The switches that must all be on, a bit each. */
+	unsigned long follows;
 	/* A start that fails leaves nothing behind, and may be tried again. */
 	int (*start)(struct reason *why);
 	void (*stop)(void);
@@ -21,24 +24,39 @@ struct feature_state {
 };
 
 static const struct feature features[FEATURE_COUNT] = {
-	[FEATURE_FLUSH] = { "flush", SWITCH_HYPERCALL, flush_start, flush_stop },
-	[FEATURE_HVO] = { "hvo", SWITCH_BATCH, hvo_start, hvo_stop },
+	[FEATURE_FLUSH] = { "flush", BIT(SWITCH_HYPERCALL), flush_start, flush_stop },
+	[FEATURE_HVO] = { "hvo", BIT(SWITCH_BATCH), hvo_start, hvo_stop },
+	[FEATURE_GIGANTIC] = { "gigantic", BIT(SWITCH_BATCH), gigantic_start, gigantic_stop },
+	[FEATURE_POPULATE] = { "populate", BIT(SWITCH_HYPERCALL), populate_start, populate_stop },
+	[FEATURE_DISCARD] = { "discard",
+			      BIT(SWITCH_HYPERCALL) | BIT(SWITCH_BATCH) | BIT(SWITCH_DISCARD),
+			      discard_start, discard_stop },
 };
 
 static const char *const switch_names[SWITCH_COUNT] = {
 	[SWITCH_HYPERCALL] = "hypercall",
 	[SWITCH_BATCH] = "batch",
+	[SWITCH_DISCARD] = "discard",
 };
 
 /* Covers everything below, and so runs one start or stop at a time. */
 static DEFINE_MUTEX(features_lock);
 static struct feature_state states[FEATURE_COUNT];
-static bool switches[SWITCH_COUNT] = { [SWITCH_HYPERCALL] = true, [SWITCH_BATCH] = true };
+static bool switches[SWITCH_COUNT] = { [0 ... SWITCH_COUNT - 1] = true };
 static bool loaded;
+
+/* The name of a switch that keeps the feature off, or NULL. */
+static const char *blocking_switch(int id)
+{
+	for (int which = 0; which < SWITCH_COUNT; which++)
+		if ((features[id].follows & BIT(which)) && !switches[which])
+			return switch_names[which];
+	return NULL;
+}
 
 static bool is_wanted(int id)
 {
-	return loaded && switches[features[id].follows];
+	return loaded && !blocking_switch(id);
 }
 
 static void stop_feature(int id)
@@ -48,8 +66,9 @@ static void stop_feature(int id)
 	if (state->on)
 		features[id].stop();
 	state->on = false;
-	snprintf(state->why.text, sizeof(state->why.text), "the %s parameter is 0",
-		 switch_names[features[id].follows]);
+	if (loaded)
+		snprintf(state->why.text, sizeof(state->why.text), "the %s parameter is 0",
+			 blocking_switch(id));
 }
 
 static void start_feature(int id)

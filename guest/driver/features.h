@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The parts of the driver that can be on or off. Each follows a switch, and one that the
+ * The parts of the driver that can be on or off. Each follows switches, and one that the
  * kernel or the VMM cannot support stays off and keeps the reason.
  */
 #ifndef PVFLUSH_FEATURES_H
@@ -11,6 +11,7 @@
 enum feature_switch {
 	SWITCH_HYPERCALL,
 	SWITCH_BATCH,
+	SWITCH_DISCARD,
 	SWITCH_COUNT
 };
 
@@ -18,6 +19,9 @@ enum feature_switch {
 enum feature_id {
 	FEATURE_FLUSH,
 	FEATURE_HVO,
+	FEATURE_GIGANTIC,
+	FEATURE_POPULATE,
+	FEATURE_DISCARD,
 	FEATURE_COUNT
 };
 

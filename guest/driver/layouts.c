@@ -44,6 +44,15 @@ static const struct layout layouts[] = {
 	OFFSET(mm_struct, page_table_lock),
 	OFFSET(mm_struct, mmap_lock),
 #endif
+#ifdef PVFLUSH_HAVE_GIGANTIC
+	OFFSET(page, mapping),
+	OFFSET(page, compound_dtor),
+	OFFSET(page, compound_order),
+	OFFSET(page, compound_mapcount),
+	OFFSET(page, compound_pincount),
+	OFFSET(page, compound_nr),
+	VALUE(compound_dtor_id, NULL_COMPOUND_DTOR),
+#endif
 };
 
 int layouts_check(struct reason *why)

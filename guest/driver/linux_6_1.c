@@ -8,6 +8,7 @@
 
 #include "batching.h"
 #include "free_worker.h"
+#include "gigantic.h"
 #include "surplus.h"
 #include "vmemmap.h"
 #include "vmemmap_address.h"
@@ -288,7 +289,8 @@ DEFINE_HOOK(void, update_and_free_page, (struct hstate * h, struct page *page, b
 		else if (!HPageVmemmapOptimized(page)) /* or else it comes to the worker */
 			pool_exit(&(struct folio_run){ h, folio, 1 }, false);
 	}
-	call_original(update_and_free_page)(h, page, atomic);
+	if (!gigantic_free(h, page, !atomic))
+		call_original(update_and_free_page)(h, page, atomic);
 }
 
 void series_free(struct hstate *h, struct list_head *folios)

@@ -7,6 +7,7 @@
 #include "hooks.h"
 #include "hvo.h"
 #include "hypercall.h"
+#include "pin.h"
 #include "sysfs.h"
 #include "version.h"
 
@@ -14,6 +15,19 @@ static void stop_features(void)
 {
 	features_exit();
 	hooks_wait_until_unused();
+}
+
+static int add_interfaces(void)
+{
+	int error = pvflush_sysfs_init();
+
+	if (error)
+		return error;
+
+	error = pin_device_init();
+	if (error)
+		pvflush_sysfs_exit();
+	return error;
 }
 
 static int __init pvflush_init(void)
@@ -26,7 +40,7 @@ static int __init pvflush_init(void)
 	flush_timer_init();
 	hvo_init();
 	features_init();
-	error = pvflush_sysfs_init();
+	error = add_interfaces();
 	if (error) {
 		flush_timer_exit();
 		stop_features();
@@ -38,6 +52,7 @@ module_init(pvflush_init);
 
 static void __exit pvflush_exit(void)
 {
+	pin_device_exit();
 	pvflush_sysfs_exit();
 	flush_timer_exit();
 	stop_features();

@@ -41,6 +41,10 @@ static enum feature_switch batch_switch = SWITCH_BATCH;
 module_param_cb(batch, &switch_ops, &batch_switch, 0644);
 MODULE_PARM_DESC(batch, "Batch HugeTLB vmemmap work (default 1)");
 
+static enum feature_switch discard_switch = SWITCH_DISCARD;
+module_param_cb(discard, &switch_ops, &discard_switch, 0644);
+MODULE_PARM_DESC(discard, "Give freed huge pages back to a host that asks for them (default 1)");
+
 static const char *const route_names[] = {
 	[ROUTE_AUTO] = "auto",
 	[ROUTE_HUGETLB] = "hugetlb",

@@ -10,10 +10,14 @@ static const char *const names[STAT_COUNT] = {
 	[STAT_HYPERCALLS] = "hypercalls",
 	[STAT_BATCHES] = "batches",
 	[STAT_PAGES] = "pages",
+	[STAT_GIGANTIC_FREES] = "gigantic_frees",
+	[STAT_POPULATED_BYTES] = "populated_bytes",
+	[STAT_DISCARDED_BYTES] = "discarded_bytes",
 	[STAT_HYPERCALL_FAULT] = "hypercall_fault",
 	[STAT_HYPERCALL_ERROR] = "hypercall_error",
 	[STAT_SPLIT_NO_MEMORY] = "split_no_memory",
 	[STAT_RESTORE_NO_MEMORY] = "restore_no_memory",
+	[STAT_GIGANTIC_PIECEMEAL] = "gigantic_piecemeal",
 };
 
 static DEFINE_PER_CPU(u64, counters[STAT_COUNT]);

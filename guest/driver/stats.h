@@ -9,6 +9,9 @@ enum stat_id {
 	STAT_HYPERCALLS,
 	STAT_BATCHES,
 	STAT_PAGES,
+	STAT_GIGANTIC_FREES,
+	STAT_POPULATED_BYTES,
+	STAT_DISCARDED_BYTES,
 
 	/* The rest are fall-backs, which stay at zero in a healthy run. */
 	STAT_FIRST_FALLBACK,
@@ -16,6 +19,7 @@ enum stat_id {
 	STAT_HYPERCALL_ERROR,
 	STAT_SPLIT_NO_MEMORY,
 	STAT_RESTORE_NO_MEMORY,
+	STAT_GIGANTIC_PIECEMEAL,
 
 	STAT_COUNT
 };
