@@ -85,6 +85,9 @@ static int add_series(struct plan *plan, const struct workload *workload)
 		return fail_usage("the workload %s has none of the chosen modes", workload->name);
 	if (workload->needs_driver && plan->machine.no_driver)
 		return fail_usage("the workload %s needs the driver", workload->name);
+	if (workload->needs_reclaim && plan->machine.hugepages)
+		return fail_usage("the workload %s cannot run with --hugepages", workload->name);
+	plan->machine.reclaim |= workload->needs_reclaim;
 
 	plan->series = checked(
 		reallocarray(plan->series, plan->series_count + added, sizeof(*plan->series)));

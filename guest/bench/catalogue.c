@@ -6,16 +6,46 @@
 
 const char *const mode_names[] = { "off", "stock", "hypercall", "batch", "pv", NULL };
 
+/* The kernel and its allocations spoil the lowest and the highest aligned ranges. */
+#define SPOILT_GIGANTIC_RANGES (4 * GIB)
+
 /* Those with 1 GiB pages come first, before the others have fragmented memory. */
 const struct workload workloads[] = {
+	{
+		.name = "backing",
+		.phases = { "first-touch", "shrink" },
+		.modes = MODE_BIT(MODE_STOCK) | MODE_BIT(MODE_BATCH) | MODE_BIT(MODE_PV),
+		.default_pages = 1,
+		.page_size = GIB,
+		.extra_memory = SPOILT_GIGANTIC_RANGES,
+		.needs_driver = true,
+		.needs_reclaim = true,
+	},
+	{
+		.name = "gigantic",
+		.phases = { "alloc", "free", "alloc-hvo", "free-hvo" },
+		.modes = MODE_BIT(MODE_STOCK) | MODE_BIT(MODE_BATCH) | MODE_BIT(MODE_PV),
+		.default_pages = 2,
+		.page_size = GIB,
+		.extra_memory = SPOILT_GIGANTIC_RANGES,
+	},
+	{
+		.name = "pin",
+		.phases = { "1G-per-page", "1G-batched", "1G-folio", "2M-per-page", "2M-batched",
+			    "2M-folio" },
+		.modes = MODE_BIT(MODE_STOCK),
+		.default_pages = 1,
+		.page_size = GIB,
+		.extra_memory = SPOILT_GIGANTIC_RANGES,
+		.needs_driver = true,
+	},
 	{
 		.name = "demote",
 		.phases = { "demote" },
 		.modes = ALL_MODES,
 		.default_pages = 512,
 		.page_size = 2 * MIB,
-		/* The kernel and its allocations spoil the lowest and the highest aligned ranges. */
-		.extra_memory = 4 * GIB,
+		.extra_memory = SPOILT_GIGANTIC_RANGES,
 	},
 	{
 		.name = "pool",

@@ -35,6 +35,7 @@ struct workload {
 	uint64_t page_size; /* memory for each of its pages */
 	uint64_t extra_memory;
 	bool needs_driver; /* even in the modes off and stock */
+	bool needs_reclaim;
 };
 
 /* Ended by an entry without a name, in the order in which they run. */

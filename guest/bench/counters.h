@@ -7,6 +7,8 @@
 #include <stdint.h>
 
 #define KVM_COUNTERS 4
+/* The index of the count of all exits. */
+#define KVM_EXITS 2
 
 struct counters {
 	int64_t ipis;

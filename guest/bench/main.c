@@ -19,13 +19,11 @@ static const struct runner {
 	const char *name;
 	int (*run)(struct trial *trial);
 } runners[] = {
-	{ "churn", run_churn },
-	{ "demote", run_demote },
-	{ "fault", run_fault },
-	{ "flush", run_flush },
-	{ "pool", run_pool },
-	{ "surplus", run_surplus },
-	{ 0 },
+	{ "backing", run_backing }, { "churn", run_churn },
+	{ "demote", run_demote },   { "fault", run_fault },
+	{ "flush", run_flush },	    { "gigantic", run_gigantic },
+	{ "pin", run_pin },	    { "pool", run_pool },
+	{ "surplus", run_surplus }, { 0 },
 };
 
 static volatile sig_atomic_t interrupted;

@@ -49,6 +49,11 @@ int pool_expect(const char *pool, int64_t pages)
 		       strcmp(pool, POOL_1G) ? "2 MiB" : "1 GiB", size, pages);
 }
 
+int pool_set(const char *pool, int64_t pages)
+{
+	return pool_resize(pool, pages) ?: pool_expect(pool, pages);
+}
+
 /* Every write to nr_hugepages waits for the worker first, even one that changes nothing. */
 int pool_wait_for_worker(int64_t size_2m)
 {
@@ -64,6 +69,19 @@ char *pool_map(uint64_t pages, int extra_flags)
 	if (memory != MAP_FAILED)
 		return memory;
 	failure_errno("cannot map %" PRIu64 " huge pages", pages);
+	return NULL;
+}
+
+char *pool_map_populated(uint64_t size, uint64_t page_size)
+{
+	int size_flag = page_size == GIB ? MAP_HUGE_1GB : MAP_HUGE_2MB;
+	char *memory =
+		mmap(NULL, size, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB | MAP_POPULATE | size_flag, -1, 0);
+
+	if (memory != MAP_FAILED)
+		return memory;
+	failure_errno("cannot map %" PRIu64 " huge pages", size / page_size);
 	return NULL;
 }
 

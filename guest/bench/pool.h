@@ -34,5 +34,9 @@ int pool_wait_for_worker(int64_t size_2m);
 
 /* Private and anonymous, in 2 MiB pages. */
 char *pool_map(uint64_t pages, int extra_flags);
+/* The same in pages of @page_size, each of them faulted in. */
+char *pool_map_populated(uint64_t size, uint64_t page_size);
+/* pool_resize(), then pool_expect(). */
+int pool_set(const char *pool, int64_t pages);
 
 #endif

@@ -12,6 +12,7 @@ static struct saved_switch {
 } switches[] = {
 	{ .path = HVO_SWITCH },
 	{ .path = DRIVER_PARAMETERS "batch" },
+	{ .path = DRIVER_PARAMETERS "discard" },
 	{ .path = DRIVER_PARAMETERS "hypercall" },
 	{ .path = DRIVER_PARAMETERS "route" },
 	{ 0 },

@@ -48,10 +48,13 @@ void phase_report(struct trial *trial, const char *phase);
 void trial_report_failure(const struct trial *trial);
 
 /* The workloads. Each returns 0, or -1 after failure(). The caller puts the pools back. */
+int run_backing(struct trial *trial);
 int run_churn(struct trial *trial);
 int run_demote(struct trial *trial);
 int run_fault(struct trial *trial);
 int run_flush(struct trial *trial);
+int run_gigantic(struct trial *trial);
+int run_pin(struct trial *trial);
 int run_pool(struct trial *trial);
 int run_surplus(struct trial *trial);
 
