@@ -120,15 +120,14 @@ static void become_server(const char *directory, int listener, struct error *err
 	error_errno(error, "cannot run " VIRTIOFSD);
 }
 
-int virtiofsd_start(struct virtiofsd *server, const char *directory, struct error *error)
+int virtiofsd_serve(struct virtiofsd *server, const char *directory, int listener,
+		    struct error *error)
 {
-	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	int messages[2];
 	pid_t child;
 
-	server->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (!connect_first(listener, server->socket) || pipe2(messages, O_CLOEXEC | O_NONBLOCK))
-		return error_errno(error, "cannot make a socket for virtiofsd");
+	if (pipe2(messages, O_CLOEXEC | O_NONBLOCK))
+		return error_errno(error, "cannot make a pipe for virtiofsd");
 	child = fork();
 	if (child < 0)
 		return error_errno(error, "cannot start virtiofsd");
@@ -142,6 +141,16 @@ int virtiofsd_start(struct virtiofsd *server, const char *directory, struct erro
 	close(messages[1]);
 	server->messages = messages[0];
 	return 0;
+}
+
+int virtiofsd_start(struct virtiofsd *server, const char *directory, struct error *error)
+{
+	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	server->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (!connect_first(listener, server->socket))
+		return error_errno(error, "cannot make a socket for virtiofsd");
+	return virtiofsd_serve(server, directory, listener, error);
 }
 
 int virtiofsd_explain_end(const struct virtiofsd *server, struct error *error)

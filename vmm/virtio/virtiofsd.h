@@ -16,6 +16,10 @@ int virtiofsd_check(const char *directory, struct error *error);
 /* The server ends when the VMM does. */
 int virtiofsd_start(struct virtiofsd *server, const char *directory, struct error *error);
 
+/* The same for another program's client, which connects to @listener. That is closed here. */
+int virtiofsd_serve(struct virtiofsd *server, const char *directory, int listener,
+		    struct error *error);
+
 /* Once the socket has closed: fills @error with the server's own words, and returns -1. */
 int virtiofsd_explain_end(const struct virtiofsd *server, struct error *error);
 
