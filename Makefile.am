@@ -34,9 +34,12 @@ include vmm/flush/local.am
 include guest/local.am
 include guest/driver/local.am
 include cli/local.am
+include cli/libvirt/local.am
+include cli/qemu/local.am
 include tests/cli/local.am
 include tests/driver/local.am
 include tests/flush/local.am
+include tests/libvirt/local.am
 include tests/vmm/local.am
 
 pvflush-kernel: scripts/pvflush-kernel

@@ -19,7 +19,9 @@ PKG_CHECK_MODULES([ARCHIVE], [libarchive])
 PKG_CHECK_MODULES([ELF], [libelf])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([KMOD], [libkmod])
+PKG_CHECK_MODULES([LIBVIRT], [libvirt])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp])
+PKG_CHECK_MODULES([XML], [libxml-2.0])
 PKG_CHECK_MODULES([CRITERION], [criterion], [],
 	[AC_MSG_WARN([Criterion is missing; "make check" needs it])])
 

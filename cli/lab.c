@@ -71,6 +71,8 @@ static int check_machine(const struct machine *machine)
 {
 	int status = STATUS_OK;
 
+	if (machine->connect && machine->launcher == &launcher_libvirt)
+		return fail("the lab cannot reach this machine's libvirtd; leave out --connect");
 	if (machine->tap)
 		return fail(
 			"the lab cannot reach the host's tap device %s; make one inside it, under \"pvflush lab\"",

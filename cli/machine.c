@@ -11,6 +11,7 @@
 enum {
 	OPTION_APIC_IDS = 0x100,
 	OPTION_APPEND,
+	OPTION_CONNECT,
 	OPTION_CONSOLE,
 	OPTION_COPY,
 	OPTION_DISK,
@@ -115,6 +116,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_APPEND:
 		strings_add(&machine->append, text);
 		break;
+	case OPTION_CONNECT:
+		machine->connect = text;
+		break;
 	case OPTION_COPY:
 		strings_add(&machine->copies, text);
 		break;
@@ -209,6 +213,8 @@ static const struct argp_option options[] = {
 	{ "tap", OPTION_TAP, "NAME", 0, "A network card on the host's tap device", 3 },
 
 	{ NULL, 0, NULL, 0, "Running:", 5 },
+	{ "connect", OPTION_CONNECT, "URI", 0,
+	  "For --vmm libvirt: a local libvirtd, in place of the embedded driver", 5 },
 	{ "stats", OPTION_STATS, "FILE", 0, "Save the VMM's statistics, as JSON", 5 },
 	{ 0 }
 };

@@ -11,6 +11,7 @@
 static const struct launcher *const launchers[] = {
 	&launcher_builtin,
 	&launcher_qemu,
+	&launcher_libvirt,
 	&launcher_emulator,
 };
 
@@ -33,9 +34,9 @@ int launcher_refuse_builtin_options(const struct machine *machine)
 		bool given;
 		const char *name;
 	} options[] = {
-		{ machine->reclaim, "--reclaim" },    { machine->apic_ids, "--apic-ids" },
-		{ machine->stats, "--stats" },	      { machine->pin, "--pin" },
-		{ machine->shares.count, "--share" },
+		{ machine->reclaim, "--reclaim" },
+		{ machine->apic_ids, "--apic-ids" },
+		{ machine->stats, "--stats" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)

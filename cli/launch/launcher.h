@@ -38,8 +38,12 @@ struct launcher {
 		       struct strings *argv);
 };
 
+/* Linux would search 255 more PCI buses for a second host bridge, at an exit for each slot. */
+#define Q35_KERNEL_OPTIONS "pci=lastbus=0"
+
 extern const struct launcher launcher_builtin;
 extern const struct launcher launcher_qemu;
+extern const struct launcher launcher_libvirt;
 extern const struct launcher launcher_emulator;
 
 /* For --vmm. Returns an exit status. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/launch/launcher.h"
-#include "cli/util/message.h"
+#include "cli/util/files.h"
 
 /* Adds @option with "@settings@value". QEMU reads two commas as a comma within a value. */
 static void add_with_text(struct strings *argv, const char *option, const char *settings,
@@ -66,13 +66,14 @@ static void add_memory(struct strings *argv, const struct machine *machine)
 
 	strings_add(argv, "-m");
 	strings_addf(argv, "%" PRIu64 "K", kibibytes);
-	if (machine->hugepages) {
-		strings_append(argv, "-machine", "memory-backend=ram", "-object");
-		strings_addf(argv,
-			     "memory-backend-memfd,id=ram,size=%" PRIu64
-			     "K,hugetlb=on,hugetlbsize=%s,prealloc=on",
-			     kibibytes, machine->hugepages);
-	}
+	if (!machine->hugepages && !machine->shares.count)
+		return;
+
+	/* virtiofsd has to map the guest's memory. */
+	strings_append(argv, "-machine", "memory-backend=ram", "-object");
+	strings_addf(argv, "memory-backend-memfd,id=ram,share=on,size=%" PRIu64 "K%s%s", kibibytes,
+		     machine->hugepages ? ",prealloc=on,hugetlb=on,hugetlbsize=" : "",
+		     machine->hugepages ?: "");
 }
 
 /* The lab mounts one of these with a cache, and one without. */
@@ -84,9 +85,24 @@ static void export_host_files(struct strings *argv)
 		"-virtfs", "local,path=/,mount_tag=live,security_model=none,multidevs=remap");
 }
 
+static void add_wrapper(struct strings *argv, const struct machine *machine)
+{
+	char *program = path_of_part("pvflush-qemu");
+
+	strings_add(argv, program);
+	free(program);
+	if (machine->pin)
+		strings_append(argv, "--pin", machine->pin);
+	for (size_t i = 0; i < machine->shares.count; i++)
+		strings_append(argv, "--share", machine->shares.items[i]);
+	strings_add(argv, "--");
+}
+
 static int qemu_command(const struct machine *machine, const struct boot *boot,
 			struct strings *argv)
 {
+	if (machine->launcher->needs_kvm || machine->pin || machine->shares.count)
+		add_wrapper(argv, machine);
 	strings_append(argv, "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
 		       "-display", "none", "-machine", "q35,sata=off,smbus=off");
 
@@ -101,8 +117,9 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 
 	strings_add(argv, "-smp");
 	strings_addf(argv, "%u", machine->cpus);
-	strings_append(argv, "-kernel", boot->kernel, "-initrd", boot->initrd, "-append",
-		       boot->command_line);
+	strings_append(argv, "-kernel", boot->kernel, "-append", boot->command_line);
+	if (boot->initrd)
+		strings_append(argv, "-initrd", boot->initrd);
 	add_memory(argv, machine);
 	add_streams(argv, boot);
 	add_devices(argv, machine);
@@ -116,7 +133,7 @@ const struct launcher launcher_qemu = {
 	.needs_kvm = true,
 	.virtio_transport = "virtio_pci",
 	.virtio_channel = "/dev/vport0p1",
-	.kernel_options = "",
+	.kernel_options = Q35_KERNEL_OPTIONS,
 	.command = qemu_command,
 };
 

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* --domain: a user's libvirt domain as the description of a machine. */
+#ifndef CLI_DOMAIN_READ_H
+#define CLI_DOMAIN_READ_H
+
+#include "cli/machine.h"
+
+struct domain {
+	const char *file;
+	bool gave_kernel; /* so the domain's own system can boot, even without an initrd */
+	struct strings texts; /* what the machine borrows; the caller frees it */
+};
+
+/*
+ * Fills in what the command line left open in @machine, and puts the domain's disks and kernel
+ * options before its own. Names what cannot be honoured. Returns an exit status.
+ */
+int domain_read(struct domain *domain, struct machine *machine);
+
+#endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Launches pvflush-libvirt, with the same machine that qemu.c describes, as a libvirt domain. */
+#include <libxml/uri.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/domain/build.h"
+#include "cli/launch/launcher.h"
+#include "cli/util/files.h"
+#include "cli/util/message.h"
+#include "vmm/cpulist.h"
+#include "vmm/error.h"
+
+static void add_memory(xmlNode *domain, const struct machine *machine)
+{
+	xmlNode *backing;
+
+	xml_add_text(xml_add(domain, "memory", "unit", "KiB"),
+		     xml_number(machine->memory / KIB).text);
+	if (!machine->hugepages && !machine->shares.count)
+		return;
+
+	/* A memfd needs no hugetlbfs mount that the user may write to, and virtiofsd can map it. */
+	backing = xml_add(domain, "memoryBacking");
+	xml_add(backing, "source", "type", "memfd");
+	xml_add(backing, "access", "mode", "shared");
+	if (machine->hugepages)
+		xml_add(xml_add(backing, "hugepages"), "page", "unit", "MiB", "size",
+			*machine->hugepages == '1' ? "1024" : "2");
+}
+
+static int add_pins(xmlNode *domain, const struct machine *machine)
+{
+	xmlNode *tuning = xml_add(domain, "cputune");
+	struct cpulist hosts;
+	struct error error;
+
+	if (cpulist_parse(&hosts, machine->pin, UINT16_MAX, &error))
+		return fail_usage("--pin: %s", error.message);
+	for (uint32_t vcpu = 0; vcpu < machine->cpus; vcpu++)
+		xml_add(tuning, "vcpupin", "vcpu", xml_number(vcpu).text, "cpuset",
+			xml_number(hosts.ids[vcpu % hosts.count]).text);
+	return STATUS_OK;
+}
+
+static void add_cpus(xmlNode *domain, const struct machine *machine)
+{
+	xmlNode *cpu = xml_add(domain, "cpu", "mode", "host-passthrough");
+	struct number_text count = xml_number(machine->cpus);
+
+	/* libvirt's default is a socket for each vCPU, which would change how the guest schedules. */
+	xml_add(cpu, "topology", "sockets", "1", "cores", count.text, "threads", "1");
+	xml_add(cpu, "feature", "policy", "disable", "name", "vmx");
+	xml_add(cpu, "feature", "policy", "disable", "name", "svm");
+	xml_add_text(xml_add(domain, "vcpu"), count.text);
+}
+
+static void add_system(xmlNode *domain, const struct boot *boot)
+{
+	xmlNode *os = xml_add(domain, "os");
+	xmlNode *features = xml_add(domain, "features");
+
+	xml_add_text(xml_add(os, "type", "arch", "x86_64", "machine", "q35"), "hvm");
+	xml_add_text(xml_add(os, "kernel"), boot->kernel);
+	if (boot->initrd)
+		xml_add_text(xml_add(os, "initrd"), boot->initrd);
+	xml_add_text(xml_add(os, "cmdline"), boot->command_line);
+	xml_add(features, "acpi");
+	xml_add(features, "apic");
+	xml_add_text(xml_add(domain, "on_reboot"), "destroy");
+}
+
+static void add_disk(xmlNode *devices, const char *description, size_t index)
+{
+	const char name[] = { 'v', 'd', (char)('a' + index), '\0' };
+	bool read_only;
+	char *given = launcher_disk_path(description, &read_only);
+	char *path = path_absolute(given);
+	struct stat file;
+	bool block = !stat(path, &file) && S_ISBLK(file.st_mode);
+	xmlNode *disk = xml_add(devices, "disk", "type", block ? "block" : "file");
+
+	xml_add(disk, "driver", "name", "qemu", "type", "raw", "error_policy", "report");
+	xml_add(disk, "source", block ? "dev" : "file", path);
+	xml_add(disk, "target", "dev", name, "bus", "virtio");
+	if (read_only)
+		xml_add(disk, "readonly");
+	xml_place_on_root_bus(disk);
+	free(path);
+	free(given);
+}
+
+static void add_tap(xmlNode *devices, const char *name)
+{
+	xmlNode *card = xml_add(devices, "interface", "type", "ethernet");
+
+	xml_add(card, "target", "dev", name, "managed", "no");
+	xml_add(card, "model", "type", "virtio");
+	xml_add(card, "driver", "name", "qemu");
+	xml_add(card, "rom", "enabled", "no");
+	xml_place_on_root_bus(card);
+}
+
+static void add_devices(xmlNode *domain, const struct machine *machine, const struct boot *boot)
+{
+	xmlNode *devices = xml_add(domain, "devices");
+
+	if (boot->channel == CHANNEL_VIRTIO)
+		xml_place_on_root_bus(xml_add(devices, "controller", "type", "virtio-serial",
+					      "index", "0", "ports", "2"));
+	for (size_t i = 0; i < machine->disks.count; i++)
+		add_disk(devices, machine->disks.items[i], i);
+	if (machine->tap)
+		add_tap(devices, machine->tap);
+	xml_add(devices, "controller", "type", "usb", "model", "none");
+	xml_add(devices, "memballoon", "model", "none");
+}
+
+/* The domain names this machine's files, so a daemon elsewhere could not start it. */
+static int check_connection(const char *text)
+{
+	xmlURI *uri = xmlParseURI(text);
+	bool local = uri && uri->scheme && !uri->server &&
+		     (!strcmp(uri->scheme, "qemu") || !strcmp(uri->scheme, "qemu+unix"));
+
+	xmlFreeURI(uri);
+	if (local)
+		return STATUS_OK;
+	return fail_usage(
+		"--connect takes a libvirtd on this machine, such as qemu:///system or qemu:///session, not '%s'",
+		text);
+}
+
+static int libvirt_command(const struct machine *machine, const struct boot *boot,
+			   struct strings *argv)
+{
+	xmlNode *domain = xml_add(NULL, "domain", "type", "kvm");
+	char *program = path_of_part("pvflush-libvirt");
+	int status = launcher_refuse_builtin_options(machine);
+	char *xml;
+
+	add_memory(domain, machine);
+	add_cpus(domain, machine);
+	if (!status && machine->pin)
+		status = add_pins(domain, machine);
+	add_system(domain, boot);
+	add_devices(domain, machine, boot);
+	xml = xml_to_text(domain);
+
+	strings_append(argv, program, "--console", boot->console);
+	if (boot->channel != CHANNEL_NONE)
+		strings_append(argv, "--channel",
+			       boot->channel == CHANNEL_VIRTIO ? "virtio" : "serial");
+	for (size_t i = 0; i < machine->shares.count; i++)
+		strings_append(argv, "--share", machine->shares.items[i]);
+	if (machine->connect) {
+		strings_append(argv, "--connect", machine->connect);
+		status = status ?: check_connection(machine->connect);
+	}
+	strings_add(argv, xml);
+
+	free(xml);
+	free(program);
+	xmlFreeNode(domain);
+	return status;
+}
+
+const struct launcher launcher_libvirt = {
+	.name = "libvirt",
+	.needs_kvm = true,
+	.virtio_transport = "virtio_pci",
+	.virtio_channel = "/dev/vport0p1",
+	.kernel_options = Q35_KERNEL_OPTIONS,
+	.command = libvirt_command,
+};
