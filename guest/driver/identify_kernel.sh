@@ -27,9 +27,10 @@ if [ -f "$generated/utsversion.h" ]; then
 fi
 
 # Only Debian 12's builds count: another compiler or configuration inlines other functions.
+# Backports to Debian 11 are called 6.1.0-0.deb11.N.
 is_checked() {
 	case "$release $build" in
-	*-rt-*) false ;;
+	*-rt-* | 6.1.0-0.*) false ;;
 	6.1.0-*-amd64\ *Debian*) [ "$point" -ge $first_6_1 ] && [ "$point" -le $last_6_1 ] ;;
 	6.12.*+deb12-*amd64\ *Debian*) [ "$point" -ge $first_6_12 ] && [ "$point" -le $last_6_12 ] ;;
 	*) false ;;

@@ -33,7 +33,7 @@ static bool qualified;
 /* Ids of other kernels are no error, so that modprobe.d can hold a line for each. */
 static int add_qualified(const char *id, const struct kernel_param *param)
 {
-	if (!strcmp(id, PVFLUSH_KERNEL_ID))
+	if (*id && !strcmp(id, PVFLUSH_KERNEL_ID))
 		qualified = true;
 	return 0;
 }
