@@ -7,11 +7,11 @@ ARFLAGS = cr
 
 # pvflush finds its parts beside its own executable, in the build tree and once installed.
 pkglibexec_PROGRAMS =
-pkglibexec_SCRIPTS = pvflush-kernel
+pkglibexec_SCRIPTS = pvflush-kernel pvflush-qualify
 pkglibexec_driverdir = $(pkglibexecdir)/driver
 
 BUILT_SOURCES =
-CLEANFILES = pvflush-kernel
+CLEANFILES = pvflush-kernel pvflush-qualify
 EXTRA_DIST = .clang-format .clang-tidy README.md docs examples scripts tests/lib
 check_PROGRAMS =
 check_DATA =
@@ -39,10 +39,11 @@ include cli/qemu/local.am
 include tests/cli/local.am
 include tests/driver/local.am
 include tests/flush/local.am
+include tests/install/local.am
 include tests/libvirt/local.am
 include tests/vmm/local.am
 
-pvflush-kernel: scripts/pvflush-kernel
+pvflush-kernel pvflush-qualify: %: scripts/%
 	$(AM_V_GEN)install -m 755 $< $@
 
 # Kbuild and DKMS want the driver's sources in one directory.
@@ -53,10 +54,28 @@ driver/.stamp: $(driver_files) Makefile
 	$(AM_V_GEN)rm -rf driver && mkdir driver && \
 		install -m 644 $(addprefix $(srcdir)/,$(driver_files)) driver && touch $@
 
-all-local: driver/.stamp
+# "pvflush qualify" runs the driver's differential test, so that is installed too.
+qualify_sources = $(addprefix $(srcdir)/tests/,lib/host.sh lib/tap.sh driver/lib.sh \
+	driver/differential.test driver/guest/lib.sh driver/guest/differential.sh) \
+	$(wildcard $(srcdir)/tests/driver/module/*)
+qualify_programs = tests/driver/huge-map
+
+qualify/.stamp: $(qualify_sources) $(qualify_programs) Makefile
+	$(AM_V_GEN)rm -rf qualify && \
+		for file in $(qualify_sources:$(srcdir)/%=%); do \
+			install -D -m 644 $(srcdir)/$$file qualify/$$file || exit; \
+		done && \
+		install -D -t qualify/programs/driver $(qualify_programs) && touch $@
+
+all-local: driver/.stamp qualify/.stamp
 
 clean-local:
-	rm -rf driver
+	rm -rf driver qualify
+
+install-data-local: qualify/.stamp
+	rm -rf "$(DESTDIR)$(pkglibexecdir)/qualify"
+	$(INSTALL) -d "$(DESTDIR)$(pkglibexecdir)/qualify"
+	umask 022 && cp -R qualify/* "$(DESTDIR)$(pkglibexecdir)/qualify"
 
 install-exec-hook:
 	$(MKDIR_P) "$(DESTDIR)$(bindir)"
@@ -64,6 +83,7 @@ install-exec-hook:
 
 uninstall-hook:
 	rm -f "$(DESTDIR)$(bindir)/pvflush"
+	rm -rf "$(DESTDIR)$(pkglibexecdir)/qualify"
 
 # The long tests come first, so that a parallel run ends evenly.
 TESTS =

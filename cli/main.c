@@ -22,6 +22,7 @@ static const struct command {
 	{ "bench", command_bench, "Time huge-page work against vCPUs, with and without pvflush" },
 	{ "report", command_report, "Show, draw or compare saved results" },
 	{ "check", command_check, "Say which paths are active on this host or guest, and why" },
+	{ "qualify", command_qualify, "Test the hugetlb hooks on a new kernel, to turn them on" },
 	{ "lab", command_lab, "Run a program of this machine on an emulated host with KVM" },
 };
 
@@ -45,7 +46,7 @@ static void print_usage(FILE *stream)
 	      "Batched TLB flushes for huge pages in virtual machines.\n\n",
 	      stream);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
+		fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
 	fputs("\nExamples:\n"
 	      "  pvflush check\n"
 	      "  pvflush run --cpus 4 -- cat /sys/kernel/pvflush/transport\n"

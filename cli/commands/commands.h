@@ -9,6 +9,7 @@ int command_run(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_check(int argc, char **argv);
+int command_qualify(int argc, char **argv);
 int command_lab(int argc, char **argv);
 
 /*

@@ -10,7 +10,7 @@
 #include "cli/util/message.h"
 #include "cli/util/process.h"
 
-static bool is_kernel_name(const char *kernel)
+bool kernel_is_name(const char *kernel)
 {
 	return !fnmatch("6.@(1|12)?(-amd64|-cloud-amd64|.*-amd64)", kernel,
 			FNM_EXTMATCH | FNM_PATHNAME);
@@ -56,7 +56,7 @@ int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_
 	int status;
 
 	*kernel = (struct kernel){ 0 };
-	if (is_kernel_name(machine->kernel))
+	if (kernel_is_name(machine->kernel))
 		status = find_by_name(kernel, machine->kernel, with_driver && !machine->driver);
 	else if (!strchr(machine->kernel, '/') && access(machine->kernel, F_OK))
 		status = fail(

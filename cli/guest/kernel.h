@@ -14,6 +14,9 @@ struct kernel {
 	char *release; /* no path, but what "uname -r" prints */
 };
 
+/* Whether @kernel stands for one of Debian's, and not for a file. */
+bool kernel_is_name(const char *kernel);
+
 /*
  * Finds the machine's kernel. One given by name is fetched, and with @with_driver its driver is
  * built, on first use. Returns an exit status.

@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh
+# usage: gates.sh DIRECTORY, which has the modules that gates.test makes.
+# shellcheck source=tests/install/guest/lib.sh
+. "$(dirname "$0")/lib.sh"
+cd "$1" || exit
+
+patch=/sys/kernel/livepatch/rival_patch
+batch=/sys/module/pvflush/parameters/batch
+ftrace=/proc/sys/kernel/ftrace_enabled
+
+# eventually COMMAND...
+eventually() {
+	for _ in $(seq 600); do
+		"$@" 2>/dev/null && return
+		sleep 0.1
+	done
+	return 1
+}
+
+remove_patch() {
+	eventually grep -qx 0 $patch/transition && echo 0 >$patch/enabled &&
+		eventually rmmod rival_patch
+}
+
+reload /pvflush.ko
+check_on "the module as built has its hooks on"
+
+reload other-build.ko
+check_off "a module of another build of this release is off" 'built for another kernel'
+reload other-build.ko qualified="$(cat id)"
+check_off "qualifying that other build does not turn it on" 'built for another kernel'
+reload other-build.ko force=1
+check_on "force does"
+check_equal "force taints the kernel" $(($(cat /proc/sys/kernel/tainted) & 64)) 64
+
+reload other-parameter.ko force=1
+check_off "a hook with another parameter is off, even if forced" "kernel's free_hpage_workfn is not"
+reload other-result.ko force=1
+check_off "so is a call with another result" "kernel's size_to_hstate is not"
+reload other-offset.ko force=1
+check_off "so is a member at another offset" 'layout of hstate differs in resv_huge_pages'
+reload other-flag.ko force=1
+check_off "so is a flag of another value" 'layout of pageflags differs in PG_swapcache'
+rmmod pvflush
+
+echo 0 >$ftrace
+reload /pvflush.ko
+check_off "with ftrace_enabled=0 it loads, and is off" 'ftrace_enabled is 0'
+echo 1 >$ftrace
+echo 1 >$batch
+check_on "it can be turned on once ftrace is back"
+check_fails "ftrace cannot be turned off under the hooks" 1 'busy' sh -c "echo 0 >$ftrace"
+check_on "they go on working"
+
+check_fails "a livepatch cannot take a hooked function" 16 'busy' insmod rival_patch.ko
+check_on "the hooks outlive the attempt"
+echo 0 >$batch
+check "batch=0 makes way for the livepatch" eventually insmod rival_patch.ko
+reload /pvflush.ko
+check_off "beside that livepatch it loads, and is off" 'livepatch holds'
+check_equal "the livepatch stays in force" "$(cat $patch/enabled)" 1
+check "the livepatch can be removed" remove_patch
+echo 1 >$batch
+check_on "then the hooks can be turned on"
+finish_with_clean_log
