@@ -8,7 +8,7 @@
 #include <linux/version.h>
 
 #include <generated/utsrelease.h>
-#if __has_include(<generated/utsversion.h>)
+#ifdef PVFLUSH_HAVE_UTS_VERSION
 #include <generated/utsversion.h>
 #else
 #define UTS_VERSION "an unknown build"
