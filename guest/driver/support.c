@@ -68,7 +68,8 @@ static int check_release(struct reason *why)
 	 * What the build found out holds for one kernel. Another can load the module all the same:
 	 * with MODVERSIONS the release is not compared, and Debian may reuse it for an update.
 	 */
-	if (strcmp(running->release, UTS_RELEASE) || strcmp(running->version, UTS_VERSION))
+	if (strcmp(running->release, UTS_RELEASE) != 0 ||
+	    strcmp(running->version, UTS_VERSION) != 0)
 		return refuse(why, -EOPNOTSUPP, "the driver was built for another kernel: %s %s",
 			      UTS_RELEASE, UTS_VERSION);
 
