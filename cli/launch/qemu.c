@@ -108,12 +108,13 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 
 	/*
 	 * QEMU 7.2 crashes a kernel that patches its text under multi-threaded emulation, and
-	 * describes XSAVE in a way that Linux warns about.
+	 * describes XSAVE in a way that Linux warns about. AVX without XSAVE crashes aesni-intel.
 	 */
 	if (machine->launcher->needs_kvm)
 		strings_append(argv, "-accel", "kvm", "-cpu", "host,-vmx,-svm");
 	else
-		strings_append(argv, "-accel", "tcg,thread=single", "-cpu", "max,-xsave");
+		strings_append(argv, "-accel", "tcg,thread=single", "-cpu",
+			       "max,-xsave,-avx,-avx2");
 
 	strings_add(argv, "-smp");
 	strings_addf(argv, "%u", machine->cpus);

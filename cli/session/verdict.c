@@ -61,7 +61,8 @@ int verdict(const struct machine *machine, const struct boot *boot, const struct
 
 	if (outcome->command_status >= 0)
 		return outcome->command_status;
-	if (strstr(tail, "Kernel panic - not syncing"))
+	/* Our VMM has judged that, and can tell the kernel's words from a program's. */
+	if (machine->launcher != &launcher_builtin && strstr(tail, "Kernel panic - not syncing"))
 		return explain(STATUS_FAILED, "the guest's kernel panicked", tail);
 	if (boot->channel != CHANNEL_NONE && !outcome->command_started)
 		return explain(STATUS_FAILED, "the guest ended before its command started", tail);
