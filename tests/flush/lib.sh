@@ -18,7 +18,7 @@ in_shadow_lab() {
 # start_guest CPUS 'WORDS' [VMM-OPTION...]: in the background, as $vmm.
 start_guest() {
 	: >"$scratch/output"
-	pvflush-vmm --kernel "$build/tests/flush/guest.elf" --memory 128M --timeout 600 \
+	pvflush-vmm --kernel "$build/tests/flush/guest.elf" --memory 128M --timeout 200 \
 		--engine "${engine:-auto}" --stats "$scratch/stats" --cpus "$1" --append "cpus=$1 $2" \
 		"${@:3}" </dev/null >>"$scratch/output" 2>&1 &
 	vmm=$!
@@ -132,7 +132,7 @@ check_idle() {
 check_malformed() {
 	guest 2 malformed
 	check_equal "$label: each bad batch gets the status that names its fault" \
-		"$(grep = <<<"$output" | sed 1d | xargs)" \
+		"$(grep '=' <<<"$output" | sed 1d | xargs)" \
 		"version=2 reserved=3 op_count=4 absent_vcpu=6 op_type=5 wrapping_range=7 unaligned_extent=8 extent_not_ram=9 stop_op=1 unaligned_accepted=0 not_ram_accepted=0 top_accepted=0 good=1 finished=1"
 	check_equal "$label: and only the good one flushed" \
 		"$(statistic '.flush | "\(.hypercalls) \(.refused) \(.flushes)"')" "12 11 1"

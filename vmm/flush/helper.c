@@ -7,6 +7,7 @@
  * thread: no lock, and no other thread to wait for. Where KVM's limit on vCPUs
  * leaves too few helpers, the rest share the last one through a relay.
  */
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -60,10 +61,27 @@ static uint32_t next_free_id(const struct decode_limits *limits, uint32_t id)
 	return id;
 }
 
+static int create_helpers(struct helpers *helpers, uint32_t wanted,
+			  const struct decode_limits *limits, struct error *error)
+{
+	for (uint32_t id = 0; helpers->count < wanted; helpers->count++) {
+		struct helper_vcpu *helper = &helpers->vcpus[helpers->count];
+
+		id = next_free_id(limits, id);
+		if (!helper_vcpu_create(helper, &helpers->window, helpers->count, id, error))
+			continue;
+		/* AVIC's limit on ids shows only here. One helper is enough. */
+		if (errno == EINVAL && helpers->count)
+			return 0;
+		return error_prefix(error, "cannot start the helper engine; try --engine lazy");
+	}
+	return 0;
+}
+
 static int helper_start(struct flush *flush, struct error *error)
 {
 	struct helpers *helpers;
-	uint32_t count, id = 0;
+	uint32_t count;
 
 	if (count_helpers(flush, &count, error))
 		return -1;
@@ -71,19 +89,14 @@ static int helper_start(struct flush *flush, struct error *error)
 	if (!helpers)
 		return error_errno(error, "cannot allocate the helper vCPUs");
 	flush->engine_state = helpers;
-	helpers->count = count;
-	helpers->private_count = count == flush->config.vcpu_count ? count : count - 1;
 
-	if (helper_window_create(&helpers->window, &flush->config, count, error))
+	if (helper_window_create(&helpers->window, &flush->config, count, error) ||
+	    create_helpers(helpers, count, &flush->limits, error))
 		return -1;
-	for (uint32_t i = 0; i < count; i++) {
-		id = next_free_id(&flush->limits, id);
-		if (helper_vcpu_create(&helpers->vcpus[i], &helpers->window, i, id, error))
-			return -1;
-	}
-	if (helpers->private_count == count)
+	helpers->private_count = helpers->count;
+	if (helpers->count == flush->config.vcpu_count)
 		return 0;
-	helpers->relay = relay_create(&helpers->vcpus[count - 1], error);
+	helpers->relay = relay_create(&helpers->vcpus[--helpers->private_count], error);
 	return helpers->relay ? 0 : -1;
 }
 
@@ -116,7 +129,7 @@ static int helper_flush(struct flush_vcpu *caller, const struct vcpu_set *target
 
 const struct flush_engine helper_engine = {
 	.name = "helper",
-	.cheap_from_vcpus = 4,
+	.cheap_from_vcpus = 16,
 	.flush = helper_flush,
 	.objection = helper_objection,
 	.start = helper_start,

@@ -170,15 +170,18 @@ int helper_vcpu_create(struct helper_vcpu *helper, const struct helper_window *w
 		.set_format = HYPERV_SPARSE_SET,
 		.banks_present = UINT64_MAX >> (64 - helper->banks),
 	};
-	if (prepare_to_run(helper, base, base + input_offset(number)))
-		return error_errno(error, "cannot set up helper vCPU %u", number);
+	if (prepare_to_run(helper, base, base + input_offset(number))) {
+		error_errno(error, "cannot set up helper vCPU %u", number);
+		helper_vcpu_destroy(helper);
+		/* Not to be taken for KVM's refusal of the id. */
+		errno = EIO;
+		return -1;
+	}
 	return 0;
 }
 
 void helper_vcpu_destroy(struct helper_vcpu *helper)
 {
-	if (!helper->run)
-		return;
 	munmap(helper->run, 2 * PVFLUSH_PAGE_SIZE);
 	close(helper->fd);
 }

@@ -24,7 +24,7 @@ struct helper_window {
 
 struct helper_vcpu {
 	int fd;
-	struct kvm_run *run; /* NULL unless the helper exists */
+	struct kvm_run *run;
 	struct hyperv_flush_input *input;
 	uint32_t banks; /* words in a set of the guest's vCPUs */
 	bool broken;
@@ -34,7 +34,10 @@ int helper_window_create(struct helper_window *window, const struct flush_config
 			 uint32_t helper_count, struct error *error);
 void helper_window_destroy(struct helper_window *window);
 
-/* @number counts the helpers from 0. @id is a KVM vCPU id that is free. */
+/*
+ * @number counts the helpers from 0. @id is a KVM vCPU id that is free; if it is
+ * too high for KVM, this fails with errno EINVAL.
+ */
 int helper_vcpu_create(struct helper_vcpu *helper, const struct helper_window *window,
 		       uint32_t number, uint32_t id, struct error *error);
 void helper_vcpu_destroy(struct helper_vcpu *helper);

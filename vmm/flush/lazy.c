@@ -131,7 +131,8 @@ static int lazy_flush(struct flush_vcpu *caller, const struct vcpu_set *targets)
 
 	/*
 	 * The guest's page-table writes go before the reads of the versions. This pairs
-	 * with the barrier in KVM between raising a version and entering the guest.
+	 * with the MMU lock, which KVM takes after it raises a version and before it
+	 * reads any of the guest's page tables.
 	 */
 	atomic_thread_fence(memory_order_seq_cst);
 

@@ -30,6 +30,7 @@ struct flusher {
 	int timer_fd;
 	double *seconds;
 	cpu_set_t cpus; /* all that we may use */
+	pthread_rwlock_t gate; /* holds the spinners back while it is locked for writing */
 	atomic_bool stop_spinning;
 	atomic_uint spinning;
 };
@@ -59,35 +60,46 @@ static int compare_seconds(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-static int measure(struct flusher *flusher, const char *phase, uint32_t count, bool wake_each_time)
+static int time_flushes(struct flusher *flusher, uint32_t count, bool wake_each_time)
 {
-	struct trial *trial = flusher->trial;
-	double *seconds = flusher->seconds;
-	/* Untimed, so that "idle" has only repeated flushes. */
-	int result = time_flush(flusher, seconds);
+	for (uint32_t i = 0; i < count; i++)
+		if ((wake_each_time && wake_all_and_settle()) ||
+		    time_flush(flusher, &flusher->seconds[i]))
+			return -1;
+	return 0;
+}
 
-	phase_start(trial);
-	for (uint32_t i = 0; i < count && !result; i++) {
-		if (wake_each_time)
-			result = wake_all_and_settle();
-		result = result ?: time_flush(flusher, &seconds[i]);
-	}
-	phase_stop(trial);
-	if (result)
-		return -1;
+static void report(struct flusher *flusher, const char *phase, uint32_t count)
+{
+	double *seconds = flusher->seconds;
 
 	qsort(seconds, count, sizeof(*seconds), compare_seconds);
-	trial->seconds = seconds[count / 2];
-	phase_add_metric(trial, "p99_seconds", seconds[(count * 99ULL - 1) / 100]);
-	phase_add_metric(trial, "flushes", count);
-	phase_report(trial, phase);
-	return 0;
+	flusher->trial->seconds = seconds[count / 2];
+	phase_add_metric(flusher->trial, "p99_seconds", seconds[(count * 99ULL - 1) / 100]);
+	phase_add_metric(flusher->trial, "flushes", count);
+	phase_report(flusher->trial, phase);
+}
+
+static int measure_idle(struct flusher *flusher, const char *phase, uint32_t count,
+			bool wake_each_time)
+{
+	/* This one is thrown away, so that "idle" has only repeated flushes. */
+	int result = time_flushes(flusher, 1, true);
+
+	phase_start(flusher->trial);
+	result = result ?: time_flushes(flusher, count, wake_each_time);
+	phase_stop(flusher->trial);
+	if (!result)
+		report(flusher, phase, count);
+	return result;
 }
 
 static void *spin(void *argument)
 {
 	struct flusher *flusher = argument;
 
+	pthread_rwlock_rdlock(&flusher->gate);
+	pthread_rwlock_unlock(&flusher->gate);
 	flusher->spinning++;
 	/* No PAUSE, which would tell the host that this vCPU can be set aside. */
 	while (!flusher->stop_spinning)
@@ -122,19 +134,27 @@ static int measure_busy(struct flusher *flusher, uint32_t count)
 	unsigned int started = 0;
 	int result = 0;
 
+	pthread_rwlock_wrlock(&flusher->gate);
 	for (int cpu = 0; cpu < CPU_SETSIZE && !result; cpu++) {
 		if (!CPU_ISSET(cpu, &flusher->cpus) || cpu == sched_getcpu())
 			continue;
 		result = start_spinner(flusher, cpu, &threads[started]);
 		started += !result;
 	}
+
+	/* Among spinners that outnumber the host's CPUs, all but the flushes would take minutes. */
+	phase_start(flusher->trial);
+	pthread_rwlock_unlock(&flusher->gate);
 	while (flusher->spinning < started)
 		usleep(1000);
-	result = result ?: measure(flusher, "busy", count, false);
-
+	result = result ?: time_flushes(flusher, count, false);
 	flusher->stop_spinning = true;
 	while (started)
 		pthread_join(threads[--started], NULL);
+	phase_stop(flusher->trial);
+
+	if (!result)
+		report(flusher, "busy", count);
 	return result;
 }
 
@@ -148,8 +168,8 @@ static int measure_phases(struct flusher *flusher)
 	if (sched_getaffinity(0, sizeof(flusher->cpus), &flusher->cpus) ||
 	    sched_setaffinity(0, sizeof(here), &here))
 		return failure_errno("cannot stay on one CPU");
-	result = wake_all_and_settle() ?: measure(flusher, "idle", many, false);
-	result = result ?: measure(flusher, "woken", few, true);
+	result = measure_idle(flusher, "idle", many, false);
+	result = result ?: measure_idle(flusher, "woken", few, true);
 	result = result ?: measure_busy(flusher, few);
 	sched_setaffinity(0, sizeof(flusher->cpus), &flusher->cpus);
 	return result;
@@ -187,7 +207,9 @@ static int open_timer(void)
 
 int run_flush(struct trial *trial)
 {
-	struct flusher flusher = { .trial = trial, .timer_fd = open_timer() };
+	struct flusher flusher = { .trial = trial,
+				   .gate = PTHREAD_RWLOCK_INITIALIZER,
+				   .timer_fd = open_timer() };
 	int result;
 
 	if (flusher.timer_fd < 0)

@@ -13,6 +13,7 @@
 extern const uint8_t trampoline[], trampoline_end[];
 extern const uint8_t on_bad_opcode[], on_protection_fault[], on_wake[];
 extern uint64_t identity_level2[512];
+ring0_fn halt;
 _Noreturn void enter_ring3(struct cpu *cpu, void (*function)(struct cpu *cpu));
 
 struct table_pointer {
@@ -27,13 +28,6 @@ static uint64_t idt[WAKE_VECTOR + 1][2];
 static struct cpu *_Atomic by_apic_id[MAX_CPUS];
 static _Atomic uint32_t arrived;
 static atomic_bool all_ranked;
-
-static uint64_t halt(uint64_t a, uint64_t b)
-{
-	(void)a, (void)b;
-	__asm__ volatile("sti; hlt; cli" : : : "rax", "rcx", "rdx", "memory");
-	return 0;
-}
 
 /* Interrupts are off at all other times, so a wake-up that comes early is not lost. */
 void halt_until_interrupt(void)

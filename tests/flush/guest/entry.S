@@ -12,7 +12,8 @@
 
 	.text
 	.globl trampoline, trampoline_end, pvh_start
-	.globl in_ring0, enter_ring3, guarded_wrmsr, on_bad_opcode, on_protection_fault, on_wake
+	.globl in_ring0, enter_ring3, guarded_wrmsr, halt
+	.globl on_bad_opcode, on_protection_fault, on_wake
 
 	.code16
 trampoline:
@@ -105,9 +106,20 @@ crash:
 	lidt	(%rsp)
 	ud2
 
-/* Only ever interrupts the HLT in halt_until_interrupt(), which lets these registers go. */
+/* halt(): the only place where interrupts are on, so on_wake need save no register. */
+halt:
+	sti
+halting:
+	hlt
+	cli
+	ret
+
+/* An emulated host may let an interrupt in between STI and HLT, and the wake-up must not be lost. */
 on_wake:
-	mov	$MSR_X2APIC_EOI, %ecx
+	cmpq	$halting, (%rsp)
+	jne	1f
+	incq	(%rsp)
+1:	mov	$MSR_X2APIC_EOI, %ecx
 	xor	%eax, %eax
 	xor	%edx, %edx
 	wrmsr
