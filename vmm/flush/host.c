@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/flush/host.h"
 
+#include <cpuid.h>
 #include <linux/kvm.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,6 +39,15 @@ static enum host_paging find_paging(void)
 	return HOST_PAGING_SHADOW;
 }
 
+static bool runs_on_emulator(void)
+{
+	uint32_t highest_leaf, signature[3];
+
+	__cpuid(0x40000000, highest_leaf, signature[0], signature[1], signature[2]);
+	(void)highest_leaf;
+	return !memcmp(signature, "TCGTCGTCGTCG", sizeof(signature));
+}
+
 static uint32_t capability(int kvm_fd, long number)
 {
 	int value = ioctl(kvm_fd, KVM_CHECK_EXTENSION, number);
@@ -50,6 +60,7 @@ struct flush_host host_inspect(int kvm_fd)
 	return (struct flush_host){
 		.paging = find_paging(),
 		.max_vcpus = capability(kvm_fd, KVM_CAP_MAX_VCPUS),
+		.is_emulated = runs_on_emulator(),
 		.has_sregs2 = capability(kvm_fd, KVM_CAP_SREGS2),
 		.has_hyperv_flush = capability(kvm_fd, KVM_CAP_HYPERV_TLBFLUSH),
 	};

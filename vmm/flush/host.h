@@ -15,6 +15,7 @@ enum host_paging {
 struct flush_host {
 	enum host_paging paging;
 	uint32_t max_vcpus;
+	bool is_emulated; /* KVM itself runs on QEMU's emulated CPU */
 	bool has_sregs2;
 	bool has_hyperv_flush;
 };

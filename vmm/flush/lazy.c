@@ -17,6 +17,8 @@
 #include "vmm/flush/msr.h"
 #include "vmm/memory.h"
 
+#define TSS_TYPE_BUSY 0x2
+
 /*
  * KVM raises the steal-time version after every wake-up, and before it reloads
  * the MMU. While the version stands still, the flush is yet to come.
@@ -71,6 +73,12 @@ static int serve_mark(struct flush_vcpu *vcpu, struct error *error)
 	/* No translation is in use, and turning paging on will reset the MMU. */
 	if (!(sregs.cr0 & X86_CR0_PG))
 		return 0;
+	/*
+	 * KVM reports the task register as busy whatever the CPU holds. QEMU's CPU never holds
+	 * that, and once given it, denies ring 3 the ports that ioperm() has granted.
+	 */
+	if (vcpu->flush->host.is_emulated)
+		sregs.tr.type &= ~TSS_TYPE_BUSY;
 	if (toggle_global_pages(vcpu->fd, &sregs))
 		return error_errno(error, "cannot flush vCPU %u's TLB", vcpu->index);
 	arm(vcpu);
