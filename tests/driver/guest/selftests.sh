@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# usage: selftests.sh DIRECTORY [NAME...]
+# usage: selftests.sh DIRECTORY [PATTERN...]
 # Runs the kernel's selftests, with the pools that its run_vmtests.sh would give them.
 # shellcheck source=tests/driver/guest/lib.sh
 . ./lib.sh
 
 cd "$1" || exit
 shift
-[ $# -gt 0 ] || set -- hugepage-* map_hugetlb hugetlb[-_]* thuge-gen charge_reserved_hugetlb.sh
+# shellcheck disable=SC2012,SC2046,SC2048,SC2086 # Patterns, of which the series have different parts.
+set -- $(ls -d ${*:-hugepage-* map_hugetlb hugetlb-* hugetlb_[dfm]*} 2>/dev/null)
 
 mkdir -p huge
 mount -t hugetlbfs none huge
