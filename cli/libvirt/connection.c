@@ -66,6 +66,8 @@ static virConnectPtr open_uri(const char *uri)
 	virConnectPtr connection = NULL;
 	pthread_t thread;
 
+	/* Its warnings, such as of a host name that does not resolve, would join the guest's stderr. */
+	setenv("LIBVIRT_DEBUG", "error", 0);
 	virSetErrorFunc(NULL, ignore_error);
 	if (!virInitialize() && !virEventRegisterDefaultImpl()) {
 		errno = pthread_create(&thread, NULL, run_events, NULL);
