@@ -52,7 +52,6 @@ static void stop(struct session *session)
 		return;
 
 	session->stopping = true;
-	session->streams.hurried = true;
 	session->deadline = now() + (is_lab ? LAB_GRACE_SECONDS : GRACE_SECONDS);
 
 	/* A VMM in the lab is asked first, so that it can save its statistics and console. */

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -16,12 +17,17 @@ enum {
 	FROM_GUEST,
 	TO_GUEST,
 	INPUT,
-	OUTPUT
+	OUTPUT,
+	ERRORS
 };
 
 void streams_init(struct streams *streams, const struct job *job, int from_guest, int to_guest)
 {
 	*streams = (struct streams){ .job = job, .status = -1, .guest_gone = from_guest < 0 };
+	streams->output.fd = STDOUT_FILENO;
+	streams->output.acknowledgement = FRAME_STDOUT_WRITTEN;
+	streams->errors.fd = STDERR_FILENO;
+	streams->errors.acknowledgement = FRAME_STDERR_WRITTEN;
 	streams->channel.in_fd = from_guest;
 	streams->channel.out_fd = to_guest;
 	fcntl(from_guest, F_SETFL, O_NONBLOCK);
@@ -34,16 +40,9 @@ void streams_close(struct streams *streams)
 	close(streams->channel.out_fd);
 }
 
-static bool has_frame(const struct streams *streams, struct frame *frame)
-{
-	return !streams->broken && channel_peek(&streams->channel, frame) > 0;
-}
-
 bool streams_drained(const struct streams *streams)
 {
-	struct frame frame;
-
-	return streams->guest_gone && !has_frame(streams, &frame);
+	return streams->guest_gone && !streams->output.waiting && !streams->errors.waiting;
 }
 
 bool streams_send_signal(struct streams *streams, int signal_number)
@@ -61,24 +60,21 @@ void streams_send_window_size(struct streams *streams)
 				     (uint32_t)size.ws_row << 16 | size.ws_col);
 }
 
-static int output_fd(const struct frame *frame)
+static struct pollfd poll_sink(const struct sink *sink)
 {
-	return frame->type == FRAME_STDERR ? STDERR_FILENO : STDOUT_FILENO;
+	return (struct pollfd){ sink->waiting ? sink->fd : -1, POLLOUT, 0 };
 }
 
 void streams_prepare_poll(const struct streams *streams, struct pollfd fds[STREAMS_POLL_COUNT])
 {
 	const struct channel *channel = &streams->channel;
 	bool wants_input = streams->input_wanted && channel_has_room(channel);
-	struct frame frame;
-	/* Only output that could not be written yet stays in the inbox. */
-	bool stalled = has_frame(streams, &frame);
-	bool listening = !stalled && !streams->guest_gone;
 
-	fds[FROM_GUEST] = (struct pollfd){ listening ? channel->in_fd : -1, POLLIN, 0 };
+	fds[FROM_GUEST] = (struct pollfd){ streams->guest_gone ? -1 : channel->in_fd, POLLIN, 0 };
 	fds[TO_GUEST] = (struct pollfd){ channel->queued ? channel->out_fd : -1, POLLOUT, 0 };
 	fds[INPUT] = (struct pollfd){ wants_input ? STDIN_FILENO : -1, POLLIN, 0 };
-	fds[OUTPUT] = (struct pollfd){ stalled ? output_fd(&frame) : -1, POLLOUT, 0 };
+	fds[OUTPUT] = poll_sink(&streams->output);
+	fds[ERRORS] = poll_sink(&streams->errors);
 }
 
 static void forward_input(struct streams *streams)
@@ -98,33 +94,55 @@ static void forward_input(struct streams *streams)
 	streams->input_wanted = 0;
 }
 
-/*
- * False while some of the frame remains. The descriptor is shared with other processes, so it
- * cannot be made non-blocking; but PIPE_BUF bytes fit whenever poll says that any do.
- */
-static bool write_output(struct streams *streams, const struct frame *frame)
+static void acknowledge(struct streams *streams, struct sink *sink, size_t size)
 {
-	struct pollfd output = { output_fd(frame), POLLOUT, 0 };
+	sink->unacknowledged += (uint32_t)size;
+	if (sink->unacknowledged < CHANNEL_PAYLOAD_MAX)
+		return;
 
-	while (streams->frame_written < frame->length) {
-		ssize_t written;
+	channel_queue_number(&streams->channel, sink->acknowledgement, sink->unacknowledged);
+	sink->unacknowledged = 0;
+}
 
-		if (poll(&output, 1, 0) <= 0)
-			return streams->hurried;
+/*
+ * The descriptor is shared with other processes, so it cannot be made non-blocking; but PIPE_BUF
+ * bytes fit whenever poll says that any do.
+ */
+static void drain_sink(struct streams *streams, struct sink *sink)
+{
+	struct pollfd ready = poll_sink(sink);
+	ssize_t count = 0;
+	size_t written = 0;
 
-		written = write(output.fd, frame->payload + streams->frame_written,
-				MIN(frame->length - streams->frame_written, PIPE_BUF));
-		if (written >= 0) {
-			streams->frame_written += (size_t)written;
-		} else if (errno == EPIPE) {
-			signals_request_stop(SIGPIPE);
-			break;
-		} else if (errno != EAGAIN) {
-			notice_errno("cannot write the command's output");
-			streams->broken = true;
-			break;
-		}
+	while (count >= 0 && written < sink->waiting && poll(&ready, 1, 0) > 0) {
+		count = write(sink->fd, sink->data + written,
+			      MIN(sink->waiting - written, PIPE_BUF));
+		written += (size_t)MAX(count, 0);
 	}
+
+	if (count < 0 && errno != EAGAIN) {
+		if (errno == EPIPE)
+			signals_request_stop(SIGPIPE);
+		else
+			notice_errno("cannot write the command's output");
+		streams->broken = true;
+		written = sink->waiting;
+	}
+	sink->waiting -= written;
+	memmove(sink->data, sink->data + written, sink->waiting);
+	acknowledge(streams, sink, written);
+}
+
+/* False if the guest has overrun the window. */
+static bool fill_sink(struct streams *streams, struct sink *sink, const struct frame *frame)
+{
+	if (frame->length > sizeof(sink->data) - sink->waiting)
+		return false;
+
+	memcpy(sink->data + sink->waiting, frame->payload, frame->length);
+	sink->waiting += frame->length;
+	/* At once, so that the two streams keep their order on a terminal. */
+	drain_sink(streams, sink);
 	return true;
 }
 
@@ -135,7 +153,7 @@ static void finish_with(struct streams *streams, int status)
 	channel_queue(&streams->channel, FRAME_POWER_OFF, NULL, 0);
 }
 
-/* False if the frame has to wait. */
+/* False if it breaks the protocol. */
 static bool handle_frame(struct streams *streams, const struct frame *frame)
 {
 	const struct job *job = streams->job;
@@ -153,11 +171,12 @@ static bool handle_frame(struct streams *streams, const struct frame *frame)
 		break;
 	case FRAME_STDOUT:
 		if (!job->take_output)
-			return write_output(streams, frame);
+			return fill_sink(streams, &streams->output, frame);
 		job->take_output(job->context, (const char *)frame->payload, frame->length);
+		acknowledge(streams, &streams->output, frame->length);
 		break;
 	case FRAME_STDERR:
-		return write_output(streams, frame);
+		return fill_sink(streams, &streams->errors, frame);
 	case FRAME_EXIT:
 		finish_with(streams, (uint8_t)frame_number(frame));
 		break;
@@ -171,28 +190,40 @@ static bool handle_frame(struct streams *streams, const struct frame *frame)
 	return true;
 }
 
-void streams_serve(struct streams *streams, const struct pollfd fds[STREAMS_POLL_COUNT])
+static void handle_frames(struct streams *streams)
 {
 	struct channel *channel = &streams->channel;
 	struct frame frame;
+	int found;
+
+	while (!streams->broken && (found = channel_peek(channel, &frame))) {
+		if (found > 0 && handle_frame(streams, &frame)) {
+			channel_consume(channel, &frame);
+		} else {
+			notice("something other than init wrote to the guest's ttyS1 or virtio port");
+			streams->broken = true;
+		}
+	}
+	/* Reading goes on, so that the VMM is not held up while it ends. */
+	if (streams->broken)
+		channel->received = 0;
+}
+
+void streams_serve(struct streams *streams, const struct pollfd fds[STREAMS_POLL_COUNT])
+{
+	struct channel *channel = &streams->channel;
 
 	if (fds[INPUT].revents)
 		forward_input(streams);
+	if (fds[OUTPUT].revents)
+		drain_sink(streams, &streams->output);
+	if (fds[ERRORS].revents)
+		drain_sink(streams, &streams->errors);
+
 	/* If the VMM has gone, its exit says why. */
 	if (fds[TO_GUEST].revents && !channel_send(channel))
 		channel->queued = 0;
 	if (fds[FROM_GUEST].revents && !channel_receive(channel))
 		streams->guest_gone = true;
-
-	while (has_frame(streams, &frame) && handle_frame(streams, &frame)) {
-		channel_consume(channel, &frame);
-		streams->frame_written = 0;
-	}
-
-	if (!streams->broken && channel_peek(channel, &frame) < 0) {
-		notice("something other than init wrote to the guest's ttyS1 or virtio console");
-		streams->broken = true;
-	}
-	if (streams->broken)
-		channel->received = 0;
+	handle_frames(streams);
 }

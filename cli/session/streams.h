@@ -8,18 +8,27 @@
 #include "cli/job.h"
 #include "guest/init/channel.h"
 
-#define STREAMS_POLL_COUNT 4
+#define STREAMS_POLL_COUNT 5
+
+/* Output on its way to our stdout or stderr. */
+struct sink {
+	int fd;
+	enum frame_type acknowledgement;
+	uint32_t unacknowledged; /* written, but the guest has not been told */
+	size_t waiting;
+	uint8_t data[CHANNEL_OUTPUT_WINDOW];
+};
 
 struct streams {
 	const struct job *job;
 	bool started; /* the command was started */
 	int status; /* the command's, or -1 while it is not known */
 	bool broken; /* reported already: the VM has to be stopped */
-	bool hurried; /* set by the owner: output that cannot be written at once is dropped */
 
 	uint32_t input_wanted;
 	bool guest_gone;
-	size_t frame_written;
+	struct sink output;
+	struct sink errors;
 	struct channel channel;
 };
 

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -36,6 +37,17 @@ static int explain(int status, const char *cause, const char *tail)
 	return status;
 }
 
+static int explain_timeout(const struct machine *machine, bool booting, const char *tail)
+{
+	/* The guest's output may have filled a stalled stderr, and the limit has to hold even so. */
+	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 1000) <= 0)
+		return STATUS_TIMEOUT;
+
+	notice("timed out after %g s", machine->timeout);
+	return booting ? explain(STATUS_TIMEOUT, "the guest was still booting", tail) :
+			 STATUS_TIMEOUT;
+}
+
 int verdict(const struct machine *machine, const struct boot *boot, const struct outcome *outcome)
 {
 	char buffer[TAIL_BYTES + 1];
@@ -44,14 +56,10 @@ int verdict(const struct machine *machine, const struct boot *boot, const struct
 
 	if (signals_stop_request())
 		return 128 + signals_stop_request();
+	if (outcome->timed_out)
+		return explain_timeout(machine, !outcome->command_started && boot->channel, tail);
 	if (outcome->broken)
 		return STATUS_FAILED;
-	if (outcome->timed_out) {
-		notice("timed out after %g s", machine->timeout);
-		return outcome->command_started || boot->channel == CHANNEL_NONE ?
-			       STATUS_TIMEOUT :
-			       explain(STATUS_TIMEOUT, "the guest was still booting", tail);
-	}
 
 	if (process > 128)
 		return fail("the VMM was ended by a signal: %s", strsignal(process - 128));
@@ -68,6 +76,9 @@ int verdict(const struct machine *machine, const struct boot *boot, const struct
 		return explain(STATUS_FAILED, "the guest ended before its command started", tail);
 	if (boot->exports_host_files)
 		return explain(STATUS_FAILED, "the lab ended before its command did", tail);
+	/* QEMU ends alike after a reboot and a triple fault. Linux announces the former. */
+	if (machine->launcher != &launcher_builtin && !strstr(tail, "reboot: "))
+		return explain(STATUS_FAILED, "the guest crashed", tail);
 	/* The guest chose to power off, reboot or halt. */
 	return STATUS_OK;
 }

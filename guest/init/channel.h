@@ -14,6 +14,12 @@
 #define CHANNEL_HEADER_SIZE 4U
 #define CHANNEL_FRAME_MAX   (CHANNEL_HEADER_SIZE + CHANNEL_PAYLOAD_MAX)
 
+/*
+ * The guest may be this far ahead of the host's writes, on stdout and on stderr each. The host can
+ * therefore always take a frame, and one stalled stream holds up nothing else.
+ */
+#define CHANNEL_OUTPUT_WINDOW (4 * CHANNEL_PAYLOAD_MAX)
+
 enum frame_type {
 	/* From the guest. */
 	FRAME_STARTED = 0xf0, /* The host sends nothing earlier: a tty would echo it. */
@@ -25,6 +31,8 @@ enum frame_type {
 
 	/* From the host. */
 	FRAME_INPUT, /* empty at the end of the input */
+	FRAME_STDOUT_WRITTEN, /* number: that many bytes of the window are free again */
+	FRAME_STDERR_WRITTEN,
 	FRAME_SIGNAL, /* number */
 	FRAME_WINDOW_SIZE, /* number: rows << 16 | columns */
 	FRAME_POWER_OFF, /* All output has arrived, so none can be cut off. */

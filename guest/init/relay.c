@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +16,8 @@ struct relay {
 	struct command *command;
 	int status; /* -1 while the command runs */
 	uint32_t input_size;
+	uint32_t output_room;
+	uint32_t errors_room;
 	size_t input_start;
 	size_t input_end;
 	uint8_t input[CHANNEL_PAYLOAD_MAX];
@@ -68,6 +71,12 @@ static void handle_frame(struct relay *relay, const struct frame *frame)
 		relay->input_start = 0;
 		relay->input_end = frame->length;
 		break;
+	case FRAME_STDOUT_WRITTEN:
+		relay->output_room += number;
+		break;
+	case FRAME_STDERR_WRITTEN:
+		relay->errors_room += number;
+		break;
 	case FRAME_SIGNAL:
 		kill(relay->command->pid, (int)number);
 		break;
@@ -95,7 +104,7 @@ static void feed_input(struct relay *relay)
 		channel_queue_number(relay->channel, FRAME_WANT_INPUT, relay->input_size);
 }
 
-static void forward_output(struct channel *channel, int *fd, enum frame_type type)
+static void forward_output(struct channel *channel, int *fd, uint32_t *room, enum frame_type type)
 {
 	static uint8_t data[CHANNEL_PAYLOAD_MAX];
 	ssize_t count;
@@ -103,11 +112,13 @@ static void forward_output(struct channel *channel, int *fd, enum frame_type typ
 	if (!channel_has_room(channel))
 		return;
 
-	count = read(*fd, data, sizeof(data));
-	if (count > 0)
+	count = read(*fd, data, MIN(*room, sizeof(data)));
+	if (count > 0) {
 		channel_queue(channel, type, data, (size_t)count);
-	else if (!count || errno != EAGAIN)
+		*room -= (uint32_t)count;
+	} else if (!count || errno != EAGAIN) {
 		close_stream(fd);
+	}
 }
 
 static struct pollfd poll_channel(const struct channel *channel)
@@ -141,8 +152,8 @@ static void relay_step(struct relay *relay, int signals)
 		[SIGNALS] = { signals, POLLIN, 0 },
 		[CHANNEL] = poll_channel(channel),
 		[INPUT] = { has_input ? command->input : -1, POLLOUT, 0 },
-		[OUTPUT] = { room ? command->output : -1, POLLIN, 0 },
-		[ERRORS] = { room ? command->errors : -1, POLLIN, 0 },
+		[OUTPUT] = { room && relay->output_room ? command->output : -1, POLLIN, 0 },
+		[ERRORS] = { room && relay->errors_room ? command->errors : -1, POLLIN, 0 },
 	};
 	struct frame frame;
 
@@ -152,9 +163,9 @@ static void relay_step(struct relay *relay, int signals)
 	if (fds[INPUT].revents)
 		feed_input(relay);
 	if (fds[ERRORS].revents)
-		forward_output(channel, &command->errors, FRAME_STDERR);
+		forward_output(channel, &command->errors, &relay->errors_room, FRAME_STDERR);
 	if (fds[OUTPUT].revents)
-		forward_output(channel, &command->output, FRAME_STDOUT);
+		forward_output(channel, &command->output, &relay->output_room, FRAME_STDOUT);
 
 	serve_channel(channel, &fds[CHANNEL]);
 	while (channel_peek(channel, &frame) > 0) {
@@ -166,7 +177,12 @@ static void relay_step(struct relay *relay, int signals)
 int relay_run(struct channel *channel, struct command *command, int signals, uint32_t input_size)
 {
 	struct relay relay = {
-		.channel = channel, .command = command, .status = -1, .input_size = input_size
+		.channel = channel,
+		.command = command,
+		.status = -1,
+		.input_size = input_size,
+		.output_room = CHANNEL_OUTPUT_WINDOW,
+		.errors_room = CHANNEL_OUTPUT_WINDOW,
 	};
 
 	channel_queue(channel, FRAME_STARTED, NULL, 0);

@@ -68,12 +68,19 @@ finish() {
 	echo "1..$tap_count"
 }
 
+tap_skip_first() {
+	shift
+	"$@"
+}
+
 # wait_until SECONDS COMMAND...: polls until the command succeeds; fails if it never does.
 wait_until() {
-	tap_polls=$(($1 * 10))
+	# The deadline rides in the arguments, so that calls can nest.
+	tap_deadline=$(($(date +%s) + $1))
 	shift
-	until "$@"; do
-		[ $((tap_polls -= 1)) -gt 0 ] || return 1
+	set -- "$tap_deadline" "$@"
+	until tap_skip_first "$@"; do
+		[ "$(date +%s)" -le "$1" ] || return 1
 		sleep 0.1
 	done
 }
