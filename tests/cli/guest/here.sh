@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh
+# usage, in a guest: here.sh TESTS BUILD
+# shellcheck source=tests/lib/tap.sh
+. "$1/lib/tap.sh"
+PATH=$2:$PATH
+cd /tmp || exit
+
+report=$(pvflush check)
+check_equal "check works in a guest" $? 0
+note "$report"
+check_match "it says that HVO is off, and how to turn it on" "$report" 'HVO +off; .*sysctl'
+check_match "it says why the transport is IPIs" "$report" 'transport +ipi: .+'
+check_match "it lists the hooks" "$report" 'feature [a-z_]+ +on'
+check_equal "--json says the same" \
+	"$(pvflush check --json | jq -r '.kernel | "\(.hvo) \(.driver.transport) \(.hypercall_offered)"')" \
+	'off ipi false'
+
+settings() {
+	grep . /proc/sys/vm/hugetlb_optimize_vmemmap /proc/sys/vm/nr_overcommit_hugepages \
+		/sys/module/pvflush/parameters/* /sys/devices/system/node/node*/hugepages/*/nr_hugepages
+}
+is_restored() { [ "$(settings)" = "$before" ]; }
+
+echo 3 >/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages || exit
+echo 5 >/proc/sys/vm/nr_overcommit_hugepages
+echo 0 >/sys/module/pvflush/parameters/hypercall
+before=$(settings)
+
+pvflush bench --here --workload pool,surplus --mode off,stock,pv --pages 8 --repeat 1 \
+	--json here.json >&2
+check_equal "bench --here succeeds" $? 0
+check_equal "it measures this machine, with batch beside pv" \
+	"$(jq -c '[.results[] | select(.seconds > 0) | [.vmm, .vcpus, .mode]] | [length, unique]' here.json)" \
+	'[24,[["here",2,"batch"],["here",2,"off"],["here",2,"pv"],["here",2,"stock"]]]'
+check "it knows that these times are emulated" jq -e '.host.lab' here.json
+check_equal "it puts pools and switches back" "$(settings)" "$before"
+
+start_long_bench() {
+	rm -f progress
+	pvflush bench --here --mode stock --pages 32 --repeat 1000 --json long.json 2>progress >&2 &
+	wait_until 120 grep -qs 'round 2 of' progress
+}
+
+start_long_bench
+kill -TERM $!
+wait $!
+check_equal "an interrupted run ends by the signal" $? 143
+check_equal "it puts them back too" "$(settings)" "$before"
+check "it keeps what it finished" \
+	jq -e '.interrupted and (.results | length == 2 and all(.seconds > 0))' long.json
+
+start_long_bench
+kill -KILL $!
+check "they are put back even after SIGKILL" wait_until 60 is_restored
+
+rmmod pvflush
+check_match "check notices that the driver has gone" "$(pvflush check)" 'driver +not loaded'
+check_fails "pv needs the driver" 2 'only modes are off and stock' pvflush bench --here --mode pv
+finish

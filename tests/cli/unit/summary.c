@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <criterion/criterion.h>
+#include <criterion/redirect.h>
+#include <string.h>
+
+#include "cli/bench/events.h"
+#include "cli/bench/summary.h"
+
+static struct events events;
+static json_t *results;
+
+static void start(void)
+{
+	cr_redirect_stderr();
+	events_init(&events, "test", 3);
+	results = json_array();
+}
+
+static void finish(void)
+{
+	events_free(&events);
+	json_decref(results);
+}
+
+TestSuite(summary, .init = start, .fini = finish);
+
+static void feed(const char *text)
+{
+	events_take(&events, text, strlen(text));
+}
+
+static void feed_sample(int round, double seconds, const char *figures)
+{
+	char line[512];
+
+	snprintf(line, sizeof(line),
+		 "{\"event\":\"sample\",\"workload\":\"demote\",\"mode\":\"pv\",\"series\":0,"
+		 "\"round\":%d,\"phase\":\"demote\",\"pages\":512,\"seconds\":%e%s}\n",
+		 round, seconds, figures);
+	feed(line);
+}
+
+static size_t summarise(const char *failure)
+{
+	struct series series = { workload_find("demote"), 500, 0, MODE_BIT(MODE_PV) };
+	json_t *setting = json_pack("{s:i}", "vcpus", 4);
+	struct boot_samples boot = { setting, events.trials, failure, 3 };
+	size_t failed = summary_add(results, &boot, &series, 0);
+
+	json_decref(setting);
+	return failed;
+}
+
+static json_t *member(const char *key)
+{
+	return json_object_get(json_array_get(results, 0), key);
+}
+
+Test(summary, the_warm_up_stays_out_of_the_medians)
+{
+	feed_sample(0, 90, ",\"ipis\":9000");
+	feed_sample(1, 3, ",\"ipis\":7");
+	feed_sample(2, 1, ",\"ipis\":100");
+	feed_sample(3, 2, ",\"ipis\":5");
+
+	cr_assert_eq(summarise("lost"), 0);
+	cr_assert_float_eq(json_real_value(member("seconds")), 2, 1e-12);
+	cr_assert_float_eq(json_real_value(member("warm_up_seconds")), 90, 1e-12);
+	cr_assert_eq(json_integer_value(member("ipis")), 7);
+	cr_assert_eq(json_integer_value(member("pages")), 512);
+	cr_assert_eq(json_array_size(member("samples")), 3);
+}
+
+Test(summary, rates_get_the_harmonic_mean)
+{
+	feed_sample(1, 1, ",\"faults_per_second\":1.0");
+	feed_sample(2, 1, ",\"faults_per_second\":4.0");
+	feed_sample(3, 1, ",\"faults_per_second\":4.0");
+
+	summarise("lost");
+	cr_assert_float_eq(json_real_value(member("faults_per_second")), 2, 1e-12);
+}
+
+Test(summary, a_point_with_rounds_missing_has_failed)
+{
+	feed_sample(1, 1, "");
+
+	cr_assert_eq(summarise("the guest crashed"), 1);
+	cr_assert_str_eq(json_string_value(member("error")), "the guest crashed");
+	cr_assert(json_is_null(member("seconds")));
+}
+
+Test(summary, an_interrupted_point_keeps_its_rounds)
+{
+	feed_sample(1, 1, "");
+	feed_sample(2, 2, "");
+
+	cr_assert_eq(summarise(NULL), 0);
+	cr_assert_float_eq(json_real_value(member("seconds")), 1.5, 1e-12);
+}
+
+Test(summary, an_interrupted_point_without_rounds_is_left_out)
+{
+	feed_sample(0, 1, "");
+
+	cr_assert_eq(summarise(NULL), 0);
+	cr_assert_eq(json_array_size(results), 0);
+}
+
+Test(summary, the_guests_own_failure_is_the_cause)
+{
+	feed("{\"event\":\"failure\",\"workload\":\"demote\",\"mode\":\"pv\",\"series\":0,");
+	feed("\"round\":0,\"error\":\"too fragmented\"}\n");
+
+	cr_assert_eq(summarise("no samples"), 1);
+	cr_assert_str_eq(json_string_value(member("error")), "too fragmented");
+}
+
+Test(summary, the_guest_cannot_change_what_the_host_set)
+{
+	feed_sample(1, 1, ",\"vcpus\":252");
+
+	summarise(NULL);
+	cr_assert_eq(json_integer_value(member("vcpus")), 4);
+}
+
+Test(summary, a_garbled_line_costs_only_itself)
+{
+	static char endless[3 * EVENT_MAX_LINE];
+
+	memset(endless, '[', sizeof(endless) - 1);
+	feed(endless);
+	feed("\n7\n{\"event\":\"sample\"}\n");
+	feed_sample(1, 1, "");
+
+	cr_assert(events.garbled);
+	cr_assert_eq(json_array_size(events.trials), 1);
+}
