@@ -142,7 +142,8 @@ int lab_run(struct machine *lab, const struct strings *command)
 	strings_append(&lab->modules, "9pnet_virtio", "9p", "tun");
 
 	strings_add(&job.files, enter);
-	strings_append(&job.command, GUEST_BUSYBOX, "sh", enter, directory ?: "/");
+	strings_add(&job.command, GUEST_BUSYBOX);
+	strings_append(&job.command, "sh", enter, directory ?: "/");
 	strings_extend(&job.command, command);
 	strings_add(&job.environment, "PVFLUSH_IN_LAB=1");
 	strings_add_all(&job.environment, (const char *const *)environ);

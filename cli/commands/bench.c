@@ -67,7 +67,7 @@ static int add_workload(struct plan *plan, const char *text)
 		strings_add(&names, workload->name);
 	status = value_choice("--workload", text, (const char *const *)names.items, &index);
 	if (!status)
-		add_once(&plan->workloads, names.items[index]);
+		add_once(&plan->workloads, workloads[index].name);
 	strings_free(&names);
 	return status;
 }

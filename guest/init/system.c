@@ -159,7 +159,8 @@ static int mount_system(void)
 /* A program that was copied into /bin keeps its place. */
 static int install_busybox(void)
 {
-	char *arguments[] = { GUEST_BUSYBOX, "--install", "-s", "/bin", NULL };
+	char program[] = GUEST_BUSYBOX;
+	char *arguments[] = { program, "--install", "-s", "/bin", NULL };
 	pid_t pid;
 
 	make_directories("/bin");
