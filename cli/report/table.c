@@ -13,20 +13,21 @@ static const struct figure {
 	double unit;
 	int decimals;
 	bool hide_zeros; /* the column is left out if it would show nothing else */
+	const char *workload; /* the only one whose table shows it, or NULL */
 } figures[] = {
-	{ "ipis", "IPIs", 1, 0, false },
-	{ "hypercalls", "hypercalls", 1, 0, false },
-	{ "fallbacks", "fall-backs", 1, 0, true },
-	{ "halt_exits", "halt exits", 1, 0, false },
-	{ "halt_wakeups", "host wake-ups", 1, 0, false },
-	{ "saved_bytes", "saved MiB", 1 << 20, 1, true },
-	{ "touch_exits", "exits", 1, 0, true },
-	{ "discarded_bytes", "discarded MiB", 1 << 20, 0, false },
-	{ "unpin_seconds", "unpin us", 1e-6, 0, false },
-	{ "speed_up_over_batched", "vs batched", 1, 2, false },
-	{ "p99_seconds", "p99 us", 1e-6, 0, false },
-	{ "faults_per_second", "faults/s", 1, 0, false },
-	{ "faults_per_cpu_second", "faults/CPU-s", 1, 0, false },
+	{ "ipis", "IPIs", 1, 0, false, NULL },
+	{ "hypercalls", "hypercalls", 1, 0, false, NULL },
+	{ "fallbacks", "fall-backs", 1, 0, true, NULL },
+	{ "halt_exits", "halt exits", 1, 0, false, NULL },
+	{ "halt_wakeups", "host wake-ups", 1, 0, false, "flush" },
+	{ "saved_bytes", "saved MiB", 1 << 20, 1, true, NULL },
+	{ "touch_exits", "exits", 1, 0, true, NULL },
+	{ "discarded_bytes", "discarded MiB", 1 << 20, 0, false, NULL },
+	{ "unpin_seconds", "unpin us", 1e-6, 0, false, NULL },
+	{ "speed_up_over_batched", "vs batched", 1, 2, false, NULL },
+	{ "p99_seconds", "p99 us", 1e-6, 0, false, NULL },
+	{ "faults_per_second", "faults/s", 1, 0, false, NULL },
+	{ "faults_per_cpu_second", "faults/CPU-s", 1, 0, false, NULL },
 };
 
 static struct strings *add_column(struct table *table, const char *heading, bool numeric)
@@ -93,7 +94,7 @@ static void add_seconds(struct strings *cells, double seconds)
 		strings_addf(cells, "%.*f", seconds < 0.001 ? 7 : seconds < 0.01 ? 5 : 4, seconds);
 }
 
-static void add_times(struct table *table)
+static void add_medians(struct table *table)
 {
 	struct strings *cells = add_column(table, "seconds", true);
 
@@ -103,8 +104,12 @@ static void add_times(struct table *table)
 		else
 			add_seconds(cells, table->rows[row]->seconds);
 	}
+}
 
-	cells = add_column(table, "spread", true);
+static void add_other_times(struct table *table)
+{
+	struct strings *cells = add_column(table, "spread", true);
+
 	for (size_t row = 0; row < table->row_count; row++) {
 		const struct result *result = table->rows[row];
 
@@ -123,6 +128,9 @@ static void add_times(struct table *table)
 
 static bool figure_is_shown(const struct table *table, const struct figure *figure)
 {
+	if (figure->workload && strcmp(figure->workload, table->workload) != 0)
+		return false;
+
 	for (size_t row = 0; row < table->row_count; row++) {
 		const json_t *value = json_object_get(table->rows[row]->json, figure->key);
 
@@ -180,12 +188,13 @@ static void table_build(struct table *table, const struct report *report)
 
 	add_settings(table);
 	add_work(table);
-	add_times(table);
+	add_medians(table);
+	add_ratio(table, report, "speed-up", "stock", true);
+	add_ratio(table, report, "vs off", "off", false);
+	add_other_times(table);
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 		if (figure_is_shown(table, &figures[i]))
 			add_figure(table, &figures[i]);
-	add_ratio(table, report, "speed-up", "stock", true);
-	add_ratio(table, report, "vs off", "off", false);
 	for (size_t row = 0; row < table->row_count; row++)
 		notes_add(&table->notes, table->rows[row]);
 }
