@@ -28,10 +28,13 @@ static bool enabled;
 /* While a pageblock is isolated, its type does not tell whether it is CMA's. */
 static bool may_belong_to_cma(struct page *head)
 {
-	unsigned long type =
-		kernel_call(get_pfnblock_flags_mask)(head, page_to_pfn(head), MIGRATETYPE_MASK);
+	unsigned long type;
 
-	return IS_ENABLED(CONFIG_CMA) && (is_migrate_cma(type) || is_migrate_isolate((int)type));
+	if (!IS_ENABLED(CONFIG_CMA))
+		return false;
+
+	type = kernel_call(get_pfnblock_flags_mask)(head, page_to_pfn(head), MIGRATETYPE_MASK);
+	return is_migrate_cma(type) || is_migrate_isolate((int)type);
 }
 
 /*
@@ -150,7 +153,7 @@ int gigantic_start(struct reason *why)
 	if (!gigantic_page_runtime_supported())
 		return refuse(why, -EOPNOTSUPP, "the kernel is built never to free 1 GiB pages");
 
-	error = symbols_bind(symbols, ARRAY_SIZE(symbols), why);
+	error = symbols_bind(symbols, ARRAY_SIZE(symbols), why) ?: gigantic_search_start(why);
 	if (!error)
 		smp_store_release(&enabled, true);
 	return error;
@@ -160,4 +163,5 @@ void gigantic_stop(void)
 {
 	/* The hook that calls us stops next, and waits for a free that has begun. */
 	WRITE_ONCE(enabled, false);
+	gigantic_search_stop();
 }

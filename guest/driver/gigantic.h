@@ -23,6 +23,10 @@ void gigantic_stop(void);
  */
 bool gigantic_free(struct hstate *h, struct page *head, bool may_sleep);
 
+/* The search for new 1 GiB pages, which starts and stops with the feature. */
+int gigantic_search_start(struct reason *why);
+void gigantic_search_stop(void);
+
 #else
 
 static inline int gigantic_start(struct reason *why)
