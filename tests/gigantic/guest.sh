@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# A guest that runs a test's commands one at a time, so that the test can look at the host
+# in between.
+
+# shellcheck source=tests/lib/host.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib/host.sh"
+
+programs=$build/tests/gigantic
+state=/sys/kernel/pvflush
+# shellcheck disable=SC2034
+pool_1g=/sys/kernel/mm/hugepages/hugepages-1048576kB
+# shellcheck disable=SC2034
+pool_2m=/sys/kernel/mm/hugepages/hugepages-2048kB
+
+# An emulated CPU zeroes a byte at a time with ERMS, and eight without.
+quick_zeroing=clearcpuid=erms
+
+# start_guest RUN-OPTION...
+start_guest() {
+	coproc { exec pvflush run --timeout 600 --copy "$programs/pin-case" \
+		--copy "$programs/pin-example" --copy "$programs/use-memory" \
+		--append "$quick_zeroing" "$@" -- sh; }
+	guest_pid=$!
+	# Subshells do not get a coprocess's own descriptors.
+	exec {to_guest}>&"${COPROC[1]}" {from_guest}<&"${COPROC[0]}"
+	guest true || { echo 'Bail out! The guest did not start' && exit 1; }
+}
+
+# guest SHELL-TEXT: its output and status.
+guest() {
+	local line
+
+	# shellcheck disable=SC2016 # For the guest's shell to expand.
+	printf '(PATH=$PATH:%q; %s) </dev/null; echo "status: $?"\n' "$programs" "$*" >&"$to_guest"
+	while read -r -u "$from_guest" line; do
+		[[ $line != 'status: '* ]] || return "${line#status: }"
+		printf '%s\n' "$line"
+	done
+	return 125
+}
+
+# put VALUE FILE
+put() {
+	guest "echo $1 >$2"
+}
+
+counter() {
+	guest "cat $state/$1"
+}
+
+# stop_guest LABEL
+stop_guest() {
+	check_equal "$1: the kernel reports nothing" \
+		"$(guest "dmesg | grep -A 30 -E 'WARNING:|BUG:|Bad page|detected stall' || true")" ''
+	echo exit >&"$to_guest"
+	check "$1: the guest ends well" wait "$guest_pid"
+	exec {to_guest}>&- {from_guest}<&-
+}
