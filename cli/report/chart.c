@@ -90,7 +90,7 @@ static bool write_script(const struct table *table, const struct result *first, 
 	fprintf(script,
 		"set terminal svg size 560,340 dynamic noenhanced font 'sans-serif,13' name 'chart%zu' background 'white'\n"
 		"set pointintervalbox 0\n"
-"set border 3\nset grid ytics lc rgb '#cccccc'\nset key outside top center horizontal samplen 2\n",
+		"set border 3\nset grid ytics lc rgb '#cccccc'\nset key outside top center horizontal samplen 2\n",
 		number);
 	write_axes(table, first, script);
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
