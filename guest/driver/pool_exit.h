@@ -15,7 +15,7 @@ struct folio_run {
 /* The body must not free @folio or unlink it. */
 #define for_each_run_folio(folio, run)                                             \
 	for (unsigned int left__ = ((folio) = (run)->first, (run)->count); left__; \
-	     (folio) = --left__ ? list_next_entry(folio, lru) : NULL)
+	     (folio) = --left__ ? list_next_entry(folio, lru) : (folio))
 
 /*
  * While batching is on, every huge page that has left the pool comes here once, optimised or
