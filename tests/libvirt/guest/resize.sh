@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh
+# In a guest: says where the driver's code lies, and resizes the pool on vCPU 0 until a line arrives on stdin.
+
+pool=/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages
+
+# It starts no process, so that nearly all of the time goes into resizing.
+resize_to() {
+	echo "$1" >$pool
+	read -r size <$pool
+	[ "$size" -eq "$1" ] || wrong=$((wrong + 1))
+}
+
+resize_until_told() {
+	wrong=0
+	until [ -e /tmp/stop ]; do
+		resize_to 48
+		resize_to 1
+	done
+	# Every page that has been through the pool is used once more.
+	resize_to 48
+	resize_to 0
+	echo "wrong_sizes=$wrong"
+}
+
+echo 1 >/proc/sys/vm/hugetlb_optimize_vmemmap
+head -c 1048576 /dev/urandom >/tmp/data
+sum=$(md5sum </tmp/data)
+
+resize_until_told &
+taskset -p 1 $! >/dev/null
+awk '$1 == "pvflush" { print "driver=" $6, $2 }' /proc/modules
+read -r line
+touch /tmp/stop
+wait
+echo 1 >/sys/kernel/pvflush/drain
+
+echo "line=$line"
+[ "$(md5sum </tmp/data)" = "$sum" ] && echo data=intact
+echo "pages=$(cat /sys/kernel/pvflush/pages)"
+echo "fallbacks=$(sort -u /sys/kernel/pvflush/fallbacks/*)"
+echo "complaints=$(dmesg | grep -E 'BUG|WARNING: CPU|Bad page' | tr '\n' ' ')"
