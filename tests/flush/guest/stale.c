@@ -12,6 +12,7 @@
  *   replug      CPU 1 goes off line and comes back, as Linux does it
  *   kexec       CPU 1 is restarted without warning, and then the engine is reset
  *   no_reset    leaves that reset out
+ *   port_io     the first CPU ends by using a port from ring 3
  */
 #include <stddef.h>
 
@@ -210,6 +211,9 @@ void stale_scenario(struct cpu *cpu)
 			wake(cpus[0]);
 		}
 	}
+	/* The TSS's bitmap starts at offset 0, which leaves this port's bit clear. */
+	if (has_word("port_io"))
+		__asm__ volatile("outb %al, $0x80");
 	report("reads", reads);
 	report("stale", stale);
 	report("stale_spinning", stale_spinning);
