@@ -12,6 +12,9 @@ note "$report"
 check_match "it says that HVO is off, and how to turn it on" "$report" 'HVO +off; .*sysctl'
 check_match "it says why the transport is IPIs" "$report" 'transport +ipi: .+'
 check_match "it lists the hooks" "$report" 'feature [a-z_]+ +on'
+check_match "it names the CPU flag that 1 GiB pages lack" "$report" '1 GiB pages +no: .*pdpe1gb'
+check_match "so does a workload that needs them" \
+	"$(pvflush bench --here --workload demote --mode off --pages 1)" 'Failed.*pdpe1gb'
 check_equal "--json says the same" \
 	"$(pvflush check --json | jq -r '.kernel | "\(.hvo) \(.driver.transport) \(.hypercall_offered)"')" \
 	'off ipi false'

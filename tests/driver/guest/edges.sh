@@ -22,19 +22,21 @@ empty_pool() {
 }
 
 # How many pages fit drifts as memory fragments. So this grows the pool until memory runs out,
-# and prints how many more stock code can add from there.
+# and prints how many more stock code can add from there. It fills one node only: with both full,
+# any small allocation may call the out-of-memory killer, such as 6.12's own for a PMD's split.
 shortfall() {
+	node_pages=$(node_pool 1)/nr_hugepages
+
 	# Stock 6.1 cannot shrink a pool that fills its node, unless some of it is without HVO.
 	echo 0 >$hvo
-	resize 32
+	echo 32 >"$node_pages"
 	echo 1 >$hvo
 
-	# Built-in commands only, as there may be no memory for a new process.
-	resize 100000
-	read -r first <$small/nr_hugepages
+	echo 100000 >"$node_pages"
+	read -r first <"$node_pages"
 	{ echo 0 >$switches/batch; } 2>/dev/null
-	resize 100000
-	read -r second <$small/nr_hugepages
+	echo 100000 >"$node_pages"
+	read -r second <"$node_pages"
 	resize 0
 	{ echo 1 >$switches/batch; } 2>/dev/null
 	empty_pool
@@ -42,10 +44,10 @@ shortfall() {
 	echo $((second - first))
 }
 
-# The pool's vmemmap is worth 13 pages. Stock 6.1 gets them with its first write, and stock 6.12
+# The pool's vmemmap is worth 6 pages. Stock 6.1 gets them with its first write, and stock 6.12
 # does not. Compaction can be luckier at a second write, but not every time.
 grow_until_memory_runs_out() {
-	if is_linux_6_1; then allowed=5; else allowed=18; fi
+	if is_linux_6_1; then allowed=3; else allowed=10; fi
 	for attempt in 1 2 3 4; do
 		missed=$(shortfall)
 		[ "$missed" -gt $allowed ] || { echo enough && return; }
