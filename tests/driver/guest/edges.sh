@@ -15,12 +15,6 @@ with_mishap() {
 	echo 0 >"$mishaps/$1"
 }
 
-# Surplus pages that could not be freed become persistent, and then go.
-empty_pool() {
-	resize "$(cat $small/nr_hugepages)"
-	resize 0
-}
-
 # How many pages fit drifts as memory fragments. So this grows the pool until memory runs out,
 # and prints how many more stock code can add from there. It fills one node only: with both full,
 # any small allocation may call the out-of-memory killer, such as 6.12's own for a PMD's split.

@@ -30,6 +30,12 @@ resize() {
 	echo "$1" >$small/nr_hugepages
 }
 
+# Surplus pages that could not be freed become persistent, and then go.
+empty_pool() {
+	resize "$(cat $small/nr_hugepages)"
+	resize 0
+}
+
 overcommit() {
 	echo "$1" >$small/nr_overcommit_hugepages
 }

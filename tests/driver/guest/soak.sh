@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh disable=SC2317 # The activities are called by name.
+# usage: soak.sh SECONDS
+# Runs every activity in a loop of its own, all at once. The guest has two nodes and three CPUs.
+# shellcheck source=tests/driver/guest/lib.sh
+. ./lib.sh
+
+activities='resizing demotion surplus_use pinning hot_plug pressure stressors reloading'
+work=/tmp/soak
+ballast=/tmp/ballast
+# From an activity that could not do its work this time, for a reason that is no fault.
+no_chance=77
+
+# random LIMIT: from 0 to LIMIT - 1.
+random() {
+	echo $(($(od -An -N2 -tu2 /dev/urandom) % $1))
+}
+
+# one_of WORD...
+one_of() {
+	shift "$(random $#)"
+	echo "$1"
+}
+
+resizing() {
+	random 600 >"$(one_of $small/nr_hugepages /proc/sys/vm/nr_hugepages "$(node_pool 0)/nr_hugepages")"
+}
+
+# The first 1 GiB page is reserved at boot. Later ones need a range that is still free.
+demotion() {
+	sleep 1
+	echo 1 >$gigantic/nr_hugepages || return
+	[ "$(cat $gigantic/nr_hugepages)" -gt 0 ] || return $no_chance
+	echo 1 >$gigantic/demote
+}
+
+surplus_use() {
+	huge-map reserve $((1 + $(random 200))) && huge-map use 4 && huge-map fault 2
+}
+
+pinning() {
+	message=$("$TOOLS/../gigantic/pin-example" 2>&1) && return
+	case $message in
+	'/dev/pvflush: No such'*) sleep 1 && return $no_chance ;;
+	*) echo "$message" && false ;;
+	esac
+}
+
+hot_plug() {
+	online=/sys/devices/system/cpu/cpu$(one_of 1 2)/online
+	echo 0 >"$online" && sleep 1 && echo 1 >"$online" && sleep 2
+}
+
+# Fills node 1, so that reclaim and compaction run and vmemmap allocations fail. With node 0 full
+# as well, the out-of-memory killer would end the other activities. Linux 6.1 cannot shrink a pool
+# that fills its node until something else there is freed, which is what the file is for.
+pressure() {
+	dd if=/dev/zero of=$ballast/file bs=1M count=4 || return
+	echo 100000 >"$(node_pool 1)/nr_hugepages" && sleep 3 && rm $ballast/file &&
+		echo 0 >"$(node_pool 1)/nr_hugepages" && sleep 5
+}
+
+stressors() {
+	stress-ng --quiet --verify --timeout 5 --temp-path $work --vm 1 --vm-bytes 16M \
+		--mmap 1 --mmap-bytes 2M --mremap 1 --mremap-bytes 2M
+}
+
+reloading() {
+	sleep 4
+	switch=$switches/$(one_of batch hypercall)
+	echo 0 >"$switch" && echo 1 >"$switch" || return
+	sleep 4
+	# An open /dev/pvflush holds the module.
+	wait_until 300 rmmod pvflush 2>/dev/null &&
+		insmod /pvflush.ko route="$(one_of auto hugetlb all)"
+}
+
+# repeat ACTIVITY: until told to stop, and at least once with success. Leaves the number of
+# successes in ACTIVITY.rounds, and what went wrong in ACTIVITY.errors.
+repeat() {
+	rounds=0
+	while [ ! -e $work/stop ] || [ $rounds -eq 0 ]; do
+		"$1" >"$work/$1.output" 2>&1
+		status=$?
+		case $status in
+		0) rounds=$((rounds + 1)) ;;
+		"$no_chance") ;;
+		*) echo "status $status: $(cat "$work/$1.output")" >"$work/$1.errors" && break ;;
+		esac
+	done
+	echo $rounds >"$work/$1.rounds"
+}
+
+# Memory that is free, or that the kernel can account for: in slabs, stacks, page tables and files.
+known_pages() {
+	echo 3 >/proc/sys/vm/drop_caches
+	free=$(free_pages)
+	awk -v free="$free" '/^(Slab|KernelStack|PageTables|Percpu|AnonPages|Cached):/ { kib += $2 }
+		/^Hugetlb:/ { kib += $2 } END { print free + int(kib / 4) }' /proc/meminfo
+}
+
+unreclaimable_slab_pages() {
+	awk '$1 == "SUnreclaim:" { print int($2 / 4) }' /proc/meminfo
+}
+
+vmstat() {
+	awk -v name="$1" '$1 == name { print $2 }' /proc/vmstat
+}
+
+mkdir $work $ballast
+overcommit 100000
+mount -t tmpfs -o mpol=bind:1 none $ballast
+insmod /pvflush.ko
+check_equal "the transport is the hypercall" "$(cat $state/transport)" pvflush
+# The 1 GiB page from boot is optimised, which has saved 4,095 pages.
+known_before=$(($(known_pages) - 4095))
+slab_before=$(unreclaimable_slab_pages)
+
+for activity in $activities; do
+	repeat "$activity" &
+done
+sleep "$1"
+touch $work/stop
+wait
+
+for activity in $activities; do
+	note "$activity: $(cat "$work/$activity.rounds") rounds"
+	check_equal "$activity never failed" "$(cat "$work/$activity.errors" 2>/dev/null)" ""
+done
+
+drain
+check_match "every huge page's vmemmap is right" "$(pool)" 'errors=0$'
+echo 0 >$gigantic/nr_hugepages
+empty_pool
+check_equal "the pools can be emptied" "$(pool)" "$empty"
+check_between "no page is lost" $((known_before - $(known_pages))) -600 600
+check_between "slabs have not grown" $(($(unreclaimable_slab_pages) - slab_before)) -600 600
+check_equal "no pin is left" "$(vmstat nr_foll_pin_acquired)" "$(vmstat nr_foll_pin_released)"
+check_equal "nothing was killed for memory" "$(vmstat oom_kill)" 0
+rmmod pvflush
+check_equal "no key reference is left" "$(audit_value key_references)" 0
+check_log_is_clean
+finish
