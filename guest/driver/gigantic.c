@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/hugetlb.h>
 #include <linux/mm.h>
-#include <linux/page-isolation.h>
 
 #include "batching.h"
 #include "gigantic.h"
+#include "release.h"
 #include "stats.h"
 
 /*
@@ -14,50 +14,12 @@
 #define BLOCK_ORDER pageblock_order
 #define BLOCK_PAGES pageblock_nr_pages
 
-/* What use as a huge page can leave behind, and the page allocator would report. */
-#define LEFTOVER_FLAGS                                                                       \
-	(BIT(PG_active) | BIT(PG_dirty) | BIT(PG_error) | BIT(PG_locked) | BIT(PG_private) | \
-	 BIT(PG_referenced) | BIT(PG_writeback))
-
-DEFINE_KERNEL_CALL(unsigned long, get_pfnblock_flags_mask,
-		   (const struct page *page, unsigned long pfn, unsigned long mask));
-
-static spinlock_t *pool_lock;
 static bool enabled;
 
-/* While a pageblock is isolated, its type does not tell whether it is CMA's. */
-static bool may_belong_to_cma(struct page *head)
-{
-	unsigned long type;
-
-	if (!IS_ENABLED(CONFIG_CMA))
-		return false;
-
-	type = kernel_call(get_pfnblock_flags_mask)(head, page_to_pfn(head), MIGRATETYPE_MASK);
-	return is_migrate_cma(type) || is_migrate_isolate((int)type);
-}
-
-/*
- * Memory-failure handling marks the head of a hugetlb page under this lock. Once the page is
- * hugetlb no longer, it marks the small page that failed.
- */
-static void leave_hugetlb(struct page *head)
-{
-	unsigned long irq_flags;
-
-	spin_lock_irqsave(pool_lock, irq_flags);
-	set_compound_page_dtor(head, NULL_COMPOUND_DTOR);
-	spin_unlock_irqrestore(pool_lock, irq_flags);
-}
-
 /* If this succeeds, no one else holds a reference to any part of the page, or can take one. */
-static bool take_over(struct page *head)
+static bool take_over(struct hstate *h, struct page *head)
 {
-	if (PageHWPoison(head) || may_belong_to_cma(head))
-		return false;
-
-	leave_hugetlb(head);
-	return !PageHWPoison(head) && page_ref_freeze(head, 1);
+	return release_from_hugetlb(h, head) && page_ref_freeze(head, 1);
 }
 
 /* Makes plain pages of a block, and returns the union of their flags. */
@@ -123,7 +85,7 @@ bool gigantic_free(struct hstate *h, struct page *head, bool may_sleep)
 	if (!smp_load_acquire(&enabled) || !hstate_is_gigantic(h) || HPageVmemmapOptimized(head))
 		return false;
 
-	if (!take_over(head)) {
+	if (!take_over(h, head)) {
 		stat_add(STAT_GIGANTIC_PIECEMEAL, 1);
 		return false;
 	}
@@ -142,10 +104,6 @@ bool gigantic_free(struct hstate *h, struct page *head, bool may_sleep)
 
 int gigantic_start(struct reason *why)
 {
-	static const struct symbol symbols[] = {
-		KERNEL_VARIABLE("hugetlb_lock", pool_lock),
-		KERNEL_FUNCTION(get_pfnblock_flags_mask),
-	};
 	int error;
 
 	if (!hvo_is_batching())
@@ -153,7 +111,7 @@ int gigantic_start(struct reason *why)
 	if (!gigantic_page_runtime_supported())
 		return refuse(why, -EOPNOTSUPP, "the kernel is built never to free 1 GiB pages");
 
-	error = symbols_bind(symbols, ARRAY_SIZE(symbols), why) ?: gigantic_search_start(why);
+	error = gigantic_search_start(why);
 	if (!error)
 		smp_store_release(&enabled, true);
 	return error;

@@ -52,6 +52,7 @@ static const struct layout layouts[] = {
 	OFFSET(page, compound_pincount),
 	OFFSET(page, compound_nr),
 	VALUE(compound_dtor_id, NULL_COMPOUND_DTOR),
+	VALUE(compound_dtor_id, COMPOUND_PAGE_DTOR),
 	SIZE(zone),
 	OFFSET(zone, lock),
 #endif

@@ -9,6 +9,7 @@
 #include "batching.h"
 #include "free_worker.h"
 #include "gigantic.h"
+#include "release.h"
 #include "surplus.h"
 #include "vmemmap.h"
 #include "vmemmap_address.h"
@@ -289,7 +290,7 @@ DEFINE_HOOK(void, update_and_free_page, (struct hstate * h, struct page *page, b
 		else if (!HPageVmemmapOptimized(page)) /* or else it comes to the worker */
 			pool_exit(&(struct folio_run){ h, folio, 1 }, false);
 	}
-	if (!gigantic_free(h, page, !atomic))
+	if (!release_restored(h, page) && !gigantic_free(h, page, !atomic))
 		call_original(update_and_free_page)(h, page, atomic);
 }
 
@@ -321,7 +322,7 @@ void series_drain(void)
 
 int series_bind(struct reason *why)
 {
-	return vmemmap_bind(why);
+	return vmemmap_bind(why) ?: release_bind(why);
 }
 
 static struct hook hooks[] = {

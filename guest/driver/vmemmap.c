@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/bootmem_info.h>
 #include <linux/mm.h>
 
 #include <asm/pgalloc.h>
@@ -7,12 +6,12 @@
 #include "batching.h"
 #include "stats.h"
 #include "vmemmap.h"
+#include "vmemmap_address.h"
+#include "vmemmap_pages.h"
 
-/* The head and the first two tails hold fields that no other tail may have. */
-#define SPECIAL_STRUCTS 3
+#define WORDS_PER_STRUCT (sizeof(struct page) / sizeof(long))
 
 DEFINE_KERNEL_CALL(void, flush_tlb_kernel_range, (unsigned long start, unsigned long end));
-DEFINE_KERNEL_CALL(void, put_page_bootmem, (struct page * page));
 
 static struct mm_struct *kernel_mm;
 
@@ -24,10 +23,9 @@ int vmemmap_bind(struct reason *why)
 	static const struct symbol symbols[] = {
 		KERNEL_VARIABLE("init_mm", kernel_mm),
 		KERNEL_FUNCTION(flush_tlb_kernel_range),
-		KERNEL_FUNCTION(put_page_bootmem),
 	};
 
-	return symbols_bind(symbols, ARRAY_SIZE(symbols), why);
+	return symbols_bind(symbols, ARRAY_SIZE(symbols), why) ?: vmemmap_pages_bind(why);
 }
 
 static unsigned long vmemmap_start(const struct folio *folio)
@@ -69,28 +67,13 @@ void vmemmap_merge(struct stale_vmemmap *to, struct stale_vmemmap *from)
 	from->end = 0;
 }
 
-static void give_back(struct page *page)
-{
-	if (!PageReserved(page))
-		__free_page(page);
-	else if (page->index == SECTION_INFO || page->index == MIX_SECTION_INFO)
-		kernel_call(put_page_bootmem)(page);
-}
-
 void vmemmap_release(struct stale_vmemmap *stale)
 {
-	struct page *page, *next;
-	unsigned int freed = 0;
-
 	/* The flush hook, if it is in place, sends a range of the vmemmap to the hypercall. */
 	if (stale->end)
 		kernel_call(flush_tlb_kernel_range)(stale->start, stale->end);
 
-	list_for_each_entry_safe(page, next, &stale->pages, lru) {
-		give_back(page);
-		if (++freed % 1024 == 0)
-			cond_resched();
-	}
+	vmemmap_pages_free(&stale->pages);
 	*stale = (struct stale_vmemmap)STALE_VMEMMAP_INIT(*stale);
 }
 
@@ -247,45 +230,26 @@ unsigned int vmemmap_optimize(const struct folio_run *run, struct stale_vmemmap 
 	return ready.count;
 }
 
-/* Adds up to @wanted pages to @pages, and returns how many. */
-static unsigned long allocate_some(int nid, gfp_t gfp, unsigned long wanted,
-				   struct list_head *pages)
-{
-	/* The bulk allocator holds a spinlock for as long as it works. */
-	unsigned long got = __alloc_pages_bulk(gfp, nid, NULL, min(wanted, 64UL), pages, NULL);
-	struct page *page;
-
-	if (got)
-		return got;
-
-	/* Unlike the bulk allocator, this may use a node outside the task's cpuset. */
-	page = alloc_pages_node(nid, gfp, 0);
-	if (page)
-		list_add_tail(&page->lru, pages);
-	return !!page;
-}
-
-/* All of a huge page's new vmemmap or none, so that no PTE has to be changed back. */
-static bool allocate_tails(struct hstate *h, int nid, gfp_t gfp, struct list_head *pages)
-{
-	unsigned long missing = vmemmap_size(h) / PAGE_SIZE - 1;
-
-	while (missing) {
-		unsigned long got = allocate_some(nid, gfp, missing, pages);
-
-		if (!got) {
-			put_pages_list(pages);
-			return false;
-		}
-		missing -= got;
-	}
-	return true;
-}
-
+/*
+ * Only the first few tails have fields of their own, and they are in the page that was kept. All
+ * that are restored are alike, so one of them is held in registers and nothing needs reading.
+ */
 static void fill_tails(struct page *structs, struct folio *folio)
 {
-	copy_page(structs, folio);
-	memcpy(structs, structs + SPECIAL_STRUCTS, SPECIAL_STRUCTS * sizeof(*structs));
+	const unsigned long *model = (unsigned long *)folio_page(folio, STRUCTS_PER_PAGE - 1);
+	unsigned long tail[WORDS_PER_STRUCT], *next = (unsigned long *)structs;
+
+#pragma GCC unroll 8
+	for (unsigned int word = 0; word < WORDS_PER_STRUCT; word++)
+		tail[word] = model[word];
+
+	/* The zone and the node stay. A flag of that one page must not spread to the others. */
+	tail[offsetof(struct page, flags) / sizeof(long)] &= ~PAGEFLAGS_MASK;
+
+	for (unsigned int i = 0; i < STRUCTS_PER_PAGE; i++)
+#pragma GCC unroll 8
+		for (unsigned int word = 0; word < WORDS_PER_STRUCT; word++)
+			*next++ = tail[word];
 }
 
 static void unalias_tails(struct folio *folio, struct list_head *pages, struct stale_vmemmap *stale)
@@ -319,7 +283,7 @@ static bool restore_tails(struct hstate *h, struct folio *folio, struct stale_vm
 	if (stale->end)
 		gfp &= ~__GFP_DIRECT_RECLAIM;
 
-	if (!allocate_tails(h, folio_nid(folio), gfp, &pages))
+	if (!vmemmap_pages_allocate(vmemmap_size(h) / PAGE_SIZE, folio_nid(folio), gfp, &pages))
 		return false;
 
 	unalias_tails(folio, &pages, stale);

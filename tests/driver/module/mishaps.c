@@ -11,11 +11,9 @@
 #include <linux/version.h>
 
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)
-#define ALLOCATOR      "__alloc_pages_noprof"
-#define BULK_ALLOCATOR "alloc_pages_bulk_noprof"
+#define ALLOCATOR "__alloc_pages_noprof"
 #else
-#define ALLOCATOR      "__alloc_pages"
-#define BULK_ALLOCATOR "__alloc_pages_bulk"
+#define ALLOCATOR "__alloc_pages"
 #endif
 
 #define IMPOSSIBLE_ORDER 30
@@ -78,18 +76,11 @@ static int before_allocation(struct kprobe *probe, struct pt_regs *regs)
 	if (order == PMD_SHIFT - PAGE_SHIFT && kill_at && !--kill_at)
 		send_sig(SIGKILL, current, 1);
 
-	if (!order && (vmemmap_request_fails(gfp) || table_request_fails(gfp))) {
+	if ((order <= PAGE_ALLOC_COSTLY_ORDER && vmemmap_request_fails(gfp)) ||
+	    (!order && table_request_fails(gfp))) {
 		regs->di = (__force unsigned long)(gfp | __GFP_NOWARN);
 		regs->si = IMPOSSIBLE_ORDER;
 	}
-	return 0;
-}
-
-/* The flags come first, and the number of pages fourth. */
-static int before_bulk_allocation(struct kprobe *probe, struct pt_regs *regs)
-{
-	if (is_victim() && vmemmap_request_fails((__force gfp_t)regs->di))
-		regs->cx = 0;
 	return 0;
 }
 
@@ -104,14 +95,13 @@ static int before_hypercall(struct kprobe *probe, struct pt_regs *regs)
 
 static struct kprobe *probes[] = {
 	&(struct kprobe){ .symbol_name = ALLOCATOR, .pre_handler = before_allocation },
-	&(struct kprobe){ .symbol_name = BULK_ALLOCATOR, .pre_handler = before_bulk_allocation },
 	&(struct kprobe){ .symbol_name = "pvflush:hypercall_submit",
 			  .pre_handler = before_hypercall },
 };
 
 static int probe_count(void)
 {
-	return *spoil_hypercall ? 3 : 2;
+	return *spoil_hypercall ? 2 : 1;
 }
 
 static void take_free_memory(int nid)
