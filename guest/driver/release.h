@@ -16,7 +16,8 @@ int release_bind(struct reason *why);
 
 /*
  * Makes a plain compound page of a healthy one that the page allocator is to have. False for a
- * page that is poisoned or may be CMA's, which the kernel can still free.
+ * page that is poisoned or may be CMA's, which the kernel can still free, even if its destructor
+ * has been changed by then.
  */
 bool release_from_hugetlb(struct hstate *h, struct page *head);
 

@@ -4,10 +4,10 @@
 
 #include <linux/mm.h>
 
-/* True if @address lies in the struct page of a frame that has one. */
 /* Those in the one page of vmemmap that an optimised huge page keeps. */
 #define STRUCTS_PER_PAGE (PAGE_SIZE / sizeof(struct page))
 
+/* True if @address lies in the struct page of a frame that has one. */
 static inline bool is_vmemmap_address(unsigned long address)
 {
 	return address >= VMEMMAP_START &&

@@ -5,7 +5,7 @@
 #include "symbols.h"
 #include "vmemmap_pages.h"
 
-/* The largest blocks that the CPUs' own free lists hold. */
+/* Blocks up to this size come from a CPU's own free lists, without the zone's lock. */
 #define MAX_BLOCK_ORDER PAGE_ALLOC_COSTLY_ORDER
 
 DEFINE_KERNEL_CALL(void, put_page_bootmem, (struct page * page));
@@ -26,9 +26,15 @@ static unsigned int order_at(unsigned long index)
 /* Adds a block to @pages, or failing that one page, and returns how many pages that was. */
 static unsigned int allocate_block(unsigned int order, int nid, gfp_t gfp, struct list_head *pages)
 {
-	/* Single pages will do, so a block is worth neither reclaim nor compaction. */
-	struct page *block = order ? alloc_pages_node(nid, gfp & ~__GFP_RECLAIM, order) : NULL;
+	struct page *block = NULL;
 
+	/*
+	 * Single pages will do, so a block is worth neither reclaim nor compaction. A request that
+	 * may reclaim also takes none that is free: close to the watermark, that could make it fail
+	 * where the kernel's own single pages would succeed.
+	 */
+	if (order && !gfpflags_allow_blocking(gfp))
+		block = alloc_pages_node(nid, gfp, order);
 	if (!block) {
 		order = 0;
 		block = alloc_pages_node(nid, gfp, 0);

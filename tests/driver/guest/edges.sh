@@ -55,6 +55,12 @@ shrink_without_memory() {
 	pool
 }
 
+shrink_with_fragmented_memory() {
+	resize 100
+	with_mishap fail_blocks 1 "echo 0 >$small/nr_hugepages"
+	pool
+}
+
 # Which pages stay is chance. What stays must be whole, and counted as surplus.
 shrink_with_scarce_memory() {
 	resize 300
@@ -178,6 +184,7 @@ each_case() {
 	done <<-END
 		grow_until_memory_runs_out enough
 		shrink_without_memory total=100 free=100 reserved=0 surplus=100 optimized=100 plain=0 errors=0
+		shrink_with_fragmented_memory $empty
 		shrink_with_scarce_memory whole errors=0
 		shrink_on_a_full_node whole errors=0
 		fatal_signal_in_a_grow $(idle_pool 150)

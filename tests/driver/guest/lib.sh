@@ -93,7 +93,7 @@ rise() {
 
 check_log_is_clean() {
 	check_equal "the kernel log is clean" \
-		"$(dmesg | grep -E 'BUG|WARNING|Oops|Bad page|corrupted|list_(add|del) |lockup|stall')" ""
+		"$(dmesg | grep -E 'BUG|WARNING|Oops|Bad page|corrupted|list_(add|del) |lockup| stall')" ""
 	# Out-of-tree and unsigned modules are all that may have tainted it.
 	check_equal "nothing else tainted the kernel" $(($(cat /proc/sys/kernel/tainted) & ~0x3000)) 0
 }

@@ -26,12 +26,17 @@ resizing() {
 	random 600 >"$(one_of $small/nr_hugepages /proc/sys/vm/nr_hugepages "$(node_pool 0)/nr_hugepages")"
 }
 
-# The first 1 GiB page is reserved at boot. Later ones need a range that is still free.
+# The first 1 GiB page is reserved at boot. Later ones need a range that is still free. Demoting
+# needs memory for vmemmap, which a node under pressure does not have.
 demotion() {
 	sleep 1
 	echo 1 >$gigantic/nr_hugepages || return
 	[ "$(cat $gigantic/nr_hugepages)" -gt 0 ] || return $no_chance
-	echo 1 >$gigantic/demote
+	message=$({ echo 1 >$gigantic/demote; } 2>&1) && return
+	case $message in
+	*'Cannot allocate memory' | *'Out of memory') return $no_chance ;;
+	*) echo "$message" && false ;;
+	esac
 }
 
 surplus_use() {
@@ -65,21 +70,26 @@ stressors() {
 		--mmap 1 --mmap-bytes 2M --mremap 1 --mremap-bytes 2M
 }
 
+is_batching() {
+	[ "$(cat $state/features/hvo) $(cat $state/transport)" = "on pvflush" ]
+}
+
 reloading() {
 	sleep 4
 	switch=$switches/$(one_of batch hypercall)
-	echo 0 >"$switch" && echo 1 >"$switch" || return
+	echo 0 >"$switch" && echo 1 >"$switch" && is_batching || return
 	sleep 4
+	cat $state/fallbacks/restore_no_memory >>$work/without_memory
 	# An open /dev/pvflush holds the module.
 	wait_until 300 rmmod pvflush 2>/dev/null &&
-		insmod /pvflush.ko route="$(one_of auto hugetlb all)"
+		insmod /pvflush.ko route="$(one_of auto hugetlb all)" && is_batching
 }
 
-# repeat ACTIVITY: until told to stop, and at least once with success. Leaves the number of
-# successes in ACTIVITY.rounds, and what went wrong in ACTIVITY.errors.
+# repeat ACTIVITY: until told to stop, and then a few more times if it has yet to succeed. Leaves
+# the number of successes in ACTIVITY.rounds, and what went wrong in ACTIVITY.errors.
 repeat() {
-	rounds=0
-	while [ ! -e $work/stop ] || [ $rounds -eq 0 ]; do
+	rounds=0 late_tries=10
+	while [ ! -e $work/stop ] || { [ $rounds -eq 0 ] && [ $((late_tries -= 1)) -ge 0 ]; }; do
 		"$1" >"$work/$1.output" 2>&1
 		status=$?
 		case $status in
@@ -125,8 +135,10 @@ wait
 
 for activity in $activities; do
 	note "$activity: $(cat "$work/$activity.rounds") rounds"
+	check_between "$activity did its work" "$(cat "$work/$activity.rounds")" 1 1000000000
 	check_equal "$activity never failed" "$(cat "$work/$activity.errors" 2>/dev/null)" ""
 done
+note "restores without memory: $(awk '{ sum += $1 } END { print sum }' $work/without_memory)"
 
 drain
 check_match "every huge page's vmemmap is right" "$(pool)" 'errors=0$'

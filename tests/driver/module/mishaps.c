@@ -22,11 +22,15 @@
 
 static int pid;
 module_param(pid, int, 0644);
-MODULE_PARM_DESC(pid, "The task whose allocations the next three apply to");
+MODULE_PARM_DESC(pid, "The task whose allocations the next four apply to");
 
 static uint fail_vmemmap;
 module_param(fail_vmemmap, uint, 0644);
 MODULE_PARM_DESC(fail_vmemmap, "Of N requests for small pages that may fail, fail two in a row");
+
+static bool fail_blocks;
+module_param(fail_blocks, bool, 0644);
+MODULE_PARM_DESC(fail_blocks, "Fail every request for 2 to 8 pages that may fail");
 
 static bool fail_tables;
 module_param(fail_tables, bool, 0644);
@@ -51,12 +55,13 @@ static bool is_victim(void)
 	return in_task() && current->pid == READ_ONCE(pid);
 }
 
-static bool vmemmap_request_fails(gfp_t gfp)
+static bool vmemmap_request_fails(gfp_t gfp, uint order)
 {
 	static uint requests;
 
-	return fail_vmemmap && (gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)) &&
-	       ++requests % fail_vmemmap < 2;
+	if (order > PAGE_ALLOC_COSTLY_ORDER || !(gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)))
+		return false;
+	return (fail_blocks && order) || (fail_vmemmap && ++requests % fail_vmemmap < 2);
 }
 
 static bool table_request_fails(gfp_t gfp)
@@ -76,8 +81,7 @@ static int before_allocation(struct kprobe *probe, struct pt_regs *regs)
 	if (order == PMD_SHIFT - PAGE_SHIFT && kill_at && !--kill_at)
 		send_sig(SIGKILL, current, 1);
 
-	if ((order <= PAGE_ALLOC_COSTLY_ORDER && vmemmap_request_fails(gfp)) ||
-	    (!order && table_request_fails(gfp))) {
+	if (vmemmap_request_fails(gfp, order) || (!order && table_request_fails(gfp))) {
 		regs->di = (__force unsigned long)(gfp | __GFP_NOWARN);
 		regs->si = IMPOSSIBLE_ORDER;
 	}
