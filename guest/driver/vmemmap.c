@@ -274,7 +274,8 @@ static void unalias_tails(struct folio *folio, struct list_head *pages, struct s
 	cover(stale, start, address);
 }
 
-static bool restore_tails(struct hstate *h, struct folio *folio, struct stale_vmemmap *stale)
+static bool restore_tails(struct hstate *h, struct folio *folio, int nid,
+			  struct stale_vmemmap *stale)
 {
 	gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_THISNODE | __GFP_NOWARN;
 	LIST_HEAD(pages);
@@ -283,7 +284,7 @@ static bool restore_tails(struct hstate *h, struct folio *folio, struct stale_vm
 	if (stale->end)
 		gfp &= ~__GFP_DIRECT_RECLAIM;
 
-	if (!vmemmap_pages_allocate(vmemmap_size(h) / PAGE_SIZE, folio_nid(folio), gfp, &pages))
+	if (!vmemmap_pages_allocate(vmemmap_size(h) / PAGE_SIZE, nid, gfp, &pages))
 		return false;
 
 	unalias_tails(folio, &pages, stale);
@@ -313,12 +314,14 @@ unsigned int vmemmap_restore(const struct folio_run *run)
 	struct folio *folio;
 
 	for_each_run_folio(folio, run) {
+		int nid = folio_nid(folio);
+
 		if (HPageVmemmapOptimized(&folio->page)) {
 			hvo_hold_key();
 			/* A page whose poisoned parts are unknown is never freed. */
 			if (HPageRawHwpUnreliable(&folio->page))
 				break;
-			if (!restore_tails(run->h, folio, &stale)) {
+			if (!restore_tails(run->h, folio, nid, &stale)) {
 				/* After the first page, this merely ends the batch. */
 				stat_add(STAT_RESTORE_NO_MEMORY, !stale.end);
 				break;
