@@ -58,10 +58,6 @@ no_stale() {
 }
 
 # The first of this machine's CPUs that we may use.
-first_host_cpu() {
-	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
-}
-
 # Only where a TLB entry lasts through an exit and a halt, as with shadow paging.
 check_controls() {
 	local control

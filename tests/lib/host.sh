@@ -14,6 +14,10 @@ PATH=$build:$PATH
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
+first_host_cpu() {
+	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
+}
+
 # need_kvm [LAB-OPTION...]: without hardware KVM, starts the calling script again inside the
 # lab. One lab then serves all of the script's VMs.
 need_kvm() {
