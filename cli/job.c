@@ -15,6 +15,8 @@
 #include "cli/util/signals.h"
 #include "guest/init/layout.h"
 
+#define LAB_BOOT_CPUS 4
+
 void job_set_guest_environment(struct job *job)
 {
 	static const char *const inherited[] = { "TERM", "LD_LIBRARY_PATH" };
@@ -34,8 +36,23 @@ void job_free(struct job *job)
 	strings_free(&job->files);
 }
 
+/*
+ * Until late in its boot, Linux gives even an idle CPU every timer tick. The ticks of a few dozen
+ * vCPUs are more than the lab's one emulated CPU can serve, and the boot would never end. A CPU that
+ * init starts is tickless at once. Users who limit the CPUs themselves get what they asked for.
+ */
+static bool init_starts_cpus(const struct machine *machine, const struct job *job)
+{
+	for (size_t i = 0; i < machine->append.count; i++)
+		if (strstr(machine->append.items[i], "maxcpus=") ||
+		    strstr(machine->append.items[i], "nosmp"))
+			return false;
+	return job->command.count && machine->cpus > LAB_BOOT_CPUS && lab_will_host(machine);
+}
+
 /* The user's options come last, so that they win. */
-static char *make_command_line(const struct machine *machine, const struct job *job)
+static char *make_command_line(const struct machine *machine, const struct boot *boot,
+			       const struct job *job)
 {
 	char *line = NULL;
 	size_t size = 0;
@@ -47,6 +64,8 @@ static char *make_command_line(const struct machine *machine, const struct job *
 	if (job->command.count)
 		fprintf(stream, " oops=panic rdinit=" GUEST_INIT "%s",
 			machine->console ? "" : " quiet");
+	if (boot->init_starts_cpus)
+		fprintf(stream, " maxcpus=%d", LAB_BOOT_CPUS);
 	for (size_t i = 0; i < machine->append.count; i++)
 		fprintf(stream, " %s", machine->append.items[i]);
 	fclose(stream);
@@ -69,7 +88,8 @@ static void boot_describe(struct boot *boot, const struct machine *machine,
 			  const struct kernel *kernel, const struct job *job)
 {
 	boot->kernel = kernel->image;
-	boot->command_line = make_command_line(machine, job);
+	boot->init_starts_cpus = init_starts_cpus(machine, job);
+	boot->command_line = make_command_line(machine, boot, job);
 	boot->exports_host_files = job->is_lab;
 	boot->console = console_is_live(machine->console) ?
 				path_absolute(machine->console) :

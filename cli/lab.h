@@ -13,6 +13,9 @@
 /* Whether the machine's launcher has to run in the lab. Says so, once. Returns an exit status. */
 int lab_decide(const struct machine *machine, bool *use_lab);
 
+/* Whether the machine will run on the lab's KVM, be it that we are in the lab already. */
+bool lab_will_host(const struct machine *machine);
+
 /*
  * Changes @argv, which runs @machine, into a command that does so in the lab. The disks stay
  * locked against other writers until we exit. Returns an exit status.

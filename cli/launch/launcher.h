@@ -25,6 +25,7 @@ struct boot {
 	char *stats; /* or NULL */
 	enum channel_kind channel;
 	bool exports_host_files;
+	bool init_starts_cpus; /* the kernel starts only the first few */
 };
 
 struct launcher {

@@ -21,6 +21,7 @@
 #define PLAN_DIRECTORY	     "directory"
 #define PLAN_ENVIRONMENT     "environment"
 #define PLAN_TERMINAL	     "terminal" /* not empty if the command gets a pseudo-terminal */
+#define PLAN_START_CPUS	     "start-cpus" /* not empty if init starts the CPUs that are off line */
 /* Last in the archive: if this list arrived, all of the archive did. */
 #define PLAN_COMMAND "command"
 

@@ -42,7 +42,8 @@ int plan_read(struct plan *plan)
 	    read_list(GUEST_PLAN PLAN_SHARES, &plan->shares) ||
 	    read_list(GUEST_PLAN PLAN_DIRECTORY, &plan->directory) ||
 	    read_list(GUEST_PLAN PLAN_ENVIRONMENT, &plan->environment) ||
-	    read_list(GUEST_PLAN PLAN_TERMINAL, &plan->terminal))
+	    read_list(GUEST_PLAN PLAN_TERMINAL, &plan->terminal) ||
+	    read_list(GUEST_PLAN PLAN_START_CPUS, &plan->start_cpus))
 		return -1;
 	return read_list(GUEST_PLAN PLAN_COMMAND, &plan->command);
 }

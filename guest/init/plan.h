@@ -11,6 +11,7 @@ struct plan {
 	char **directory;
 	char **environment;
 	char **terminal;
+	char **start_cpus;
 	char **command;
 };
 

@@ -156,6 +156,25 @@ static int mount_system(void)
 	return chmod("/tmp", 01777) ? fail("cannot make /tmp") : 0;
 }
 
+/* CPU 0 has no such file, and neither has the one after the last. */
+static int start_cpus(void)
+{
+	for (unsigned int cpu = 1;; cpu++) {
+		char path[64];
+		int result;
+		int fd;
+
+		snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/online", cpu);
+		fd = open(path, O_WRONLY | O_CLOEXEC);
+		if (fd < 0 && errno == ENOENT)
+			return 0;
+		result = fd >= 0 && write(fd, "1", 1) == 1 ? 0 : fail("cannot start CPU %u", cpu);
+		close(fd);
+		if (result)
+			return result;
+	}
+}
+
 /* A program that was copied into /bin keeps its place. */
 static int install_busybox(void)
 {
@@ -199,7 +218,9 @@ static int mount_shares(char *const *targets)
 
 int system_prepare(const struct plan *plan)
 {
-	if (mount_system() || install_busybox() || load_modules(plan->modules))
+	if (mount_system() || install_busybox())
+		return -1;
+	if ((plan->start_cpus[0] && start_cpus()) || load_modules(plan->modules))
 		return -1;
 	raise_loopback();
 
