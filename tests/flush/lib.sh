@@ -57,7 +57,6 @@ no_stale() {
 		"$status $(said reads) $(said stale)" "0 $2 0"
 }
 
-# The first of this machine's CPUs that we may use.
 # Only where a TLB entry lasts through an exit and a halt, as with shadow paging.
 check_controls() {
 	local control
