@@ -91,12 +91,8 @@ static void add_figures(json_t *result, const struct point *point)
 	json_t *first = json_array_get(point->samples, 0);
 	const json_t *value;
 	const char *key;
-	size_t i;
 
 	json_object_set(result, "pages", json_object_get(first, "pages"));
-	json_array_foreach(point->samples, i, value)
-		json_array_append(json_object_get(result, "samples"),
-				  json_object_get(value, "seconds"));
 
 	/* A figure may fill an empty member or add one, but not change what the host has set. */
 	json_object_foreach(first, key, value)
@@ -127,7 +123,8 @@ static bool add_point(json_t *results, const struct boot_samples *boot, const st
 		      struct point point)
 {
 	json_t *result = start_result(boot, series, &point);
-	size_t taken;
+	const json_t *sample;
+	size_t taken, i;
 
 	point.samples = json_array();
 	gather(&point, boot->trials);
@@ -135,6 +132,10 @@ static bool add_point(json_t *results, const struct boot_samples *boot, const st
 	if (taken < boot->rounds && !point.error)
 		point.error = boot->failure;
 
+	/* A point that failed has no median, but keeps the times of the rounds before. */
+	json_array_foreach(point.samples, i, sample)
+		json_array_append(json_object_get(result, "samples"),
+				  json_object_get(sample, "seconds"));
 	if (point.error)
 		json_object_set_new(result, "error", json_string(point.error));
 	else if (taken)

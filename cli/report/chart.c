@@ -89,7 +89,6 @@ static bool write_script(const struct table *table, const struct result *first, 
 
 	fprintf(script,
 		"set terminal svg size 560,340 dynamic noenhanced font 'sans-serif,13' name 'chart%zu' background 'white'\n"
-		"set pointintervalbox 0\n"
 		"set border 3\nset grid ytics lc rgb '#cccccc'\nset key outside top center horizontal samplen 2\n",
 		number);
 	write_axes(table, first, script);
@@ -99,9 +98,10 @@ static bool write_script(const struct table *table, const struct result *first, 
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
 		if (!drawn[mode])
 			continue;
+		/* The range is a vector, since gnuplot's error bars blank out the points. */
 		fprintf(script,
 			"%s $%s smooth unique with linespoints lw 2 pt %d ps 0.6 lc rgb '%s' title '%s',"
-			" '' with yerrorbars pt 0 lc rgb '%s' notitle",
+			" '' using 1:3:(0):($4 - $3) with vectors nohead lc rgb '%s' notitle",
 			any ? "," : "plot", mode_names[mode], 5 + 2 * mode, colours[mode],
 			mode_names[mode], colours[mode]);
 		any = true;

@@ -88,6 +88,7 @@ Test(summary, a_point_with_rounds_missing_has_failed)
 	cr_assert_eq(summarise("the guest crashed"), 1);
 	cr_assert_str_eq(json_string_value(member("error")), "the guest crashed");
 	cr_assert(json_is_null(member("seconds")));
+	cr_assert_eq(json_array_size(member("samples")), 1);
 }
 
 Test(summary, an_interrupted_point_keeps_its_rounds)
