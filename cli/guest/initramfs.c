@@ -117,8 +117,9 @@ static int add_plan(struct cpio *cpio, const struct machine *machine, const stru
 	status = status ?: add_text(cpio, GUEST_PLAN PLAN_DIRECTORY, mirrored ? directory : "/");
 	status = status ?: add_list(cpio, GUEST_PLAN PLAN_ENVIRONMENT, &job->environment);
 	status = status ?: add_text(cpio, GUEST_PLAN PLAN_TERMINAL, job->terminal ? "yes" : "");
-	status = status ?: add_text(cpio, GUEST_PLAN PLAN_START_CPUS,
-				    boot->init_starts_cpus ? "yes" : "");
+	status = status ?:
+			  add_text(cpio, GUEST_PLAN PLAN_START_CPUS,
+				   boot->init_starts_cpus ? "yes" : "");
 	status = status ?: add_list(cpio, GUEST_PLAN PLAN_COMMAND, &job->command);
 	strings_free(&shares);
 	free(directory);
