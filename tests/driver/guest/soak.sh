@@ -93,12 +93,19 @@ repeat() {
 		"$1" >"$work/$1.output" 2>&1
 		status=$?
 		case $status in
-		0) rounds=$((rounds + 1)) ;;
+		0) rounds=$((rounds + 1)) && echo "$1" >>$work/progress ;;
 		"$no_chance") ;;
 		*) echo "status $status: $(cat "$work/$1.output")" >"$work/$1.errors" && break ;;
 		esac
 	done
 	echo $rounds >"$work/$1.rounds"
+}
+
+# Should the guest time out, these lines tell a slow one from one that is stuck.
+report_progress() {
+	while sleep 30; do
+		note "at $(cut -d . -f 1 /proc/uptime) s: $(sort $work/progress | uniq -c | xargs)"
+	done
 }
 
 # Memory that is free, or that the kernel can account for: in slabs, stacks, page tables and files.
@@ -126,12 +133,18 @@ check_equal "the transport is the hypercall" "$(cat $state/transport)" pvflush
 known_before=$(($(known_pages) - 4095))
 slab_before=$(unreclaimable_slab_pages)
 
-for activity in $activities; do
-	repeat "$activity" &
-done
-sleep "$1"
-touch $work/stop
-wait
+touch $work/progress
+report_progress &
+reporter=$!
+(
+	for activity in $activities; do
+		repeat "$activity" &
+	done
+	sleep "$1"
+	touch $work/stop
+	wait
+)
+kill $reporter
 
 for activity in $activities; do
 	note "$activity: $(cat "$work/$activity.rounds") rounds"
