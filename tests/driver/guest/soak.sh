@@ -65,9 +65,14 @@ pressure() {
 		echo 0 >"$(node_pool 1)/nr_hugepages" && sleep 5
 }
 
+# The counts of operations end a worker that has missed its alarm. Status 3 is from a stressor that
+# could not start, for want of time or memory; one that finds wrong data gives 2.
 stressors() {
-	stress-ng --quiet --verify --timeout 5 --temp-path $work --vm 1 --vm-bytes 16M \
-		--mmap 1 --mmap-bytes 2M --mremap 1 --mremap-bytes 2M
+	stress-ng --quiet --verify --timeout 10 --temp-path $work --vm 1 --vm-bytes 16M --vm-ops 8000 \
+		--mmap 1 --mmap-bytes 2M --mmap-ops 5 --mremap 1 --mremap-bytes 2M --mremap-ops 5
+	outcome=$?
+	[ $outcome -ne 3 ] || return $no_chance
+	return $outcome
 }
 
 is_batching() {
@@ -105,6 +110,7 @@ repeat() {
 report_progress() {
 	while sleep 30; do
 		note "at $(cut -d . -f 1 /proc/uptime) s: $(sort $work/progress | uniq -c | xargs)"
+		grep -s . $work/*.errors | sed 's/^/# /'
 	done
 }
 
