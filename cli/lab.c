@@ -20,14 +20,15 @@
 /* For the lab's kernel, its page cache and the VMM. The host backs only what is touched. */
 #define LAB_OWN_MEMORY GIB
 
-static bool needs_lab(const struct machine *machine)
+static bool needs_lab(const struct machine *machine, const char *obstacle)
 {
-	return machine->launcher->needs_kvm && (machine->lab == LAB_ALWAYS || host_kvm_obstacle());
+	return machine->launcher->needs_kvm && (machine->lab == LAB_ALWAYS || obstacle);
 }
 
 bool lab_will_host(const struct machine *machine)
 {
-	return needs_lab(machine) || (machine->launcher->needs_kvm && host_is_emulated());
+	return needs_lab(machine, host_kvm_obstacle()) ||
+	       (machine->launcher->needs_kvm && host_is_emulated());
 }
 
 int lab_decide(const struct machine *machine, bool *use_lab)
@@ -35,7 +36,7 @@ int lab_decide(const struct machine *machine, bool *use_lab)
 	static bool announced;
 	const char *obstacle = host_kvm_obstacle();
 
-	*use_lab = needs_lab(machine);
+	*use_lab = needs_lab(machine, obstacle);
 	if (*use_lab && machine->lab == LAB_NEVER)
 		return fail("no hardware KVM (%s), and --lab never forbids the lab", obstacle);
 	if (*use_lab && machine->lab == LAB_AUTO && !announced) {
