@@ -22,6 +22,15 @@ one_of() {
 	echo "$1"
 }
 
+# excusing PATTERN COMMAND...: a failure with a message that matches is no fault.
+excusing() {
+	excuse=$1
+	shift
+	message=$("$@" 2>&1) && return
+	echo "$message"
+	echo "$message" | grep -Eq "$excuse" && sleep 1 && return $no_chance
+}
+
 resizing() {
 	random 600 >"$(one_of $small/nr_hugepages /proc/sys/vm/nr_hugepages "$(node_pool 0)/nr_hugepages")"
 }
@@ -32,11 +41,7 @@ demotion() {
 	sleep 1
 	echo 1 >$gigantic/nr_hugepages || return
 	[ "$(cat $gigantic/nr_hugepages)" -gt 0 ] || return $no_chance
-	message=$({ echo 1 >$gigantic/demote; } 2>&1) && return
-	case $message in
-	*'Cannot allocate memory' | *'Out of memory') return $no_chance ;;
-	*) echo "$message" && false ;;
-	esac
+	excusing 'Cannot allocate memory$|Out of memory$' sh -c "echo 1 >$gigantic/demote"
 }
 
 surplus_use() {
@@ -44,11 +49,7 @@ surplus_use() {
 }
 
 pinning() {
-	message=$("$TOOLS/../gigantic/pin-example" 2>&1) && return
-	case $message in
-	'/dev/pvflush: No such'*) sleep 1 && return $no_chance ;;
-	*) echo "$message" && false ;;
-	esac
+	excusing '^/dev/pvflush: No such' "$TOOLS/../gigantic/pin-example"
 }
 
 hot_plug() {
@@ -65,11 +66,11 @@ pressure() {
 		echo 0 >"$(node_pool 1)/nr_hugepages" && sleep 5
 }
 
-# The counts of operations end a worker that has missed its alarm. Status 3 is from a stressor that
-# could not start, for want of time or memory; one that finds wrong data gives 2.
+# Status 3 is from a stressor that could not start, for want of time or memory. One that finds wrong
+# data gives 2.
 stressors() {
-	stress-ng --quiet --verify --timeout 10 --temp-path $work --vm 1 --vm-bytes 16M --vm-ops 8000 \
-		--mmap 1 --mmap-bytes 2M --mmap-ops 5 --mremap 1 --mremap-bytes 2M --mremap-ops 5
+	stress-ng --quiet --verify --timeout 10 --temp-path $work --vm 1 --vm-bytes 16M \
+		--mmap 1 --mmap-bytes 2M --mremap 1 --mremap-bytes 2M
 	outcome=$?
 	[ $outcome -ne 3 ] || return $no_chance
 	return $outcome

@@ -161,6 +161,8 @@ static void take_last_step(const char *step)
 	for (;;) {
 		if (is(step, "flood;"))
 			say("flood");
+		else if (is(step, "keep-exiting;"))
+			write_msr(MSR_APIC_BASE, 0xfee00900);
 	}
 }
 
