@@ -55,6 +55,12 @@ void series_publish(struct folio *folio);
 /* Frees a list of at most batch_limit() pages that have left the pool, and abandons the list. */
 void series_free(struct hstate *h, struct list_head *folios);
 
+/* Frees a page of vmemmap that came from the boot allocator, and that no TLB can reach. */
+void series_free_boot_vmemmap(struct page *page);
+
+/* Records that the vmemmap has @pages more from the page allocator, or fewer. */
+void series_count_vmemmap(long pages);
+
 /* Finishes whatever the series has put off. */
 void series_drain(void);
 

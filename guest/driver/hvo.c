@@ -6,6 +6,7 @@
 #include "batching.h"
 #include "free_worker.h"
 #include "hvo.h"
+#include "vmemmap.h"
 
 static const bool *sysctl_enabled;
 static struct hook_set *installed;
@@ -58,6 +59,7 @@ int hvo_start(struct reason *why)
 
 	error = error ?: symbols_bind(&sysctl, 1, why);
 	error = error ?: free_worker_bind(why);
+	error = error ?: vmemmap_bind(why);
 	error = error ?: series_bind(why);
 	error = error ?: hooks_install(series.hooks, series.hook_count, &installed, why);
 	if (error)

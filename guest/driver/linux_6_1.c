@@ -4,16 +4,21 @@
  * inlined. Hooks on the outer functions open a scope; hooks on the per-page functions gather
  * batches. A batch always ends inside the kernel's loop, under the same resize_lock.
  */
+#include <linux/bootmem_info.h>
 #include <linux/sched/signal.h>
 
 #include "batching.h"
 #include "free_worker.h"
 #include "gigantic.h"
 #include "release.h"
+#include "stats.h"
 #include "surplus.h"
-#include "vmemmap.h"
 #include "vmemmap_address.h"
 #include "vmemmap_deferred.h"
+#include "vmemmap_optimize.h"
+#include "vmemmap_restore.h"
+
+DEFINE_KERNEL_CALL(void, put_page_bootmem, (struct page * page));
 
 /* A resize or a demotion: both hand new pages to the pool with free_huge_page(). */
 struct growth {
@@ -269,7 +274,11 @@ static unsigned int prepare_run(struct hstate *h, struct folio *folio, unsigned 
 {
 	struct folio_run run = { h, folio, count };
 
-	run.count = vmemmap_restore(&run) ?: 1;
+	run.count = vmemmap_restore(&run, true);
+	if (!run.count) {
+		stat_add(STAT_RESTORE_NO_MEMORY, !folio_test_hugetlb_raw_hwp_unreliable(folio));
+		run.count = 1;
+	}
 	pool_exit(&run, true);
 	return run.count;
 }
@@ -320,9 +329,22 @@ void series_drain(void)
 	vmemmap_deferred_drain();
 }
 
+void series_free_boot_vmemmap(struct page *page)
+{
+	if (page->index == SECTION_INFO || page->index == MIX_SECTION_INFO)
+		kernel_call(put_page_bootmem)(page);
+}
+
+void series_count_vmemmap(long pages)
+{
+	/* This series keeps no such count. */
+}
+
 int series_bind(struct reason *why)
 {
-	return vmemmap_bind(why) ?: release_bind(why);
+	static const struct symbol put = KERNEL_FUNCTION(put_page_bootmem);
+
+	return symbols_bind(&put, 1, why) ?: release_bind(why);
 }
 
 static struct hook hooks[] = {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Linux 6.12 has batched HVO, but uses it only for writes to the pool's size and for demotion.
- * These hooks bring surplus pages to the same functions. The page tables, and the RCU grace
- * period that guards them against speculative page references, stay the kernel's business.
+ * These hooks bring surplus pages to the same functions. Optimising stays the kernel's business,
+ * because here it moves the head's struct page.
  */
 #include <linux/rcupdate.h>
 
@@ -11,23 +11,32 @@
 #include "pool_exit.h"
 #include "stats.h"
 #include "surplus.h"
+#include "vmemmap_pages.h"
+#include "vmemmap_restore.h"
 
 /* Exported, but declared in a header that is private to RCU. */
 void rcu_expedite_gp(void);
 void rcu_unexpedite_gp(void);
 
 DEFINE_KERNEL_CALL(void, free_huge_folio, (struct folio * folio));
+DEFINE_KERNEL_CALL(void, memmap_pages_add, (long delta));
 
-static unsigned long count_optimized(struct list_head *folios)
+struct census {
+	unsigned int total;
+	unsigned int optimized;
+};
+
+static struct census take_census(struct list_head *folios)
 {
-	unsigned long count = 0;
+	struct census census = { 0 };
 	struct folio *folio;
 
 	list_for_each_entry(folio, folios, lru) {
-		count += folio_test_hugetlb_vmemmap_optimized(folio);
+		census.total++;
+		census.optimized += folio_test_hugetlb_vmemmap_optimized(folio);
 		cond_resched();
 	}
-	return count;
+	return census;
 }
 
 static bool is_one_batch(struct hstate *h, const struct list_head *folios)
@@ -80,7 +89,7 @@ void series_optimize(struct hstate *h, struct list_head *folios)
 	begin_vmemmap_work(expedite);
 	call_original(hugetlb_vmemmap_optimize_folios)(h, folios);
 	end_vmemmap_work(expedite);
-	stat_batch(BATCH_OPTIMIZE, huge_page_order(h), count_optimized(folios));
+	stat_batch(BATCH_OPTIMIZE, huge_page_order(h), take_census(folios).optimized);
 }
 
 DEFINE_HOOK(void, hugetlb_vmemmap_optimize_folio, (struct hstate * h, struct folio *folio),
@@ -101,6 +110,38 @@ DEFINE_HOOK(void, hugetlb_vmemmap_optimize_folio, (struct hstate * h, struct fol
 	call_original(hugetlb_vmemmap_optimize_folio)(h, folio);
 	end_vmemmap_work(true);
 	stat_batch(BATCH_OPTIMIZE, huge_page_order(h), folio_test_hugetlb_vmemmap_optimized(folio));
+}
+
+/* The kernel frees its old vmemmap page by page, where blocks would do. */
+DEFINE_HOOK(void, free_vmemmap_page_list, (struct list_head * pages), (pages))
+{
+	struct list_head *link = pages;
+
+	if (!hvo_is_batching()) {
+		call_original(free_vmemmap_page_list)(pages);
+		return;
+	}
+
+	/* Its list has the last page first, so turn it round. */
+	do {
+		swap(link->next, link->prev);
+		link = link->prev;
+	} while (link != pages);
+	vmemmap_pages_free(pages);
+}
+
+void series_free_boot_vmemmap(struct page *page)
+{
+	LIST_HEAD(alone);
+
+	/* The list that it was on is being abandoned. */
+	list_add(&page->lru, &alone);
+	call_original(free_vmemmap_page_list)(&alone);
+}
+
+void series_count_vmemmap(long pages)
+{
+	kernel_call(memmap_pages_add)(pages);
 }
 
 /* Reservations */
@@ -137,26 +178,38 @@ void series_publish(struct folio *folio)
 
 /* Freeing */
 
+/*
+ * The driver restores pages for as long as their node has memory free, which is quicker than the
+ * kernel's way. The kernel then does the rest, with reclaim and other nodes, and sorts the list.
+ */
 DEFINE_HOOK(long, hugetlb_vmemmap_restore_folios,
 	    (struct hstate * h, struct list_head *folios, struct list_head *done),
 	    (h, folios, done))
 {
-	unsigned long optimized = hvo_is_batching() ? count_optimized(folios) : 0;
-	bool expedite = optimized <= batch_limit(h);
-	long result;
+	struct census census = hvo_is_batching() ? take_census(folios) : (struct census){ 0 };
+	struct folio_run run = { h, list_first_entry(folios, struct folio, lru), census.total };
+	bool expedite = census.optimized <= batch_limit(h);
+	long rest;
 
-	if (!optimized)
+	if (!census.optimized)
 		return call_original(hugetlb_vmemmap_restore_folios)(h, folios, done);
 
 	begin_vmemmap_work(expedite);
-	result = call_original(hugetlb_vmemmap_restore_folios)(h, folios, done);
+	/*
+	 * page_ref_add_unless() tests and then writes, under RCU. One that began while these pages
+	 * had references must be over before their tails are remapped.
+	 */
+	synchronize_rcu();
+	vmemmap_restore(&run, false);
+	rest = call_original(hugetlb_vmemmap_restore_folios)(h, folios, done);
 	end_vmemmap_work(expedite);
 
-	if (result < 0)
+	if (rest < 0) {
 		stat_add(STAT_RESTORE_NO_MEMORY, 1);
-	else
-		stat_batch(BATCH_RESTORE, huge_page_order(h), result);
-	return result;
+		return rest;
+	}
+	stat_batch(BATCH_RESTORE, huge_page_order(h), rest);
+	return census.optimized;
 }
 
 static void exit_in_runs(struct hstate *h, struct list_head *folios)
@@ -233,14 +286,18 @@ void series_drain(void)
 
 int series_bind(struct reason *why)
 {
-	static const struct symbol publish = KERNEL_FUNCTION(free_huge_folio);
+	static const struct symbol symbols[] = {
+		KERNEL_FUNCTION(free_huge_folio),
+		KERNEL_FUNCTION(memmap_pages_add),
+	};
 
-	return symbols_bind(&publish, 1, why);
+	return symbols_bind(symbols, ARRAY_SIZE(symbols), why);
 }
 
 static struct hook hooks[] = {
 	HOOK(hugetlb_vmemmap_optimize_folios),
 	HOOK(hugetlb_vmemmap_optimize_folio),
+	HOOK(free_vmemmap_page_list),
 	/* GCC splits off all of it but the test for zero pages, and keeps both parameters. */
 	HOOK_AS(hugetlb_acct_memory, "hugetlb_acct_memory.part.0"),
 	HOOK(alloc_surplus_hugetlb_folio),

@@ -2,8 +2,8 @@
 #include <linux/workqueue.h>
 
 #include "batching.h"
-#include "vmemmap.h"
 #include "vmemmap_deferred.h"
+#include "vmemmap_optimize.h"
 
 #define DELAY_MS 100
 

@@ -26,6 +26,11 @@ exits() {
 	awk -F 'pages=' '/pvflush_pool_exit/ { n += $2 } END { print n + 0 }' $tracing/trace
 }
 
+# The kernel's own count of vmemmap pages, which 6.1 lacks.
+vmemmap_pages() {
+	awk '/^nr_memmap(_boot)?_pages / { n += $2 } END { print n + 0 }' /proc/vmstat
+}
+
 hooks() {
 	grep -c . $tracing/enabled_functions
 }
@@ -35,6 +40,7 @@ insmod /pvflush.ko
 echo 1 >$tracing/events/pvflush/pvflush_pool_exit/enable
 check_equal "batching is on" "$(cat $state/features/hvo)" on
 check_equal "loading takes no key reference" "$(audit_value key_references)" 102
+vmemmap_at_boot=$(vmemmap_pages)
 
 check_batches "a pool from boot shrinks in one batch" 1 resize 0
 if is_linux_6_1; then batches=1; else batches=2; fi
@@ -81,6 +87,13 @@ echo 0 >$hvo
 check_equal "and pages without HVO" "$(exits huge-map use 8) $(exits huge-map reserve 8)" "8 8"
 echo 1 >$hvo
 check_equal "the pool is empty again" "$(pool)" "$empty"
+if ! is_linux_6_1; then
+	write "$(node_pool 1)/nr_hugepages" 100000
+	resize 0
+	check_equal "a pool that fills its node is freed with memory from the other" "$(pool)" "$empty"
+	check_equal "the kernel's count of vmemmap is kept right" \
+		$(($(vmemmap_pages) - vmemmap_at_boot)) $((2 * 4095 + 100 * 7))
+fi
 check_equal "nothing fell back" "$(fallbacks)" 0
 
 check_equal "the key stays on with an empty pool" "$(audit_value key_references)" 1
