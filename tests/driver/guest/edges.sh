@@ -221,7 +221,9 @@ rmmod pvflush
 each_case run_case "without the driver"
 insmod /pvflush.ko
 each_case run_case "with the driver"
-check_between "failed restores are counted" "$(cat $state/fallbacks/restore_no_memory)" 100 100000
+# 6.1 counts each page that fails, and 6.12 each batch.
+if is_linux_6_1; then failures=100; else failures=20; fi
+check_between "failed restores are counted" "$(cat $state/fallbacks/restore_no_memory)" $failures 100000
 each_case run_case_while_unloading "during rmmod"
 
 # Last, as each costs the machine a huge page for good.
