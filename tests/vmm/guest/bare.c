@@ -161,8 +161,6 @@ static void take_last_step(const char *step)
 	for (;;) {
 		if (is(step, "flood;"))
 			say("flood");
-		else if (is(step, "keep-exiting;"))
-			write_msr(MSR_APIC_BASE, 0xfee00900);
 	}
 }
 
