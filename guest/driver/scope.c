@@ -9,7 +9,8 @@
 
 /*
  * A module cannot add a field to task_struct, so scopes are hashed by task. The lock keeps
- * other tasks' scopes on their stacks during a search; no interrupt takes it.
+ * other tasks' scopes on their stacks during a search. No interrupt takes it, but a task may free a
+ * huge page under a lock that one does take, so its holder must not be interrupted.
  */
 static struct bucket {
 	spinlock_t lock;
@@ -26,36 +27,39 @@ static struct bucket *own_bucket(void)
 void scope_open(struct scope *scope, enum scope_kind kind, struct hstate *h)
 {
 	struct bucket *bucket = own_bucket();
+	unsigned long irq_flags;
 
 	*scope = (struct scope){ .kind = kind, .h = h, .task = current };
-	spin_lock(&bucket->lock);
+	spin_lock_irqsave(&bucket->lock, irq_flags);
 	hlist_add_head(&scope->link, &bucket->scopes);
-	spin_unlock(&bucket->lock);
+	spin_unlock_irqrestore(&bucket->lock, irq_flags);
 }
 
 void scope_close(struct scope *scope)
 {
 	struct bucket *bucket = own_bucket();
+	unsigned long irq_flags;
 
-	spin_lock(&bucket->lock);
+	spin_lock_irqsave(&bucket->lock, irq_flags);
 	hlist_del(&scope->link);
-	spin_unlock(&bucket->lock);
+	spin_unlock_irqrestore(&bucket->lock, irq_flags);
 }
 
 struct scope *scope_current(void)
 {
 	struct bucket *bucket = own_bucket();
+	unsigned long irq_flags;
 	struct scope *scope;
 
 	/* A task sees its own scopes without the lock, so an empty bucket is a sure answer. */
 	if (!in_task() || hlist_empty(&bucket->scopes))
 		return NULL;
 
-	spin_lock(&bucket->lock);
+	spin_lock_irqsave(&bucket->lock, irq_flags);
 	hlist_for_each_entry(scope, &bucket->scopes, link)
 		if (scope->task == current)
 			break;
-	spin_unlock(&bucket->lock);
+	spin_unlock_irqrestore(&bucket->lock, irq_flags);
 	return scope;
 }
 

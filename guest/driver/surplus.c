@@ -33,6 +33,11 @@ static long pages_to_come(const struct reservation *reservation)
 	struct hstate *h = reservation->scope.h;
 	long spare = (long)(READ_ONCE(h->free_huge_pages) - READ_ONCE(h->resv_huge_pages));
 
+	/*
+	 * Another reservation is counted before its pages are. Making up for that would use up the
+	 * overcommit limit, and fail a third task.
+	 */
+	spare = max(spare, 0L);
 	return clamp_t(long, reservation->pages - spare - reservation->handed_out, 1,
 		       batch_limit(h));
 }

@@ -7,9 +7,6 @@
 #include "stats.h"
 #include "vmemmap_optimize.h"
 
-/* Held from the split of a PMD to its flush, so that no other batch changes its PTEs before. */
-static DEFINE_MUTEX(split_lock);
-
 /* Hot-added memory can hold its own vmemmap, which is not the page allocator's to have. */
 static bool hosts_own_vmemmap(const struct folio *folio)
 {
@@ -86,6 +83,17 @@ static bool split_folio_pmds(struct hstate *h, struct folio *folio, gfp_t gfp,
 	return true;
 }
 
+static bool needs_split(const struct folio_run *run)
+{
+	struct folio *folio;
+
+	for_each_run_folio(folio, run)
+		for (unsigned long offset = 0; offset < vmemmap_size(run->h); offset += PMD_SIZE)
+			if (pmd_leaf(read_settled(pmd_at(vmemmap_start(folio) + offset))))
+				return true;
+	return false;
+}
+
 /*
  * Splits the PMDs of a run's pages, until memory runs out, and returns how many pages it got
  * through. The flush must come before any PTE changes: a CPU that holds a 2 MiB and a 4 KiB
@@ -97,7 +105,6 @@ static unsigned int split_run(const struct folio_run *run)
 	unsigned int done = 0;
 	struct folio *folio;
 
-	mutex_lock(&split_lock);
 	for_each_run_folio(folio, run) {
 		/* Where earlier pages have vmemmap to give, that is better than the OOM killer. */
 		gfp_t gfp = GFP_PGTABLE_KERNEL | (done ? __GFP_NORETRY | __GFP_NOWARN : 0);
@@ -107,7 +114,6 @@ static unsigned int split_run(const struct folio_run *run)
 		done++;
 	}
 	vmemmap_release(&split);
-	mutex_unlock(&split_lock);
 	return done;
 }
 
@@ -136,7 +142,16 @@ unsigned int vmemmap_optimize(const struct folio_run *run, struct stale_vmemmap 
 
 	/* Keeps out ptdump, which walks the kernel's page tables under the write lock. */
 	mmap_read_lock(kernel_mm);
-	ready.count = split_run(run);
+	if (needs_split(run)) {
+		/*
+		 * The kernel and other batches change PTEs under the read lock. They must not find
+		 * a split that has yet to be flushed.
+		 */
+		mmap_read_unlock(kernel_mm);
+		mmap_write_lock(kernel_mm);
+		ready.count = split_run(run);
+		mmap_write_downgrade(kernel_mm);
+	}
 	for_each_run_folio(folio, &ready) {
 		if (hosts_own_vmemmap(folio))
 			continue;
