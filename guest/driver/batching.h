@@ -22,6 +22,9 @@ static inline unsigned int batch_limit(struct hstate *h)
  */
 bool hvo_is_batching(void);
 
+/* The kernel's hugetlb_lock, while batching is on. */
+extern spinlock_t *pool_lock;
+
 /* The vm.hugetlb_optimize_vmemmap sysctl. */
 bool hvo_is_enabled(void);
 

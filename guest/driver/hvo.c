@@ -8,6 +8,8 @@
 #include "hvo.h"
 #include "vmemmap.h"
 
+spinlock_t *pool_lock;
+
 static const bool *sysctl_enabled;
 static struct hook_set *installed;
 static bool batching;
@@ -53,11 +55,13 @@ void hvo_init(void)
 
 int hvo_start(struct reason *why)
 {
-	static const struct symbol sysctl =
-		KERNEL_VARIABLE("vmemmap_optimize_enabled", sysctl_enabled);
+	static const struct symbol variables[] = {
+		KERNEL_VARIABLE("hugetlb_lock", pool_lock),
+		KERNEL_VARIABLE("vmemmap_optimize_enabled", sysctl_enabled),
+	};
 	int error = support_check_hugetlb(why);
 
-	error = error ?: symbols_bind(&sysctl, 1, why);
+	error = error ?: symbols_bind(variables, ARRAY_SIZE(variables), why);
 	error = error ?: free_worker_bind(why);
 	error = error ?: vmemmap_bind(why);
 	error = error ?: series_bind(why);

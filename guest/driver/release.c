@@ -2,23 +2,18 @@
 #include <linux/mm.h>
 #include <linux/page-isolation.h>
 
+#include "batching.h"
 #include "release.h"
-#include "symbols.h"
 #include "vmemmap_address.h"
 
 DEFINE_KERNEL_CALL(unsigned long, get_pfnblock_flags_mask,
 		   (const struct page *page, unsigned long pfn, unsigned long mask));
 
-static spinlock_t *pool_lock;
-
 int release_bind(struct reason *why)
 {
-	static const struct symbol symbols[] = {
-		KERNEL_VARIABLE("hugetlb_lock", pool_lock),
-		KERNEL_FUNCTION(get_pfnblock_flags_mask),
-	};
+	static const struct symbol get_flags = KERNEL_FUNCTION(get_pfnblock_flags_mask);
 
-	return symbols_bind(symbols, ARRAY_SIZE(symbols), why);
+	return symbols_bind(&get_flags, 1, why);
 }
 
 /* While a pageblock is isolated, its type does not tell whether it is CMA's. */

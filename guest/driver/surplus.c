@@ -25,19 +25,20 @@ void reservation_end(struct reservation *reservation)
 }
 
 /*
- * The pages that the kernel is about to ask for. It needs no lock: too few make another batch,
- * too many are given back, and each allocation checks the limits for itself.
+ * The pages that the kernel is about to ask for. The pool may change meanwhile, as it may for the
+ * kernel: too few make another batch, too many are given back, and each allocation checks the
+ * limits for itself.
  */
 static long pages_to_come(const struct reservation *reservation)
 {
 	struct hstate *h = reservation->scope.h;
-	long spare = (long)(READ_ONCE(h->free_huge_pages) - READ_ONCE(h->resv_huge_pages));
+	long spare;
 
-	/*
-	 * Another reservation is counted before its pages are. Making up for that would use up the
-	 * overcommit limit, and fail a third task.
-	 */
-	spare = max(spare, 0L);
+	/* Halfway through another task's change, these would have us use up the overcommit limit. */
+	spin_lock_irq(pool_lock);
+	spare = (long)(h->free_huge_pages - h->resv_huge_pages);
+	spin_unlock_irq(pool_lock);
+
 	return clamp_t(long, reservation->pages - spare - reservation->handed_out, 1,
 		       batch_limit(h));
 }

@@ -48,8 +48,35 @@ static bool replace_leaf(pmd_t *pmd, struct page *backing, pte_t *table)
 	return still_leaf;
 }
 
+/* Sets aside the page tables that one huge page can need, trying as hard as the kernel would. */
+static bool reserve_tables(struct hstate *h, struct list_head *reserve)
+{
+	for (unsigned long offset = 0; offset < vmemmap_size(h); offset += PMD_SIZE) {
+		struct page *page = alloc_page(GFP_PGTABLE_KERNEL);
+
+		if (!page) {
+			put_pages_list(reserve);
+			return false;
+		}
+		list_add(&page->lru, reserve);
+	}
+	return true;
+}
+
+/* Never by the OOM killer: its victim would need the caller's lock to free its huge pages. */
+static pte_t *take_table(struct list_head *reserve)
+{
+	struct page *page = list_first_entry_or_null(reserve, struct page, lru);
+
+	if (!page)
+		return (pte_t *)__get_free_page(GFP_PGTABLE_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
+
+	list_del(&page->lru);
+	return page_address(page);
+}
+
 /* Maps the same memory with PTEs, and adds what needs a flush to @split. */
-static bool split_pmd(unsigned long address, gfp_t gfp, struct stale_vmemmap *split)
+static bool split_pmd(unsigned long address, struct list_head *reserve, struct stale_vmemmap *split)
 {
 	pmd_t *pmd = pmd_at(address);
 	pmd_t entry = read_settled(pmd);
@@ -60,7 +87,7 @@ static bool split_pmd(unsigned long address, gfp_t gfp, struct stale_vmemmap *sp
 		return true;
 
 	backing = pmd_page(entry);
-	table = (pte_t *)__get_free_page(gfp);
+	table = take_table(reserve);
 	if (!table)
 		return false;
 
@@ -74,24 +101,28 @@ static bool split_pmd(unsigned long address, gfp_t gfp, struct stale_vmemmap *sp
 	return true;
 }
 
-static bool split_folio_pmds(struct hstate *h, struct folio *folio, gfp_t gfp,
+static bool split_folio_pmds(struct hstate *h, struct folio *folio, struct list_head *reserve,
 			     struct stale_vmemmap *split)
 {
 	for (unsigned long offset = 0; offset < vmemmap_size(h); offset += PMD_SIZE)
-		if (!split_pmd(vmemmap_start(folio) + offset, gfp, split))
+		if (!split_pmd(vmemmap_start(folio) + offset, reserve, split))
 			return false;
 	return true;
 }
 
-static bool needs_split(const struct folio_run *run)
+/* The pages at the start of a run that have no PMD left to split. */
+static unsigned int count_split(const struct folio_run *run)
 {
+	unsigned int count = 0;
 	struct folio *folio;
 
-	for_each_run_folio(folio, run)
+	for_each_run_folio(folio, run) {
 		for (unsigned long offset = 0; offset < vmemmap_size(run->h); offset += PMD_SIZE)
 			if (pmd_leaf(read_settled(pmd_at(vmemmap_start(folio) + offset))))
-				return true;
-	return false;
+				return count;
+		count++;
+	}
+	return count;
 }
 
 /*
@@ -102,18 +133,33 @@ static bool needs_split(const struct folio_run *run)
 static unsigned int split_run(const struct folio_run *run)
 {
 	struct stale_vmemmap split = STALE_VMEMMAP_INIT(split);
-	unsigned int done = 0;
+	unsigned int done;
 	struct folio *folio;
+	LIST_HEAD(reserve);
 
+	/* The lock keeps out a split that has yet to be flushed. */
+	mmap_read_lock(kernel_mm);
+	done = count_split(run);
+	mmap_read_unlock(kernel_mm);
+	if (done == run->count)
+		return done;
+
+	/* Where earlier pages have vmemmap to give, that is better than the OOM killer. */
+	if (!done && !reserve_tables(run->h, &reserve))
+		return 0;
+
+	/* The kernel and other batches change PTEs under the read lock, so not before our flush. */
+	mmap_write_lock(kernel_mm);
+	done = 0;
 	for_each_run_folio(folio, run) {
-		/* Where earlier pages have vmemmap to give, that is better than the OOM killer. */
-		gfp_t gfp = GFP_PGTABLE_KERNEL | (done ? __GFP_NORETRY | __GFP_NOWARN : 0);
-
-		if (!hosts_own_vmemmap(folio) && !split_folio_pmds(run->h, folio, gfp, &split))
+		if (!hosts_own_vmemmap(folio) && !split_folio_pmds(run->h, folio, &reserve, &split))
 			break;
 		done++;
 	}
 	vmemmap_release(&split);
+	mmap_write_unlock(kernel_mm);
+
+	put_pages_list(&reserve);
 	return done;
 }
 
@@ -140,18 +186,10 @@ unsigned int vmemmap_optimize(const struct folio_run *run, struct stale_vmemmap 
 	/* The key must be on before the first alias exists, or an alias passes for a head page. */
 	hvo_hold_key();
 
+	ready.count = split_run(run);
+
 	/* Keeps out ptdump, which walks the kernel's page tables under the write lock. */
 	mmap_read_lock(kernel_mm);
-	if (needs_split(run)) {
-		/*
-		 * The kernel and other batches change PTEs under the read lock. They must not find
-		 * a split that has yet to be flushed.
-		 */
-		mmap_read_unlock(kernel_mm);
-		mmap_write_lock(kernel_mm);
-		ready.count = split_run(run);
-		mmap_write_downgrade(kernel_mm);
-	}
 	for_each_run_folio(folio, &ready) {
 		if (hosts_own_vmemmap(folio))
 			continue;
