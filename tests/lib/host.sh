@@ -19,6 +19,15 @@ first_host_cpu() {
 	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
 }
 
+# prepare_kernels KERNEL...: fills the cache ahead of a lab, where building a driver takes many minutes.
+prepare_kernels() {
+	local kernel
+	[ -z "${PVFLUSH_IN_LAB:-}" ] || return 0
+	for kernel; do
+		pvflush-kernel image "$kernel" && pvflush-kernel driver "$kernel" || exit
+	done >/dev/null
+}
+
 # need_kvm [LAB-OPTION...]: without hardware KVM, starts the calling script again inside the
 # lab. One lab then serves all of the script's VMs.
 need_kvm() {
