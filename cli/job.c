@@ -90,7 +90,7 @@ static void boot_describe(struct boot *boot, const struct machine *machine,
 	boot->kernel = kernel->image;
 	boot->init_starts_cpus = init_starts_cpus(machine, job);
 	boot->command_line = make_command_line(machine, boot, job);
-	boot->exports_host_files = job->is_lab;
+	boot->is_lab = job->is_lab;
 	boot->console = console_is_live(machine->console) ?
 				path_absolute(machine->console) :
 				format_text("%s/console", boot->scratch);

@@ -24,7 +24,7 @@ struct boot {
 	char *console;
 	char *stats; /* or NULL */
 	enum channel_kind channel;
-	bool exports_host_files;
+	bool is_lab;
 	bool init_starts_cpus; /* the kernel starts only the first few */
 };
 

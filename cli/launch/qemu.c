@@ -85,6 +85,14 @@ static void export_host_files(struct strings *argv)
 		"-virtfs", "local,path=/,mount_tag=live,security_model=none,multidevs=remap");
 }
 
+static void add_lab_plugin(struct strings *argv)
+{
+	char *plugin = path_of_part("pvflush-lab-plugin.so");
+
+	add_with_text(argv, "-plugin", "file=", plugin);
+	free(plugin);
+}
+
 static void add_wrapper(struct strings *argv, const struct machine *machine)
 {
 	char *program = path_of_part("pvflush-qemu");
@@ -124,8 +132,10 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 	add_memory(argv, machine);
 	add_streams(argv, boot);
 	add_devices(argv, machine);
-	if (boot->exports_host_files)
+	if (boot->is_lab) {
 		export_host_files(argv);
+		add_lab_plugin(argv);
+	}
 	return launcher_refuse_builtin_options(machine);
 }
 

@@ -19,8 +19,6 @@
 #define GRACE_SECONDS	  8.0
 #define LAB_GRACE_SECONDS 4.0
 
-#define NUDGE_SECONDS 0.25
-
 struct session {
 	const struct job *job;
 	struct outcome *outcome;
@@ -29,7 +27,6 @@ struct session {
 	int pidfd; /* -1 once the process has been reaped */
 	bool stopping;
 	double deadline; /* the time limit, or once stopping, the time for SIGKILL */
-	double next_nudge;
 	struct streams streams;
 };
 
@@ -94,21 +91,6 @@ static void handle_deadline(struct session *session)
 	}
 }
 
-/*
- * At each exit of a nested guest, QEMU 7.2 rewrites its CPU's word of pending interrupts without a
- * lock, and so now and then forgets one that its I/O thread has just posted. If that is the lab's
- * timer, nothing preempts a vCPU that spins for another. The APIC still holds the interrupt, and
- * delivers it along with the next, which this provides.
- */
-static void nudge_lab(struct session *session)
-{
-	if (now() < session->next_nudge)
-		return;
-
-	streams_send_nudge(&session->streams);
-	session->next_nudge = now() + NUDGE_SECONDS;
-}
-
 static void reap(struct session *session)
 {
 	int status = 0;
@@ -126,7 +108,7 @@ static void step(struct session *session)
 		PROCESS,
 		COUNT
 	};
-	double seconds = fmin(fmax(fmin(session->deadline, session->next_nudge) - now(), 0), 3600);
+	double seconds = fmin(fmax(session->deadline - now(), 0), 3600);
 	struct pollfd fds[COUNT] = {
 		[SIGNALS] = { signals_hold(), POLLIN, 0 },
 		[PROCESS] = { session->pidfd, POLLIN, 0 },
@@ -139,7 +121,6 @@ static void step(struct session *session)
 		reap(session);
 	handle_signals(session);
 	handle_deadline(session);
-	nudge_lab(session);
 }
 
 static void start(struct session *session, const struct strings *argv)
@@ -170,7 +151,6 @@ void session_run(const struct strings *argv, const struct job *job, double timeo
 		.takes_sigusr1 = takes_sigusr1,
 		.pidfd = -1,
 		.deadline = timeout > 0 ? now() + timeout : INFINITY,
-		.next_nudge = job->is_lab ? 0 : INFINITY,
 	};
 
 	*outcome = (struct outcome){ 0 };

@@ -51,13 +51,6 @@ bool streams_send_signal(struct streams *streams, int signal_number)
 	       channel_queue_number(&streams->channel, FRAME_SIGNAL, (uint32_t)signal_number);
 }
 
-void streams_send_nudge(struct streams *streams)
-{
-	/* Behind other frames it would add no interrupt, and could fill the queue. */
-	if (streams->started && !streams->channel.queued)
-		channel_queue(&streams->channel, FRAME_NUDGE, NULL, 0);
-}
-
 void streams_send_window_size(struct streams *streams)
 {
 	struct winsize size;

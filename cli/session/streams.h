@@ -45,7 +45,6 @@ bool streams_drained(const struct streams *streams);
 
 /* False if the command is not there to take it. */
 bool streams_send_signal(struct streams *streams, int signal_number);
-void streams_send_nudge(struct streams *streams);
 void streams_send_window_size(struct streams *streams);
 
 #endif

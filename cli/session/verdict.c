@@ -74,7 +74,7 @@ int verdict(const struct machine *machine, const struct boot *boot, const struct
 		return explain(STATUS_FAILED, "the guest's kernel panicked", tail);
 	if (boot->channel != CHANNEL_NONE && !outcome->command_started)
 		return explain(STATUS_FAILED, "the guest ended before its command started", tail);
-	if (boot->exports_host_files)
+	if (boot->is_lab)
 		return explain(STATUS_FAILED, "the lab ended before its command did", tail);
 	/* QEMU ends alike after a reboot and a triple fault. Linux announces the former. */
 	if (machine->launcher != &launcher_builtin && !strstr(tail, "reboot: "))

@@ -35,7 +35,6 @@ enum frame_type {
 	FRAME_STDERR_WRITTEN,
 	FRAME_SIGNAL, /* number */
 	FRAME_WINDOW_SIZE, /* number: rows << 16 | columns */
-	FRAME_NUDGE, /* Ignored: it is sent for the sake of its interrupt. */
 	FRAME_POWER_OFF, /* All output has arrived, so none can be cut off. */
 };
 

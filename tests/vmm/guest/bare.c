@@ -11,6 +11,11 @@
 #define TRAMPOLINE	0x8000U
 #define MSR_APIC_BASE	0x1bU
 #define MSR_APIC_ICR	0x830U
+#define MSR_APIC_EOI	0x80bU
+#define MSR_APIC_SPIV	0x80fU
+#define MSR_SELF_IPI	0x83fU
+#define APIC_ON		0x1ffU
+#define VECTOR		32U
 #define ICR_INIT_OTHERS 0xc4500U
 #define ICR_SIPI_OTHERS 0xc4600U
 
@@ -33,6 +38,8 @@ enum {
 #define MADT_IOAPIC    1
 
 extern const char trampoline[], trampoline_ids[], trampoline_count[], trampoline_end[];
+extern const char slow_handler[];
+extern volatile uint32_t interrupts_taken;
 void run(const char *info);
 
 static void out(uint16_t port, uint8_t value)
@@ -122,6 +129,36 @@ static void start_vcpus(const char *info)
 	print_number(word_at(copy + (trampoline_ids - trampoline)), '\n');
 }
 
+static void install_slow_handler(void)
+{
+	static uint32_t gates[2 * (VECTOR + 1)];
+	uint32_t handler = (uintptr_t)slow_handler, table = (uintptr_t)gates;
+	uint16_t pointer[] = { sizeof(gates) - 1, (uint16_t)table, (uint16_t)(table >> 16) };
+	uint16_t code_segment;
+
+	__asm__("mov %%cs, %0" : "=r"(code_segment));
+	gates[2 * VECTOR] = (uint32_t)code_segment << 16 | (handler & 0xffffU);
+	gates[2 * VECTOR + 1] = (handler & ~0xffffU) | 0x8e00U;
+	__asm__ volatile("lidt %0" : : "m"(pointer) : "memory");
+}
+
+/* Sends itself 2,000 interrupts, one at a time, and prints how many it took. */
+static void take_interrupts(void)
+{
+	install_slow_handler();
+	write_msr(MSR_APIC_BASE, 0xfee00d00);
+	write_msr(MSR_APIC_SPIV, APIC_ON);
+	for (int i = 0; i < 2000; i++) {
+		write_msr(MSR_SELF_IPI, VECTOR);
+		__asm__ volatile("mov %%esp, %%esi; mov $1f, %%ebx; sti; hlt; 1: mov %%esi, %%esp"
+				 :
+				 :
+				 : "ebx", "ecx", "esi", "memory");
+		write_msr(MSR_APIC_EOI, 0);
+	}
+	print_number(interrupts_taken, '\n');
+}
+
 /* Every register of the serial port and the I/O APIC, and places where nothing is. */
 static void poke_devices(void)
 {
@@ -176,6 +213,8 @@ static void take_step(const char *step, const char *info)
 		start_vcpus(info);
 	else if (is(step, "poke;"))
 		poke_devices();
+	else if (is(step, "interrupts;"))
+		take_interrupts();
 	else if (is(step, "exits;"))
 		print_number(in(PORT_COUNTERS + 8), '\n');
 	else if (is(step, "fill-pipe;"))

@@ -14,6 +14,14 @@ _start:
 	push %ebx
 	call run
 
+/* Counts itself, and spins for a while with interrupts off. It returns to where ebx points. */
+	.globl slow_handler, interrupts_taken
+slow_handler:
+	incl interrupts_taken
+	mov $300000, %ecx
+1:	loop 1b
+	jmp *%ebx
+
 /* Copied below 1 MiB, where the other vCPUs start. Each adds its id, counts itself and halts. */
 	.code16
 	.balign 4
@@ -34,6 +42,8 @@ trampoline_count:
 trampoline_end:
 
 	.bss
+interrupts_taken:
+	.skip 4
 	.skip 4096
 stack_top:
 

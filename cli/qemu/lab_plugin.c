@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A plugin for the lab's emulator. QEMU 7.2 mishandles the interrupts of a CPU that runs a nested
+ * guest in two ways, each rare, and each enough to hang the lab:
+ *
+ * - VMRUN delivers an injected interrupt, but leaves its vector behind as a pending exception. If
+ *   the CPU is asked to pause before anything clears that, the guest gets the interrupt again,
+ *   even with interrupts off. Linux then waits for a lock that it holds itself.
+ * - An exit rewrites the CPU's word of pending events without a lock, and can erase one that the
+ *   I/O thread has just posted. If that was the lab's timer, a vCPU that spins is never preempted.
+ *
+ * A request to poll the APIC cures both. Serving it clears the pending exception, and finds any
+ * interrupt that the APIC still holds. The emulated machine sees nothing else of it.
+ */
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Debian has no headers for these. The first group is QEMU's plugin interface. */
+struct block;
+struct instruction;
+
+int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*call)(uint64_t, struct block *));
+size_t qemu_plugin_tb_n_insns(const struct block *block);
+struct instruction *qemu_plugin_tb_get_insn(const struct block *block, size_t index);
+size_t qemu_plugin_insn_size(const struct instruction *instruction);
+void qemu_plugin_register_vcpu_insn_exec_cb(struct instruction *instruction,
+					    void (*call)(unsigned int, void *), int flags,
+					    void *context);
+
+/* These are QEMU 7's own. Weak, so that a later QEMU can still load the plugin. */
+struct cpu;
+
+__attribute__((weak)) const void *qemu_plugin_insn_data(const struct instruction *instruction);
+__attribute__((weak)) struct cpu *qemu_get_cpu(int index);
+__attribute__((weak)) void cpu_interrupt(struct cpu *cpu, int events);
+__attribute__((weak)) void cpu_exit(struct cpu *cpu);
+__attribute__((weak)) void qemu_mutex_lock_iothread_impl(const char *file, int line);
+__attribute__((weak)) void qemu_mutex_unlock_iothread(void);
+
+#define EVENT_POLL_APIC	  0x10
+#define USES_NO_REGISTERS 0
+
+int qemu_plugin_version;
+
+/* QEMU 9 has another name for the lock, and refuses the first version of the interface. */
+static __attribute__((constructor)) void choose_version(void)
+{
+	qemu_plugin_version = qemu_mutex_unlock_iothread ? 1 : 2;
+}
+
+static void request_poll(unsigned int cpu_index, void *context)
+{
+	(void)context;
+	/* The lock guards the word of pending events against the I/O thread. */
+	qemu_mutex_lock_iothread_impl(__FILE__, __LINE__);
+	cpu_interrupt(qemu_get_cpu((int)cpu_index), EVENT_POLL_APIC);
+	qemu_mutex_unlock_iothread();
+}
+
+/* The poll comes ahead of a virtual interrupt that is due, so the CPU has to look a second time. */
+static void request_poll_and_pause(unsigned int cpu_index, void *context)
+{
+	request_poll(cpu_index, context);
+	cpu_exit(qemu_get_cpu((int)cpu_index));
+}
+
+/*
+ * KVM enters a guest by VMRUN, and runs STGI after each exit. Either ends its block of code, so
+ * the request is served before the next instruction.
+ */
+static void watch_block(uint64_t id, struct block *block)
+{
+	static const uint8_t vmrun[] = { 0x0f, 0x01, 0xd8 }, stgi[] = { 0x0f, 0x01, 0xdc };
+	size_t count = qemu_plugin_tb_n_insns(block);
+	struct instruction *last = count ? qemu_plugin_tb_get_insn(block, count - 1) : NULL;
+	const void *code;
+
+	(void)id;
+	if (!last || qemu_plugin_insn_size(last) != sizeof(vmrun))
+		return;
+
+	code = qemu_plugin_insn_data(last);
+	if (!memcmp(code, vmrun, sizeof(vmrun)))
+		qemu_plugin_register_vcpu_insn_exec_cb(last, request_poll_and_pause,
+						       USES_NO_REGISTERS, NULL);
+	else if (!memcmp(code, stgi, sizeof(stgi)))
+		qemu_plugin_register_vcpu_insn_exec_cb(last, request_poll, USES_NO_REGISTERS, NULL);
+}
+
+int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
+{
+	(void)info, (void)argc, (void)argv;
+	if (qemu_plugin_version == 1)
+		qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block);
+	return 0;
+}
