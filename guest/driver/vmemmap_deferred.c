@@ -40,9 +40,7 @@ void vmemmap_optimize_deferred(struct hstate *h, struct folio *folio)
 	struct folio_run run = { h, folio, 1 };
 	bool full;
 
-	/* Without memory for a page table, what is waiting may provide it. */
-	if (!vmemmap_optimize(&run, &stale) && vmemmap_deferred_release())
-		vmemmap_optimize(&run, &stale);
+	vmemmap_optimize(&run, &stale);
 
 	spin_lock(&waiting_lock);
 	vmemmap_merge(&waiting, &stale);

@@ -5,6 +5,7 @@
 
 #include "batching.h"
 #include "stats.h"
+#include "vmemmap_deferred.h"
 #include "vmemmap_optimize.h"
 
 /* Hot-added memory can hold its own vmemmap, which is not the page allocator's to have. */
@@ -48,12 +49,22 @@ static bool replace_leaf(pmd_t *pmd, struct page *backing, pte_t *table)
 	return still_leaf;
 }
 
+static struct page *alloc_table_without_reclaim(void)
+{
+	return alloc_page((GFP_PGTABLE_KERNEL | __GFP_NOWARN) & ~__GFP_DIRECT_RECLAIM);
+}
+
 /* Sets aside the page tables that one huge page can need, trying as hard as the kernel would. */
 static bool reserve_tables(struct hstate *h, struct list_head *reserve)
 {
 	for (unsigned long offset = 0; offset < vmemmap_size(h); offset += PMD_SIZE) {
-		struct page *page = alloc_page(GFP_PGTABLE_KERNEL);
+		struct page *page = alloc_table_without_reclaim();
 
+		if (!page) {
+			/* The kernel would have freed this vmemmap before it killed for memory. */
+			vmemmap_deferred_release();
+			page = alloc_page(GFP_PGTABLE_KERNEL);
+		}
 		if (!page) {
 			put_pages_list(reserve);
 			return false;
@@ -63,16 +74,16 @@ static bool reserve_tables(struct hstate *h, struct list_head *reserve)
 	return true;
 }
 
-/* Never by the OOM killer: its victim would need the caller's lock to free its huge pages. */
+/* Neither reclaims nor kills: freeing a huge page would need the caller's lock. */
 static pte_t *take_table(struct list_head *reserve)
 {
 	struct page *page = list_first_entry_or_null(reserve, struct page, lru);
 
-	if (!page)
-		return (pte_t *)__get_free_page(GFP_PGTABLE_KERNEL | __GFP_NORETRY | __GFP_NOWARN);
-
-	list_del(&page->lru);
-	return page_address(page);
+	if (page)
+		list_del(&page->lru);
+	else
+		page = alloc_table_without_reclaim();
+	return page ? page_address(page) : NULL;
 }
 
 /* Maps the same memory with PTEs, and adds what needs a flush to @split. */
@@ -110,6 +121,14 @@ static bool split_folio_pmds(struct hstate *h, struct folio *folio, struct list_
 	return true;
 }
 
+static bool needs_split(struct hstate *h, const struct folio *folio)
+{
+	for (unsigned long offset = 0; offset < vmemmap_size(h); offset += PMD_SIZE)
+		if (pmd_leaf(read_settled(pmd_at(vmemmap_start(folio) + offset))))
+			return !hosts_own_vmemmap(folio);
+	return false;
+}
+
 /* The pages at the start of a run that have no PMD left to split. */
 static unsigned int count_split(const struct folio_run *run)
 {
@@ -117,9 +136,8 @@ static unsigned int count_split(const struct folio_run *run)
 	struct folio *folio;
 
 	for_each_run_folio(folio, run) {
-		for (unsigned long offset = 0; offset < vmemmap_size(run->h); offset += PMD_SIZE)
-			if (pmd_leaf(read_settled(pmd_at(vmemmap_start(folio) + offset))))
-				return count;
+		if (needs_split(run->h, folio))
+			break;
 		count++;
 	}
 	return count;

@@ -27,6 +27,9 @@ static atomic_uint reuses;
 static atomic_uint resizes;
 static atomic_bool stopping;
 
+/* Linux miscounts a surplus page that it allocates while the pool is being emptied. */
+static pthread_mutex_t surplus_count_lock = PTHREAD_MUTEX_INITIALIZER;
+
 /* Never zero, which is what a discarded page reads as. */
 static uint64_t mark_of(const char *page)
 {
@@ -92,8 +95,11 @@ static void *use_ordinary_memory(void *unused)
 static void *use_huge_pages(void *unused)
 {
 	while (!stopping) {
-		char *memory = map_pages(RACE_SIZE, HUGE_PAGE);
+		char *memory;
 
+		pthread_mutex_lock(&surplus_count_lock);
+		memory = map_pages(RACE_SIZE, HUGE_PAGE);
+		pthread_mutex_unlock(&surplus_count_lock);
 		hold_marks(memory, RACE_SIZE);
 		for (uint64_t offset = 0; offset < RACE_SIZE; offset += HUGE_PAGE)
 			*frame_of(memory + offset) = true;
@@ -112,7 +118,11 @@ static void race(unsigned int rounds)
 	/* Without reuse the race would prove nothing. */
 	for (; resizes < rounds || reuses < rounds; resizes++) {
 		write_number(POOL_SIZE, RACE_HUGE_PAGES);
+		pthread_mutex_lock(&surplus_count_lock);
 		write_number(POOL_SIZE, 0);
+		pthread_mutex_unlock(&surplus_count_lock);
+		if (resizes % rounds == rounds - 1)
+			fprintf(stderr, "# %u resizes, %u reuses\n", resizes + 1, reuses);
 	}
 	stopping = true;
 	pthread_join(ordinary, NULL);

@@ -55,18 +55,26 @@ static bool is_victim(void)
 	return in_task() && current->pid == READ_ONCE(pid);
 }
 
+static bool is_for_table(gfp_t gfp)
+{
+	gfp_t optional = __GFP_COMP | __GFP_NOWARN | __GFP_DIRECT_RECLAIM;
+
+	return (gfp | optional) == (GFP_KERNEL | __GFP_ZERO | optional);
+}
+
+static bool may_fail(gfp_t gfp)
+{
+	return gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL) ||
+	       (is_for_table(gfp) && !gfpflags_allow_blocking(gfp));
+}
+
 static bool vmemmap_request_fails(gfp_t gfp, uint order)
 {
 	static uint requests;
 
-	if (order > PAGE_ALLOC_COSTLY_ORDER || !(gfp & (__GFP_NORETRY | __GFP_RETRY_MAYFAIL)))
+	if (order > PAGE_ALLOC_COSTLY_ORDER || !may_fail(gfp))
 		return false;
 	return (fail_blocks && order) || (fail_vmemmap && ++requests % fail_vmemmap < 2);
-}
-
-static bool table_request_fails(gfp_t gfp)
-{
-	return fail_tables && (gfp & ~__GFP_COMP) == (GFP_KERNEL | __GFP_ZERO);
 }
 
 /* The arguments are the flags and the order. */
@@ -81,7 +89,7 @@ static int before_allocation(struct kprobe *probe, struct pt_regs *regs)
 	if (order == PMD_SHIFT - PAGE_SHIFT && kill_at && !--kill_at)
 		send_sig(SIGKILL, current, 1);
 
-	if (vmemmap_request_fails(gfp, order) || (!order && table_request_fails(gfp))) {
+	if (vmemmap_request_fails(gfp, order) || (fail_tables && !order && is_for_table(gfp))) {
 		regs->di = (__force unsigned long)(gfp | __GFP_NOWARN);
 		regs->si = IMPOSSIBLE_ORDER;
 	}
