@@ -17,7 +17,6 @@
 
 #define OVERCOMMIT "/proc/sys/vm/nr_overcommit_hugepages"
 
-#define RACE_THREADS	2
 #define RACE_HUGE_PAGES 8
 #define RACE_SIZE	(8 * MIB)
 #define MAX_FRAMES	(64 * GIB / HUGE_PAGE)
@@ -77,61 +76,55 @@ static void hold_marks(char *memory, uint64_t size)
 }
 
 /* Transparent huge pages are of the very size that the pool has just freed. */
-static void use_ordinary_memory(bool transparent)
+static void *use_ordinary_memory(void *unused)
 {
-	char *memory = map_pages(RACE_SIZE, SMALL_PAGE);
+	for (unsigned int round = 0; !stopping; round++) {
+		char *memory = map_pages(RACE_SIZE, SMALL_PAGE);
 
-	if (transparent)
-		madvise(memory, RACE_SIZE, MADV_HUGEPAGE);
-	hold_marks(memory, RACE_SIZE);
-	for (uint64_t offset = 0; offset < RACE_SIZE; offset += HUGE_PAGE)
-		reuses += *frame_of(memory + offset);
-	munmap(memory, RACE_SIZE);
+		if (round % 2)
+			madvise(memory, RACE_SIZE, MADV_HUGEPAGE);
+		hold_marks(memory, RACE_SIZE);
+		for (uint64_t offset = 0; offset < RACE_SIZE; offset += HUGE_PAGE)
+			reuses += *frame_of(memory + offset);
+		munmap(memory, RACE_SIZE);
+	}
+	return unused;
 }
 
 /* A shrink makes these pages surplus, and so they leave the pool by munmap(). */
-static void use_huge_pages(void)
+static void *use_huge_pages(void *unused)
 {
-	char *memory;
+	while (!stopping) {
+		char *memory;
 
-	pthread_mutex_lock(&surplus_count_lock);
-	memory = map_pages(RACE_SIZE, HUGE_PAGE);
-	pthread_mutex_unlock(&surplus_count_lock);
-	hold_marks(memory, RACE_SIZE);
-	for (uint64_t offset = 0; offset < RACE_SIZE; offset += HUGE_PAGE)
-		*frame_of(memory + offset) = true;
-	munmap(memory, RACE_SIZE);
-}
-
-/* Each CPU keeps the pages that it frees, so a thread that used one kind would get its own back. */
-static void *use_both_in_turn(void *unused)
-{
-	for (unsigned int round = 0; !stopping; round++) {
-		use_huge_pages();
-		use_ordinary_memory(round % 4 != 3);
+		pthread_mutex_lock(&surplus_count_lock);
+		memory = map_pages(RACE_SIZE, HUGE_PAGE);
+		pthread_mutex_unlock(&surplus_count_lock);
+		hold_marks(memory, RACE_SIZE);
+		for (uint64_t offset = 0; offset < RACE_SIZE; offset += HUGE_PAGE)
+			*frame_of(memory + offset) = true;
+		munmap(memory, RACE_SIZE);
 	}
 	return unused;
 }
 
 static void race(unsigned int rounds)
 {
-	pthread_t users[RACE_THREADS];
+	pthread_t ordinary, huge;
 
 	write_number(OVERCOMMIT, 64);
-	for (unsigned int i = 0; i < RACE_THREADS; i++)
-		require(!pthread_create(&users[i], NULL, use_both_in_turn, NULL));
+	require(!pthread_create(&ordinary, NULL, use_ordinary_memory, NULL));
+	require(!pthread_create(&huge, NULL, use_huge_pages, NULL));
 	/* Without reuse the race would prove nothing. */
 	for (; resizes < rounds || reuses < rounds; resizes++) {
 		write_number(POOL_SIZE, RACE_HUGE_PAGES);
 		pthread_mutex_lock(&surplus_count_lock);
 		write_number(POOL_SIZE, 0);
 		pthread_mutex_unlock(&surplus_count_lock);
-		if (resizes % rounds == rounds - 1)
-			fprintf(stderr, "# %u resizes, %u reuses\n", resizes + 1, reuses);
 	}
 	stopping = true;
-	for (unsigned int i = 0; i < RACE_THREADS; i++)
-		pthread_join(users[i], NULL);
+	pthread_join(ordinary, NULL);
+	pthread_join(huge, NULL);
 	write_number(OVERCOMMIT, 0);
 }
 
