@@ -12,7 +12,9 @@ pkglibexec_driverdir = $(pkglibexecdir)/driver
 
 BUILT_SOURCES =
 CLEANFILES = pvflush-kernel pvflush-qualify
-EXTRA_DIST = .clang-format .clang-tidy README.md docs examples scripts tests/lib
+EXTRA_DIST = .clang-format .clang-tidy README.md docs scripts tests/lib
+# Not the whole directory: its twin in the build tree holds objects, and would be shipped too.
+EXTRA_DIST += examples/debian examples/domain.xml
 check_PROGRAMS =
 check_DATA =
 dist_man_MANS =
