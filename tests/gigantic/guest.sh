@@ -24,7 +24,7 @@ start_guest() {
 	guest_pid=$!
 	# Subshells do not get a coprocess's own descriptors.
 	exec {to_guest}>&"${COPROC[1]}" {from_guest}<&"${COPROC[0]}"
-	guest true || { echo 'Bail out! The guest did not start' && exit 1; }
+	guest true || bail_out "The guest did not start"
 }
 
 # guest SHELL-TEXT: its output and status.

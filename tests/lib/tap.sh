@@ -64,6 +64,12 @@ check_fails() {
 		"got status $tap_got and '$tap_text', expected $tap_wanted and '$tap_pattern'"
 }
 
+# bail_out REASON: fails and ends a script whose further checks would mean nothing.
+bail_out() {
+	printf 'Bail out! %s\n' "$1"
+	exit 1
+}
+
 finish() {
 	echo "1..$tap_count"
 }

@@ -42,9 +42,8 @@ read_facts() {
 		# shellcheck disable=SC2034 # For the caller.
 		fact[${line%%=*}]=${line#*=}
 	done
-	echo "Bail out! The guest ended early."
 	note "$(<"$scratch/messages")"
-	exit 1
+	bail_out "The guest ended early."
 }
 
 # Waits for $vm, without reading its output, and sets $status and $messages.
