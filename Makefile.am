@@ -7,17 +7,17 @@ ARFLAGS = cr
 
 # pvflush finds its parts beside its own executable, in the build tree and once installed.
 pkglibexec_PROGRAMS =
-pkglibexec_SCRIPTS = pvflush-kernel pvflush-qualify
-pkglibexec_driverdir = $(pkglibexecdir)/driver
+pkglibexec_SCRIPTS =
 
 BUILT_SOURCES =
-CLEANFILES = pvflush-kernel pvflush-qualify
+CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy README.md docs scripts tests/lib
 # Not the whole directory: its twin in the build tree holds objects, and would be shipped too.
 EXTRA_DIST += examples/debian examples/domain.xml
 check_PROGRAMS =
 check_DATA =
 dist_man_MANS =
+staged_trees =
 
 # Criterion programs, and TAP scripts that need no guest.
 unit_tests =
@@ -36,8 +36,10 @@ include vmm/flush/local.am
 include guest/local.am
 include guest/driver/local.am
 include cli/local.am
-include cli/libvirt/local.am
-include cli/qemu/local.am
+include tools/kernels/local.am
+include tools/lab/local.am
+include tools/libvirt/local.am
+include tools/qemu/local.am
 include tests/cli/local.am
 include tests/driver/local.am
 include tests/flush/local.am
@@ -46,39 +48,18 @@ include tests/libvirt/local.am
 include tests/gigantic/local.am
 include tests/vmm/local.am
 
-pvflush-kernel pvflush-qualify: %: scripts/%
-	$(AM_V_GEN)install -m 755 $< $@
-
-# Kbuild and DKMS want the driver's sources in one directory.
-driver_files = $(driver_sources) $(shared_driver_sources)
-dist_pkglibexec_driver_DATA = $(driver_files)
-
-driver/.stamp: $(driver_files) Makefile
-	$(AM_V_GEN)rm -rf driver && mkdir driver && \
-		install -m 644 $(addprefix $(srcdir)/,$(driver_files)) driver && touch $@
-
-# "pvflush qualify" runs the driver's differential test, so that is installed too.
-qualify_sources = $(addprefix $(srcdir)/tests/,lib/host.sh lib/tap.sh driver/lib.sh \
-	driver/differential.test driver/guest/lib.sh driver/guest/differential.sh) \
-	$(wildcard $(srcdir)/tests/driver/module/*)
-qualify_programs = tests/driver/huge-map
-
-qualify/.stamp: $(qualify_sources) $(qualify_programs) Makefile
-	$(AM_V_GEN)rm -rf qualify && \
-		for file in $(qualify_sources:$(srcdir)/%=%); do \
-			install -D -m 644 $(srcdir)/$$file qualify/$$file || exit; \
-		done && \
-		install -D -t qualify/programs/driver $(qualify_programs) && touch $@
-
-all-local: driver/.stamp qualify/.stamp
+# Trees that are put together in the build directory, by a rule for TREE/.stamp, and installed whole.
+all-local: $(staged_trees:=/.stamp)
 
 clean-local:
-	rm -rf driver qualify
+	rm -rf $(staged_trees)
 
-install-data-local: qualify/.stamp
-	rm -rf "$(DESTDIR)$(pkglibexecdir)/qualify"
-	$(INSTALL) -d "$(DESTDIR)$(pkglibexecdir)/qualify"
-	umask 022 && cp -R qualify/* "$(DESTDIR)$(pkglibexecdir)/qualify"
+install-data-local: $(staged_trees:=/.stamp)
+	for tree in $(staged_trees); do \
+		rm -rf "$(DESTDIR)$(pkglibexecdir)/$$tree" && \
+		$(INSTALL) -d "$(DESTDIR)$(pkglibexecdir)/$$tree" && \
+		(umask 022 && cp -R $$tree/* "$(DESTDIR)$(pkglibexecdir)/$$tree") || exit; \
+	done
 
 install-exec-hook:
 	$(MKDIR_P) "$(DESTDIR)$(bindir)"
@@ -86,7 +67,7 @@ install-exec-hook:
 
 uninstall-hook:
 	rm -f "$(DESTDIR)$(bindir)/pvflush"
-	rm -rf "$(DESTDIR)$(pkglibexecdir)/qualify"
+	for tree in $(staged_trees); do rm -rf "$(DESTDIR)$(pkglibexecdir)/$$tree"; done
 
 # The long tests come first, so that a parallel run ends evenly.
 TESTS =

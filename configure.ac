@@ -1,5 +1,5 @@
 AC_INIT([pvflush], [0.1.0])
-AC_CONFIG_SRCDIR([shared/pvflush_abi.h])
+AC_CONFIG_SRCDIR([shared/abi/pvflush_abi.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax no-dist-gzip dist-xz -Wall -Wno-portability])

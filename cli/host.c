@@ -10,9 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli/util/files.h"
-#include "cli/util/strings.h"
-#include "vmm/size.h"
+#include "shared/lib/files.h"
+#include "shared/lib/strings.h"
+#include "shared/lib/size.h"
 
 const char *host_kvm_obstacle(void)
 {

@@ -10,10 +10,10 @@
 #include "cli/guest/kernel.h"
 #include "cli/lab.h"
 #include "cli/session/verdict.h"
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "cli/util/signals.h"
-#include "guest/init/layout.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/lib/signals.h"
+#include "shared/abi/plan.h"
 
 #define LAB_BOOT_CPUS 4
 

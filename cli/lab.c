@@ -10,9 +10,9 @@
 #include "cli/guest/kernel.h"
 #include "cli/host.h"
 #include "cli/launch/launcher.h"
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "guest/init/layout.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/abi/plan.h"
 
 /* The cloud flavour has no 9p. */
 #define LAB_KERNEL	   "6.12-amd64"

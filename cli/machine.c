@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
-#include "cli/util/message.h"
-#include "cli/util/values.h"
+#include "shared/lib/message.h"
+#include "shared/lib/values.h"
 
 #define LAB_MAX_CPUS 64
 

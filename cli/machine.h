@@ -7,8 +7,8 @@
 #include <inttypes.h>
 #include <stdbool.h>
 
-#include "cli/util/strings.h"
-#include "vmm/size.h"
+#include "shared/lib/strings.h"
+#include "shared/lib/size.h"
 
 /* KVM's own ceiling. The host's limit may be lower, and the VMM names it. */
 #define MACHINE_MAX_CPUS 4096

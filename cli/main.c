@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
-#include "cli/util/message.h"
-#include "cli/util/signals.h"
-#include "cli/util/strings.h"
+#include "shared/lib/message.h"
+#include "shared/lib/signals.h"
+#include "shared/lib/strings.h"
 
 const char *argp_program_version = "pvflush " PACKAGE_VERSION;
 

@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "vmm/memory.h"
-#include "vmm/size.h"
+#include "shared/lib/size.h"
 
 /* The caller takes no interrupt during a call. This is about as long as a host preempts it. */
 #define SLICE_NS 10000000U

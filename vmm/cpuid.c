@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 
 #define LEAF_FEATURES	  0x1U
 #define LEAF_INTEL_CACHES 0x4U

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 
 enum ending_kind {
 	ENDING_NONE,

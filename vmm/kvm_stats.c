@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 
 static void add_stat(struct kvm_stats *table, const struct kvm_stats_desc *descriptor)
 {

@@ -3,7 +3,7 @@
 #ifndef PVFLUSH_VMM_LAYOUT_H
 #define PVFLUSH_VMM_LAYOUT_H
 
-#include "vmm/size.h"
+#include "shared/lib/size.h"
 
 /* What a kernel is handed, in RAM below the legacy area. */
 #define LAYOUT_GDT	 0x500U
@@ -29,7 +29,7 @@
 #define LAYOUT_IDENTITY_MAP 0xfffbc000U
 #define LAYOUT_TSS	    0xfffbd000U
 
-#include "vmm/ports.h"
+#include "shared/abi/ports.h"
 
 #define IRQ_FIRST_VIRTIO   16U
 #define VIRTIO_MAX_DEVICES 48U

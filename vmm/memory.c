@@ -9,7 +9,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/layout.h"
 
 #define SMALL_PAGE_SIZE (4 * KIB)

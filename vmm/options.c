@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/flush/flush.h"
 #include "vmm/layout.h"
 

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "vmm/cpulist.h"
+#include "shared/lib/cpulist.h"
 #include "vmm/memory.h"
 
 #define OPTIONS_MAX_DISKS  16U

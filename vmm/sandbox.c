@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "vmm/backing.h"
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 
 static const int system_calls[] = {
 	/* Streams, events, statistics, and the tap device. */

@@ -6,8 +6,8 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-#include "vmm/error.h"
-#include "vmm/size.h"
+#include "shared/lib/error.h"
+#include "shared/lib/size.h"
 
 /* Below a transparent huge page, which would make the whole stack resident. */
 #define STACK_SIZE (256 * KIB)

@@ -8,8 +8,8 @@
 #include "cli/host.h"
 #include "cli/lab.h"
 #include "cli/launch/launcher.h"
-#include "cli/util/message.h"
-#include "cli/util/signals.h"
+#include "shared/lib/message.h"
+#include "shared/lib/signals.h"
 
 struct boots {
 	struct machine *machines;

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "cli/util/message.h"
-#include "guest/bench/catalogue.h"
+#include "shared/lib/message.h"
+#include "shared/abi/catalogue.h"
 
 /* Ten times what every workload gives in all modes over the most rounds. */
 #define MAX_EVENTS 2000000

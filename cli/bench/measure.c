@@ -16,10 +16,10 @@
 #include "cli/job.h"
 #include "cli/lab.h"
 #include "cli/launch/launcher.h"
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "cli/util/process.h"
-#include "cli/util/signals.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/lib/process.h"
+#include "shared/lib/signals.h"
 
 static void workload_command(const struct plan *plan, bool kvm_counters, struct strings *argv)
 {

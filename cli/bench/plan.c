@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/host.h"
-#include "cli/util/message.h"
+#include "shared/lib/message.h"
 #include "guest/bench/knobs.h"
 
 #define DEFAULT_REPEAT	3

@@ -4,7 +4,7 @@
 #define CLI_BENCH_PLAN_H
 
 #include "cli/machine.h"
-#include "guest/bench/catalogue.h"
+#include "shared/abi/catalogue.h"
 
 /* The most entries in any list. */
 #define PLAN_MAX_LIST 64

@@ -5,9 +5,9 @@
 #include "cli/check/findings.h"
 #include "cli/host.h"
 #include "cli/lab.h"
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "cli/util/process.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/lib/process.h"
 
 #define PROBE_TIMEOUT "--timeout=300"
 

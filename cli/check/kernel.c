@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "cli/check/findings.h"
-#include "cli/util/files.h"
+#include "shared/lib/files.h"
 #include "guest/bench/knobs.h"
-#include "shared/pvflush_abi.h"
+#include "shared/abi/pvflush_abi.h"
 
 #define CPUID_1_ECX_HYPERVISOR (1U << 31)
 #define SIGNATURE_SIZE	       12

@@ -4,8 +4,8 @@
 #include "cli/bench/bench.h"
 #include "cli/commands/commands.h"
 #include "cli/launch/launcher.h"
-#include "cli/util/message.h"
-#include "cli/util/values.h"
+#include "shared/lib/message.h"
+#include "shared/lib/values.h"
 
 #define MAX_PAGES  (1U << 30)
 #define MAX_REPEAT 1000

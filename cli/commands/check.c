@@ -4,7 +4,7 @@
 #include "cli/check/findings.h"
 #include "cli/commands/commands.h"
 #include "cli/host.h"
-#include "cli/util/message.h"
+#include "shared/lib/message.h"
 
 enum {
 	OPTION_JSON = 0x200,

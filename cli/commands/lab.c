@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/commands/commands.h"
 #include "cli/lab.h"
-#include "cli/util/message.h"
+#include "shared/lib/message.h"
 
 enum {
 	OPTION_APPEND = 0x200

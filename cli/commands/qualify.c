@@ -7,9 +7,9 @@
 #include "cli/guest/kernel.h"
 #include "cli/host.h"
 #include "cli/launch/launcher.h"
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "cli/util/values.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/lib/values.h"
 
 #define MAX_SEEDS 1000
 

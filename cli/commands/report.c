@@ -6,8 +6,8 @@
 #include "cli/commands/commands.h"
 #include "cli/report/baseline.h"
 #include "cli/report/outputs.h"
-#include "cli/util/message.h"
-#include "cli/util/strings.h"
+#include "shared/lib/message.h"
+#include "shared/lib/strings.h"
 
 enum {
 	OPTION_BASELINE = 0x200,

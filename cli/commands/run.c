@@ -5,8 +5,8 @@
 #include "cli/domain/read.h"
 #include "cli/job.h"
 #include "cli/launch/launcher.h"
-#include "cli/util/message.h"
-#include "cli/util/values.h"
+#include "shared/lib/message.h"
+#include "shared/lib/values.h"
 
 enum {
 	OPTION_KERNEL = 0x200,

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/util/message.h"
+#include "shared/lib/message.h"
 
 /* Well above what the VMM takes, which has its own message. */
 #define MAX_DISKS 256

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/util/message.h"
+#include "shared/lib/message.h"
 
 /* A node's _private points to one of these, or is NULL while nothing in it has been taken. */
 static char taken_in_part, taken_whole;

@@ -11,7 +11,7 @@
 #include <libxml/xpath.h>
 #include <stdbool.h>
 
-#include "cli/util/strings.h"
+#include "shared/lib/strings.h"
 
 struct document {
 	const char *file;

@@ -8,7 +8,7 @@
 
 #include "cli/domain/disks.h"
 #include "cli/domain/document.h"
-#include "cli/util/message.h"
+#include "shared/lib/message.h"
 
 #define MAX_SIZE (UINT64_C(1) << 52)
 

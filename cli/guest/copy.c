@@ -9,10 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "cli/util/process.h"
-#include "cli/util/signals.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/lib/process.h"
+#include "shared/lib/signals.h"
 
 #define LOADER	     "/lib64/ld-linux-x86-64.so.2"
 #define LOADER_CACHE "/etc/ld.so.cache"

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/util/message.h"
-#include "cli/util/strings.h"
+#include "shared/lib/message.h"
+#include "shared/lib/strings.h"
 
 static int compare_paths(const void *left, const void *right)
 {

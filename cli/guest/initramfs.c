@@ -11,9 +11,9 @@
 #include "cli/guest/copy.h"
 #include "cli/guest/cpio.h"
 #include "cli/guest/modules.h"
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "guest/init/layout.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/abi/plan.h"
 
 /* From Debian's busybox-static. */
 #define HOST_BUSYBOX "/bin/busybox"

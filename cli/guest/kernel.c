@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "cli/util/process.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/lib/process.h"
 
 bool kernel_is_name(const char *kernel)
 {

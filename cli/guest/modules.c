@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/util/message.h"
-#include "guest/init/layout.h"
+#include "shared/lib/message.h"
+#include "shared/abi/plan.h"
 
 /* Unpacked here, because an emulated guest is far slower at it. */
 static int add_unpacked(struct cpio *cpio, const char *path, const char *source)

@@ -3,7 +3,7 @@
 #define CLI_GUEST_MODULES_H
 
 #include "cli/guest/cpio.h"
-#include "cli/util/strings.h"
+#include "shared/lib/strings.h"
 
 /*
  * Adds the modules of @requests ("NAME [PARAMETER...]") from @directory, with those that they

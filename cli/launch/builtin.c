@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "cli/launch/launcher.h"
-#include "cli/util/files.h"
-#include "cli/util/message.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
 
 static void add_option(struct strings *argv, const char *name, const char *value)
 {

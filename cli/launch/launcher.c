@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/util/message.h"
-#include "cli/util/process.h"
-#include "cli/util/values.h"
+#include "shared/lib/message.h"
+#include "shared/lib/process.h"
+#include "shared/lib/values.h"
 
 static const struct launcher *const launchers[] = {
 	&launcher_builtin,

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/domain/build.h"
+#include "shared/lib/xml.h"
 #include "cli/launch/launcher.h"
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "vmm/cpulist.h"
-#include "vmm/error.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/lib/cpulist.h"
+#include "shared/lib/error.h"
 
 static void add_memory(xmlNode *domain, const struct machine *machine)
 {

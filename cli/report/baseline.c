@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "cli/report/formats.h"
-#include "cli/util/message.h"
-#include "cli/util/strings.h"
+#include "shared/lib/message.h"
+#include "shared/lib/strings.h"
 
 static bool same_setting(const struct result *one, const struct result *other, enum setting setting)
 {

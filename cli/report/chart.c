@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "cli/util/message.h"
-#include "cli/util/process.h"
-#include "guest/bench/catalogue.h"
+#include "shared/lib/message.h"
+#include "shared/lib/process.h"
+#include "shared/abi/catalogue.h"
 
 /* Okabe and Ito's colours, which colour-blind readers can tell apart. */
 static const char *const colours[MODE_COUNT] = {

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "cli/report/formats.h"
-#include "cli/util/message.h"
-#include "cli/util/strings.h"
+#include "shared/lib/message.h"
+#include "shared/lib/strings.h"
 
 static void write_text(const char *text, FILE *stream)
 {

@@ -5,7 +5,7 @@
 #include "cli/report/chart.h"
 #include "cli/report/formats.h"
 #include "cli/report/notes.h"
-#include "cli/util/message.h"
+#include "shared/lib/message.h"
 
 static const char page_start[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"

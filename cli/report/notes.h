@@ -3,7 +3,7 @@
 #define CLI_REPORT_NOTES_H
 
 #include "cli/report/report.h"
-#include "cli/util/strings.h"
+#include "shared/lib/strings.h"
 
 /* How to read any table. */
 extern const char notes_legend[];

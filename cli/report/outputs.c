@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "cli/report/formats.h"
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "cli/util/process.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/lib/process.h"
 
 enum {
 	OPTION_CSV = 0x300,

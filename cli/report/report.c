@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/util/files.h"
-#include "cli/util/message.h"
-#include "cli/util/strings.h"
+#include "shared/lib/files.h"
+#include "shared/lib/message.h"
+#include "shared/lib/strings.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 

@@ -4,7 +4,7 @@
 #define CLI_REPORT_TABLE_H
 
 #include "cli/report/report.h"
-#include "cli/util/strings.h"
+#include "shared/lib/strings.h"
 
 struct table_column {
 	bool numeric;

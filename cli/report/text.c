@@ -4,7 +4,7 @@
 #include "cli/report/formats.h"
 #include "cli/report/notes.h"
 #include "cli/report/table.h"
-#include "cli/util/message.h"
+#include "shared/lib/message.h"
 
 #define COLUMN_GAP 2
 

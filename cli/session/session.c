@@ -11,9 +11,9 @@
 
 #include "cli/session/streams.h"
 #include "cli/session/terminal.h"
-#include "cli/util/message.h"
-#include "cli/util/process.h"
-#include "cli/util/signals.h"
+#include "shared/lib/message.h"
+#include "shared/lib/process.h"
+#include "shared/lib/signals.h"
 
 /* From SIGTERM to SIGKILL. A lab's is the shorter, so that it can tidy up within its parent's. */
 #define GRACE_SECONDS	  8.0

@@ -10,8 +10,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "cli/util/message.h"
-#include "cli/util/signals.h"
+#include "shared/lib/message.h"
+#include "shared/lib/signals.h"
 
 enum {
 	FROM_GUEST,

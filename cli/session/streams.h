@@ -6,7 +6,7 @@
 #include <poll.h>
 
 #include "cli/job.h"
-#include "guest/init/channel.h"
+#include "shared/abi/channel.h"
 
 #define STREAMS_POLL_COUNT 5
 

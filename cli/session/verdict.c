@@ -8,8 +8,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "cli/util/message.h"
-#include "cli/util/signals.h"
+#include "shared/lib/message.h"
+#include "shared/lib/signals.h"
 
 /* Enough for an oops and the panic that follows it. */
 #define TAIL_BYTES 8192

@@ -9,7 +9,7 @@
 
 #include "guest/bench/knobs.h"
 #include "guest/bench/report.h"
-#include "vmm/size.h"
+#include "shared/lib/size.h"
 
 #define KVM_COUNTER_PORT 0x610
 #define PAGE_BYTES	 (4 * KIB)

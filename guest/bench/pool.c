@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "guest/bench/report.h"
-#include "vmm/size.h"
+#include "shared/lib/size.h"
 
 static int64_t pool_number(const char *pool, const char *file)
 {

@@ -3,7 +3,7 @@
 #ifndef GUEST_BENCH_SETTINGS_H
 #define GUEST_BENCH_SETTINGS_H
 
-#include "guest/bench/catalogue.h"
+#include "shared/abi/catalogue.h"
 
 /* Notes everything that a workload may change. */
 void settings_save(void);

@@ -12,7 +12,7 @@
 #ifndef GUEST_BENCH_TRIAL_H
 #define GUEST_BENCH_TRIAL_H
 
-#include "guest/bench/catalogue.h"
+#include "shared/abi/catalogue.h"
 #include "guest/bench/counters.h"
 #include "guest/bench/report.h"
 

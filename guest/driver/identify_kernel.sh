@@ -37,6 +37,6 @@ is_checked() {
 	esac
 }
 
-driver=$(defined "$(dirname "$0")/version.h" PVFLUSH_DRIVER_VERSION)
+driver=$(defined "$(dirname "$0")/core/version.h" PVFLUSH_DRIVER_VERSION)
 id=$release:$(echo "$build $driver" | sha256sum | cut -c1-12)
 if is_checked; then echo "$id checked"; else echo "$id unchecked"; fi

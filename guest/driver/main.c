@@ -2,14 +2,14 @@
 /* Load and unload, in order. */
 #include <linux/module.h>
 
-#include "features.h"
-#include "flush_timer.h"
-#include "hooks.h"
-#include "hvo.h"
-#include "hypercall.h"
-#include "pin.h"
-#include "sysfs.h"
-#include "version.h"
+#include "core/features.h"
+#include "flush/timer.h"
+#include "core/hooks.h"
+#include "hugetlb/hvo.h"
+#include "flush/hypercall.h"
+#include "pin/pin.h"
+#include "core/sysfs.h"
+#include "core/version.h"
 
 static void stop_features(void)
 {

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "guest/init/layout.h"
+#include "shared/abi/plan.h"
 
 static int read_list(const char *path, char ***list)
 {

@@ -18,7 +18,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "guest/init/layout.h"
+#include "shared/abi/plan.h"
 
 #define DEVICE_POLL_US 10000
 #define DEVICE_POLLS   3000

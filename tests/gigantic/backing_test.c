@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "shared/batch_builder.h"
+#include "shared/abi/batch_builder.h"
 #include "vmm/backing.h"
 #include "vmm/memory.h"
-#include "vmm/size.h"
+#include "shared/lib/size.h"
 
 #define PAGE	    (4 * KIB)
 #define REGION	    (64 * MIB)

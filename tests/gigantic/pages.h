@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "vmm/size.h"
+#include "shared/lib/size.h"
 
 #define SMALL_PAGE (4 * KIB)
 #define HUGE_PAGE  (2 * MIB)

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/sandbox.h"
 
 /* The wait status of a confined child that makes one call. None of them could do anything. */

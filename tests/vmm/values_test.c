@@ -2,8 +2,8 @@
 /* Sizes, CPU lists, and the layout of RAM. */
 #include <criterion/criterion.h>
 
-#include "vmm/cpulist.h"
-#include "vmm/error.h"
+#include "shared/lib/cpulist.h"
+#include "shared/lib/error.h"
 #include "vmm/layout.h"
 #include "vmm/memory.h"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "vmm/boot/handover.h"
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/layout.h"
 #include "vmm/options.h"
 

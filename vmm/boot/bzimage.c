@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The header of a bzImage, as Linux's Documentation/arch/x86/boot.rst describes it. */
 #include "vmm/boot/kernel.h"
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/layout.h"
 
 #define SECTOR_SIZE    512U

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The second serial port, for --channel serial. */
-#include "vmm/ports.h"
+#include "shared/abi/ports.h"
 
 DefinitionBlock ("", "SSDT", 2, "PVFLSH", "CHANNEL", 1)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "vmm/boot/kernel.h"
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/layout.h"
 
 #define XEN_NOTE_GUEST_OS 6U

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/layout.h"
 #include "vmm/signature.h"
 

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "vmm/file.h"
+#include "shared/lib/file.h"
 
 #define KERNEL_MAX_SEGMENTS 16U
 

@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 #include "vmm/ending.h"
-#include "vmm/file.h"
+#include "shared/lib/file.h"
 #include "vmm/thread.h"
 
 /* A serial port gives a byte at a time. Waiting for more spares a wake-up and a write for each. */

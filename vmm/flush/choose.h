@@ -3,7 +3,7 @@
 #ifndef PVFLUSH_VMM_FLUSH_CHOOSE_H
 #define PVFLUSH_VMM_FLUSH_CHOOSE_H
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/flush/selftest/selftest.h"
 
 #define ENGINE_COUNT 2

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "shared/pvflush_abi.h"
+#include "shared/abi/pvflush_abi.h"
 #include "vmm/flush/vcpu_set.h"
 
 struct memory;

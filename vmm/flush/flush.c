@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "vmm/backing.h"
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/flush/choose.h"
 #include "vmm/flush/engine.h"
 #include "vmm/flush/hypercall.h"

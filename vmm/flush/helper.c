@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/flush/engine.h"
 #include "vmm/flush/relay.h"
 

@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shared/pvflush_abi.h"
-#include "vmm/error.h"
+#include "shared/abi/pvflush_abi.h"
+#include "shared/lib/error.h"
 #include "vmm/flush/msr.h"
 
 /* From the Hyper-V Top-Level Functional Specification. */

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "vmm/backing.h"
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/flush/engine.h"
 #include "vmm/memory.h"
 

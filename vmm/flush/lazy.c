@@ -12,7 +12,7 @@
 #include <stddef.h>
 #include <sys/ioctl.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/flush/engine.h"
 #include "vmm/flush/msr.h"
 #include "vmm/memory.h"

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 
 struct relay {
 	struct helper_vcpu *helper;

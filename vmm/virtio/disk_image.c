@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/signature.h"
 
 /* By the names that qemu-img has for them. */

@@ -6,7 +6,7 @@
 #include <linux/virtio_fs.h>
 
 #include "vmm/virtio/device.h"
-#include "vmm/virtio/virtiofsd.h"
+#include "shared/lib/virtiofsd.h"
 
 /* One for urgent requests, and one for the rest. */
 #define VIRTIO_FS_QUEUES 2U

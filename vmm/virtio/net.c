@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 
 enum {
 	QUEUE_RECEIVE,

@@ -13,7 +13,7 @@
 
 #include "guest/bench/pool.h"
 #include "guest/bench/trial.h"
-#include "shared/pvflush_pin_timing.h"
+#include "shared/abi/pvflush_pin_timing.h"
 
 struct subject {
 	int device;

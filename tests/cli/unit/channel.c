@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "guest/init/channel.h"
+#include "shared/abi/channel.h"
 
 static struct channel loop;
 

@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 #include <criterion/redirect.h>
 
-#include "cli/util/message.h"
-#include "cli/util/values.h"
+#include "shared/lib/message.h"
+#include "shared/lib/values.h"
 
 TestSuite(values, .init = cr_redirect_stderr);
 

@@ -11,7 +11,7 @@
 
 #include <stdatomic.h>
 
-#include "shared/batch_builder.h"
+#include "shared/abi/batch_builder.h"
 #include "tests/flush/guest/layout.h"
 
 #define PTE_USER_WRITABLE 0x67ULL /* also present, accessed and dirty */

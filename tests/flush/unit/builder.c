@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shared/batch_builder.h"
+#include "shared/abi/batch_builder.h"
 #include "tests/flush/unit/fixture.h"
 
 #define PAGE	 ((uint64_t)PVFLUSH_PAGE_SIZE)

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/flush/msr.h"
 
 #define PAGE 4096U

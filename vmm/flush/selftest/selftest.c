@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "vmm/error.h"
+#include "shared/lib/error.h"
 #include "vmm/flush/selftest/machine.h"
 
 #define KICK_SIGNAL SIGURG

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Gives huge pages that leave the pool back to the host. Nothing here may be put off: once the
+ * page allocator has a page, a discard would destroy its next owner's data.
+ */
+#include <linux/mm.h>
+
+#include "backing/backing.h"
+#include "hugetlb/batching.h"
+#include "flush/hypercall.h"
+#include "hugetlb/pool_exit.h"
+
+/* As many as suit the stack of an interrupt, which can free a surplus page. */
+#define MAX_EXTENTS 32
+
+static bool enabled;
+
+/* The pool hands out neighbours in either direction. */
+static bool join(struct pvflush_extent *extent, u64 address, u64 length)
+{
+	if (address + length == extent->address)
+		extent->address = address;
+	else if (address != extent->address + extent->length)
+		return false;
+
+	extent->length += length;
+	return true;
+}
+
+void discard_run(const struct folio_run *run, bool may_sleep)
+{
+	struct pvflush_extent extents[MAX_EXTENTS];
+	u64 length = huge_page_size(run->h);
+	struct folio *folio;
+	size_t count = 0;
+
+	if (!READ_ONCE(enabled))
+		return;
+
+	/* A discard that fails has been counted, and only leaves the host its memory in use. */
+	for_each_run_folio(folio, run) {
+		u64 address = PFN_PHYS(folio_pfn(folio));
+
+		populate_forget(address);
+		if (count && join(&extents[count - 1], address, length))
+			continue;
+		if (count == MAX_EXTENTS) {
+			backing_submit(PVFLUSH_OP_DISCARD, extents, count, may_sleep);
+			count = 0;
+		}
+		extents[count++] = (struct pvflush_extent){ address, length };
+	}
+	backing_submit(PVFLUSH_OP_DISCARD, extents, count, may_sleep);
+}
+
+int discard_start(struct reason *why)
+{
+	int error = hypercall_require(PVFLUSH_FEATURE_DISCARD, "discard (see --reclaim)", why);
+
+	if (error)
+		return error;
+	if (!hvo_is_batching())
+		return refuse(why, -ENODEV, "it needs the hooks of the feature hvo");
+	if (want_init_on_free())
+		return refuse(why, -EOPNOTSUPP, "init_on_free would touch every page again");
+
+	WRITE_ONCE(enabled, true);
+	return 0;
+}
+
+void discard_stop(void)
+{
+	WRITE_ONCE(enabled, false);
+	hooks_wait_for_wrappers();
+}

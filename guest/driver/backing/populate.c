@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Populates a 1 GiB page just before the kernel zeroes it, which it does when a task first
+ * touches the page, and with init_on_alloc also when the pool gets it. A page that is not about
+ * to be written stays unbacked.
+ */
+#include <linux/mm.h>
+#include <linux/version.h>
+
+#include "backing/backing.h"
+#include "hugetlb/linux_6_1/gigantic.h"
+#include "core/hooks.h"
+#include "flush/hypercall.h"
+#include "core/support.h"
+
+struct compact_control;
+
+/* The first 64 TiB. Pages above are populated every time. */
+#define TRACKED_PAGES (1UL << 16)
+
+/* A hint, which saves the host a walk over memory that it has backed already. */
+static DECLARE_BITMAP(populated, TRACKED_PAGES);
+
+static struct hook_set *installed;
+static bool enabled;
+
+int populate_extents(const struct pvflush_extent *extents, size_t count)
+{
+	if (!READ_ONCE(enabled))
+		return -ENODEV;
+	return backing_submit(PVFLUSH_OP_POPULATE, extents, count, true);
+}
+
+void populate_forget(phys_addr_t address)
+{
+	if (address >> PUD_SHIFT < TRACKED_PAGES)
+		clear_bit(address >> PUD_SHIFT, populated);
+}
+
+/* A failure needs no handling: the zeroing then faults the memory in. */
+static void before_zeroing(unsigned long pfn, unsigned long pages)
+{
+	struct pvflush_extent extent = { PFN_PHYS(pfn), PUD_SIZE };
+	unsigned long index = pfn / GIGANTIC_PAGES;
+	bool tracked = index < TRACKED_PAGES;
+
+	if (pages != GIGANTIC_PAGES || !IS_ALIGNED(pfn, GIGANTIC_PAGES))
+		return;
+	if (tracked && test_bit(index, populated))
+		return;
+	if (!populate_extents(&extent, 1) && tracked)
+		set_bit(index, populated);
+}
+
+/*
+ * The last step of alloc_contig_range(), when the range is isolated and known to be free. At its
+ * start the range is one candidate of many, and most of those may fail.
+ */
+DEFINE_HOOK(unsigned long, isolate_freepages_range,
+	    (struct compact_control * control, unsigned long start_pfn, unsigned long end_pfn),
+	    (control, start_pfn, end_pfn))
+{
+	if (want_init_on_alloc(0) && !want_init_on_free())
+		before_zeroing(start_pfn, end_pfn - start_pfn);
+	return call_original(isolate_freepages_range)(control, start_pfn, end_pfn);
+}
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
+DEFINE_HOOK(void, clear_huge_page, (struct page * page, unsigned long address, unsigned int pages),
+	    (page, address, pages))
+{
+	before_zeroing(page_to_pfn(page), pages);
+	call_original(clear_huge_page)(page, address, pages);
+}
+
+static struct hook hooks[] = { HOOK(isolate_freepages_range), HOOK(clear_huge_page) };
+#else
+DEFINE_HOOK(void, folio_zero_user, (struct folio * folio, unsigned long address), (folio, address))
+{
+	before_zeroing(folio_pfn(folio), folio_nr_pages(folio));
+	call_original(folio_zero_user)(folio, address);
+}
+
+static struct hook hooks[] = { HOOK(isolate_freepages_range), HOOK(folio_zero_user) };
+#endif
+
+int populate_start(struct reason *why)
+{
+	int error = hypercall_require(PVFLUSH_FEATURE_POPULATE, "populate", why);
+
+	error = error ?: support_check_hugetlb(why);
+	error = error ?: hooks_install(hooks, ARRAY_SIZE(hooks), &installed, why);
+	WRITE_ONCE(enabled, !error);
+	return error;
+}
+
+void populate_stop(void)
+{
+	WRITE_ONCE(enabled, false);
+	hooks_remove(installed);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Wrappers around kernel functions. Only hooks.c knows that ftrace puts them in place. */
+#ifndef PVFLUSH_HOOKS_H
+#define PVFLUSH_HOOKS_H
+
+#include "core/symbols.h"
+
+struct hook {
+	struct symbol original;
+	void *entry;
+	unsigned long site;
+};
+
+/* Hooks that are installed and removed together. A function can have only one hook. */
+struct hook_set;
+
+/*
+ * Starts the body of a wrapper for the kernel function @name, which gets @parameters and can
+ * pass them on with call_original(name)(...). A wrapper may sleep where the original may.
+ */
+#define DEFINE_HOOK(type, name, parameters, arguments)                          \
+	DEFINE_KERNEL_CALL(type, original_##name, parameters);                  \
+	static __always_inline type name##_wrapper parameters;                  \
+	static type name##_entry parameters                                     \
+	{                                                                       \
+		int ticket __attribute__((cleanup(hook_leave))) = hook_enter(); \
+                                                                                \
+		return name##_wrapper arguments;                                \
+	}                                                                       \
+	static __always_inline type name##_wrapper parameters
+
+#define call_original(name) kernel_call(original_##name)
+
+/* Rows for hooks_install(). */
+#define HOOK(name) HOOK_AS(name, #name)
+#define HOOK_AS(name, symbol_name)                                            \
+	{                                                                     \
+		.original = KERNEL_FUNCTION_AS(original_##name, symbol_name), \
+		.entry = name##_entry                                         \
+	}
+
+int hook_enter(void);
+void hook_leave(const int *ticket);
+
+/* Installs all of @hooks or none. They must stay in memory until the module is gone. */
+int hooks_install(struct hook *hooks, size_t count, struct hook_set **set, struct reason *why);
+
+/* Later calls go to the originals. Wrappers may still be running. */
+void hooks_remove(struct hook_set *set);
+
+/* Waits for the wrappers that have begun: any that begins later sees the caller's stores. */
+void hooks_wait_for_wrappers(void);
+
+/* With every set removed, waits until no task can still be in the module's code. */
+void hooks_wait_until_unused(void);
+
+#endif

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/btf.h>
+#include <linux/ctype.h>
+#include <linux/err.h>
+#include <linux/string.h>
+
+#include "core/kernel_types.h"
+#include "core/symbols.h"
+
+#define NOT_FOUND LONG_MIN
+
+DEFINE_KERNEL_CALL(struct btf *, bpf_get_btf_vmlinux, (void));
+DEFINE_KERNEL_CALL(s32, btf_find_by_name_kind, (const struct btf *btf, const char *name, u8 kind));
+DEFINE_KERNEL_CALL(const char *, btf_name_by_offset, (const struct btf *btf, u32 offset));
+
+/* Stays NULL in a kernel without BTF. The kernel never frees it. */
+static const struct btf *kernel_btf;
+
+static int open_btf(struct reason *why)
+{
+	static const struct symbol functions[] = {
+		KERNEL_FUNCTION(bpf_get_btf_vmlinux),
+		KERNEL_FUNCTION(btf_find_by_name_kind),
+		KERNEL_FUNCTION(btf_name_by_offset),
+	};
+	const struct btf *btf;
+
+	if (kernel_btf || !IS_ENABLED(CONFIG_DEBUG_INFO_BTF))
+		return 0;
+
+	/* Not by symbols_bind(), which would come back here for their prototypes. */
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
+		unsigned long address;
+		int error = symbol_find(functions[i].name, &address, why);
+
+		if (error)
+			return error;
+		symbol_set_target(&functions[i], address);
+	}
+
+	btf = kernel_call(bpf_get_btf_vmlinux)();
+	if (IS_ERR_OR_NULL(btf))
+		return refuse(why, -EINVAL, "the kernel cannot read its own BTF");
+	kernel_btf = btf;
+	return 0;
+}
+
+static const struct btf_type *type_at(u32 id)
+{
+	return btf_type_by_id(kernel_btf, id);
+}
+
+static const char *name_at(u32 offset)
+{
+	return kernel_call(btf_name_by_offset)(kernel_btf, offset);
+}
+
+static const struct btf_type *find_type(const char *name, u8 kind)
+{
+	s32 id = kernel_call(btf_find_by_name_kind)(kernel_btf, name, kind);
+
+	return id < 0 ? NULL : type_at(id);
+}
+
+/* Prototypes */
+
+static size_t word_length(const char *text)
+{
+	size_t length = 0;
+
+	while (isalnum(text[length]) || text[length] == '_')
+		length++;
+	return length;
+}
+
+static const char *next_token(const char *text)
+{
+	text = skip_spaces(text);
+	while (str_has_prefix(text, "const") == word_length(text) && word_length(text))
+		text = skip_spaces(text + word_length(text));
+	return text;
+}
+
+/* Moves *@text past @tokens, if they come next. */
+static bool take(const char **text, const char *tokens)
+{
+	const char *start = next_token(*text);
+	size_t length = str_has_prefix(start, tokens);
+
+	if (!length || (word_length(tokens) && word_length(start + length)))
+		return false;
+	*text = start + length;
+	return true;
+}
+
+/* BTF has the compiler's names for integers. */
+static const char *usual_spelling(const char *name)
+{
+	static const char *const spellings[][2] = {
+		{ "long int", "long" },
+		{ "long unsigned int", "unsigned long" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+		if (!strcmp(name, spellings[i][0]))
+			return spellings[i][1];
+	return name;
+}
+
+static bool take_base_type(const char **text, const struct btf_type *type)
+{
+	const char *name = name_at(type->name_off);
+
+	switch (btf_kind(type)) {
+	case BTF_KIND_UNKN:
+		return take(text, "void");
+	case BTF_KIND_INT:
+		return take(text, usual_spelling(name));
+	case BTF_KIND_TYPEDEF:
+		return take(text, name);
+	case BTF_KIND_STRUCT:
+	case BTF_KIND_FWD:
+		return take(text, "struct") && take(text, name);
+	case BTF_KIND_ENUM:
+		return take(text, "enum") && take(text, name);
+	default:
+		return false;
+	}
+}
+
+static bool take_type(const char **text, u32 id)
+{
+	const struct btf_type *type = type_at(id);
+	unsigned int stars = 0;
+	bool same;
+
+	for (; btf_is_ptr(type) || btf_kind(type) == BTF_KIND_CONST; type = type_at(type->type))
+		stars += btf_is_ptr(type);
+
+	for (same = take_base_type(text, type); same && stars; stars--)
+		same = take(text, "*");
+	return same;
+}
+
+static bool is_same_prototype(const char *text, const struct btf_type *prototype)
+{
+	const struct btf_param *parameters = btf_params(prototype);
+	u16 count = btf_vlen(prototype);
+
+	if (!take_type(&text, prototype->type) || !take(&text, "(") ||
+	    (!count && !take(&text, "void")))
+		return false;
+
+	for (u16 i = 0; i < count; i++) {
+		if ((i && !take(&text, ",")) || !take_type(&text, parameters[i].type))
+			return false;
+
+		/* The parameter's name. */
+		text = next_token(text);
+		text += word_length(text);
+	}
+	return take(&text, ")");
+}
+
+int kernel_types_check_function(const char *symbol, const char *prototype, struct reason *why)
+{
+	const struct btf_type *function;
+	int error = open_btf(why);
+
+	/* BTF leaves out the compiler's clones, such as NAME.part.0. Only tests can check those. */
+	if (error || !kernel_btf || strchr(symbol, '.'))
+		return error;
+
+	function = find_type(symbol, BTF_KIND_FUNC);
+	if (!function)
+		return refuse(why, -ENOENT, "the kernel's BTF has no function %s", symbol);
+	if (!is_same_prototype(prototype, type_at(function->type)))
+		return refuse(why, -EINVAL, "the kernel's %s is not %s", symbol, prototype);
+	return 0;
+}
+
+/* Layouts */
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the structure's unnamed members are nested. */
+static long offset_of_member(const struct btf_type *type, const char *name)
+{
+	const struct btf_member *member = btf_members(type);
+
+	for (; member < btf_members(type) + btf_vlen(type); member++) {
+		long offset = __btf_member_bit_offset(type, member) / BITS_PER_BYTE;
+		const struct btf_type *inner = type_at(member->type);
+
+		if (!strcmp(name_at(member->name_off), name))
+			return offset;
+
+		if (!member->name_off && btf_type_is_struct(inner)) {
+			long inner_offset = offset_of_member(inner, name);
+
+			if (inner_offset != NOT_FOUND)
+				return offset + inner_offset;
+		}
+	}
+	return NOT_FOUND;
+}
+
+static long value_of_member(const struct btf_type *type, const char *name)
+{
+	const struct btf_enum *member = btf_enum(type);
+
+	for (; member < btf_enum(type) + btf_vlen(type); member++)
+		if (!strcmp(name_at(member->name_off), name))
+			return member->val;
+	return NOT_FOUND;
+}
+
+static long measure(const struct layout *layout)
+{
+	bool is_enum = layout->kind == LAYOUT_VALUE;
+	const struct btf_type *type =
+		find_type(layout->type, is_enum ? BTF_KIND_ENUM : BTF_KIND_STRUCT);
+
+	if (!type)
+		return NOT_FOUND;
+	if (layout->kind == LAYOUT_SIZE)
+		return type->size;
+	return is_enum ? value_of_member(type, layout->member) :
+			 offset_of_member(type, layout->member);
+}
+
+int kernel_types_check_layouts(const struct layout *layouts, size_t count, struct reason *why)
+{
+	int error = open_btf(why);
+
+	if (error || !kernel_btf)
+		return error;
+
+	for (const struct layout *layout = layouts; layout < layouts + count; layout++)
+		if (measure(layout) != layout->value)
+			return refuse(why, -EINVAL, "the kernel's layout of %s differs in %s",
+				      layout->type, layout->member);
+	return 0;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The one place that decides whether the driver may touch this kernel. Both return 0, or an
+ * error with the reason that features/ shows.
+ */
+#ifndef PVFLUSH_SUPPORT_H
+#define PVFLUSH_SUPPORT_H
+
+#include "core/reason.h"
+
+/* For any hook or hypercall. */
+int support_check_kernel(struct reason *why);
+
+/* For the hugetlb hooks, which also rely on what the functions of a point release do. */
+int support_check_hugetlb(struct reason *why);
+
+#endif

@@ -1,0 +1,363 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Linux 6.1 optimises and restores one huge page at a time, and the loops that do so are
+ * inlined. Hooks on the outer functions open a scope; hooks on the per-page functions gather
+ * batches. A batch always ends inside the kernel's loop, under the same resize_lock.
+ */
+#include <linux/bootmem_info.h>
+#include <linux/sched/signal.h>
+
+#include "hugetlb/batching.h"
+#include "hugetlb/free_worker.h"
+#include "hugetlb/linux_6_1/gigantic.h"
+#include "hugetlb/linux_6_1/release.h"
+#include "core/stats.h"
+#include "hugetlb/surplus.h"
+#include "hugetlb/vmemmap_address.h"
+#include "hugetlb/linux_6_1/vmemmap_deferred.h"
+#include "hugetlb/linux_6_1/vmemmap_optimize.h"
+#include "hugetlb/vmemmap_restore.h"
+
+DEFINE_KERNEL_CALL(void, put_page_bootmem, (struct page * page));
+
+/* A resize or a demotion: both hand new pages to the pool with free_huge_page(). */
+struct growth {
+	struct scope scope;
+	/* The page whose optimisation has just been left out. */
+	struct page *newest;
+	/* Pages that count in the pool's total, but are on no free list yet. */
+	struct list_head held;
+	unsigned int held_count;
+	struct hstate *held_pool;
+	/* For a resize: the persistent pages wanted, on the node if one is named. */
+	unsigned long target;
+	int nid;
+};
+
+static void growth_open(struct growth *growth, enum scope_kind kind, struct hstate *h)
+{
+	*growth = (struct growth){ .held = LIST_HEAD_INIT(growth->held) };
+	scope_open(&growth->scope, kind, h);
+}
+
+static struct growth *growth_of(struct scope *scope)
+{
+	if (!scope || (scope->kind != SCOPE_RESIZE && scope->kind != SCOPE_DEMOTE))
+		return NULL;
+	return container_of(scope, struct growth, scope);
+}
+
+static void publish_held(struct growth *growth)
+{
+	struct folio *folio, *next;
+
+	if (!growth->held_count)
+		return;
+
+	series_optimize(growth->held_pool, &growth->held);
+	list_for_each_entry_safe(folio, next, &growth->held, lru) {
+		list_del_init(&folio->lru);
+		series_publish(folio);
+	}
+	growth->held_count = 0;
+}
+
+/* Optimising */
+
+void series_optimize(struct hstate *h, struct list_head *folios)
+{
+	struct stale_vmemmap stale = STALE_VMEMMAP_INIT(stale);
+	struct folio_run run = { h, list_first_entry(folios, struct folio, lru) };
+	struct folio *folio;
+
+	list_for_each_entry(folio, folios, lru)
+		run.count++;
+
+	while (run.count && hvo_is_enabled()) {
+		/* What one round frees pays for the next. A page that even so fails stays as it is. */
+		unsigned int done = vmemmap_optimize(&run, &stale) ?: 1;
+
+		vmemmap_release(&stale);
+		for (run.count -= done; done; done--)
+			run.first = list_next_entry(run.first, lru);
+	}
+}
+
+/* Allocating a gigantic page can make new small ones, to replace those that are in its way. */
+static bool is_collecting(const struct scope *scope, const struct hstate *h)
+{
+	return scope && scope->collecting && (scope->h == h || scope->kind == SCOPE_DEMOTE);
+}
+
+DEFINE_HOOK(void, hugetlb_vmemmap_optimize, (struct hstate * h, struct page *head), (h, head))
+{
+	struct scope *scope = scope_current();
+	struct growth *growth = growth_of(scope);
+
+	if (is_collecting(scope, h)) {
+		if (growth) {
+			growth->newest = head;
+			growth->held_pool = h;
+		}
+	} else if (hvo_is_batching() && hvo_is_enabled()) {
+		vmemmap_optimize_deferred(h, page_folio(head));
+	} else {
+		call_original(hugetlb_vmemmap_optimize)(h, head);
+	}
+}
+
+static bool ends_gigantic_page(struct hstate *h, struct page *page)
+{
+	return IS_ALIGNED(page_to_pfn(page) + pages_per_huge_page(h), PUD_SIZE >> PAGE_SHIFT);
+}
+
+DEFINE_HOOK(void, free_huge_page, (struct page * page), (page))
+{
+	struct growth *growth = growth_of(scope_current());
+
+	if (!growth || growth->newest != page) {
+		call_original(free_huge_page)(page);
+		return;
+	}
+
+	growth->newest = NULL;
+	list_add_tail(&page->lru, &growth->held);
+	growth->held_count++;
+	if (growth->scope.kind == SCOPE_DEMOTE && ends_gigantic_page(growth->held_pool, page))
+		publish_held(growth);
+}
+
+void series_publish(struct folio *folio)
+{
+	call_original(free_huge_page)(&folio->page);
+}
+
+/* Unlocked, because a wrong answer only moves the end of a batch: the kernel's loop decides. */
+static bool wants_more(const struct growth *growth, struct hstate *h)
+{
+	unsigned long total = growth->nid == NUMA_NO_NODE ?
+				      READ_ONCE(h->nr_huge_pages) :
+				      READ_ONCE(h->nr_huge_pages_node[growth->nid]);
+	long persistent = (long)(total - READ_ONCE(h->surplus_huge_pages));
+
+	return (persistent < 0 || persistent < growth->target) && !signal_pending(current);
+}
+
+/* The kernel asks for one page, and gets a batch. Its loop goes by the pool's counters. */
+DEFINE_HOOK(int, alloc_pool_huge_page,
+	    (struct hstate * h, nodemask_t *allowed, nodemask_t *exhausted),
+	    (h, allowed, exhausted))
+{
+	struct growth *growth = growth_of(scope_find(SCOPE_RESIZE, h));
+	int allocated;
+
+	if (!growth || !hvo_is_enabled())
+		return call_original(alloc_pool_huge_page)(h, allowed, exhausted);
+
+	/* Not later: it may wait for memory hot-plug, which waits for pages that are held back. */
+	hvo_hold_key();
+	/* The kernel would have this memory by now. */
+	vmemmap_deferred_release();
+
+	growth->scope.collecting = true;
+	do {
+		cond_resched();
+		allocated = call_original(alloc_pool_huge_page)(h, allowed, exhausted);
+	} while (allocated && growth->held_count < batch_limit(h) && wants_more(growth, h));
+	growth->scope.collecting = false;
+
+	/* The batch frees vmemmap that the kernel would have had by now, so let it try again. */
+	if (!allocated && growth->held_count) {
+		if (exhausted)
+			nodes_clear(*exhausted);
+		allocated = 1;
+	}
+	publish_held(growth);
+	return allocated;
+}
+
+DEFINE_HOOK(ssize_t, __nr_hugepages_store_common,
+	    (bool obey_policy, struct hstate *h, int nid, unsigned long count, size_t length),
+	    (obey_policy, h, nid, count, length))
+{
+	struct growth growth;
+	ssize_t result;
+
+	if (!hvo_is_batching())
+		return call_original(__nr_hugepages_store_common)(obey_policy, h, nid, count,
+								  length);
+
+	growth_open(&growth, SCOPE_RESIZE, h);
+	growth.target = count;
+	growth.nid = nid;
+	result = call_original(__nr_hugepages_store_common)(obey_policy, h, nid, count, length);
+	scope_close(&growth.scope);
+	return result;
+}
+
+DEFINE_HOOK(ssize_t, demote_store,
+	    (struct kobject * kobj, struct kobj_attribute *file, const char *text, size_t length),
+	    (kobj, file, text, length))
+{
+	struct growth growth;
+	ssize_t result;
+
+	if (!hvo_is_batching() || !hvo_is_enabled())
+		return call_original(demote_store)(kobj, file, text, length);
+
+	hvo_hold_key();
+	growth_open(&growth, SCOPE_DEMOTE, NULL);
+	growth.scope.collecting = true;
+	result = call_original(demote_store)(kobj, file, text, length);
+	publish_held(&growth);
+	scope_close(&growth.scope);
+	return result;
+}
+
+/* Reservations */
+
+DEFINE_HOOK(int, hugetlb_acct_memory, (struct hstate * h, long pages), (h, pages))
+{
+	struct reservation reservation;
+	int error;
+
+	if (!in_task() || !hvo_is_batching())
+		return call_original(hugetlb_acct_memory)(h, pages);
+
+	reservation_begin(&reservation, h, pages);
+	error = call_original(hugetlb_acct_memory)(h, pages);
+	reservation_end(&reservation);
+	return error;
+}
+
+DEFINE_HOOK(struct page *, alloc_surplus_huge_page,
+	    (struct hstate * h, gfp_t gfp, int nid, nodemask_t *nodes), (h, gfp, nid, nodes))
+{
+	return (struct page *)surplus_alloc(h, gfp, nid, nodes);
+}
+
+struct folio *series_alloc_surplus(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes)
+{
+	struct page *page = call_original(alloc_surplus_huge_page)(h, gfp, nid, nodes);
+
+	/* Vmemmap that the kernel would have freed by now may be what is missing. */
+	if (!page && vmemmap_deferred_release())
+		page = call_original(alloc_surplus_huge_page)(h, gfp, nid, nodes);
+	return (struct folio *)page;
+}
+
+/* Freeing */
+
+/*
+ * In a scope for their pool the kernel frees pages off a list, one call each, so the pages to
+ * come can be read from the first. The list's head is on a stack, and so is no struct page.
+ */
+static unsigned int count_ahead(struct hstate *h, struct folio *first)
+{
+	const struct list_head *next = first->lru.next;
+	unsigned int count = 1;
+
+	while (count < batch_limit(h) && next != &first->lru &&
+	       is_vmemmap_address((unsigned long)next)) {
+		next = next->next;
+		count++;
+	}
+	return count;
+}
+
+/*
+ * Restores a run that starts at @folio, so that the kernel finds nothing to do for its pages but
+ * to free them. Returns its length. A first page that cannot be restored is a run of its own: the
+ * kernel tries again, and keeps it as a surplus page if that fails.
+ */
+static unsigned int prepare_run(struct hstate *h, struct folio *folio, unsigned int count)
+{
+	struct folio_run run = { h, folio, count };
+
+	run.count = vmemmap_restore(&run, true);
+	if (!run.count) {
+		stat_add(STAT_RESTORE_NO_MEMORY, !folio_test_hugetlb_raw_hwp_unreliable(folio));
+		run.count = 1;
+	}
+	pool_exit(&run, true);
+	return run.count;
+}
+
+DEFINE_HOOK(void, update_and_free_page, (struct hstate * h, struct page *page, bool atomic),
+	    (h, page, atomic))
+{
+	struct scope *scope = atomic ? NULL : scope_current();
+	struct folio *folio = page_folio(page);
+
+	if (scope && scope->h == h && !scope->collecting) {
+		if (!scope->prepared)
+			scope->prepared = prepare_run(h, folio, count_ahead(h, folio));
+		scope->prepared--;
+	} else if (hvo_is_batching()) {
+		if (!atomic)
+			prepare_run(h, folio, 1);
+		else if (!HPageVmemmapOptimized(page)) /* or else it comes to the worker */
+			pool_exit(&(struct folio_run){ h, folio, 1 }, false);
+	}
+	if (!release_restored(h, page) && !gigantic_free(h, page, !atomic))
+		call_original(update_and_free_page)(h, page, atomic);
+}
+
+void series_free(struct hstate *h, struct list_head *folios)
+{
+	struct folio *folio, *next;
+	struct scope scope;
+
+	scope_open(&scope, SCOPE_FREE, h);
+	list_for_each_entry_safe(folio, next, folios, lru) {
+		update_and_free_page_wrapper(h, &folio->page, false);
+		cond_resched();
+	}
+	scope_close(&scope);
+}
+
+DEFINE_HOOK(void, free_hpage_workfn, (struct work_struct * work), (work))
+{
+	if (hvo_is_batching())
+		free_worker_run();
+	else
+		call_original(free_hpage_workfn)(work);
+}
+
+void series_drain(void)
+{
+	vmemmap_deferred_drain();
+}
+
+void series_free_boot_vmemmap(struct page *page)
+{
+	if (page->index == SECTION_INFO || page->index == MIX_SECTION_INFO)
+		kernel_call(put_page_bootmem)(page);
+}
+
+void series_count_vmemmap(long pages)
+{
+	/* This series keeps no such count. */
+}
+
+int series_bind(struct reason *why)
+{
+	static const struct symbol put = KERNEL_FUNCTION(put_page_bootmem);
+
+	return symbols_bind(&put, 1, why) ?: release_bind(why);
+}
+
+static struct hook hooks[] = {
+	HOOK(__nr_hugepages_store_common),
+	HOOK(demote_store),
+	/* GCC splits off all of it but the test for zero pages, and keeps both parameters. */
+	HOOK_AS(hugetlb_acct_memory, "hugetlb_acct_memory.part.0"),
+	HOOK(alloc_pool_huge_page),
+	HOOK(alloc_surplus_huge_page),
+	HOOK(hugetlb_vmemmap_optimize),
+	HOOK(free_huge_page),
+	HOOK(update_and_free_page),
+	HOOK(free_hpage_workfn),
+};
+
+const struct series series = { .hooks = hooks, .hook_count = ARRAY_SIZE(hooks) };

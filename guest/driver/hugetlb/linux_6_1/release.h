@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* On Linux 6.1, the last steps of a huge page that has left the pool and has all its vmemmap. */
+#ifndef PVFLUSH_RELEASE_H
+#define PVFLUSH_RELEASE_H
+
+#include <linux/hugetlb.h>
+
+#include "core/reason.h"
+
+/* What use as a huge page can leave behind, and the page allocator would report. */
+#define LEFTOVER_FLAGS                                                                       \
+	(BIT(PG_active) | BIT(PG_dirty) | BIT(PG_error) | BIT(PG_locked) | BIT(PG_private) | \
+	 BIT(PG_referenced) | BIT(PG_writeback))
+
+int release_bind(struct reason *why);
+
+/*
+ * Makes a plain compound page of a healthy one that the page allocator is to have. False for a
+ * page that is poisoned or may be CMA's, which the kernel can still free, even if its destructor
+ * has been changed by then.
+ */
+bool release_from_hugetlb(struct hstate *h, struct page *head);
+
+/*
+ * For the hook on update_and_free_page(). Frees a 2 MiB page whose vmemmap has just been restored,
+ * without the kernel's pass over tails that are known to be clean. Otherwise returns false.
+ */
+bool release_restored(struct hstate *h, struct page *head);
+
+#endif

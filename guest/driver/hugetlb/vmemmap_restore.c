@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "hugetlb/vmemmap_restore.h"
+#include "hugetlb/batching.h"
+#include "core/stats.h"
+#include "hugetlb/vmemmap.h"
+#include "hugetlb/vmemmap_address.h"
+#include "hugetlb/vmemmap_pages.h"
+
+#define WORDS_PER_STRUCT (sizeof(struct page) / sizeof(long))
+
+/*
+ * Only the first few tails have fields of their own, and they are in the page that was kept. All
+ * that are restored are alike, so one of them is held in registers and nothing needs reading.
+ */
+static void fill_tails(struct page *structs, struct folio *folio)
+{
+	const unsigned long *model = (unsigned long *)folio_page(folio, STRUCTS_PER_PAGE - 1);
+	unsigned long tail[WORDS_PER_STRUCT], *next = (unsigned long *)structs;
+
+#pragma GCC unroll 8
+	for (unsigned int word = 0; word < WORDS_PER_STRUCT; word++)
+		tail[word] = model[word];
+
+	/* The zone and the node stay. A flag of that one page must not spread to the others. */
+	tail[offsetof(struct page, flags) / sizeof(long)] &= ~PAGEFLAGS_MASK;
+
+	for (unsigned int i = 0; i < STRUCTS_PER_PAGE; i++)
+#pragma GCC unroll 8
+		for (unsigned int word = 0; word < WORDS_PER_STRUCT; word++)
+			*next++ = tail[word];
+}
+
+static void unalias_tails(struct folio *folio, struct list_head *pages, struct stale_vmemmap *stale)
+{
+	unsigned long start = vmemmap_start(folio) + PAGE_SIZE, address = start;
+	struct page *page;
+	pte_t *pte = NULL;
+
+	list_for_each_entry(page, pages, lru)
+		fill_tails(page_address(page), folio);
+
+	/* A CPU that finds a new PTE must find the tails behind it. */
+	smp_wmb();
+
+	mmap_read_lock(kernel_mm);
+	list_for_each_entry(page, pages, lru) {
+		pte = pte_at(address, pte);
+		set_pte(pte, mk_pte(page, PAGE_KERNEL));
+		address += PAGE_SIZE;
+	}
+	mmap_read_unlock(kernel_mm);
+	cover(stale, start, address);
+}
+
+static bool restore_tails(struct hstate *h, struct folio *folio, int nid, bool may_reclaim,
+			  struct stale_vmemmap *stale)
+{
+	gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_THISNODE | __GFP_NOWARN;
+	LIST_HEAD(pages);
+
+	/* Once a restored page waits to be freed, ending the batch is better than reclaim. */
+	if (stale->end || !may_reclaim)
+		gfp &= ~__GFP_DIRECT_RECLAIM;
+
+	if (!vmemmap_pages_allocate(vmemmap_size(h) / PAGE_SIZE, nid, gfp, &pages))
+		return false;
+
+	unalias_tails(folio, &pages, stale);
+	return true;
+}
+
+/* Only after the flush: until then a CPU may read an alias, and must take it for one. */
+static void mark_restored(const struct folio_run *run)
+{
+	struct folio *folio;
+	int restored = 0;
+
+	for_each_run_folio(folio, run) {
+		if (folio_test_hugetlb_vmemmap_optimized(folio)) {
+			folio_clear_hugetlb_vmemmap_optimized(folio);
+			restored++;
+		}
+		cond_resched();
+	}
+	add_key_references(-restored);
+	stat_batch(BATCH_RESTORE, huge_page_order(run->h), restored);
+}
+
+unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim)
+{
+	struct stale_vmemmap stale = STALE_VMEMMAP_INIT(stale);
+	struct folio_run done = { run->h, run->first, 0 };
+	struct folio *folio;
+
+	for_each_run_folio(folio, run) {
+		int nid = folio_nid(folio);
+
+		if (folio_test_hugetlb_vmemmap_optimized(folio)) {
+			hvo_hold_key();
+			/* A page whose poisoned parts are unknown is never freed. */
+			if (folio_test_hugetlb_raw_hwp_unreliable(folio))
+				break;
+			if (!restore_tails(run->h, folio, nid, may_reclaim, &stale))
+				break;
+			cond_resched();
+		}
+		done.count++;
+	}
+
+	if (stale.end) {
+		vmemmap_release(&stale);
+		mark_restored(&done);
+	}
+	return done.count;
+}

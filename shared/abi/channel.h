@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The framed byte stream between pvflush on the host and its init in the guest. Both ends use
+ * this code, and come from one build, so the format is private.
+ */
+#ifndef SHARED_ABI_CHANNEL_H
+#define SHARED_ABI_CHANNEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CHANNEL_PAYLOAD_MAX 32768U
+#define CHANNEL_HEADER_SIZE 4U
+#define CHANNEL_FRAME_MAX   (CHANNEL_HEADER_SIZE + CHANNEL_PAYLOAD_MAX)
+
+/*
+ * The guest may be this far ahead of the host's writes, on stdout and on stderr each. The host can
+ * therefore always take a frame, and one stalled stream holds up nothing else.
+ */
+#define CHANNEL_OUTPUT_WINDOW (4 * CHANNEL_PAYLOAD_MAX)
+
+enum frame_type {
+	/* From the guest. */
+	FRAME_STARTED = 0xf0, /* The host sends nothing earlier: a tty would echo it. */
+	FRAME_WANT_INPUT, /* number: the host may send one FRAME_INPUT of at most that size */
+	FRAME_STDOUT,
+	FRAME_STDERR,
+	FRAME_EXIT, /* number: the command's status */
+	FRAME_SETUP_FAILED, /* text */
+
+	/* From the host. */
+	FRAME_INPUT, /* empty at the end of the input */
+	FRAME_STDOUT_WRITTEN, /* number: that many bytes of the window are free again */
+	FRAME_STDERR_WRITTEN,
+	FRAME_SIGNAL, /* number */
+	FRAME_WINDOW_SIZE, /* number: rows << 16 | columns */
+	FRAME_POWER_OFF, /* All output has arrived, so none can be cut off. */
+};
+
+struct frame {
+	enum frame_type type;
+	size_t length;
+	const uint8_t *payload; /* valid until channel_consume() */
+};
+
+/* Both descriptors are non-blocking. */
+struct channel {
+	int in_fd;
+	int out_fd;
+	size_t received;
+	size_t queued;
+	uint8_t inbox[CHANNEL_FRAME_MAX];
+	uint8_t outbox[3 * CHANNEL_FRAME_MAX];
+};
+
+/* True if a frame of any size can be queued, and still leave room for frames that carry numbers. */
+bool channel_has_room(const struct channel *channel);
+
+/* False if the frame does not fit. */
+bool channel_queue(struct channel *channel, enum frame_type type, const void *payload,
+		   size_t length);
+bool channel_queue_number(struct channel *channel, enum frame_type type, uint32_t number);
+
+/* Each moves what it can without waiting. False once the other end is gone. */
+bool channel_send(struct channel *channel);
+bool channel_receive(struct channel *channel);
+
+/* 1 with the oldest frame, 0 if it is still incomplete, or -1 if the stream holds no frames. */
+int channel_peek(const struct channel *channel, struct frame *frame);
+void channel_consume(struct channel *channel, const struct frame *frame);
+
+/* Zero if the payload is no number. */
+uint32_t frame_number(const struct frame *frame);
+
+#endif

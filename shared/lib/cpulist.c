@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "shared/lib/cpulist.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "shared/lib/error.h"
+
+static bool take_number(const char **cursor, unsigned long *number)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)**cursor))
+		return false;
+	*number = strtoul(*cursor, &end, 10);
+	*cursor = end;
+	return true;
+}
+
+static bool take_range(const char **cursor, unsigned long *first, unsigned long *last)
+{
+	while (**cursor == ' ')
+		++*cursor;
+	if (!take_number(cursor, first))
+		return false;
+	*last = *first;
+	if (**cursor != '-')
+		return true;
+	++*cursor;
+	return take_number(cursor, last) && *first <= *last;
+}
+
+int cpulist_parse(struct cpulist *list, const char *text, uint32_t highest, struct error *error)
+{
+	const char *cursor = text;
+	unsigned long first, last;
+
+	list->count = 0;
+	do {
+		if (!take_range(&cursor, &first, &last) || (*cursor && *cursor != ','))
+			return error_set(error, "'%s' is not a list such as 0-3,8", text);
+		if (last > highest)
+			return error_set(error, "'%s' goes above %u", text, highest);
+		if (last - first >= CPULIST_MAX - list->count)
+			return error_set(error, "'%s' has more than %u entries", text, CPULIST_MAX);
+		while (first <= last)
+			list->ids[list->count++] = (uint32_t)first++;
+	} while (*cursor++);
+	return 0;
+}

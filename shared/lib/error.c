@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "shared/lib/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void append_cause(struct error *error, const char *cause)
+{
+	size_t length = strlen(error->message);
+	size_t room = sizeof(error->message) - length;
+
+	/* A message that is cut short says so. */
+	if ((size_t)snprintf(error->message + length, room, ": %s", cause) >= room)
+		memcpy(error->message + sizeof(error->message) - 4, "...", 4);
+}
+
+int error_set(struct error *error, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(error->message, sizeof(error->message), format, arguments);
+	va_end(arguments);
+	return -1;
+}
+
+int error_errno(struct error *error, const char *format, ...)
+{
+	int cause = errno;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(error->message, sizeof(error->message), format, arguments);
+	va_end(arguments);
+	append_cause(error, strerror(cause));
+	errno = cause;
+	return -1;
+}
+
+int error_prefix(struct error *error, const char *format, ...)
+{
+	struct error cause = *error;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(error->message, sizeof(error->message), format, arguments);
+	va_end(arguments);
+	append_cause(error, cause.message);
+	return -1;
+}

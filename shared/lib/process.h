@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef SHARED_LIB_PROCESS_H
+#define SHARED_LIB_PROCESS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "shared/lib/strings.h"
+
+/*
+ * Starts @argv with @input and @output as its stdin and stdout. It dies with us, and has a
+ * session of its own, so that a terminal's signals reach us alone. -1 after a message.
+ */
+pid_t process_start(const struct strings *argv, int input, int output);
+
+/*
+ * Runs a short tool and returns its status, as a shell gives it. *@output is what it printed, less
+ * the last newline, and is the caller's to free. Its stderr is ours unless @quiet.
+ */
+int process_capture(const char *const *argv, bool quiet, char **output);
+
+/* A wait status as a shell gives it. */
+int process_status(int wait_status);
+
+#endif

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "shared/lib/size.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "shared/lib/error.h"
+
+#define DIGITS "0123456789"
+
+static const char *const unit_names[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+
+#define UNIT_COUNT (sizeof(unit_names) / sizeof(unit_names[0]))
+
+/* 0 if @suffix is no unit. */
+static uint64_t parse_unit(const char *suffix)
+{
+	if (!*suffix)
+		return MIB;
+	for (unsigned int i = 0; i < UNIT_COUNT; i++) {
+		if (toupper((unsigned char)*suffix) != unit_names[i][0])
+			continue;
+		if (!suffix[1] || !strcasecmp(suffix, unit_names[i]) ||
+		    (i > 0 && !strcasecmp(suffix + 1, "B")))
+			return UINT64_C(1) << (10 * i);
+	}
+	return 0;
+}
+
+/* 0.DIGITS of @unit, rounded down. From the last digit up, so that nothing overflows. */
+static uint64_t fraction_of(uint64_t unit, const char *digits, size_t count)
+{
+	uint64_t bytes = 0;
+
+	while (count--)
+		bytes = (bytes + (uint64_t)(digits[count] - '0') * unit) / 10;
+	return bytes;
+}
+
+int size_parse(const char *text, uint64_t *bytes, struct error *error)
+{
+	const char *whole = text + strspn(text, " ");
+	size_t whole_digits = strspn(whole, DIGITS);
+	const char *fraction = whole + whole_digits + (whole[whole_digits] == '.');
+	size_t fraction_digits = strspn(fraction, DIGITS);
+	const char *suffix = fraction + fraction_digits;
+	uint64_t unit = parse_unit(suffix + strspn(suffix, " "));
+	uint64_t size = 0;
+
+	if (!unit || whole_digits + fraction_digits == 0)
+		return error_set(error, "'%s' is not a size; write it like 512M, 4G or 1.5GiB",
+				 text);
+	for (size_t i = 0; i < whole_digits; i++) {
+		if (__builtin_mul_overflow(size, 10, &size) ||
+		    __builtin_add_overflow(size, (uint64_t)(whole[i] - '0') * unit, &size) ||
+		    size > INT64_MAX)
+			return error_set(error, "the size '%s' is too large", text);
+	}
+	size += fraction_of(unit, fraction, fraction_digits);
+	if (!size)
+		return error_set(error, "the size '%s' is zero", text);
+	*bytes = size;
+	return 0;
+}
+
+struct size_text size_format(uint64_t bytes)
+{
+	struct size_text result;
+	unsigned int unit = 0;
+
+	for (; bytes && bytes % 1024 == 0 && unit + 1 < UNIT_COUNT; unit++)
+		bytes /= 1024;
+	snprintf(result.text, sizeof(result.text), "%" PRIu64 " %s", bytes, unit_names[unit]);
+	return result;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Strings and lists of strings. Running out of memory aborts, so nothing here fails. */
+#ifndef SHARED_LIB_STRINGS_H
+#define SHARED_LIB_STRINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Owns its strings. A zeroed one is empty; otherwise items ends with NULL, as an argv does. */
+struct strings {
+	char **items;
+	size_t count;
+};
+
+__attribute__((returns_nonnull)) void *checked(void *allocation);
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);
+
+void strings_add(struct strings *list, const char *text);
+__attribute__((format(printf, 2, 3))) void strings_addf(struct strings *list, const char *format,
+							...);
+/* @texts ends with NULL, or is NULL. */
+void strings_add_all(struct strings *list, const char *const *texts);
+#define strings_append(list, ...) strings_add_all(list, (const char *[]){ __VA_ARGS__, NULL })
+void strings_extend(struct strings *list, const struct strings *more);
+/* Adds the parts of @text between any of @separators, and skips empty ones. */
+void strings_split(struct strings *list, const char *text, const char *separators);
+
+bool strings_contain(const struct strings *list, const char *text);
+/* As one line that a shell reads back as the same words. */
+void strings_print_quoted(const struct strings *list, FILE *stream);
+void strings_free(struct strings *list);
+
+#endif

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "shared/lib/virtiofsd.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "shared/lib/error.h"
+#include "shared/lib/file.h"
+
+#define VIRTIOFSD "/usr/lib/qemu/virtiofsd"
+
+int virtiofsd_check(const char *directory, struct error *error)
+{
+	int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_set(error, "%m");
+	close(fd);
+	if (access(VIRTIOFSD, X_OK))
+		return error_errno(error, "cannot run " VIRTIOFSD " (from qemu-system-common)");
+	return 0;
+}
+
+/*
+ * The server wants a listening socket, and serves its first client only. The name
+ * is abstract, which leaves no file but is open to other users. With no backlog
+ * there is room for one client, so if we get in without waiting, we are that one.
+ */
+static bool connect_first(int listener, int client)
+{
+	struct sockaddr_un storage = { .sun_family = AF_UNIX };
+	struct sockaddr *name = (struct sockaddr *)&storage;
+	socklen_t length = sizeof(storage);
+
+	return listener >= 0 && client >= 0 && !bind(listener, name, sizeof(sa_family_t)) &&
+	       !getsockname(listener, name, &length) && !listen(listener, 0) &&
+	       !fcntl(client, F_SETFL, O_NONBLOCK) && !connect(client, name, length) &&
+	       !fcntl(client, F_SETFL, 0);
+}
+
+static bool write_text(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	return fd >= 0 && !file_write_all(fd, text, strlen(text));
+}
+
+/*
+ * The server must be root to build its sandbox, so an ordinary user becomes root
+ * of a user namespace. No one may drop groups there, and the server exits if it
+ * cannot; so that call does nothing, and it keeps the groups that the user has.
+ */
+static bool enter_user_namespace(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	char user[32], group[32];
+
+	snprintf(user, sizeof(user), "0 %u 1", geteuid());
+	snprintf(group, sizeof(group), "0 %u 1", getegid());
+	return filter && !unshare(CLONE_NEWUSER) && write_text("/proc/self/uid_map", user) &&
+	       write_text("/proc/self/setgroups", "deny") &&
+	       write_text("/proc/self/gid_map", group) &&
+	       !seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(setgroups), 0) &&
+	       !seccomp_load(filter);
+}
+
+#define SOURCE_OPTION_SIZE (sizeof("source=") + 2 * (size_t)PATH_MAX)
+
+/* The server needs an absolute path, and takes a bare comma for the end of it. */
+static bool make_source_option(char option[SOURCE_OPTION_SIZE], const char *directory)
+{
+	char *end = stpcpy(option, "source=");
+	char path[PATH_MAX];
+
+	if (!realpath(directory, path))
+		return false;
+	for (const char *next = path; *next; next++) {
+		if (*next == ',' || *next == '\\')
+			*end++ = '\\';
+		*end++ = *next;
+	}
+	*end = '\0';
+	return true;
+}
+
+/* In the child. Returns only on failure. */
+static void become_server(const char *directory, int listener, struct error *error)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	char socket_option[32], source_option[SOURCE_OPTION_SIZE];
+	sigset_t none;
+
+	if (geteuid() && !enter_user_namespace()) {
+		error_errno(error, "cannot make the user namespace that virtiofsd needs");
+		return;
+	}
+	/* The VMM's streams and its terminal's signals are not the server's. */
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	setsid();
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+
+	snprintf(socket_option, sizeof(socket_option), "--fd=%d", listener);
+	if (!fcntl(listener, F_SETFD, 0) && make_source_option(source_option, directory))
+		execl(VIRTIOFSD, "virtiofsd", socket_option, "--rlimit-nofile=0", "-o",
+		      source_option, "-o", "log_level=err,announce_submounts", (char *)NULL);
+	error_errno(error, "cannot run " VIRTIOFSD);
+}
+
+int virtiofsd_serve(struct virtiofsd *server, const char *directory, int listener,
+		    struct error *error)
+{
+	int messages[2];
+	pid_t child;
+
+	if (pipe2(messages, O_CLOEXEC | O_NONBLOCK))
+		return error_errno(error, "cannot make a pipe for virtiofsd");
+	child = fork();
+	if (child < 0)
+		return error_errno(error, "cannot start virtiofsd");
+	if (!child) {
+		dup2(messages[1], STDERR_FILENO);
+		become_server(directory, listener, error);
+		dprintf(STDERR_FILENO, "%s\n", error->message);
+		_exit(EXIT_FAILURE);
+	}
+	close(listener);
+	close(messages[1]);
+	server->messages = messages[0];
+	return 0;
+}
+
+int virtiofsd_start(struct virtiofsd *server, const char *directory, struct error *error)
+{
+	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	server->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (!connect_first(listener, server->socket))
+		return error_errno(error, "cannot make a socket for virtiofsd");
+	return virtiofsd_serve(server, directory, listener, error);
+}
+
+int virtiofsd_explain_end(const struct virtiofsd *server, struct error *error)
+{
+	char text[512] = "";
+
+	if (read(server->messages, text, sizeof(text) - 1) <= 0)
+		return error_set(error, "virtiofsd has ended");
+	return error_set(error, "virtiofsd has ended: %.*s", (int)strcspn(text, "\n"), text);
+}

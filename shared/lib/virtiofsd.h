@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Starts the file server of a shared directory. */
+#ifndef SHARED_LIB_VIRTIOFSD_H
+#define SHARED_LIB_VIRTIOFSD_H
+
+struct error;
+
+struct virtiofsd {
+	int socket; /* for vhost-user */
+	int messages; /* its standard error, where it complains even of an orderly end */
+};
+
+/* Whether @directory and the server are there. */
+int virtiofsd_check(const char *directory, struct error *error);
+
+/* The server ends when the VMM does. */
+int virtiofsd_start(struct virtiofsd *server, const char *directory, struct error *error);
+
+/* The same for another program's client, which connects to @listener. That is closed here. */
+int virtiofsd_serve(struct virtiofsd *server, const char *directory, int listener,
+		    struct error *error);
+
+/* Once the socket has closed: fills @error with the server's own words, and returns -1. */
+int virtiofsd_explain_end(const struct virtiofsd *server, struct error *error);
+
+#endif

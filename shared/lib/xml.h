@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Building a domain's XML with libxml2, which does all the escaping. */
+#ifndef SHARED_LIB_XML_H
+#define SHARED_LIB_XML_H
+
+#include <libxml/tree.h>
+#include <stdint.h>
+
+/* xml_add(parent, "name", "attribute", "value", ...) adds a last child, and returns it. */
+#define xml_add(parent, ...) xml_add_element(parent, (const char *[]){ __VA_ARGS__, NULL })
+xmlNode *xml_add_element(xmlNode *parent, const char *const *name_and_attributes);
+
+void xml_add_text(xmlNode *element, const char *text);
+
+/* Gives the last child of <devices> a PCI slot. Each root port that libvirt would add slows the boot. */
+void xml_place_on_root_bus(xmlNode *device);
+
+struct number_text {
+	char text[24];
+};
+
+struct number_text xml_number(uint64_t number);
+
+/* As UTF-8, for the caller to free. */
+char *xml_to_text(xmlNode *element);
+
+#endif

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "tools/libvirt/definition.h"
+
+#include <libxml/parser.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "shared/lib/xml.h"
+#include "tools/libvirt/shares.h"
+#include "shared/lib/message.h"
+#include "shared/lib/strings.h"
+
+static xmlNode *add_port(xmlNode *devices, const char *kind, const char *socket)
+{
+	xmlNode *port = xml_add(devices, kind, "type", "unix");
+
+	xml_add(port, "source", "mode", "connect", "path", socket);
+	return port;
+}
+
+static void add_ports(xmlNode *devices, const char *channel, const struct additions *additions)
+{
+	xml_add(add_port(devices, "serial", additions->console_socket), "target", "port", "0");
+	if (channel && !strcmp(channel, "serial"))
+		xml_add(add_port(devices, "serial", additions->channel_socket), "target", "port",
+			"1");
+	else if (channel)
+		xml_add(add_port(devices, "channel", additions->channel_socket), "target", "type",
+			"virtio", "name", "pvflush");
+}
+
+static void add_shares(xmlNode *devices, const struct request *request)
+{
+	for (size_t i = 0; i < request->shares.count; i++) {
+		xmlNode *share = xml_add(devices, "filesystem", "type", "mount");
+		char *tag = share_tag(i);
+		char *socket = format_text("%s/%s", request->directory, tag);
+
+		xml_add(share, "driver", "type", "virtiofs");
+		xml_add(share, "source", "socket", socket);
+		xml_add(share, "target", "dir", tag);
+		xml_place_on_root_bus(share);
+		free(socket);
+		free(tag);
+	}
+}
+
+/*
+ * The system's daemon would run QEMU under an account that cannot enter the user's directories,
+ * and hand the kernel and the disks over to that account.
+ */
+static void run_as_caller(xmlNode *domain)
+{
+	xmlNode *label =
+		xml_add(domain, "seclabel", "type", "static", "model", "dac", "relabel", "no");
+	char *ids = format_text("+%u:+%u", geteuid(), getegid());
+
+	xml_add_text(xml_add(label, "label"), ids);
+	free(ids);
+}
+
+char *definition_complete(const struct request *request, const struct additions *additions)
+{
+	xmlDoc *document = xmlReadDoc(BAD_CAST request->xml, NULL, "UTF-8",
+				      XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOBLANKS);
+	xmlNode *domain = xmlDocGetRootElement(document);
+	xmlNode *devices = xmlFirstElementChild(domain);
+	char *text = NULL;
+
+	while (devices && !xmlStrEqual(devices->name, BAD_CAST "devices"))
+		devices = xmlNextElementSibling(devices);
+
+	if (devices) {
+		xml_add_text(xml_add(domain, "name"), additions->name);
+		add_ports(devices, request->channel, additions);
+		add_shares(devices, request);
+		if (additions->run_as_caller)
+			run_as_caller(domain);
+		text = xml_to_text(domain);
+	} else {
+		notice("libvirt needs well-formed XML with <devices>; paths and kernel options must be UTF-8, without control characters");
+	}
+	xmlFreeDoc(document);
+	return text;
+}
