@@ -1,20 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# Shared by the driver's tests, on the host. Two variables change what they run on:
-#   PVFLUSH_TEST_KERNELS   kernels, in place of each script's own choice
-#   PVFLUSH_TEST_MACHINE   options of "pvflush run", in place of --vmm=emulator. What does not
-#                          depend on the transport runs ten times as fast there as in the lab.
+# Shared by the driver's tests, on the host. PVFLUSH_TEST_MACHINE holds options of "pvflush run", in
+# place of --vmm=emulator, where what needs no hypercall runs ten times as fast as in the lab.
 
 # shellcheck source=tests/lib/host.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/host.sh"
 
 # shellcheck disable=SC2034 # For the scripts that source this.
 read -ra machine <<<"${PVFLUSH_TEST_MACHINE:---vmm=emulator}"
-
-# kernels DEFAULT...
-kernels() {
-	echo "${PVFLUSH_TEST_KERNELS:-$*}"
-}
 
 # test_modules KERNEL: prints a directory with the modules of module/, kept between runs.
 test_modules() {

@@ -19,6 +19,45 @@ first_host_cpu() {
 	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
 }
 
+# table_kernels oldest|newest|folders|all [FLAVOUR]: names for --kernel, from the support table.
+# "folders" is the first row of each folder of hooks. The newest is the last of those.
+table_kernels() {
+	awk -v choice="$1" -v flavour="${2:+-$2}" '
+		/^#/ || !NF { next }
+		choice == "all" || !seen[$2]++ { names[++n] = $1 flavour }
+		END {
+			if (!n || choice !~ /^(oldest|newest|folders|all)$/)
+				exit 1
+			for (i = choice == "newest" ? n : 1; i <= (choice == "oldest" ? 1 : n); i++)
+				print names[i]
+		}' "$build/driver/kernels.table" || {
+		# In a command substitution, exit would leave the caller with nothing to test.
+		echo "no '$1' kernels in $build/driver/kernels.table" >&2
+		kill $$
+	}
+}
+
+# kernels CHOICE [FLAVOUR]: the same, for a test to loop over. PVFLUSH_TEST_MATRIX=full makes it
+# every row, and PVFLUSH_TEST_KERNELS names the kernels outright.
+kernels() {
+	if [ -n "${PVFLUSH_TEST_KERNELS:-}" ]; then
+		xargs -n 1 <<<"$PVFLUSH_TEST_KERNELS"
+	elif full_matrix; then
+		table_kernels all "${2:-}"
+	else
+		table_kernels "$@"
+	fi
+}
+
+full_matrix() {
+	[ "${PVFLUSH_TEST_MATRIX:-}" = full ]
+}
+
+# series_of KERNEL: the two numbers that a name or a release begins with.
+series_of() {
+	grep -oE '^[0-9]+\.[0-9]+' <<<"$1"
+}
+
 # prepare_kernels KERNEL...: fills the cache ahead of a lab, where building a driver takes many minutes.
 prepare_kernels() {
 	local kernel
