@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/strings.h"
 #include "shared/lib/size.h"
 

@@ -10,7 +10,7 @@
 #include "cli/guest/kernel.h"
 #include "cli/lab.h"
 #include "cli/session/verdict.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/lib/signals.h"
 #include "shared/abi/plan.h"
@@ -119,7 +119,7 @@ static int deliver(const char *staged, const char *path)
 {
 	size_t size = 0;
 	char *data = read_file(staged, &size);
-	int status = size ? output_write(path, data, size) : STATUS_OK;
+	int status = size ? reported(output_write(path, data, size, &cause)) : STATUS_OK;
 
 	free(data);
 	return status;
@@ -167,9 +167,9 @@ static int launch(const struct machine *machine, const struct kernel *kernel,
 
 static int check_outputs(const struct machine *machine)
 {
-	if (machine->stats && output_check(machine->stats))
+	if (machine->stats && reported(output_check(machine->stats, &cause)))
 		return STATUS_USAGE;
-	return machine->console ? output_check(machine->console) : STATUS_OK;
+	return machine->console ? reported(output_check(machine->console, &cause)) : STATUS_OK;
 }
 
 int job_run(const struct machine *machine, const struct job *job)
@@ -182,7 +182,13 @@ int job_run(const struct machine *machine, const struct job *job)
 
 	if (!status) {
 		signals_hold();
-		scratch = scratch_create();
+		scratch = ({
+			struct error cause;
+			char *made = scratch_create(&cause);
+			if (!made)
+				error_report(&cause);
+			made;
+		});
 		status = scratch ? STATUS_OK : STATUS_FAILED;
 	}
 	if (!status) {

@@ -10,7 +10,7 @@
 #include "cli/guest/kernel.h"
 #include "cli/host.h"
 #include "cli/launch/launcher.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/abi/plan.h"
 

@@ -40,7 +40,7 @@ static int parse_hugepages(struct machine *machine, const char *text)
 {
 	uint64_t size;
 
-	if (value_size("--hugepages", text, &size))
+	if (reported(value_size("--hugepages", text, &size, &cause)))
 		return STATUS_USAGE;
 	if (size != 2 * MIB && size != GIB)
 		return fail_usage("--hugepages takes 2M or 1G, not '%s'", text);
@@ -58,14 +58,14 @@ static error_t parse_lab_use_option(int key, char *text, struct argp_state *stat
 
 	switch (key) {
 	case OPTION_LAB:
-		status = value_choice("--lab", text, uses, &index);
+		status = reported(value_choice("--lab", text, uses, &index, &cause));
 		machine->lab = index;
 		return status;
 	case OPTION_LAB_CPUS:
-		return value_count("--lab-cpus", text, 1, LAB_MAX_CPUS,
-				   &machine->lab_settings.cpus);
+		return reported(value_count("--lab-cpus", text, 1, LAB_MAX_CPUS,
+					    &machine->lab_settings.cpus, &cause));
 	case OPTION_LAB_NPT:
-		status = value_choice("--lab-npt", text, npt_states, &index);
+		status = reported(value_choice("--lab-npt", text, npt_states, &index, &cause));
 		machine->lab_settings.shadow_paging = index == 1;
 		return status;
 	default:
@@ -79,9 +79,9 @@ static error_t parse_basic_option(int key, char *text, struct argp_state *state)
 
 	switch (key) {
 	case OPTION_MEMORY:
-		return value_size("--memory", text, &machine->memory);
+		return reported(value_size("--memory", text, &machine->memory, &cause));
 	case OPTION_TIMEOUT:
-		return value_seconds("--timeout", text, &machine->timeout);
+		return reported(value_seconds("--timeout", text, &machine->timeout, &cause));
 	case OPTION_MODULE:
 		strings_add(&machine->modules, text);
 		return 0;

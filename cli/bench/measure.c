@@ -16,7 +16,7 @@
 #include "cli/job.h"
 #include "cli/lab.h"
 #include "cli/launch/launcher.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
@@ -113,7 +113,13 @@ int measure_in_guest(const struct plan *plan, const struct machine *wanted, cons
 	bool use_lab;
 	int status = lab_decide(&machine, &use_lab);
 
-	if (status || !(scratch = scratch_create()))
+	if (status || !(scratch = ({
+				struct error cause;
+				char *made = scratch_create(&cause);
+				if (!made)
+					error_report(&cause);
+				made;
+			})))
 		return STATUS_FAILED;
 
 	stats = format_text("%s/stats", scratch);
@@ -148,7 +154,7 @@ static int run_here(const struct strings *argv, struct events *events)
 
 	if (pipe2(ends, O_CLOEXEC))
 		return fail_errno("cannot make a pipe");
-	pid = process_start(argv, STDIN_FILENO, ends[1]);
+	reported((pid = process_start(argv, STDIN_FILENO, ends[1], &cause)) < 0);
 	close(ends[1]);
 
 	for (fds[0].fd = ends[0]; pid > 0 && count > 0;) {

@@ -5,7 +5,7 @@
 #include "cli/check/findings.h"
 #include "cli/host.h"
 #include "cli/lab.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/lib/process.h"
 
@@ -14,8 +14,9 @@
 static bool has_qemu(void)
 {
 	char *version;
-	int status = process_capture((const char *[]){ "qemu-system-x86_64", "--version", NULL },
-				     true, &version);
+	int status = reported(
+		process_capture((const char *[]){ "qemu-system-x86_64", "--version", NULL }, true,
+				&version, &cause));
 
 	free(version);
 	return !status;
@@ -36,7 +37,7 @@ static json_t *probe_engines(const struct machine *machine, bool in_lab)
 		strings_add(&argv, "--");
 	}
 	strings_append(&argv, vmm, "--probe");
-	if (!process_capture((const char *const *)argv.items, false, &output))
+	if (!reported(process_capture((const char *const *)argv.items, false, &output, &cause)))
 		probe = json_loads(output, 0, NULL);
 
 	strings_free(&argv);

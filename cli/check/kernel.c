@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cli/check/findings.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "guest/bench/knobs.h"
 #include "shared/abi/pvflush_abi.h"
 

@@ -34,7 +34,7 @@ static int add_number(struct numbers *list, const char *option, const char *text
 {
 	uint32_t number;
 
-	if (value_count(option, text, least, most, &number))
+	if (reported(value_count(option, text, least, most, &number, &cause)))
 		return STATUS_USAGE;
 	/* "1,024" must not be taken for 1 and 24. */
 	if (text[0] == '0' && text[1])
@@ -65,7 +65,8 @@ static int add_workload(struct plan *plan, const char *text)
 
 	for (const struct workload *workload = workloads; workload->name; workload++)
 		strings_add(&names, workload->name);
-	status = value_choice("--workload", text, (const char *const *)names.items, &index);
+	status = reported(
+		value_choice("--workload", text, (const char *const *)names.items, &index, &cause));
 	if (!status)
 		add_once(&plan->workloads, workloads[index].name);
 	strings_free(&names);
@@ -87,12 +88,12 @@ static int add_item(struct plan *plan, int key, const char *text)
 		add_once(&plan->vmms, launcher->name);
 		return STATUS_OK;
 	case OPTION_ENGINE:
-		if (value_choice("--engine", text, machine_engines, &index))
+		if (reported(value_choice("--engine", text, machine_engines, &index, &cause)))
 			return STATUS_USAGE;
 		add_once(&plan->engines, machine_engines[index]);
 		return STATUS_OK;
 	case OPTION_MODE:
-		if (value_choice("--mode", text, mode_names, &index))
+		if (reported(value_choice("--mode", text, mode_names, &index, &cause)))
 			return STATUS_USAGE;
 		plan->modes |= MODE_BIT(index);
 		return STATUS_OK;
@@ -133,7 +134,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_KERNEL ... OPTION_HELD:
 		return add_list(&request->plan, key, text);
 	case OPTION_REPEAT:
-		return value_count("--repeat", text, 1, MAX_REPEAT, &request->plan.repeat);
+		return reported(value_count("--repeat", text, 1, MAX_REPEAT, &request->plan.repeat,
+					    &cause));
 	case OPTION_HERE:
 		request->plan.here = true;
 		return 0;

@@ -7,7 +7,7 @@
 #include "cli/guest/kernel.h"
 #include "cli/host.h"
 #include "cli/launch/launcher.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/lib/values.h"
 
@@ -45,7 +45,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		request->if_needed = true;
 		return 0;
 	case OPTION_SEEDS:
-		return value_count("--seeds", text, 1, MAX_SEEDS, &request->seeds);
+		return reported(
+			value_count("--seeds", text, 1, MAX_SEEDS, &request->seeds, &cause));
 	case OPTION_VMM:
 		return launcher_find(text, &request->launcher);
 	case ARGP_KEY_ARG:

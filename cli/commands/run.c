@@ -35,14 +35,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		machine->kernel = text;
 		return 0;
 	case OPTION_CPUS:
-		return value_count("--cpus", text, 1, MACHINE_MAX_CPUS, &machine->cpus);
+		return reported(
+			value_count("--cpus", text, 1, MACHINE_MAX_CPUS, &machine->cpus, &cause));
 	case OPTION_DOMAIN:
 		request->domain.file = text;
 		return 0;
 	case OPTION_VMM:
 		return launcher_find(text, &machine->launcher);
 	case OPTION_ENGINE:
-		if (value_choice("--engine", text, machine_engines, &index))
+		if (reported(value_choice("--engine", text, machine_engines, &index, &cause)))
 			return STATUS_USAGE;
 		machine->engine = machine_engines[index];
 		return 0;

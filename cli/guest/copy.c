@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
@@ -128,7 +128,8 @@ static int add_libraries(struct cpio *cpio, const char *program)
 		return STATUS_OK;
 
 	/* It fails for a static program, which needs nothing. */
-	if (!process_capture((const char *[]){ "ldd", program, NULL }, true, &list)) {
+	if (!reported(process_capture((const char *[]){ "ldd", program, NULL }, true, &list,
+				      &cause))) {
 		strings_split(&lines, list, "\t\n");
 		status = add_route(cpio, LOADER) ?: add_route(cpio, LOADER_CACHE);
 	}

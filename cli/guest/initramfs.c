@@ -11,7 +11,7 @@
 #include "cli/guest/copy.h"
 #include "cli/guest/cpio.h"
 #include "cli/guest/modules.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/abi/plan.h"
 

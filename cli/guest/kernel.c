@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/lib/process.h"
 
@@ -19,7 +19,8 @@ bool kernel_is_name(const char *kernel)
 static int fetch(const char *what, const char *name, char **path)
 {
 	char *tool = path_of_part("pvflush-kernel");
-	int status = process_capture((const char *[]){ tool, what, name, NULL }, false, path);
+	int status = reported(
+		process_capture((const char *[]){ tool, what, name, NULL }, false, path, &cause));
 
 	free(tool);
 	return status ? fail("cannot get the %s for kernel %s", what, name) : STATUS_OK;

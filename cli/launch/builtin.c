@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/launch/launcher.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 
 static void add_option(struct strings *argv, const char *name, const char *value)

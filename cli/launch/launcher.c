@@ -22,7 +22,7 @@ int launcher_find(const char *name, const struct launcher **launcher)
 
 	for (size_t i = 0; i < ARRAY_SIZE(launchers); i++)
 		names[i] = launchers[i]->name;
-	if (value_choice("--vmm", name, names, &index))
+	if (reported(value_choice("--vmm", name, names, &index, &cause)))
 		return STATUS_USAGE;
 	*launcher = launchers[index];
 	return STATUS_OK;
@@ -57,7 +57,8 @@ int launcher_validate(const struct machine *machine, const struct boot *boot)
 
 	strings_add(&argv, "--validate");
 	if (!status)
-		status = process_capture((const char *const *)argv.items, false, &output);
+		status = reported(
+			process_capture((const char *const *)argv.items, false, &output, &cause));
 	strings_free(&argv);
 	free(output);
 	return status;

@@ -7,7 +7,7 @@
 
 #include "shared/lib/xml.h"
 #include "cli/launch/launcher.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/lib/cpulist.h"
 #include "shared/lib/error.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/launch/launcher.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 
 /* Adds @option with "@settings@value". QEMU reads two commas as a comma within a value. */
 static void add_with_text(struct strings *argv, const char *option, const char *settings,

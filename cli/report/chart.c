@@ -120,7 +120,7 @@ int chart_write(const struct table *table, const struct result *first, size_t nu
 
 	if (write_script(table, first, number, script)) {
 		fflush(script);
-		if (process_capture(argv, true, &svg) || !strstr(svg, "<svg"))
+		if (reported(process_capture(argv, true, &svg, &cause)) || !strstr(svg, "<svg"))
 			status = fail(
 				"gnuplot could not draw a chart; Debian has it in gnuplot-nox");
 		else

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "cli/report/formats.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/lib/process.h"
 
@@ -53,8 +53,8 @@ bool outputs_use_stdout(const struct outputs *outputs)
 static int check_gnuplot(void)
 {
 	char *version;
-	int status =
-		process_capture((const char *[]){ "gnuplot", "--version", NULL }, true, &version);
+	int status = reported(process_capture((const char *[]){ "gnuplot", "--version", NULL },
+					      true, &version, &cause));
 
 	free(version);
 	return status ? fail("--html needs gnuplot; Debian has it in gnuplot-nox") : STATUS_OK;
@@ -67,7 +67,7 @@ int outputs_check(const struct outputs *outputs)
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		if (!paths[i])
 			continue;
-		if (!is_stdout(paths[i]) && output_check(paths[i]))
+		if (!is_stdout(paths[i]) && reported(output_check(paths[i], &cause)))
 			return STATUS_USAGE;
 		for (size_t j = 0; j < i; j++)
 			if (paths[j] && !strcmp(paths[i], paths[j]))
@@ -99,7 +99,7 @@ static int write_output(const char *path, report_writer *write, const struct rep
 	stream = checked(open_memstream(&data, &size));
 	status = write(report, stream);
 	fclose(stream);
-	status = status ?: output_write(path, data, size);
+	status = status ?: reported(output_write(path, data, size, &cause));
 	free(data);
 	return status;
 }

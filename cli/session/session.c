@@ -128,9 +128,11 @@ static void start(struct session *session, const struct strings *argv)
 	int to_guest[2] = { -1, -1 }, from_guest[2] = { -1, -1 };
 
 	if (!session->job->command.count)
-		session->pid = process_start(argv, STDIN_FILENO, STDOUT_FILENO);
+		reported((session->pid = process_start(argv, STDIN_FILENO, STDOUT_FILENO, &cause)) <
+			 0);
 	else if (!pipe2(to_guest, O_CLOEXEC) && !pipe2(from_guest, O_CLOEXEC))
-		session->pid = process_start(argv, to_guest[0], from_guest[1]);
+		reported((session->pid = process_start(argv, to_guest[0], from_guest[1], &cause)) <
+			 0);
 	else
 		notice_errno("cannot make a pipe");
 

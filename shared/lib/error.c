@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "shared/lib/error.h"
 
+#include <err.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,10 +17,11 @@ static void append_cause(struct error *error, const char *cause)
 		memcpy(error->message + sizeof(error->message) - 4, "...", 4);
 }
 
-int error_set(struct error *error, const char *format, ...)
+int error_status(struct error *error, int status, const char *format, ...)
 {
 	va_list arguments;
 
+	error->status = status;
 	va_start(arguments, format);
 	vsnprintf(error->message, sizeof(error->message), format, arguments);
 	va_end(arguments);
@@ -31,6 +33,7 @@ int error_errno(struct error *error, const char *format, ...)
 	int cause = errno;
 	va_list arguments;
 
+	error->status = STATUS_FAILED;
 	va_start(arguments, format);
 	vsnprintf(error->message, sizeof(error->message), format, arguments);
 	va_end(arguments);
@@ -47,6 +50,23 @@ int error_prefix(struct error *error, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(error->message, sizeof(error->message), format, arguments);
 	va_end(arguments);
-	append_cause(error, cause.message);
+	if (*cause.message)
+		append_cause(error, cause.message);
 	return -1;
+}
+
+int error_report(const struct error *error)
+{
+	if (*error->message)
+		notice("%s", error->message);
+	return error->status;
+}
+
+void notice(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vwarnx(format, arguments);
+	va_end(arguments);
 }

@@ -6,18 +6,39 @@
 #ifndef SHARED_LIB_ERROR_H
 #define SHARED_LIB_ERROR_H
 
-struct error {
-	char message[1024];
+/* These follow timeout(1) and "docker run", to stay clear of a command's own statuses. */
+enum exit_status {
+	STATUS_OK = 0,
+	STATUS_FOUND_FAULT = 1,
+	STATUS_USAGE = 2,
+	STATUS_TIMEOUT = 124,
+	STATUS_FAILED = 125,
 };
 
-/* All three return -1, so that "return error_set(...)" reports and fails. */
-int error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+struct error {
+	int status; /* for the program to exit with */
+	char message[1024]; /* empty if the user has been told already */
+};
 
-/* Appends ": " and the text of errno, which it preserves. */
-int error_errno(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
 
-/* Puts "CONTEXT: " before the message that @error already holds. */
-int error_prefix(struct error *error, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+/* All of these return -1, so that "return error_set(...)" reports and fails. */
+PRINTF_LIKE(3) int error_status(struct error *error, int status, const char *format, ...);
+#define error_set(error, ...)	error_status(error, STATUS_FAILED, __VA_ARGS__)
+#define error_usage(error, ...) error_status(error, STATUS_USAGE, __VA_ARGS__)
+/* For a program that we ran, which has spoken for itself. */
+#define error_silent(error, status) error_status(error, status, "%s", "")
+
+/* As error_set(), and appends ": " and the text of errno, which it preserves. */
+PRINTF_LIKE(2) int error_errno(struct error *error, const char *format, ...);
+
+/* Puts "CONTEXT: " before the message that @error already holds, and keeps its status. */
+PRINTF_LIKE(2) int error_prefix(struct error *error, const char *format, ...);
+
+/* For main(): prints the message after the program's name, and returns the exit status. */
+int error_report(const struct error *error);
+
+/* A line on stderr about something that does not stop the work. */
+PRINTF_LIKE(1) void notice(const char *format, ...);
 
 #endif

@@ -3,12 +3,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/strings.h"
 
 int input_file_open(struct input_file *file, const char *path, struct error *error)
 {
@@ -82,4 +86,151 @@ ssize_t file_read_some(int fd, void *buffer, size_t length)
 		count = read(fd, buffer, length);
 	while (count < 0 && wait_to_retry(fd, POLLIN));
 	return count;
+}
+
+char *path_of_part(const char *name)
+{
+	char *self = checked(realpath("/proc/self/exe", NULL));
+	char *path = format_text("%s/%s", dirname(self), name);
+
+	free(self);
+	return path;
+}
+
+char *path_absolute(const char *path)
+{
+	char *directory = *path == '/' ? NULL : getcwd(NULL, 0);
+	char *absolute = directory ? format_text("%s/%s", directory, path) : checked(strdup(path));
+
+	free(directory);
+	return absolute;
+}
+
+bool path_is_under(const char *path, const char *directory)
+{
+	size_t length = strlen(directory);
+
+	return !strncmp(path, directory, length) && (path[length] == '/' || !path[length]);
+}
+
+char *read_all(int fd, size_t *size)
+{
+	char *data = NULL;
+	size_t length = 0;
+	FILE *stream = checked(open_memstream(&data, &length));
+	char block[65536];
+	ssize_t count;
+
+	while ((count = read(fd, block, sizeof(block))) > 0)
+		fwrite(block, 1, (size_t)count, stream);
+	if (fclose(stream) || count < 0) {
+		free(data);
+		return NULL;
+	}
+	if (size)
+		*size = length;
+	return data;
+}
+
+char *read_file(const char *path, size_t *size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char *data;
+
+	if (fd < 0)
+		return NULL;
+	data = read_all(fd, size);
+	close(fd);
+	return data;
+}
+
+char *read_first_line(const char *path)
+{
+	char *text = read_file(path, NULL);
+
+	if (text)
+		text[strcspn(text, "\n")] = '\0';
+	return text;
+}
+
+int output_check(const char *path, struct error *error)
+{
+	char *copy = checked(strdup(path));
+	struct stat file;
+	int failed;
+
+	if (stat(path, &file)) {
+		failed = errno != ENOENT || !*path || access(dirname(copy), W_OK);
+	} else if (S_ISDIR(file.st_mode)) {
+		errno = EISDIR;
+		failed = 1;
+	} else {
+		failed = access(path, W_OK);
+	}
+	free(copy);
+
+	return failed ? error_usage(error, "cannot write %s: %m", path) : 0;
+}
+
+static bool write_stream(FILE *stream, const void *data, size_t size)
+{
+	bool written = fwrite(data, 1, size, stream) == size;
+
+	return !fclose(stream) && written;
+}
+
+int output_write(const char *path, const void *data, size_t size, struct error *error)
+{
+	char *draft = format_text("%s.%d", path, getpid());
+	struct stat file;
+	bool exists = !lstat(path, &file);
+	FILE *stream = !exists || S_ISREG(file.st_mode) ? fopen(draft, "wxe") : NULL;
+	int failed = 0;
+
+	if (stream) {
+		if (exists)
+			fchmod(fileno(stream), file.st_mode);
+		if (!write_stream(stream, data, size) || rename(draft, path)) {
+			failed = error_errno(error, "cannot write %s", path);
+			unlink(draft);
+		}
+	} else {
+		/* A device, a pipe or a link is written through. /dev/stdout may hold output already. */
+		stream = fopen(path, path_is_under(path, "/dev") ? "ae" : "we");
+		if (!stream || !write_stream(stream, data, size))
+			failed = error_errno(error, "cannot write %s", path);
+	}
+	free(draft);
+	return failed;
+}
+
+char *scratch_create(struct error *error)
+{
+	const char *wanted = getenv("TMPDIR");
+	/* The lab has a /dev of its own, and would not see a directory in /dev/shm. */
+	char *parent = path_absolute(wanted && *wanted && !path_is_under(wanted, "/dev") ? wanted :
+											   "/tmp");
+	char *directory = format_text("%s/pvflush-XXXXXX", parent);
+
+	if (!mkdtemp(directory)) {
+		error_errno(error, "cannot make a directory in %s", parent);
+		free(directory);
+		directory = NULL;
+	}
+	free(parent);
+	return directory;
+}
+
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place)
+{
+	(void)file, (void)type, (void)place;
+	remove(path);
+	return 0;
+}
+
+void scratch_remove(char *directory)
+{
+	if (directory)
+		nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	free(directory);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Whole reads and writes, and files that the user names. */
+/* Files and paths. Returned strings are the caller's to free. */
 #ifndef SHARED_LIB_FILE_H
 #define SHARED_LIB_FILE_H
 
@@ -27,5 +27,27 @@ bool file_is_same(const char *path, const char *other_path);
 /* Both wait, even on a descriptor that was inherited as non-blocking. They set errno. */
 int file_write_all(int fd, const void *buffer, size_t length);
 ssize_t file_read_some(int fd, void *buffer, size_t length);
+
+/* A part of pvflush, such as "pvflush-vmm": they all lie beside the real executable. */
+char *path_of_part(const char *name);
+/* Links are not resolved. */
+char *path_absolute(const char *path);
+bool path_is_under(const char *path, const char *directory);
+
+/* All that @fd yields, with a NUL added; NULL with errno on failure. @size may be NULL. */
+char *read_all(int fd, size_t *size);
+char *read_file(const char *path, size_t *size);
+/* Without the newline. */
+char *read_first_line(const char *path);
+
+/* Finds out before long work that its result can be saved. Existing contents are kept. */
+int output_check(const char *path, struct error *error);
+/* A regular file is replaced whole or not at all. */
+int output_write(const char *path, const void *data, size_t size, struct error *error);
+
+/* A new private directory. */
+char *scratch_create(struct error *error);
+/* Also frees @directory. */
+void scratch_remove(char *directory);
 
 #endif

@@ -1,24 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What pvflush tells the user, on stderr and in its exit status. */
+/* For code that still prints its errors where they arise. New code uses error.h. */
 #ifndef SHARED_LIB_MESSAGE_H
 #define SHARED_LIB_MESSAGE_H
 
-/* These follow timeout(1) and "docker run", to stay clear of a command's own statuses. */
-enum exit_status {
-	STATUS_OK = 0,
-	STATUS_FOUND_FAULT = 1,
-	STATUS_USAGE = 2,
-	STATUS_TIMEOUT = 124,
-	STATUS_FAILED = 125,
-};
+#include <err.h>
 
-__attribute__((format(printf, 1, 2))) void notice(const char *format, ...);
+#include "shared/lib/error.h"
 
-/* Each prints the cause and yields an exit status. fail_errno() adds the text of errno. */
 #define fail(...)	(notice(__VA_ARGS__), STATUS_FAILED)
 #define fail_usage(...) (notice(__VA_ARGS__), STATUS_USAGE)
-#define fail_errno(...) (notice_errno(__VA_ARGS__), STATUS_FAILED)
+#define fail_errno(...) (warn(__VA_ARGS__), STATUS_FAILED)
+#define notice_errno	warn
 
-__attribute__((format(printf, 1, 2))) void notice_errno(const char *format, ...);
+/* Turns a call that fills &cause into an exit status. */
+#define reported(call)                             \
+	({                                         \
+		struct error cause;                \
+		(call) ? error_report(&cause) : 0; \
+	})
 
 #endif

@@ -9,8 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shared/lib/files.h"
-#include "shared/lib/message.h"
+#include "shared/lib/file.h"
 
 static _Noreturn void execute(const char *const *argv, int input, int output)
 {
@@ -21,16 +20,17 @@ static _Noreturn void execute(const char *const *argv, int input, int output)
 	dup2(input, STDIN_FILENO);
 	dup2(output, STDOUT_FILENO);
 	execvp(argv[0], (char *const *)argv);
-	_exit(fail_errno("cannot run %s", argv[0]));
+	notice("cannot run %s: %m", argv[0]);
+	_exit(STATUS_FAILED);
 }
 
-pid_t process_start(const struct strings *argv, int input, int output)
+pid_t process_start(const struct strings *argv, int input, int output, struct error *error)
 {
 	pid_t parent = getpid();
 	pid_t pid = fork();
 
 	if (pid < 0)
-		notice_errno("cannot start %s", argv->items[0]);
+		error_errno(error, "cannot start %s", argv->items[0]);
 	if (pid)
 		return pid;
 
@@ -42,7 +42,7 @@ pid_t process_start(const struct strings *argv, int input, int output)
 	execute((const char *const *)argv->items, input, output);
 }
 
-int process_capture(const char *const *argv, bool quiet, char **output)
+int process_capture(const char *const *argv, bool quiet, char **output, struct error *error)
 {
 	size_t size = 0;
 	int ends[2];
@@ -51,7 +51,7 @@ int process_capture(const char *const *argv, bool quiet, char **output)
 
 	*output = NULL;
 	if (pipe2(ends, O_CLOEXEC))
-		return fail_errno("cannot start %s", argv[0]);
+		return error_errno(error, "cannot start %s", argv[0]);
 
 	pid = fork();
 	if (!pid) {
@@ -68,8 +68,8 @@ int process_capture(const char *const *argv, bool quiet, char **output)
 		(*output)[size - 1] = '\0';
 
 	if (pid < 0 || waitpid(pid, &status, 0) < 0)
-		return fail_errno("cannot start %s", argv[0]);
-	return process_status(status);
+		return error_errno(error, "cannot start %s", argv[0]);
+	return status ? error_silent(error, process_status(status)) : 0;
 }
 
 int process_status(int wait_status)

@@ -5,19 +5,21 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
 /*
  * Starts @argv with @input and @output as its stdin and stdout. It dies with us, and has a
- * session of its own, so that a terminal's signals reach us alone. -1 after a message.
+ * session of its own, so that a terminal's signals reach us alone.
  */
-pid_t process_start(const struct strings *argv, int input, int output);
+pid_t process_start(const struct strings *argv, int input, int output, struct error *error);
 
 /*
- * Runs a short tool and returns its status, as a shell gives it. *@output is what it printed, less
- * the last newline, and is the caller's to free. Its stderr is ours unless @quiet.
+ * Runs a short tool. *@output is what it printed, less the last newline, and is the caller's to
+ * free even after a failure. Its stderr is ours unless @quiet. If the tool fails, @error has its
+ * status and no message.
  */
-int process_capture(const char *const *argv, bool quiet, char **output);
+int process_capture(const char *const *argv, bool quiet, char **output, struct error *error);
 
 /* A wait status as a shell gives it. */
 int process_status(int wait_status);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 
 void *checked(void *allocation)
 {

@@ -5,10 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shared/lib/message.h"
-#include "shared/lib/strings.h"
-#include "shared/lib/error.h"
 #include "shared/lib/size.h"
+#include "shared/lib/strings.h"
 
 #define MAX_SECONDS (366.0 * 24 * 60 * 60)
 
@@ -20,19 +18,19 @@ static const char *skip_spaces(const char *text)
 }
 
 int value_count(const char *option, const char *text, uint32_t least, uint32_t most,
-		uint32_t *count)
+		uint32_t *count, struct error *error)
 {
 	char *end;
 	long long value = strtoll(text, &end, 10);
 
 	if (end == text || *skip_spaces(end) || value < least || value > most)
-		return fail_usage("%s takes a whole number from %u to %u, not '%s'", option, least,
-				  most, text);
+		return error_usage(error, "%s takes a whole number from %u to %u, not '%s'", option,
+				   least, most, text);
 	*count = (uint32_t)value;
-	return STATUS_OK;
+	return 0;
 }
 
-int value_seconds(const char *option, const char *text, double *seconds)
+int value_seconds(const char *option, const char *text, double *seconds, struct error *error)
 {
 	static const char units[] = "smhd";
 	static const double unit_seconds[] = { 1, 60, 60 * 60, 24 * 60 * 60 };
@@ -46,24 +44,24 @@ int value_seconds(const char *option, const char *text, double *seconds)
 		rest++;
 	}
 	if (end == text || *skip_spaces(rest) || !(value >= 0 && value <= MAX_SECONDS))
-		return fail_usage(
-			"%s takes a time of up to a year, such as 90, 1.5m or 2h, not '%s'", option,
-			text);
+		return error_usage(
+			error, "%s takes a time of up to a year, such as 90, 1.5m or 2h, not '%s'",
+			option, text);
 	*seconds = value;
-	return STATUS_OK;
+	return 0;
 }
 
-int value_size(const char *option, const char *text, uint64_t *bytes)
+int value_size(const char *option, const char *text, uint64_t *bytes, struct error *error)
 {
-	struct error error;
+	struct error cause;
 
-	if (size_parse(text, bytes, &error))
-		return fail_usage("%s: %s", option, error.message);
-	return STATUS_OK;
+	if (size_parse(text, bytes, &cause))
+		return error_usage(error, "%s: %s", option, cause.message);
+	return 0;
 }
 
 int value_choice(const char *option, const char *text, const char *const *choices,
-		 unsigned int *index)
+		 unsigned int *index, struct error *error)
 {
 	char known[256] = "";
 
@@ -72,9 +70,9 @@ int value_choice(const char *option, const char *text, const char *const *choice
 
 		if (!strcasecmp(text, choices[i])) {
 			*index = i;
-			return STATUS_OK;
+			return 0;
 		}
 		snprintf(known + used, sizeof(known) - used, "%s%s", i ? ", " : "", choices[i]);
 	}
-	return fail_usage("%s takes one of %s; not '%s'", option, known, text);
+	return error_usage(error, "%s takes one of %s; not '%s'", option, known, text);
 }

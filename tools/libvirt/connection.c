@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/lib/strings.h"
 
@@ -41,7 +41,7 @@ static int prepare_embedded(const char *root)
 	for (size_t i = 0; i < ARRAY_SIZE(homes); i++)
 		setenv(homes[i], root, 1);
 	mkdir(directory, 0700);
-	status = output_write(file, embedded_settings, strlen(embedded_settings));
+	status = reported(output_write(file, embedded_settings, strlen(embedded_settings), &cause));
 	free(file);
 	free(directory);
 	return status;

@@ -11,7 +11,7 @@
 
 #include "tools/libvirt/namespace.h"
 #include "tools/libvirt/shares.h"
-#include "shared/lib/files.h"
+#include "shared/lib/file.h"
 #include "shared/lib/message.h"
 #include "shared/lib/process.h"
 

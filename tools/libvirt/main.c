@@ -25,7 +25,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 	switch (key) {
 	case OPTION_CHANNEL:
-		if (value_choice("--channel", text, channels, &index))
+		if (reported(value_choice("--channel", text, channels, &index, &cause)))
 			return STATUS_USAGE;
 		request->channel = channels[index];
 		return 0;

@@ -114,7 +114,7 @@ static pid_t start(const struct strings *command, int messages)
 	pid_t pid;
 
 	dup2(messages, STDERR_FILENO);
-	pid = process_start(command, STDIN_FILENO, STDOUT_FILENO);
+	reported((pid = process_start(command, STDIN_FILENO, STDOUT_FILENO, &cause)) < 0);
 	dup2(own, STDERR_FILENO);
 	close(own);
 	close(messages);
