@@ -37,15 +37,5 @@ in_guest() {
 
 # guest_checks LABEL KERNEL SCRIPT [RUN-OPTION...]: the script's checks become ours.
 guest_checks() {
-	local label=$1 status=0 line
-	shift
-	in_guest "$@" >"$scratch/tap" || status=$?
-	while IFS= read -r line; do
-		case $line in
-		'ok '*) tap_result 0 "$label: ${line#* - }" ;;
-		'not ok '*) tap_result 1 "$label: ${line#* - }" "in the guest:" ;;
-		*) note "${line#\# }" ;;
-		esac
-	done <"$scratch/tap"
-	check_match "$label: the guest ran to its end" "$status $(tail -n 1 "$scratch/tap")" '^0 1\.\.'
+	adopt_checks "$1" in_guest "${@:2}"
 }

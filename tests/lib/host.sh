@@ -67,6 +67,24 @@ prepare_kernels() {
 	done >/dev/null
 }
 
+# adopt_checks LABEL COMMAND...: the checks that the command prints, as from a guest, become ours.
+# It must succeed, and end with a plan that counts them.
+adopt_checks() {
+	local label=$1 status=0 count=0 output line
+	shift
+	output=$("$@" </dev/null) || status=$?
+	while IFS= read -r line; do
+		case $line in
+		'ok '*) tap_result 0 "$label: ${line#* - }" ;;
+		'not ok '*) tap_result 1 "$label: ${line#* - }" "in the guest:" ;;
+		*) note "${line#\# }" && continue ;;
+		esac
+		count=$((count + 1))
+	done <<<"$output"
+	check_equal "$label: the guest ran to its end" "status $status, ${output##*$'\n'}" \
+		"status 0, 1..$((count ? count : 1))"
+}
+
 # need_kvm [LAB-OPTION...]: without hardware KVM, starts the calling script again inside the
 # lab. One lab then serves all of the script's VMs.
 need_kvm() {

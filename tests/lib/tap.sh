@@ -64,6 +64,15 @@ check_fails() {
 		"got status $tap_got and '$tap_text', expected $tap_wanted and '$tap_pattern'"
 }
 
+# In a guest: prints what its kernel has complained of. The log can wrap, but the taint stays, so
+# that is read too: an oops, a warning, a bad page, a machine check or a soft lock-up.
+kernel_complaints() {
+	{ dmesg || echo 'BUG: the log cannot be read'; } |
+		grep -E 'BUG|WARNING:|Oops|Bad page|corrupted|list_(add|del) |lockup| stall'
+	read -r tap_taint </proc/sys/kernel/tainted
+	[ $((tap_taint & 0x42b0)) -eq 0 ] || echo "the kernel's taint is $tap_taint"
+}
+
 # bail_out REASON: fails and ends a script whose further checks would mean nothing.
 bail_out() {
 	printf 'Bail out! %s\n' "$1"
