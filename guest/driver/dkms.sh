@@ -1,0 +1,25 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+# The two steps that dkms.conf gives to DKMS.
+
+# build MAKE-ARGUMENT...: DKMS fails the kernel's package unless it gets a pvflush.ko. So if the
+# hugetlb hooks do not compile, it gets the driver without them. If nothing compiles, it gets a
+# file that needs neither headers nor the kernel's compiler, says "unbuilt", and cannot be loaded.
+build() {
+	make "$@" M="$PWD" || make "$@" M="$PWD" hugetlb= || as -o pvflush.ko <<-END
+		.section .modinfo, "a"
+		no_driver: .asciz "kernel_status=unbuilt"
+	END
+}
+
+# report RELEASE DIRECTORY: tells whoever installs a kernel what it will lack after the reboot.
+report() {
+	case $(modinfo -F kernel_status "$2"/module/pvflush.ko*) in
+	checked) ;;
+	unchecked) echo "pvflush: the hugetlb hooks stay off on $1 until it is qualified: pvflush qualify $1" ;;
+	unbuilt) echo "pvflush: there is no driver for $1, as it did not compile; see $2/log/make.log" ;;
+	*) echo "pvflush: the driver for $1 has no hugetlb hooks; see $2/log/make.log" ;;
+	esac >&2
+}
+
+"$@"
