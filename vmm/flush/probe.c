@@ -19,10 +19,28 @@ static void print_result(FILE *out, const struct selftest_result *result)
 	fprintf(out, "\"reads\": %u, \"stale\": %u", result->reads, result->stale);
 }
 
-static void print_verdict(FILE *out, const char *name, const struct verdict *verdict)
+/* Finding no stale read is a pass only where the control, which flushes nothing, finds some. */
+static const char *weigh(struct verdict *verdict, const struct flush_host *host,
+			 const struct selftest_result *control)
 {
-	fprintf(out, "{\"name\": \"%s\", \"usable\": %s, \"reason\": ", name,
-		verdict->usable ? "true" : "false");
+	if (!verdict->usable)
+		return verdict->suspect ? "failed" : "unsuited";
+	if (host->is_emulated && host->paging != HOST_PAGING_SHADOW)
+		error_set(&verdict->reason,
+			  "it runs, but is unproven: the emulator hides lost flushes; try --lab-npt off");
+	else if (!control->stale)
+		error_set(&verdict->reason,
+			  "it runs, but is unproven: no read is stale here even without a flush");
+	else
+		return "passed";
+	return "unproven";
+}
+
+static void print_verdict(FILE *out, const char *name, const char *word,
+			  const struct verdict *verdict)
+{
+	fprintf(out, "{\"name\": \"%s\", \"usable\": %s, \"verdict\": \"%s\", \"reason\": ", name,
+		verdict->usable ? "true" : "false", word);
 	print_string(out, verdict->reason.message);
 	fputs(", ", out);
 	print_result(out, &verdict->result);
@@ -50,7 +68,8 @@ int flush_probe(int kvm_fd, FILE *out, struct error *error)
 		host.max_vcpus, host_paging_name(host.paging), best);
 	for (int i = 0; i < ENGINE_COUNT; i++) {
 		fputs(i ? ", " : "", out);
-		print_verdict(out, engines[i]->name, &verdicts[i]);
+		print_verdict(out, engines[i]->name, weigh(&verdicts[i], &host, &control),
+			      &verdicts[i]);
 	}
 	fputs("], \"control\": {", out);
 	print_result(out, &control);
