@@ -12,7 +12,7 @@
 
 bool kernel_is_name(const char *kernel)
 {
-	return !fnmatch("6.@(1|12)?(-amd64|-cloud-amd64|.*-amd64)", kernel,
+	return !fnmatch("+([0-9]).+([0-9])?(+deb+([0-9]))?(?(.*)?(-cloud)-amd64)", kernel,
 			FNM_EXTMATCH | FNM_PATHNAME);
 }
 

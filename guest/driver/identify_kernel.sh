@@ -1,42 +1,56 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# usage: sh identify_kernel.sh HEADERS
-# Prints "ID checked" or "ID unchecked" for the kernel of a build directory. The id stands for
-# that very build of the kernel, with this version of the driver.
+# What kernels.table says of a kernel. usage: sh identify_kernel.sh ARGUMENT...
+#   HEADERS           prints "ID checked" or "ID unchecked" for the kernel of a build directory.
+#                     The id stands for that very build, with this version of the driver.
+#   --running         prints "checked", "unchecked" or, if its series has no row, "unsupported"
+#   --folder RELEASE  prints the folder of the release's series; fails if it has none
 set -eu
 
-# The point releases whose hugetlb code has been read against the hooks; see docs/kernels.md.
-first_6_1=170 last_6_1=195
-first_6_12=122 last_6_12=122
-
-generated=$1/include/generated
+here=$(dirname "$0")
 
 # defined FILE MACRO
 defined() {
 	sed -n "s/^#define $2 \"\{0,1\}\([^\"]*\).*/\1/p" "$1"
 }
 
-release=$(defined "$generated/utsrelease.h" UTS_RELEASE)
-# Debian's 6.1 calls every point release 6.1.0, but its headers know better.
-point=$(defined "$generated/uapi/linux/version.h" LINUX_VERSION_SUBLEVEL)
-
-# A tree that was only prepared for modules has no such file.
-build=
-if [ -f "$generated/utsversion.h" ]; then
-	build=$(defined "$generated/utsversion.h" UTS_VERSION)
-fi
-
-# Only Debian 12's builds count: another compiler or configuration inlines other functions.
-# Backports to Debian 11 are called 6.1.0-0.deb11.N.
-is_checked() {
-	case "$release $build" in
-	*-rt-* | 6.1.0-0.*) false ;;
-	6.1.0-*-amd64\ *Debian*) [ "$point" -ge $first_6_1 ] && [ "$point" -le $last_6_1 ] ;;
-	6.12.*+deb12-*amd64\ *Debian*) [ "$point" -ge $first_6_12 ] && [ "$point" -le $last_6_12 ] ;;
-	*) false ;;
-	esac
+# folder RELEASE
+folder() {
+	while read -r name folder _; do
+		case $1 in "$name" | "$name"[!0-9]*) echo "$folder" && return ;; esac
+	done <"$here/kernels.table"
+	return 1
 }
 
-driver=$(defined "$(dirname "$0")/core/version.h" PVFLUSH_DRIVER_VERSION)
-id=$release:$(echo "$build $driver" | sha256sum | cut -c1-12)
-if is_checked; then echo "$id checked"; else echo "$id unchecked"; fi
+# standing RELEASE BUILD POINT-RELEASE
+# Only Debian's builds count, and not its real-time flavour: another compiler or configuration
+# inlines other functions.
+standing() {
+	while read -r name _ _ releases first last _; do
+		case $name:$1 in '#'* | :* | *-rt-*) continue ;; esac
+		# shellcheck disable=SC2254 # It is a pattern.
+		case "$1 $2" in
+		$releases\ *Debian*) [ "$3" -lt "$first" ] || [ "$3" -gt "$last" ] || { echo checked && return; } ;;
+		esac
+	done <"$here/kernels.table"
+	echo unchecked
+}
+
+# A release need not tell the point release: Debian 12 has 0 in that place for all of them.
+case $1 in
+--folder) folder "$2" ;;
+--running)
+	point=$(uname -v | sed -n 's/.* Debian [0-9]*\.[0-9]*\.\([0-9][0-9]*\).*/\1/p')
+	if folder "$(uname -r)" >/dev/null; then standing "$(uname -r)" "$(uname -v)" "${point:-0}"; else echo unsupported; fi
+	;;
+*)
+	generated=$1/include/generated
+	release=$(defined "$generated/utsrelease.h" UTS_RELEASE)
+	point=$(defined "$generated/uapi/linux/version.h" LINUX_VERSION_SUBLEVEL)
+	# A tree that was only prepared for modules has no such file.
+	build=
+	[ ! -f "$generated/utsversion.h" ] || build=$(defined "$generated/utsversion.h" UTS_VERSION)
+	driver=$(defined "$here/core/version.h" PVFLUSH_DRIVER_VERSION)
+	echo "$release:$(echo "$build $driver" | sha256sum | cut -c1-12) $(standing "$release" "$build" "$point")"
+	;;
+esac

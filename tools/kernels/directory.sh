@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034,SC2154 # Shares its variables with pvflush-kernel.
+# A kernel in a directory, which is only ever read:
+#   a tree that has been built, or the O= directory of one;
+#   /lib/modules/RELEASE of an installed kernel, whose "build" leads to its headers;
+#   a distribution's headers, which have no image.
+
+is_built_tree() {
+	[ -f "$tree/.vmlinux.cmd" ] || [ -f "$tree/arch/x86/boot/bzImage" ]
+}
+
+# Older kernels list the modules, and newer ones their objects.
+built_modules() {
+	[ ! -f "$tree/modules.order" ] || sed 's/\.k\?o$/.ko/' "$tree/modules.order"
+}
+
+# Changes whenever the kernel or one of its modules is built again.
+fingerprint() (
+	cd "$tree" || exit
+	{
+		printf '%s\n' vmlinux vmlinuz arch/x86/boot/bzImage "$headers"/{.config,Module.symvers,include/generated/utsversion.h}
+		built_modules
+	} | { xargs -d '\n' stat -L -c '%n %s %.9Y' 2>/dev/null || true; } | sha256sum | cut -c1-16
+)
+
+open_kernel() {
+	local builds
+	tree=$(realpath "$1") headers=$tree
+	[ -f "$tree/.config" ] || [ ! -d "$tree/build" ] || headers=$(realpath "$tree/build")
+	[[ -f $headers/.config && -f $headers/include/generated/utsrelease.h ]] ||
+		fail "'$1' holds no kernel that has been built; give the directory that has its .config, which is the O= directory if there is one"
+	[ "$(configured "$headers" X86_64)" = y ] || fail "the kernel in '$1' is not for x86-64"
+	release=$(cut -d '"' -f 2 "$headers/include/generated/utsrelease.h")
+	builds=$cache/directories/$(sha256sum <<<"$tree" | cut -c1-16)
+	home=$builds/$(fingerprint)
+	# What was made for an earlier build is of no use any more.
+	[ -d "$home" ] || rm -rf "${builds:?}"/!("${home##*/}")
+}
+
+# QEMU boots an ELF kernel only through PVH.
+link_built_image() {
+	local bzimage=$tree/arch/x86/boot/bzImage
+	[ ! -f "$bzimage" ] || [ "$tree/vmlinux" -nt "$bzimage" ] || ln -s "$bzimage" vmlinuz
+	[ ! -f "$tree/vmlinux" ] || [ "$(configured "$tree" PVH)" != y ] || ln -s "$tree/vmlinux" vmlinux
+	[ -e vmlinuz ] || [ -e vmlinux ] || fail "'$tree' has no bzImage, or one that is older than its vmlinux; run make there"
+}
+
+# What "make modules_install" would do, with links.
+link_built_modules() {
+	local modules=root/lib/modules/$release module directory
+	mkdir -p "$modules/kernel"
+	ln -s "$modules" modules
+	built_modules | while IFS= read -r module; do
+		[ -f "$tree/$module" ] || fail "'$tree' lacks $module; run make there"
+		directory=modules/kernel/$module directory=${directory%/*}
+		[ -d "$directory" ] || mkdir -p "$directory"
+		ln -sf "$tree/$module" "$directory"
+	done
+	built_modules | sed 's|^|kernel/|' >modules/modules.order
+	cp "$tree"/modules.builtin{,.modinfo} modules
+	depmod -b root "$release"
+}
+
+make_image() {
+	local image
+	if is_built_tree; then
+		link_built_image
+		link_built_modules
+	else
+		for image in "$tree/vmlinuz" "${tree%%?(/usr)/lib/modules/*}/boot/vmlinuz-$release" ''; do
+			[ ! -f "$image" ] || break
+		done
+		[[ -n $image && $tree != "$headers" ]] || fail "'$tree' has a kernel's headers, but no image; run make there"
+		ln -s "$image" vmlinuz
+		ln -s "$tree" modules
+	fi
+	cp "$headers/.config" config
+	echo "$release" >release
+}
+
+make_headers() {
+	[ "$(configured "$headers" MODULES)" = y ] ||
+		fail "the kernel in '$tree' cannot load the driver; set CONFIG_MODULES, or use --no-driver"
+	[ -f "$headers/Module.symvers" ] || fail "'$headers' has no Module.symvers; run \"make modules\" there"
+}
+
+# with_compiler make ARGUMENT...: with the compiler that the kernel was configured for.
+with_compiler() {
+	local version compiler variables=()
+	version=$(configured "$headers" CC_VERSION_TEXT)
+	compiler=${version%% *}
+	if [[ $version =~ clang\ version\ ([0-9]+) ]]; then
+		compiler=clang-${BASH_REMATCH[1]}
+		command -v "$compiler" >/dev/null || compiler=clang
+		[ "$(configured "$headers" LD_IS_LLD)" != y ] || variables=("LLVM=$(sed 's/^clang$/1/; s/^clang//' <<<"$compiler")")
+	fi
+	command -v "$compiler" >/dev/null || fail "the kernel in '$tree' was built with $compiler, which is not installed"
+	"$1" CC="$compiler" "${variables[@]}" "${@:2}"
+}
