@@ -144,6 +144,16 @@ char *read_file(const char *path, size_t *size)
 	return data;
 }
 
+int write_text(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	int result = fd < 0 ? -1 : file_write_all(fd, text, strlen(text));
+
+	if (fd >= 0)
+		close(fd);
+	return result;
+}
+
 char *read_first_line(const char *path)
 {
 	char *text = read_file(path, NULL);

@@ -39,6 +39,8 @@ char *read_all(int fd, size_t *size);
 char *read_file(const char *path, size_t *size);
 /* Without the newline. */
 char *read_first_line(const char *path);
+/* Into a file that exists, such as a setting in /proc. It sets errno. */
+int write_text(const char *path, const char *text);
 
 /* Finds out before long work that its result can be saved. Existing contents are kept. */
 int output_check(const char *path, struct error *error);

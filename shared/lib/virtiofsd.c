@@ -11,14 +11,26 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "shared/lib/error.h"
 #include "shared/lib/file.h"
+#include "shared/lib/strings.h"
 
-#define VIRTIOFSD "/usr/lib/qemu/virtiofsd"
+/* QEMU's own server, until QEMU 7. Its successor, in Rust, leaves a link here. */
+#define VIRTIOFSD      "/usr/lib/qemu/virtiofsd"
+#define RUST_VIRTIOFSD "/usr/libexec/virtiofsd"
+
+struct virtiofsd_tag virtiofsd_tag(size_t index)
+{
+	struct virtiofsd_tag tag;
+
+	snprintf(tag.text, sizeof(tag.text), "share%zu", index);
+	return tag;
+}
 
 int virtiofsd_check(const char *directory, struct error *error)
 {
@@ -28,7 +40,9 @@ int virtiofsd_check(const char *directory, struct error *error)
 		return error_set(error, "%m");
 	close(fd);
 	if (access(VIRTIOFSD, X_OK))
-		return error_errno(error, "cannot run " VIRTIOFSD " (from qemu-system-common)");
+		return error_errno(error,
+				   "cannot run " VIRTIOFSD
+				   " (install virtiofsd, or qemu-system-common on Debian 12)");
 	return 0;
 }
 
@@ -49,13 +63,6 @@ static bool connect_first(int listener, int client)
 	       !fcntl(client, F_SETFL, 0);
 }
 
-static bool write_text(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-	return fd >= 0 && !file_write_all(fd, text, strlen(text));
-}
-
 /*
  * The server must be root to build its sandbox, so an ordinary user becomes root
  * of a user namespace. No one may drop groups there, and the server exits if it
@@ -68,43 +75,45 @@ static bool enter_user_namespace(void)
 
 	snprintf(user, sizeof(user), "0 %u 1", geteuid());
 	snprintf(group, sizeof(group), "0 %u 1", getegid());
-	return filter && !unshare(CLONE_NEWUSER) && write_text("/proc/self/uid_map", user) &&
-	       write_text("/proc/self/setgroups", "deny") &&
-	       write_text("/proc/self/gid_map", group) &&
+	return filter && !unshare(CLONE_NEWUSER) && !write_text("/proc/self/uid_map", user) &&
+	       !write_text("/proc/self/setgroups", "deny") &&
+	       !write_text("/proc/self/gid_map", group) &&
 	       !seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(setgroups), 0) &&
 	       !seccomp_load(filter);
 }
 
-#define SOURCE_OPTION_SIZE (sizeof("source=") + 2 * (size_t)PATH_MAX)
-
-/* The server needs an absolute path, and takes a bare comma for the end of it. */
-static bool make_source_option(char option[SOURCE_OPTION_SIZE], const char *directory)
+/* @path must be absolute. Returns only on failure. */
+static void execute_server(const char *path, int listener)
 {
-	char *end = stpcpy(option, "source=");
-	char path[PATH_MAX];
+	char *socket = format_text("--fd=%d", listener);
+	char source[sizeof("source=") + 2 * (size_t)PATH_MAX];
+	char *end = stpcpy(source, "source=");
 
-	if (!realpath(directory, path))
-		return false;
-	for (const char *next = path; *next; next++) {
-		if (*next == ',' || *next == '\\')
-			*end++ = '\\';
-		*end++ = *next;
+	if (file_is_same(VIRTIOFSD, RUST_VIRTIOFSD)) {
+		execl(VIRTIOFSD, "virtiofsd", socket, "--rlimit-nofile=0", "--shared-dir", path,
+		      "--log-level=error", "--announce-submounts", (char *)NULL);
+	} else {
+		/* This one takes a bare comma for the end of the path. */
+		for (; *path; *end++ = *path++)
+			if (*path == ',' || *path == '\\')
+				*end++ = '\\';
+		*end = '\0';
+		execl(VIRTIOFSD, "virtiofsd", socket, "--rlimit-nofile=0", "-o", source, "-o",
+		      "log_level=err,announce_submounts", (char *)NULL);
 	}
-	*end = '\0';
-	return true;
+	free(socket);
 }
 
 /* In the child. Returns only on failure. */
-static void become_server(const char *directory, int listener, struct error *error)
+static int become_server(const char *directory, int listener, struct error *error)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	char socket_option[32], source_option[SOURCE_OPTION_SIZE];
+	char path[PATH_MAX];
+	struct rlimit files;
 	sigset_t none;
 
-	if (geteuid() && !enter_user_namespace()) {
-		error_errno(error, "cannot make the user namespace that virtiofsd needs");
-		return;
-	}
+	if (geteuid() && !enter_user_namespace())
+		return error_errno(error, "cannot make the user namespace that virtiofsd needs");
 	/* The VMM's streams and its terminal's signals are not the server's. */
 	dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
@@ -113,11 +122,14 @@ static void become_server(const char *directory, int listener, struct error *err
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 
-	snprintf(socket_option, sizeof(socket_option), "--fd=%d", listener);
-	if (!fcntl(listener, F_SETFD, 0) && make_source_option(source_option, directory))
-		execl(VIRTIOFSD, "virtiofsd", socket_option, "--rlimit-nofile=0", "-o",
-		      source_option, "-o", "log_level=err,announce_submounts", (char *)NULL);
-	error_errno(error, "cannot run " VIRTIOFSD);
+	/* It holds open each file that the guest has looked up. By itself it would ask for too many. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+
+	if (!fcntl(listener, F_SETFD, 0) && realpath(directory, path))
+		execute_server(path, listener);
+	return error_errno(error, "cannot run " VIRTIOFSD);
 }
 
 int virtiofsd_serve(struct virtiofsd *server, const char *directory, int listener,

@@ -3,12 +3,21 @@
 #ifndef SHARED_LIB_VIRTIOFSD_H
 #define SHARED_LIB_VIRTIOFSD_H
 
+#include <stddef.h>
+
 struct error;
 
 struct virtiofsd {
 	int socket; /* for vhost-user */
 	int messages; /* its standard error, where it complains even of an orderly end */
 };
+
+struct virtiofsd_tag {
+	char text[32];
+};
+
+/* The name by which the guest mounts a share. */
+struct virtiofsd_tag virtiofsd_tag(size_t index);
 
 /* Whether @directory and the server are there. */
 int virtiofsd_check(const char *directory, struct error *error);
