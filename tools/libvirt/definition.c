@@ -1,49 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "tools/libvirt/definition.h"
-
 #include <libxml/parser.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "shared/lib/virtiofsd.h"
 #include "shared/lib/xml.h"
-#include "tools/libvirt/shares.h"
-#include "shared/lib/message.h"
-#include "shared/lib/strings.h"
+#include "tools/libvirt/request.h"
 
-static xmlNode *add_port(xmlNode *devices, const char *kind, const char *socket)
+static xmlNode *add_port(xmlNode *devices, const char *kind, const struct request *request,
+			 const char *socket)
 {
 	xmlNode *port = xml_add(devices, kind, "type", "unix");
+	char *path = format_text("%s/%s", request->directory, socket);
 
-	xml_add(port, "source", "mode", "connect", "path", socket);
+	xml_add(port, "source", "mode", "connect", "path", path);
+	free(path);
 	return port;
 }
 
-static void add_ports(xmlNode *devices, const char *channel, const struct additions *additions)
+static void add_ports(xmlNode *devices, const struct request *request)
 {
-	xml_add(add_port(devices, "serial", additions->console_socket), "target", "port", "0");
-	if (channel && !strcmp(channel, "serial"))
-		xml_add(add_port(devices, "serial", additions->channel_socket), "target", "port",
+	xml_add(add_port(devices, "serial", request, CONSOLE_SOCKET), "target", "port", "0");
+	if (request->channel && !strcmp(request->channel, "serial"))
+		xml_add(add_port(devices, "serial", request, CHANNEL_SOCKET), "target", "port",
 			"1");
-	else if (channel)
-		xml_add(add_port(devices, "channel", additions->channel_socket), "target", "type",
+	else if (request->channel)
+		xml_add(add_port(devices, "channel", request, CHANNEL_SOCKET), "target", "type",
 			"virtio", "name", "pvflush");
 }
 
-static void add_shares(xmlNode *devices, const struct request *request)
+static void add_share(xmlNode *devices, const struct request *request, const char *tag)
 {
-	for (size_t i = 0; i < request->shares.count; i++) {
-		xmlNode *share = xml_add(devices, "filesystem", "type", "mount");
-		char *tag = share_tag(i);
-		char *socket = format_text("%s/%s", request->directory, tag);
+	xmlNode *share = xml_add(devices, "filesystem", "type", "mount");
+	char *socket = format_text("%s/%s", request->directory, tag);
 
-		xml_add(share, "driver", "type", "virtiofs");
-		xml_add(share, "source", "socket", socket);
-		xml_add(share, "target", "dir", tag);
-		xml_place_on_root_bus(share);
-		free(socket);
-		free(tag);
-	}
+	xml_add(share, "driver", "type", "virtiofs");
+	xml_add(share, "source", "socket", socket);
+	xml_add(share, "target", "dir", tag);
+	xml_place_on_root_bus(share);
+	free(socket);
 }
 
 /*
@@ -60,7 +56,7 @@ static void run_as_caller(xmlNode *domain)
 	free(ids);
 }
 
-char *definition_complete(const struct request *request, const struct additions *additions)
+char *definition_complete(const struct request *request, bool is_system_daemon, struct error *error)
 {
 	xmlDoc *document = xmlReadDoc(BAD_CAST request->xml, NULL, "UTF-8",
 				      XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOBLANKS);
@@ -72,14 +68,17 @@ char *definition_complete(const struct request *request, const struct additions 
 		devices = xmlNextElementSibling(devices);
 
 	if (devices) {
-		xml_add_text(xml_add(domain, "name"), additions->name);
-		add_ports(devices, request->channel, additions);
-		add_shares(devices, request);
-		if (additions->run_as_caller)
+		xml_add_text(xml_add(domain, "name"), request->name);
+		add_ports(devices, request);
+		for (size_t i = 0; i < request->shares.count; i++)
+			add_share(devices, request, virtiofsd_tag(i).text);
+		if (is_system_daemon)
 			run_as_caller(domain);
 		text = xml_to_text(domain);
 	} else {
-		notice("libvirt needs well-formed XML with <devices>; paths and kernel options must be UTF-8, without control characters");
+		error_set(
+			error,
+			"libvirt needs well-formed XML with <devices>; paths and kernel options must be UTF-8, without control characters");
 	}
 	xmlFreeDoc(document);
 	return text;

@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "tools/libvirt/domain.h"
-
+/* The worker: connects to libvirt, starts the domain, and follows it to its end. */
+#include <errno.h>
 #include <fcntl.h>
+#include <libvirt/libvirt.h>
 #include <libvirt/virterror.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "tools/libvirt/connection.h"
-#include "tools/libvirt/definition.h"
+#include "shared/lib/file.h"
 #include "tools/libvirt/port.h"
-#include "shared/lib/message.h"
+#include "tools/libvirt/request.h"
 
 /* From libvirt's event thread to the main one. */
 #define SIGNAL_ENDED SIGUSR1
@@ -24,6 +25,79 @@ struct watch {
 	struct port *on_stdio;
 	_Atomic(const char *) failure; /* stored before SIGNAL_ENDED is sent */
 };
+
+/* Each failure is reported where it is known what was being tried. */
+static void ignore_error(void *context, virErrorPtr error)
+{
+	(void)context, (void)error;
+}
+
+static void *run_events(void *unused)
+{
+	while (!virEventRunDefaultImpl())
+		;
+	return unused;
+}
+
+static void mask_sigterm(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGTERM);
+	pthread_sigmask(how, &set, NULL);
+}
+
+static int prepare_embedded(const char *root, struct error *error)
+{
+	/* By default QEMU's messages would go through virtlogd, which is a daemon. */
+	static const char settings[] = "stdio_handler = \"file\"\n";
+	/* The driver keeps a few files outside its root, in these. */
+	static const char *const homes[] = { "HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME",
+					     "XDG_RUNTIME_DIR" };
+	char *directory = format_text("%s/etc", root);
+	char *file = format_text("%s/qemu.conf", directory);
+	int result;
+
+	for (size_t i = 0; i < ARRAY_SIZE(homes); i++)
+		setenv(homes[i], root, 1);
+	mkdir(directory, 0700);
+	result = output_write(file, settings, strlen(settings), error);
+	free(file);
+	free(directory);
+	return result;
+}
+
+static int open_connection(virConnectPtr *connection, const char *uri, struct error *error)
+{
+	pthread_t thread;
+
+	/* Its warnings, such as of a host name that does not resolve, would join the guest's stderr. */
+	setenv("LIBVIRT_DEBUG", "error", 0);
+	virSetErrorFunc(NULL, ignore_error);
+	if (virInitialize() || virEventRegisterDefaultImpl())
+		return error_set(error, "cannot start libvirt: %s", virGetLastErrorMessage());
+	errno = pthread_create(&thread, NULL, run_events, NULL);
+	if (errno)
+		return error_errno(error, "cannot start a thread");
+
+	/* A daemon that hangs must not keep us. There is no domain yet, so SIGTERM may simply end us. */
+	mask_sigterm(SIG_UNBLOCK);
+	*connection = virConnectOpen(uri);
+	mask_sigterm(SIG_BLOCK);
+	if (!*connection)
+		return error_set(error, "cannot connect to %s: %s", uri, virGetLastErrorMessage());
+	return 0;
+}
+
+static bool is_system_daemon(virConnectPtr connection)
+{
+	char *uri = virConnectGetURI(connection);
+	bool system = uri && strstr(uri, ":///system");
+
+	free(uri);
+	return system;
+}
 
 static void end_with(struct watch *watch, const char *failure)
 {
@@ -65,7 +139,7 @@ static void handle_close(virConnectPtr connection, int cause, void *context)
 	end_with(context, "is out of reach: libvirtd closed the connection");
 }
 
-static int open_ports(struct watch *watch, const struct request *request)
+static int open_ports(struct watch *watch, const struct request *request, struct error *error)
 {
 	watch->on_stdio = request->channel ? &watch->channel : &watch->console;
 	watch->on_stdio->on_stdio = true;
@@ -75,22 +149,16 @@ static int open_ports(struct watch *watch, const struct request *request)
 		watch->console.log =
 			open(request->console, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 		if (watch->console.log < 0)
-			return fail_errno("cannot write %s", request->console);
+			return error_errno(error, "cannot write %s", request->console);
 	}
-	return port_open(&watch->console, request->directory, "console") ?:
-		       port_open(&watch->channel, request->directory, "channel");
+	return port_open(&watch->console, request->directory, CONSOLE_SOCKET, error) ?:
+		       port_open(&watch->channel, request->directory, CHANNEL_SOCKET, error);
 }
 
 static virDomainPtr start(virConnectPtr connection, struct watch *watch,
-			  const struct request *request)
+			  const struct request *request, struct error *error)
 {
-	struct additions additions = {
-		.name = watch->name,
-		.console_socket = watch->console.address.sun_path,
-		.channel_socket = watch->channel.address.sun_path,
-		.run_as_caller = connection_is_system(connection),
-	};
-	char *xml = definition_complete(request, &additions);
+	char *xml = definition_complete(request, is_system_daemon(connection), error);
 	/* For a worker that is killed. The embedded driver lacks this, and has its namespace. */
 	unsigned int flags = request->connect ? VIR_DOMAIN_START_AUTODESTROY : 0;
 	virDomainPtr domain = NULL;
@@ -103,21 +171,12 @@ static virDomainPtr start(virConnectPtr connection, struct watch *watch,
 	if (!virConnectDomainEventRegister(connection, handle_event, watch, NULL))
 		domain = virDomainCreateXML(connection, xml, flags);
 	if (!domain)
-		notice("libvirt cannot start the domain: %s", virGetLastErrorMessage());
+		error_set(error, "libvirt cannot start the domain: %s", virGetLastErrorMessage());
 	free(xml);
 	return domain;
 }
 
-/* libvirt forgets AUTODESTROY when a domain is restored, and acts on it only after our exit. */
-static int destroy(virDomainPtr domain)
-{
-	if (virDomainDestroy(domain) && virGetLastErrorCode() != VIR_ERR_NO_DOMAIN)
-		return fail("cannot destroy the domain %s: %s", virDomainGetName(domain),
-			    virGetLastErrorMessage());
-	return 128 + SIGTERM;
-}
-
-static int await_end(struct watch *watch, virDomainPtr domain)
+static int await_end(struct watch *watch, virDomainPtr domain, struct error *error)
 {
 	int signal_number;
 	sigset_t set;
@@ -126,27 +185,34 @@ static int await_end(struct watch *watch, virDomainPtr domain)
 	sigaddset(&set, SIGTERM);
 	sigaddset(&set, SIGNAL_ENDED);
 	sigwait(&set, &signal_number);
-	if (signal_number == SIGTERM)
-		return destroy(domain);
+	if (signal_number == SIGTERM) {
+		/* libvirt forgets AUTODESTROY at a restore, and acts on it only after our exit. */
+		if (virDomainDestroy(domain) && virGetLastErrorCode() != VIR_ERR_NO_DOMAIN)
+			return error_set(error, "cannot destroy the domain %s: %s", watch->name,
+					 virGetLastErrorMessage());
+		return error_silent(error, 128 + SIGTERM);
+	}
 	if (watch->failure)
-		return fail("the domain %s %s", watch->name, watch->failure);
+		return error_set(error, "the domain %s %s", watch->name, watch->failure);
 
 	/* Nothing is left to tidy, so SIGTERM may cut short the wait for a slow reader. */
-	sigdelset(&set, SIGNAL_ENDED);
-	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-	return port_drain(&watch->console) ?: port_drain(&watch->channel);
+	mask_sigterm(SIG_UNBLOCK);
+	return port_drain(&watch->console, error) ?: port_drain(&watch->channel, error);
 }
 
-int domain_run(const struct request *request)
+int domain_run(const struct request *request, struct error *error)
 {
 	/* Threads use it until the process exits. */
 	static struct watch watch;
-	virConnectPtr connection = connection_open(request);
-	virDomainPtr domain;
+	char *embedded = format_text("qemu:///embed?root=%s", request->directory);
+	virConnectPtr connection = NULL;
+	virDomainPtr domain = NULL;
 
-	watch.name = strrchr(request->directory, '/') + 1;
-	if (!connection || open_ports(&watch, request))
-		return STATUS_FAILED;
-	domain = start(connection, &watch, request);
-	return domain ? await_end(&watch, domain) : STATUS_FAILED;
+	watch.name = request->name;
+	if ((request->connect || !prepare_embedded(request->directory, error)) &&
+	    !open_connection(&connection, request->connect ?: embedded, error) &&
+	    !open_ports(&watch, request, error))
+		domain = start(connection, &watch, request, error);
+	free(embedded);
+	return domain ? await_end(&watch, domain, error) : -1;
 }

@@ -1,25 +1,117 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "tools/libvirt/keeper.h"
-
+/*
+ * libvirt detaches QEMU from its caller, and we may be killed without warning. So the work is done
+ * two processes down:
+ *
+ *   caller   starts the servers of shared directories, passes SIGTERM on, and waits
+ *   keeper   outlives a killed caller, ends the worker, and removes the directory
+ *   worker   talks to libvirt
+ *
+ * For the embedded driver the keeper is process 1 of new PID, mount and user namespaces. If it is
+ * killed too, the kernel ends all that libvirt has started. Nobody has user id 0 there, because to
+ * libvirt that id means managing the host: it would need the account libvirt-qemu, change the
+ * owners of the user's files, and register QEMU with systemd.
+ */
+#include <linux/capability.h>
+#include <linux/securebits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/libvirt/namespace.h"
-#include "tools/libvirt/shares.h"
 #include "shared/lib/file.h"
-#include "shared/lib/message.h"
 #include "shared/lib/process.h"
+#include "shared/lib/virtiofsd.h"
+#include "tools/libvirt/port.h"
+#include "tools/libvirt/request.h"
 
 /* Not TMPDIR: a socket's path has 107 bytes at most, and in the lab /tmp is a remote mount. */
 #define DIRECTORY_TEMPLATE "/dev/shm/pvflush-XXXXXX"
 
-/* Returns @child's status. A request to stop reaches it as @stop_signal. Orphans are reaped. */
-static int wait_for(pid_t child, int stop_signal)
+/* Frees @text. */
+static int write_setting(pid_t child, const char *name, char *text, struct error *error)
+{
+	char *path = format_text("/proc/%d/%s", child, name);
+	int result = write_text(path, text) ? error_errno(error, "cannot write %s", path) : 0;
+
+	free(path);
+	free(text);
+	return result;
+}
+
+/* A map in which each id of @own_map appears @shift higher. */
+static char *map_every_id(const char *own_map, unsigned long shift)
+{
+	char *ranges = checked(read_file(own_map, NULL));
+	char *map = NULL;
+	size_t size = 0;
+	FILE *stream = checked(open_memstream(&map, &size));
+
+	for (char *next = ranges; *next; next += strspn(next, "\n")) {
+		unsigned long first = strtoul(next, &next, 10);
+		unsigned long count;
+
+		strtoul(next, &next, 10);
+		count = strtoul(next, &next, 10);
+		/* The highest number is no id. */
+		if (first + shift + count > (uid_t)-1)
+			count -= shift;
+		fprintf(stream, "%lu %lu %lu\n", first + shift, first, count);
+	}
+	fclose(stream);
+	free(ranges);
+	return map;
+}
+
+static int map_ids(pid_t child, struct error *error)
+{
+	uid_t user = geteuid();
+	gid_t group = getegid();
+
+	if (write_setting(child, "setgroups", format_text("deny"), error))
+		return -1;
+	if (user)
+		return write_setting(child, "uid_map", format_text("%u %u 1", user, user), error) ?:
+			       write_setting(child, "gid_map", format_text("%u %u 1", group, group),
+					     error);
+	/* Root's right to open a file extends only to owners that the namespace knows. */
+	return write_setting(child, "uid_map", map_every_id("/proc/self/uid_map", 1), error) ?:
+		       write_setting(child, "gid_map", map_every_id("/proc/self/gid_map", 0),
+				     error);
+}
+
+static int furnish_namespace(struct error *error)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	/* libvirt looks QEMU up there, by the number that it has in this namespace. */
+	if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL))
+		return error_errno(
+			error,
+			"cannot mount a /proc for libvirt's embedded driver (--connect URI needs none)");
+
+	/*
+	 * Lets root's QEMU open other users' files, as it can without libvirt. An ordinary user gains
+	 * nothing by it, being the only owner that the namespace knows. Without the secure bit,
+	 * access() would leave the capability out of account.
+	 */
+	sets[0].effective = sets[0].permitted = sets[0].inheritable = CAP_TO_MASK(CAP_DAC_OVERRIDE);
+	if (prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) ||
+	    syscall(SYS_capset, &header, sets) ||
+	    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_DAC_OVERRIDE, 0, 0))
+		return error_errno(error, "cannot set capabilities");
+	return 0;
+}
+
+/* Ends as @child does. A request to stop reaches it as @stop_signal. Orphans are reaped. */
+static int wait_for(pid_t child, int stop_signal, struct error *error)
 {
 	static const int awaited[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	sigset_t set;
@@ -37,111 +129,117 @@ static int wait_for(pid_t child, int stop_signal)
 			kill(child, stop_signal);
 		while ((ended = waitpid(-1, &status, WNOHANG)) > 0)
 			if (ended == child)
-				return process_status(status);
+				return status ? error_silent(error, process_status(status)) : 0;
 	}
 }
 
-/* Nothing may be left to write into the directory while it is being removed. */
-static void empty_namespace(void)
-{
-	if (getpid() != 1)
-		return;
-	kill(-1, SIGKILL);
-	while (wait(NULL) > 0)
-		;
-}
-
-/* Asks for SIGTERM at the caller's death. The caller's answer shows that it was alive after that. */
-static bool follow_caller(int link)
+/* Returns in the keeper and in the worker. */
+static int keep(const struct request *request, int link, struct error *error)
 {
 	char byte = 0;
+	int result = 0;
 
+	/* The caller's answer shows that our ids are mapped, and that it lived past the prctl. */
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	return write(link, &byte, 1) == 1 && read(link, &byte, 1) == 1;
-}
+	if (write(link, &byte, 1) != 1 || read(link, &byte, 1) != 1)
+		result = error_silent(error, STATUS_FAILED);
+	else if (!request->connect)
+		result = furnish_namespace(error);
 
-static void remove_directory(const struct request *request)
-{
-	scratch_remove(checked(strdup(request->directory)));
-}
-
-/* Returns in the keeper and in the worker. */
-static int keep(const struct request *request, int link, keeper_work *work)
-{
-	int status = follow_caller(link) ? STATUS_OK : STATUS_FAILED;
-
-	if (!status && !request->connect)
-		status = namespace_furnish();
-	if (!status) {
+	if (!result) {
 		pid_t worker = fork();
 
 		if (!worker) {
 			prctl(PR_SET_PDEATHSIG, SIGTERM);
-			return work(request);
+			return domain_run(request, error);
 		}
 		/* Only a daemon's domain needs the worker's help to end. */
-		status = worker < 0 ? fail_errno("cannot start a process") :
-				      wait_for(worker, request->connect ? SIGTERM : SIGKILL);
+		result = worker < 0 ? error_errno(error, "cannot start a process") :
+				      wait_for(worker, request->connect ? SIGTERM : SIGKILL, error);
 	}
-	empty_namespace();
-	remove_directory(request);
-	return status;
+
+	/* Nothing in our namespace may be left to write into the directory while it is removed. */
+	if (getpid() == 1) {
+		kill(-1, SIGKILL);
+		while (wait(NULL) > 0)
+			;
+	}
+	scratch_remove(checked(strdup(request->directory)));
+	return result;
 }
 
-/* A keeper that gets no answer gives up. */
-static void answer_keeper(const struct request *request, int link, pid_t keeper)
+/* As fork(). Each side gets its end of a socket in *@link. */
+static pid_t start_keeper(const struct request *request, int *link, struct error *error)
 {
-	char byte;
-
-	if (read(link, &byte, 1) == 1 && (request->connect || !namespace_map_ids(keeper)))
-		send(link, &byte, 1, 0);
-	close(link);
-}
-
-/* As fork(), with a message on failure. Each side gets its end of a socket in *@link. */
-static pid_t start_keeper(const struct request *request, int *link)
-{
+	const unsigned long flags = CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | SIGCHLD;
 	int ends[2];
 	pid_t keeper;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
-		notice_errno("cannot make a socket");
-		return -1;
-	}
-	keeper = request->connect ? fork() : namespace_fork();
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return error_errno(error, "cannot make a socket");
+	keeper = request->connect ? fork() : (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, 0);
 	if (keeper < 0)
-		notice_errno("cannot start a process%s",
-			     request->connect ? "" :
-						" in a user namespace (--connect URI needs none)");
+		error_errno(error, "cannot start a process%s",
+			    request->connect ? "" :
+					       " in a user namespace (--connect URI needs none)");
 	*link = ends[!keeper];
 	close(ends[!!keeper]);
 	return keeper;
 }
 
-int keeper_run(struct request *request, keeper_work *work)
+static int attend_keeper(const struct request *request, int link, pid_t keeper, struct error *error)
+{
+	char byte;
+
+	if (!request->connect && map_ids(keeper, error)) {
+		/* A keeper that gets no answer gives up. */
+		close(link);
+		waitpid(keeper, NULL, 0);
+		return -1;
+	}
+	if (read(link, &byte, 1) == 1)
+		send(link, &byte, 1, 0);
+	close(link);
+	return wait_for(keeper, SIGTERM, error);
+}
+
+/*
+ * libvirt would start virtiofsd only for root. The servers stay outside the namespaces, where they
+ * would not see the files' true owners.
+ */
+static int serve_shares(const struct request *request, struct error *error)
+{
+	for (size_t i = 0; i < request->shares.count; i++) {
+		int listener = port_listen(request->directory, virtiofsd_tag(i).text, error);
+		struct virtiofsd server;
+
+		if (listener < 0 ||
+		    virtiofsd_serve(&server, request->shares.items[i], listener, error))
+			return error_prefix(error, "share %s", request->shares.items[i]);
+	}
+	return 0;
+}
+
+int keeper_run(struct request *request, struct error *error)
 {
 	static char directory[] = DIRECTORY_TEMPLATE;
-	int status = STATUS_FAILED;
+	int result, link = -1;
 	sigset_t all;
 	pid_t keeper;
-	int link;
 
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	signal(SIGCHLD, SIG_DFL);
-	request->directory = mkdtemp(directory);
-	if (!request->directory)
-		return fail_errno("cannot make " DIRECTORY_TEMPLATE);
+	if (!mkdtemp(directory))
+		return error_errno(error, "cannot make " DIRECTORY_TEMPLATE);
+	request->directory = directory;
+	request->name = strrchr(directory, '/') + 1;
 
-	/* Outside the namespaces, where the servers would not see the files' true owners. */
-	keeper = shares_serve(request) ? -1 : start_keeper(request, &link);
+	keeper = serve_shares(request, error) ?: start_keeper(request, &link, error);
 	if (!keeper)
-		return keep(request, link, work);
-	if (keeper > 0) {
-		answer_keeper(request, link, keeper);
-		status = wait_for(keeper, SIGTERM);
-	}
+		return keep(request, link, error);
+	result = keeper < 0 ? -1 : attend_keeper(request, link, keeper, error);
 	/* In case the keeper could not. */
-	remove_directory(request);
-	return status;
+	scratch_remove(checked(strdup(directory)));
+	return result;
 }

@@ -3,12 +3,12 @@
 #include <argp.h>
 #include <errno.h>
 
-#include "tools/libvirt/domain.h"
-#include "tools/libvirt/keeper.h"
-#include "shared/lib/message.h"
 #include "shared/lib/values.h"
+#include "tools/libvirt/request.h"
 
 const char *argp_program_version = "pvflush-libvirt " PACKAGE_VERSION;
+
+static struct error error;
 
 enum {
 	OPTION_CHANNEL = 0x100,
@@ -25,8 +25,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 	switch (key) {
 	case OPTION_CHANNEL:
-		if (reported(value_choice("--channel", text, channels, &index, &cause)))
-			return STATUS_USAGE;
+		if (value_choice("--channel", text, channels, &index, &error))
+			return -1;
 		request->channel = channels[index];
 		return 0;
 	case OPTION_CONNECT:
@@ -42,7 +42,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		request->xml = text;
 		return state->arg_num ? ARGP_ERR_UNKNOWN : 0;
 	case ARGP_KEY_NO_ARGS:
-		return fail_usage("the domain's XML is missing");
+		return error_usage(&error, "the domain's XML is missing");
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -71,7 +71,7 @@ int main(int argc, char **argv)
 
 	program_invocation_short_name = "pvflush";
 	argp_err_exit_status = STATUS_USAGE;
-	if (argp_parse(&parser, argc, argv, 0, NULL, &request))
-		return STATUS_USAGE;
-	return keeper_run(&request, domain_run);
+	if (argp_parse(&parser, argc, argv, 0, NULL, &request) || keeper_run(&request, &error))
+		return error_report(&error);
+	return STATUS_OK;
 }

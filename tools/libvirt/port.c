@@ -3,36 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
+#include <stdio.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
-#include "tools/libvirt/listener.h"
-#include "shared/lib/message.h"
+#include "shared/lib/file.h"
 
 #define BLOCK_SIZE 65536
-
-/* Our stdin and stdout are shared with other processes, which may have made them non-blocking. */
-static bool is_ready_again(int fd, short event)
-{
-	return errno == EAGAIN && poll(&(struct pollfd){ fd, event, 0 }, 1, -1) > 0;
-}
-
-/* Returns how much was written, which is less than @size only on an error. */
-static size_t write_all(int fd, const char *data, size_t size)
-{
-	size_t done = 0;
-
-	while (done < size) {
-		ssize_t count = write(fd, data + done, size - done);
-
-		if (count >= 0)
-			done += (size_t)count;
-		else if (!is_ready_again(fd, POLLOUT))
-			break;
-	}
-	return done;
-}
 
 static void set_peer(struct port *port, int peer)
 {
@@ -53,7 +31,7 @@ void port_hold_input(struct port *port, bool held)
 /* After an error the output is still read, so that the guest can go on to its end. */
 static void pass_on(struct port *port, int fd, const char *data, size_t size)
 {
-	if (fd >= 0 && write_all(fd, data, size) < size)
+	if (fd >= 0 && file_write_all(fd, data, size))
 		port->output_error = errno;
 }
 
@@ -94,19 +72,34 @@ static void *copy_input(void *context)
 	char data[BLOCK_SIZE];
 	ssize_t count;
 
-	while ((count = read(STDIN_FILENO, data, sizeof(data))) > 0 ||
-	       (count < 0 && is_ready_again(STDIN_FILENO, POLLIN))) {
+	while ((count = file_read_some(STDIN_FILENO, data, sizeof(data))) > 0) {
+		/* What one QEMU does not take is for the next. */
 		for (ssize_t done = 0; done < count;) {
 			int peer = await_peer(context);
+			ssize_t written = write(peer, data + done, (size_t)(count - done));
 
-			done += (ssize_t)write_all(peer, data + done, (size_t)(count - done));
+			done += written > 0 ? written : 0;
 			close(peer);
 		}
 	}
 	return NULL;
 }
 
-int port_open(struct port *port, const char *directory, const char *name)
+int port_listen(const char *directory, const char *name, struct error *error)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", directory, name);
+	if (fd >= 0 && !bind(fd, (struct sockaddr *)&address, sizeof(address)) && !listen(fd, 1))
+		return fd;
+
+	error_errno(error, "cannot listen on %s", address.sun_path);
+	close(fd);
+	return -1;
+}
+
+int port_open(struct port *port, const char *directory, const char *name, struct error *error)
 {
 	pthread_t input_thread;
 
@@ -114,21 +107,21 @@ int port_open(struct port *port, const char *directory, const char *name)
 	pthread_mutex_init(&port->lock, NULL);
 	pthread_cond_init(&port->changed, NULL);
 
-	port->listener = listener_open(&port->address, directory, name);
+	port->listener = port_listen(directory, name, error);
 	if (port->listener < 0)
-		return STATUS_FAILED;
+		return -1;
 
 	errno = pthread_create(&port->output_thread, NULL, copy_output, port);
 	if (!errno && port->on_stdio)
 		errno = pthread_create(&input_thread, NULL, copy_input, port);
-	return errno ? fail_errno("cannot start a thread") : STATUS_OK;
+	return errno ? error_errno(error, "cannot start a thread") : 0;
 }
 
-int port_drain(struct port *port)
+int port_drain(struct port *port, struct error *error)
 {
 	/* accept() still yields a connection that is waiting, and fails after that. */
 	shutdown(port->listener, SHUT_RD);
 	pthread_join(port->output_thread, NULL);
 	errno = port->output_error;
-	return errno ? fail_errno("cannot write the guest's output") : STATUS_OK;
+	return errno ? error_errno(error, "cannot write the guest's output") : 0;
 }

@@ -8,14 +8,14 @@
 
 #include <pthread.h>
 #include <stdbool.h>
-#include <sys/un.h>
+
+#include "shared/lib/error.h"
 
 struct port {
 	/* Set by the caller. */
 	bool on_stdio;
 	int log; /* gets a copy of the guest's output; or -1 */
 
-	struct sockaddr_un address;
 	int listener;
 	pthread_t output_thread;
 	int output_error; /* an errno, read once that thread has ended */
@@ -26,13 +26,16 @@ struct port {
 	bool held;
 };
 
-/* @port must last until the process exits. Returns an exit status. */
-int port_open(struct port *port, const char *directory, const char *name);
+/* Only the socket, for a server other than our threads. */
+int port_listen(const char *directory, const char *name, struct error *error);
+
+/* @port must last until the process exits. */
+int port_open(struct port *port, const char *directory, const char *name, struct error *error);
 
 /* Keeps input from a paused guest, whose memory may have been saved already. */
 void port_hold_input(struct port *port, bool held);
 
-/* Once QEMU has gone: waits until all its output has been passed on. Returns an exit status. */
-int port_drain(struct port *port);
+/* Once QEMU has gone: waits until all its output has been passed on. */
+int port_drain(struct port *port, struct error *error);
 
 #endif

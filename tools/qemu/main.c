@@ -3,6 +3,8 @@
 #include <argp.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <jansson.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,10 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/qemu/pin.h"
-#include "shared/lib/message.h"
+#include "shared/lib/cpulist.h"
 #include "shared/lib/process.h"
-#include "shared/lib/error.h"
 #include "shared/lib/virtiofsd.h"
 
 const char *argp_program_version = "pvflush-qemu " PACKAGE_VERSION;
@@ -24,6 +24,8 @@ struct request {
 	struct strings command;
 };
 
+static struct error failure;
+
 enum {
 	OPTION_PIN = 0x100,
 	OPTION_SHARE
@@ -32,12 +34,11 @@ enum {
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct request *request = state->input;
-	struct error error;
 
 	switch (key) {
 	case OPTION_PIN:
-		if (cpulist_parse(&request->pin, text, UINT16_MAX, &error))
-			return fail_usage("--pin: %s", error.message);
+		if (cpulist_parse(&request->pin, text, UINT16_MAX, &failure))
+			return error_usage(&failure, "--pin takes a list of CPUs, not '%s'", text);
 		return 0;
 	case OPTION_SHARE:
 		strings_add(&request->shares, text);
@@ -46,7 +47,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		strings_add(&request->command, text);
 		return 0;
 	case ARGP_KEY_NO_ARGS:
-		return fail_usage("QEMU's command line is missing");
+		return error_usage(&failure, "QEMU's command line is missing");
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -73,21 +74,67 @@ static void hand_over(struct strings *command, const char *id, int socket)
 	strings_addf(command, "socket,id=%s,fd=%d", id, socket);
 }
 
-static int add_shares(struct request *request)
+static int add_shares(struct request *request, struct error *error)
 {
 	for (size_t i = 0; i < request->shares.count; i++) {
+		struct virtiofsd_tag tag = virtiofsd_tag(i);
 		struct virtiofsd server;
-		struct error error;
-		char tag[32];
 
-		if (virtiofsd_start(&server, request->shares.items[i], &error))
-			return fail("share %s: %s", request->shares.items[i], error.message);
-		snprintf(tag, sizeof(tag), "share%zu", i);
-		hand_over(&request->command, tag, server.socket);
+		if (virtiofsd_start(&server, request->shares.items[i], error))
+			return error_prefix(error, "share %s", request->shares.items[i]);
+		hand_over(&request->command, tag.text, server.socket);
 		strings_add(&request->command, "-device");
-		strings_addf(&request->command, "vhost-user-fs-pci,chardev=%s,tag=%s", tag, tag);
+		strings_addf(&request->command, "vhost-user-fs-pci,chardev=%s,tag=%s", tag.text,
+			     tag.text);
 	}
-	return STATUS_OK;
+	return 0;
+}
+
+/* The command's result, or NULL. The greeting and any events are skipped. */
+static json_t *execute(FILE *monitor, const char *command)
+{
+	json_t *message, *result = NULL;
+	bool answered = false;
+
+	dprintf(fileno(monitor), "{\"execute\": \"%s\"}\n", command);
+	while (!answered && (message = json_loadf(monitor, JSON_DISABLE_EOF_CHECK, NULL))) {
+		result = json_incref(json_object_get(message, "return"));
+		answered = result || json_object_get(message, "error");
+		json_decref(message);
+	}
+	return result;
+}
+
+static int pin(const json_t *vcpu, const struct cpulist *hosts, struct error *error)
+{
+	size_t index = (size_t)json_integer_value(json_object_get(vcpu, "cpu-index"));
+	pid_t thread = (pid_t)json_integer_value(json_object_get(vcpu, "thread-id"));
+	uint32_t host = hosts->ids[index % hosts->count];
+	cpu_set_t set[(UINT16_MAX + 1) / CPU_SETSIZE] = { 0 };
+
+	CPU_SET_S(host, sizeof(set), set);
+	if (sched_setaffinity(thread, sizeof(set), set))
+		return error_errno(error, "cannot bind vCPU %zu to the host's CPU %u", index, host);
+	return 0;
+}
+
+/* For a QEMU that waits under -S, with QMP on @monitor. That is closed here. */
+static int pin_and_continue(int monitor, const struct cpulist *hosts, struct error *error)
+{
+	FILE *stream = checked(fdopen(monitor, "r"));
+	json_t *vcpus;
+	int result;
+
+	json_decref(execute(stream, "qmp_capabilities"));
+	vcpus = execute(stream, "query-cpus-fast");
+	result = vcpus ? 0 : error_set(error, "QEMU did not start");
+	for (size_t i = 0; !result && i < json_array_size(vcpus); i++)
+		result = pin(json_array_get(vcpus, i), hosts, error);
+	if (!result)
+		json_decref(execute(stream, "cont"));
+	json_decref(vcpus);
+	fclose(stream);
+	return result;
 }
 
 /*
@@ -108,13 +155,13 @@ static void forward_messages(int fd)
 	fclose(stream);
 }
 
-static pid_t start(const struct strings *command, int messages)
+static pid_t start(const struct strings *command, int messages, struct error *error)
 {
 	int own = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 	pid_t pid;
 
 	dup2(messages, STDERR_FILENO);
-	reported((pid = process_start(command, STDIN_FILENO, STDOUT_FILENO, &cause)) < 0);
+	pid = process_start(command, STDIN_FILENO, STDOUT_FILENO, error);
 	dup2(own, STDERR_FILENO);
 	close(own);
 	close(messages);
@@ -129,35 +176,34 @@ static void pass_signal_on(int signal_number)
 	kill(qemu, signal_number);
 }
 
-static int run(struct request *request)
+static int run(struct request *request, struct error *error)
 {
 	int monitor[2], messages[2];
-	int status = STATUS_OK;
-	int ending = 0;
+	int result = 0, ending;
 
 	if (pipe2(messages, O_CLOEXEC) ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, monitor))
-		return fail_errno("cannot make a pipe");
+		return error_errno(error, "cannot make a pipe");
 	if (request->pin.count) {
 		hand_over(&request->command, "monitor", monitor[1]);
-		strings_append(&request->command, "-mon", "monitor,mode=control", "-S");
+		strings_append(&request->command, "-qmp", "chardev:monitor", "-S");
 	}
 
-	qemu = start(&request->command, messages[1]);
+	qemu = start(&request->command, messages[1], error);
+	if (qemu < 0)
+		return -1;
 	close(monitor[1]);
-	if (qemu > 0) {
-		signal(SIGTERM, pass_signal_on);
-		signal(SIGPIPE, SIG_IGN);
-		if (request->pin.count && (status = pin_and_continue(monitor[0], &request->pin)))
-			kill(qemu, SIGTERM);
-	}
+	signal(SIGTERM, pass_signal_on);
+	signal(SIGPIPE, SIG_IGN);
+	if (request->pin.count && (result = pin_and_continue(monitor[0], &request->pin, error)))
+		kill(qemu, SIGTERM);
 	forward_messages(messages[0]);
 
 	/* Once QEMU is reaped, its number may become another process's. */
 	signal(SIGTERM, SIG_DFL);
-	if (qemu < 0 || waitpid(qemu, &ending, 0) < 0)
-		return STATUS_FAILED;
-	return status ?: process_status(ending);
+	if (waitpid(qemu, &ending, 0) < 0)
+		return error_errno(error, "cannot wait for QEMU");
+	return result || !ending ? result : error_silent(error, process_status(ending));
 }
 
 int main(int argc, char **argv)
@@ -166,7 +212,8 @@ int main(int argc, char **argv)
 
 	program_invocation_short_name = "pvflush";
 	argp_err_exit_status = STATUS_USAGE;
-	if (argp_parse(&parser, argc, argv, 0, NULL, &request))
-		return STATUS_USAGE;
-	return add_shares(&request) ?: run(&request);
+	if (argp_parse(&parser, argc, argv, 0, NULL, &request) || add_shares(&request, &failure) ||
+	    run(&request, &failure))
+		return error_report(&failure);
+	return STATUS_OK;
 }
