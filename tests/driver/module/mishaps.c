@@ -9,24 +9,33 @@
 #include <linux/module.h>
 #include <linux/sched/signal.h>
 #include <linux/version.h>
+#include <linux/vmstat.h>
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)
+/* The function that every request for pages passes. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0)
+#define ALLOCATOR "__alloc_frozen_pages_noprof"
+#elif LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)
 #define ALLOCATOR "__alloc_pages_noprof"
 #else
 #define ALLOCATOR "__alloc_pages"
 #endif
 
+#define HUGE_ORDER	 (PMD_SHIFT - PAGE_SHIFT)
 #define IMPOSSIBLE_ORDER 30
 #define UNKNOWN_VERSION	 0xffffU
 #define VERSION_OFFSET	 16
 
 static int pid;
 module_param(pid, int, 0644);
-MODULE_PARM_DESC(pid, "The task whose allocations the next four apply to");
+MODULE_PARM_DESC(pid, "The task whose allocations the next six apply to");
 
 static uint fail_vmemmap;
 module_param(fail_vmemmap, uint, 0644);
 MODULE_PARM_DESC(fail_vmemmap, "Of N requests for small pages that may fail, fail two in a row");
+
+static uint vmemmap_budget;
+module_param(vmemmap_budget, uint, 0644);
+MODULE_PARM_DESC(vmemmap_budget, "Let requests that may fail have less than N small pages in all");
 
 static bool fail_blocks;
 module_param(fail_blocks, bool, 0644);
@@ -36,9 +45,17 @@ static bool fail_tables;
 module_param(fail_tables, bool, 0644);
 MODULE_PARM_DESC(fail_tables, "Fail every request for a kernel page table");
 
+static ulong memory_floor;
+module_param(memory_floor, ulong, 0644);
+MODULE_PARM_DESC(memory_floor, "Fail requests for 2 MiB that would leave less than N pages free");
+
 static uint kill_at;
 module_param(kill_at, uint, 0644);
 MODULE_PARM_DESC(kill_at, "Send SIGKILL at the Nth request for 2 MiB");
+
+static uint strikes;
+module_param(strikes, uint, 0644);
+MODULE_PARM_DESC(strikes, "Counts the failures and signals, so that a test knows that they came");
 
 static char *spoil_hypercall = "";
 module_param(spoil_hypercall, charp, 0);
@@ -68,13 +85,52 @@ static bool may_fail(gfp_t gfp)
 	       (is_for_table(gfp) && !gfpflags_allow_blocking(gfp));
 }
 
+static bool exceeds_budget(gfp_t gfp, uint order)
+{
+	/* Slabs are compound pages, and vmemmap is not. */
+	if (!vmemmap_budget || gfp & __GFP_COMP)
+		return false;
+	if (vmemmap_budget <= BIT(order))
+		return true;
+	vmemmap_budget -= BIT(order);
+	return false;
+}
+
 static bool vmemmap_request_fails(gfp_t gfp, uint order)
 {
 	static uint requests;
 
 	if (order > PAGE_ALLOC_COSTLY_ORDER || !may_fail(gfp))
 		return false;
-	return (fail_blocks && order) || (fail_vmemmap && ++requests % fail_vmemmap < 2);
+	return (fail_blocks && order) || (fail_vmemmap && ++requests % fail_vmemmap < 2) ||
+	       exceeds_budget(gfp, order);
+}
+
+/* With those on the CPUs' own lists, where freed vmemmap goes first. */
+static unsigned long count_free_pages(void)
+{
+	unsigned long count = 0;
+	int nid, cpu;
+
+	for_each_node_state(nid, N_MEMORY) {
+		struct zone *zones = NODE_DATA(nid)->node_zones;
+
+		for (struct zone *zone = zones; zone < zones + MAX_NR_ZONES; zone++) {
+			if (!populated_zone(zone))
+				continue;
+			count += zone_page_state_snapshot(zone, NR_FREE_PAGES);
+			for_each_online_cpu(cpu)
+				count += READ_ONCE(per_cpu_ptr(zone->per_cpu_pageset, cpu)->count);
+		}
+	}
+	return count;
+}
+
+static bool request_fails(gfp_t gfp, uint order)
+{
+	if (order == HUGE_ORDER)
+		return memory_floor && count_free_pages() < memory_floor + BIT(order);
+	return vmemmap_request_fails(gfp, order) || (fail_tables && !order && is_for_table(gfp));
 }
 
 /* The arguments are the flags and the order. */
@@ -86,12 +142,15 @@ static int before_allocation(struct kprobe *probe, struct pt_regs *regs)
 	if (!is_victim())
 		return 0;
 
-	if (order == PMD_SHIFT - PAGE_SHIFT && kill_at && !--kill_at)
+	if (order == HUGE_ORDER && kill_at && !--kill_at) {
 		send_sig(SIGKILL, current, 1);
+		strikes++;
+	}
 
-	if (vmemmap_request_fails(gfp, order) || (fail_tables && !order && is_for_table(gfp))) {
+	if (request_fails(gfp, order)) {
 		regs->di = (__force unsigned long)(gfp | __GFP_NOWARN);
 		regs->si = IMPOSSIBLE_ORDER;
+		strikes++;
 	}
 	return 0;
 }
@@ -121,7 +180,7 @@ static void take_free_memory(int nid)
 	/* Down into the reserves, so that what other tasks give back does not help. */
 	gfp_t gfp = __GFP_THISNODE | __GFP_MEMALLOC | __GFP_NOWARN | __GFP_COMP;
 
-	for (int order = PMD_SHIFT - PAGE_SHIFT; order >= 0; order--) {
+	for (int order = HUGE_ORDER; order >= 0; order--) {
 		struct page *page;
 
 		while ((page = alloc_pages_node(nid, gfp, order)))

@@ -4,6 +4,7 @@
  * say about themselves. It shares no code with the driver, and needs the pool to be at rest.
  */
 #include <linux/hugetlb.h>
+#include <linux/jhash.h>
 #include <linux/memory_hotplug.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>
@@ -34,8 +35,74 @@ static bool is_unsplit(const struct page *page)
 	return lookup_address((unsigned long)page, &level) && level != PG_LEVEL_4K;
 }
 
+#ifdef NR_VMEMMAP_TAILS
+
+/*
+ * The tails of all optimised pages of one order and zone map one shared page. That is writable, so
+ * a stray write does not fault. It shows as a struct page unlike the others, or as a new checksum.
+ */
+static u32 first_checksums[MAX_NUMNODES][MAX_NR_ZONES][NR_VMEMMAP_TAILS];
+
+/* Not byte for byte: a page from early boot keeps list pointers that tails do not use. */
+static bool are_alike(const struct page *one, const struct page *other)
+{
+	return one->flags.f == other->flags.f && one->compound_info == other->compound_info &&
+	       one->mapping == other->mapping && one->private == other->private &&
+	       one->page_type == other->page_type && page_ref_count(one) == page_ref_count(other);
+}
+
+static bool is_unchanged(const struct page *tails, u32 *first_checksum)
+{
+	/* Never 0, which stands for a page that has not been seen yet. */
+	u32 checksum = jhash(tails, PAGE_SIZE, 0) | 1;
+
+	for (int i = 1; i < STRUCTS_PER_PAGE; i++)
+		if (!are_alike(tails, tails + i))
+			return false;
+	return (cmpxchg(first_checksum, 0, checksum) ?: checksum) == checksum;
+}
+
+static void audit_shared_tails(struct audit *audit, int nid)
+{
+	for (int zone = 0; zone < MAX_NR_ZONES; zone++) {
+		for (int i = 0; i < NR_VMEMMAP_TAILS; i++) {
+			struct page *shared = NODE_DATA(nid)->node_zones[zone].vmemmap_tails[i];
+
+			audit->errors += shared && !is_unchanged(page_address(shared),
+								 &first_checksums[nid][zone][i]);
+		}
+	}
+}
+
+static bool is_mapped_right(struct page *page, struct page *optimized_head)
+{
+	struct page **shared = page_zone(page)->vmemmap_tails;
+	pte_t entry = entry_for(page);
+
+	if (optimized_head && page != optimized_head)
+		return pte_page(entry) ==
+		       shared[compound_order(optimized_head) - VMEMMAP_TAIL_MIN_ORDER];
+
+	for (int i = 0; i < NR_VMEMMAP_TAILS; i++)
+		if (pte_page(entry) == shared[i])
+			return false;
+	return pte_write(entry);
+}
+
+static void show_key(struct seq_file *file)
+{
+	/* There is no static key. */
+}
+
+#else
+
+static void audit_shared_tails(struct audit *audit, int nid)
+{
+	/* There are none. */
+}
+
 /* Tails of an optimised page are read-only aliases of its head. All else is writable. */
-static bool is_mapped_right(struct page *page, const struct page *optimized_head)
+static bool is_mapped_right(struct page *page, struct page *optimized_head)
 {
 	pte_t entry = entry_for(page);
 
@@ -43,6 +110,14 @@ static bool is_mapped_right(struct page *page, const struct page *optimized_head
 		return pte_write(entry);
 	return !pte_write(entry) && pte_pfn(entry) == pte_pfn(entry_for(optimized_head));
 }
+
+static void show_key(struct seq_file *file)
+{
+	seq_printf(file, "key_references %d\n",
+		   static_key_count(&hugetlb_optimize_vmemmap_key.key));
+}
+
+#endif
 
 static void audit_block(struct audit *audit, struct page *block)
 {
@@ -79,12 +154,12 @@ static int show_audit(struct seq_file *file, void *unused)
 		for (; pfn < node_end_pfn(nid); pfn += BLOCK_PAGES)
 			if (pfn_to_online_page(pfn))
 				audit_block(&audit, pfn_to_page(pfn));
+		audit_shared_tails(&audit, nid);
 	}
 
 	seq_printf(file, "optimized=%lu plain=%lu errors=%lu\n", audit.optimized, audit.plain,
 		   audit.errors);
-	seq_printf(file, "key_references %d\n",
-		   static_key_count(&hugetlb_optimize_vmemmap_key.key));
+	show_key(file);
 	seq_printf(file, "first_pfn %lu\n", audit.first_pfn);
 	return 0;
 }
