@@ -9,17 +9,17 @@
 # shellcheck disable=SC2034 # For the scripts that source this.
 read -ra machine <<<"${PVFLUSH_TEST_MACHINE:---vmm=emulator}"
 
-# test_modules KERNEL: prints a directory with the modules of module/, kept between runs.
+# test_modules KERNEL: prints a directory with the audit and the modules of module/, kept between runs.
 test_modules() {
-	local headers directory
-	headers=$(pvflush-kernel headers "$1") || return
-	directory=$build/tests/driver/modules/$(basename "${headers%/headers/*}")
-	mkdir -p "$directory"
-	cp -u --no-preserve=mode "$tests"/driver/module/* "$directory"
-	flock "$directory" env -u MAKEFLAGS -u MAKELEVEL make -s -C "$headers" M="$directory" \
-		CONFIG_DEBUG_INFO_BTF_MODULES= modules >&2 || return
+	local image directory source
+	image=$(pvflush-kernel image "$1") || return
+	directory=$build/tests/driver/modules/$(<"$image/release")
 	mkdir -p "$directory/built"
-	cp -u "$directory"/*.ko "$directory/built"
+	for source in "$tests/driver/module" "$tests/../guest/differential/audit"; do
+		cp -ru --no-preserve=mode "$source" "$directory"
+		flock "$directory" pvflush-kernel make "$1" "$directory/${source##*/}" modules >&2 || return
+		cp -u "$directory/${source##*/}"/*.ko "$directory/built"
+	done
 	echo "$directory/built"
 }
 

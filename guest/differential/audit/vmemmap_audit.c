@@ -176,5 +176,5 @@ static void __exit audit_exit(void)
 }
 module_exit(audit_exit);
 
-MODULE_DESCRIPTION("Checks the vmemmap of every page for the pvflush tests");
+MODULE_DESCRIPTION("Checks the vmemmap of every page against the huge pages' own state");
 MODULE_LICENSE("GPL");
