@@ -2,30 +2,39 @@
 #include "vmm/cpuid.h"
 
 #include <asm/kvm_para.h>
+#include <asm/prctl.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/strings.h"
 
-#define LEAF_FEATURES	  0x1U
-#define LEAF_INTEL_CACHES 0x4U
-#define LEAF_TOPOLOGY	  0xbU
-#define LEAF_TOPOLOGY_V2  0x1fU
-#define LEAF_EXTENDED	  0x80000000U
-#define LEAF_AMD_FEATURES 0x80000001U
-#define LEAF_SIZES	  0x80000008U
-#define LEAF_AMD_SVM	  0x8000000aU
-#define LEAF_AMD_CACHES	  0x8000001dU
-#define LEAF_AMD_TOPOLOGY 0x8000001eU
+#define LEAF_FEATURES	   0x1U
+#define LEAF_INTEL_CACHES  0x4U
+#define LEAF_MORE_FEATURES 0x7U
+#define LEAF_TOPOLOGY	   0xbU
+#define LEAF_XSAVE	   0xdU
+#define LEAF_SGX	   0x12U
+#define LEAF_TILES	   0x1dU
+#define LEAF_TILE_UNIT	   0x1eU
+#define LEAF_TOPOLOGY_V2   0x1fU
+#define LEAF_EXTENDED	   0x80000000U
+#define LEAF_AMD_FEATURES  0x80000001U
+#define LEAF_SIZES	   0x80000008U
+#define LEAF_AMD_SVM	   0x8000000aU
+#define LEAF_AMD_CACHES	   0x8000001dU
+#define LEAF_AMD_TOPOLOGY  0x8000001eU
 
-#define FEATURE_VMX	     (1U << 5)
 #define FEATURE_X2APIC	     (1U << 21)
 #define FEATURE_TSC_DEADLINE (1U << 24)
 #define FEATURE_HYPERVISOR   (1U << 31)
 #define FEATURE_HTT	     (1U << 28)
-#define AMD_FEATURE_SVM	     (1U << 2)
 #define AMD_FEATURE_TOPOEXT  (1U << 22)
+
+#define XSAVE_TILE_DATA 18
 
 /* AMD counts a package's cores in eight bits. */
 #define MAX_CORE_BITS 8U
@@ -72,11 +81,149 @@ void cpuid_put(struct cpuid_table *table, const struct kvm_cpuid_entry2 *leaf)
 	*get_leaf(table, leaf->function, leaf->index) = *leaf;
 }
 
-int cpuid_read_supported(struct cpuid_table *table, int kvm_fd, struct error *error)
+enum cpuid_register {
+	EAX,
+	EBX,
+	ECX,
+	EDX
+};
+
+/* Some bits of one register of one leaf. */
+struct bits {
+	uint32_t function;
+	uint32_t index;
+	enum cpuid_register reg;
+	uint32_t mask;
+};
+
+#define BIT(number) (1U << (number))
+
+/* clang-format off */
+#define FLAGS(index, reg, mask) { LEAF_MORE_FEATURES, index, reg, mask }
+/* The registers that XSAVE saves, as bits of XCR0. */
+#define STATE(mask)	{ LEAF_XSAVE, 0, EAX, mask }
+#define STATE_AVX	STATE(BIT(2))
+#define STATE_MPX	STATE(BIT(3) | BIT(4))
+#define STATE_AVX512	STATE(BIT(5) | BIT(6) | BIT(7))
+#define STATE_PKRU	STATE(BIT(9))
+#define STATE_TILES	STATE(BIT(17) | BIT(XSAVE_TILE_DATA))
+#define AMX_TILE	FLAGS(0, EDX, BIT(24))
+#define ERMS		FLAGS(0, EBX, BIT(9))
+
+static const struct bits never_offered[] = {
+	/* VMX and SVM: while a nested guest runs, a flush could reach it in place of the guest. */
+	{ LEAF_FEATURES, 0, ECX, BIT(5) },
+	{ LEAF_AMD_FEATURES, 0, ECX, BIT(2) },
+	/* SGX and its launch control: the machine has no memory for enclaves. */
+	FLAGS(0, EBX, BIT(2)),
+	FLAGS(0, ECX, BIT(30)),
+	/*
+	 * CET's shadow stacks, branch tracking and state. On a machine like this one Linux reboots
+	 * through real mode with CET still on, where its far jump raises #CP, or clearing CR0.WP #GP.
+	 */
+	FLAGS(0, ECX, BIT(7)),
+	FLAGS(0, EDX, BIT(20)),
+	{ LEAF_XSAVE, 1, ECX, BIT(11) | BIT(12) },
+};
+
+/* KVM takes some features away one by one, and leaves what rests on them. Causes come first. */
+static const struct {
+	struct bits offer;
+	struct bits needs_all_of;
+} dependencies[] = {
+	/* XSETBV faults on part of a group. Older hosts list half of the tiles' if AMX is denied. */
+	{ STATE_MPX, STATE_MPX },
+	{ STATE_AVX512, STATE_AVX512 },
+	{ STATE_AVX512, STATE_AVX },
+	{ STATE_TILES, STATE_TILES },
+	/* Linux gives a program the tiles on its first use of them, which takes XFD and XSAVES. */
+	{ STATE_TILES, { LEAF_XSAVE, 1, EAX, BIT(3) | BIT(4) } },
+
+	{ { LEAF_FEATURES, 0, ECX, BIT(28) }, STATE_AVX },
+	{ FLAGS(0, EBX, BIT(14)), STATE_MPX },
+	{ FLAGS(0, EBX, BIT(16)), STATE_AVX512 },
+	{ FLAGS(0, ECX, BIT(3)), STATE_PKRU },
+	{ AMX_TILE, STATE_TILES },
+	/* AMX's BF16 and INT8, FP16, and complex numbers. */
+	{ FLAGS(0, EDX, BIT(22) | BIT(25)), AMX_TILE },
+	{ FLAGS(1, EAX, BIT(21)), AMX_TILE },
+	{ FLAGS(1, EDX, BIT(8)), AMX_TILE },
+
+	/*
+	 * A host with fast strings off drops ERMS alone. With FSRM and no ERMS, the memmove() of
+	 * older kernels runs past its end. FZRM, FSRS and FSRC make the same kind of promise.
+	 */
+	{ FLAGS(0, EDX, BIT(4)), ERMS },
+	{ FLAGS(1, EAX, BIT(10) | BIT(11) | BIT(12)), ERMS },
+};
+/* clang-format on */
+
+static uint32_t *find_register(struct cpuid_table *table, const struct bits *bits)
 {
+	struct kvm_cpuid_entry2 *leaf = find_leaf(table, bits->function, bits->index);
+
+	return leaf ? (uint32_t *[]){ &leaf->eax, &leaf->ebx, &leaf->ecx, &leaf->edx }[bits->reg] :
+		      NULL;
+}
+
+static bool has_all(struct cpuid_table *table, const struct bits *bits)
+{
+	const uint32_t *word = find_register(table, bits);
+
+	return word && (*word & bits->mask) == bits->mask;
+}
+
+static void clear_bits(struct cpuid_table *table, const struct bits *bits)
+{
+	uint32_t *word = find_register(table, bits);
+
+	if (word)
+		*word &= ~bits->mask;
+}
+
+/* Whether @leaf gives the details of something that is not offered. */
+static bool is_orphan(struct cpuid_table *table, const struct kvm_cpuid_entry2 *leaf)
+{
+	uint32_t state = BIT(leaf->index % 32);
+
+	switch (leaf->function) {
+	case LEAF_XSAVE:
+		/* Each part of the state is listed either for XCR0 or for the XSS register. */
+		return leaf->index >= 2 && leaf->index < 32 &&
+		       !has_all(table, &(struct bits)STATE(state)) &&
+		       !has_all(table, &(struct bits){ LEAF_XSAVE, 1, ECX, state });
+	case LEAF_TILES:
+	case LEAF_TILE_UNIT:
+		return !has_all(table, &(struct bits)AMX_TILE);
+	default:
+		return leaf->function == LEAF_SGX || leaf->function == LEAF_AMD_SVM;
+	}
+}
+
+void cpuid_filter(struct cpuid_table *table)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(never_offered); i++)
+		clear_bits(table, &never_offered[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(dependencies); i++) {
+		if (!has_all(table, &dependencies[i].needs_all_of))
+			clear_bits(table, &dependencies[i].offer);
+	}
+	for (struct kvm_cpuid_entry2 *leaf = table->leaves; leaf < table->leaves + table->count;
+	     leaf++) {
+		if (is_orphan(table, leaf))
+			leaf->eax = leaf->ebx = leaf->ecx = leaf->edx = 0;
+	}
+}
+
+int cpuid_read_usable(struct cpuid_table *table, int kvm_fd, struct error *error)
+{
+	/* KVM lists AMX's state only to a process that has asked. Where this fails, AMX is dropped. */
+	syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_GUEST_PERM, XSAVE_TILE_DATA);
+
 	table->count = CPUID_MAX_LEAVES - SPARE_LEAVES;
 	if (ioctl(kvm_fd, KVM_GET_SUPPORTED_CPUID, table))
 		return error_errno(error, "cannot read KVM's CPU features");
+	cpuid_filter(table);
 	return 0;
 }
 
@@ -102,20 +249,6 @@ static void raise_to(uint32_t *highest_leaf, uint32_t leaf)
 		*highest_leaf = leaf;
 }
 
-static void set_features(struct cpuid_table *table)
-{
-	struct kvm_cpuid_entry2 *features = get_leaf(table, LEAF_FEATURES, 0);
-
-	/* KVM provides all three, whatever the hardware has. */
-	features->ecx |= FEATURE_X2APIC | FEATURE_TSC_DEADLINE | FEATURE_HYPERVISOR;
-	get_leaf(table, KVM_CPUID_FEATURES, 0)->eax |= 1U << KVM_FEATURE_MSI_EXT_DEST_ID;
-
-	/* While a nested guest runs, a flush could reach it in place of the guest. */
-	features->ecx &= ~FEATURE_VMX;
-	get_leaf(table, LEAF_AMD_FEATURES, 0)->ecx &= ~AMD_FEATURE_SVM;
-	cpuid_put(table, &(struct kvm_cpuid_entry2){ .function = LEAF_AMD_SVM });
-}
-
 static void set_levels(struct cpuid_table *table, uint32_t function, const struct topology *cpu)
 {
 	const struct kvm_cpuid_entry2 levels[] = {
@@ -124,7 +257,7 @@ static void set_levels(struct cpuid_table *table, uint32_t function, const struc
 		{ .ecx = LEVEL_END << 8 },
 	};
 
-	for (uint32_t i = 0; i < sizeof(levels) / sizeof(levels[0]); i++) {
+	for (uint32_t i = 0; i < ARRAY_SIZE(levels); i++) {
 		struct kvm_cpuid_entry2 leaf = levels[i];
 
 		leaf.function = function;
@@ -188,7 +321,10 @@ void cpuid_describe_vcpu(struct cpuid_table *table, uint32_t apic_id, uint32_t h
 	while (1U << cpu.core_bits < cpu.cores)
 		cpu.core_bits++;
 
-	set_features(table);
+	/* KVM provides all four, whatever the hardware has. */
+	features->ecx |= FEATURE_X2APIC | FEATURE_TSC_DEADLINE | FEATURE_HYPERVISOR;
+	get_leaf(table, KVM_CPUID_FEATURES, 0)->eax |= 1U << KVM_FEATURE_MSI_EXT_DEST_ID;
+
 	set_field(&features->ebx, 24, 8, apic_id & 0xff);
 	set_field(&features->ebx, 16, 8, 1U << cpu.core_bits);
 	features->edx |= FEATURE_HTT;

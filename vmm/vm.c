@@ -116,7 +116,7 @@ static int check_address_width(const struct vm *vm, struct error *error)
 	struct cpuid_table supported;
 	unsigned int bits;
 
-	if (cpuid_read_supported(&supported, vm->kvm_fd, error))
+	if (cpuid_read_usable(&supported, vm->kvm_fd, error))
 		return -1;
 	bits = cpuid_address_bits(&supported);
 	if (last->address + last->size > UINT64_C(1) << bits)
@@ -169,7 +169,7 @@ int vm_add_vcpus(struct vm *vm, const struct options *options, const struct boot
 		return error_errno(error, "cannot allocate the vCPUs");
 	vm->vcpu_count = count;
 	sem_init(&vm->start, 0, 0);
-	if (cpuid_read_supported(&model.cpuid, vm->kvm_fd, error))
+	if (cpuid_read_usable(&model.cpuid, vm->kvm_fd, error))
 		return -1;
 
 	for (uint32_t i = 0; i < count; i++) {
