@@ -6,6 +6,7 @@
 
 #include "vmm/boot/boot.h"
 #include "vmm/flush/flush.h"
+#include "vmm/flush/msr.h"
 #include "vmm/vcpu.h"
 #include "vmm/vm.h"
 
@@ -40,24 +41,22 @@ static int set_cpuid(const struct vcpu *vcpu, const struct vcpu_model *model, st
 	return 0;
 }
 
+/* The other bits stay as KVM has reset them: MISC_ENABLE's say that there is no BTS or PEBS. */
+static int set_msr_bits(const struct vcpu *vcpu, uint32_t index, uint64_t bits)
+{
+	uint64_t value;
+
+	return msr_read(vcpu->fd, index, &value) ? -1 : msr_write(vcpu->fd, index, value | bits);
+}
+
 /* What firmware would have done. */
 static int set_msrs(const struct vcpu *vcpu, struct error *error)
 {
-	struct {
-		struct kvm_msrs header;
-		struct kvm_msr_entry entries[3];
-	} msrs = {
-		.header.nmsrs = 3,
-		.entries = {
-			{ .index = MSR_MTRR_DEFAULT, .data = MTRR_ENABLE | MTRR_WRITE_BACK },
-			{ .index = MSR_MISC_ENABLE, .data = MISC_FAST_STRINGS },
-			/* Last, because KVM takes it only from Linux 6.7. */
-			{ .index = MSR_AMD_HWCR, .data = HWCR_TSC_AT_P0 },
-		},
-	};
-
-	if (ioctl(vcpu->fd, KVM_SET_MSRS, &msrs) < 2)
-		return error_set(error, "KVM refuses its first MSR values");
+	if (set_msr_bits(vcpu, MSR_MTRR_DEFAULT, MTRR_ENABLE | MTRR_WRITE_BACK) ||
+	    set_msr_bits(vcpu, MSR_MISC_ENABLE, MISC_FAST_STRINGS))
+		return error_errno(error, "KVM refuses its first MSR values");
+	/* KVM takes this only from Linux 6.7. Without it the guest just logs a firmware bug. */
+	set_msr_bits(vcpu, MSR_AMD_HWCR, HWCR_TSC_AT_P0);
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 
 #define TRAMPOLINE	0x8000U
 #define MSR_APIC_BASE	0x1bU
+#define MSR_MISC_ENABLE 0x1a0U
 #define MSR_APIC_ICR	0x830U
 #define MSR_APIC_EOI	0x80bU
 #define MSR_APIC_SPIV	0x80fU
@@ -58,6 +59,14 @@ static uint32_t in(uint16_t port)
 static void write_msr(uint32_t msr, uint32_t value)
 {
 	__asm__ volatile("wrmsr" : : "c"(msr), "a"(value), "d"(0) : "memory");
+}
+
+static uint32_t read_msr(uint32_t msr)
+{
+	uint32_t value;
+
+	__asm__ volatile("rdmsr" : "=a"(value) : "c"(msr) : "edx");
+	return value;
 }
 
 static uint32_t word_at(const volatile char *place)
@@ -217,6 +226,8 @@ static void take_step(const char *step, const char *info)
 		take_interrupts();
 	else if (is(step, "exits;"))
 		print_number(in(PORT_COUNTERS + 8), '\n');
+	else if (is(step, "misc-enable;"))
+		print_number(read_msr(MSR_MISC_ENABLE), '\n');
 	else if (is(step, "fill-pipe;"))
 		for (int i = 0; i < 1200; i++)
 			say("Sixty-four bytes a line, so that they are more than a pipeful..");
