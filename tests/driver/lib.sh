@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Shared by the driver's tests, on the host. PVFLUSH_TEST_MACHINE holds options of "pvflush run", in
 # place of --vmm=emulator, where what needs no hypercall runs ten times as fast as in the lab.
+# PVFLUSH_TEST_DRIVER names another pvflush.ko to test.
 
 # shellcheck source=tests/lib/host.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/host.sh"
@@ -23,13 +24,24 @@ test_modules() {
 	echo "$directory/built"
 }
 
+# copy_driver DIRECTORY: the driver's source, to build in.
+copy_driver() {
+	cp -rL --no-preserve=mode "$build/driver" "$1"
+}
+
+# build_driver KERNEL DIRECTORY [VARIABLE=VALUE...]
+build_driver() {
+	pvflush-kernel make "$@" modules >&2
+}
+
 # in_guest KERNEL 'SCRIPT [ARG...]' [RUN-OPTION...]: runs a script of guest/, without the driver.
 in_guest() {
 	local kernel=$1 command=$2 modules
 	shift 2
 	modules=$(test_modules "$kernel") || return
 	pvflush run --kernel "$kernel" --no-driver --append init_on_alloc=0 --timeout 1500 \
-		--copy "$tests/lib/tap.sh" --copy "$tests/driver/guest" \
+		${PVFLUSH_TEST_DRIVER:+--driver "$PVFLUSH_TEST_DRIVER"} \
+		--copy "$tests/lib/tap.sh" --copy "$tests/lib/kernel.sh" --copy "$tests/driver/guest" \
 		--copy "$modules" --copy "$build/tests/driver/huge-map" "$@" -- \
 		env MODULES="$modules" TOOLS="$build/tests/driver" \
 		sh -c "cd '$tests/driver/guest' && sh $command" </dev/null

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh disable=SC2317 # The cases are called by name.
+# usage: edges.sh [CASE-REGEX]
 # Hard cases. Each prints an outcome, which must be the same without the driver, with it, and
 # while it is unloaded and loaded over and over. The guest has two nodes.
 # shellcheck source=tests/driver/guest/lib.sh
@@ -8,45 +9,53 @@
 mishaps=/sys/module/mishaps/parameters
 mount=/tmp/huge
 
-# with_mishap NAME VALUE COMMAND: the shell command runs in a task that has the mishap.
+# with_mishap NAME VALUE COMMAND: the shell command runs in a task that has the mishap. Prints its
+# exit status, and whether the mishap came to pass.
 with_mishap() {
-	echo "$2" >"$mishaps/$1"
-	sh -c "echo \$\$ >$mishaps/pid; $3"
-	echo 0 >"$mishaps/$1"
+	write $mishaps/strikes 0
+	write "$mishaps/$1" "$2"
+	sh -c "echo \$\$ >$mishaps/pid && $3"
+	printf 'status=%s ' $?
+	write "$mishaps/$1" 0
+	read -r strikes <$mishaps/strikes
+	[ "$strikes" -eq 0 ] || printf 'struck '
 }
 
-# How many pages fit drifts as memory fragments. So this grows the pool until memory runs out,
-# and prints how many more stock code can add from there. It fills one node only: with both full,
-# any small allocation may call the out-of-memory killer, such as 6.12's own for a PMD's split.
-shortfall() {
-	node_pages=$(node_pool 1)/nr_hugepages
-
-	# Stock 6.1 cannot shrink a pool that fills its node, unless some of it is without HVO.
-	echo 0 >$hvo
-	echo 32 >"$node_pages"
-	echo 1 >$hvo
-
-	echo 100000 >"$node_pages"
-	read -r first <"$node_pages"
-	{ echo 0 >$switches/batch; } 2>/dev/null
-	echo 100000 >"$node_pages"
-	read -r second <"$node_pages"
-	resize 0
-	{ echo 1 >$switches/batch; } 2>/dev/null
-	empty_pool
-	echo "# $first pages, and $second with a second write" >&2
-	echo $((second - first))
+# within VALUE LOW HIGH
+within() {
+	if [ "$1" -ge "$2" ] && [ "$1" -le "$3" ]; then echo "$2 to $3"; else echo "$1"; fi
 }
 
-# The pool's vmemmap is worth 6 pages. Stock 6.1 gets them with its first write, and stock 6.12
-# does not. Compaction can be luckier at a second write, but not every time.
+# What pool prints for N pages that could not be freed.
+stuck_pool() {
+	echo "total=$1 free=$1 reserved=0 surplus=$1 optimized=$1 plain=0 errors=0"
+}
+
+# Prints the bounds for an idle pool or a stuck pool whose size lies between them.
+# pool_within idle_pool|stuck_pool LOW HIGH
+pool_within() {
+	read -r size <$small/nr_hugepages
+	if [ "$(pool)" = "$($1 "$size")" ]; then within "$size" "$2" "$3"; else pool; fi
+}
+
+# How many pages fit into real memory drifts as it fragments, so this rations it: to 400 pages,
+# whose vmemmap is worth 5 more. A kernel that optimises page by page gets those in the same write.
 grow_until_memory_runs_out() {
-	if is_linux_6_1; then allowed=3; else allowed=10; fi
-	for attempt in 1 2 3 4; do
-		missed=$(shortfall)
-		[ "$missed" -gt $allowed ] || { echo enough && return; }
-	done
-	echo "$missed short at attempt $attempt"
+	with_mishap memory_floor $(($(free_pages) - 400 * 512 - 256)) "echo 100000 >$small/nr_hugepages"
+	pool_within idle_pool "$fewest" $((fewest + 3))
+}
+
+# One node only: with both full, any small allocation may call the out-of-memory killer.
+grow_until_a_node_is_full() {
+	# A kernel that takes vmemmap only from the page's node needs these to begin the shrink.
+	write $hvo 0
+	write "$(node_pool 1)/nr_hugepages" 32
+	write $hvo 1
+	write "$(node_pool 1)/nr_hugepages" 100000
+	read -r size <$small/nr_hugepages
+	within "$size" 350 512
+	pool | sed "s/^total=$size free=$size reserved=0 surplus=0 optimized=$((size - 32)) /whole /"
+	resize 0
 }
 
 shrink_without_memory() {
@@ -55,28 +64,36 @@ shrink_without_memory() {
 	pool
 }
 
+# Only the driver asks for blocks, so only the driver is struck.
 shrink_with_fragmented_memory() {
 	resize 100
-	with_mishap fail_blocks 1 "echo 0 >$small/nr_hugepages"
+	with_mishap fail_blocks 1 "echo 0 >$small/nr_hugepages" | sed 's/struck //'
 	pool
 }
 
-# Which pages stay is chance. What stays must be whole, and counted as surplus.
+# There is vmemmap for 100 pages.
 shrink_with_scarce_memory() {
 	resize 300
-	with_mishap fail_vmemmap 23 "echo 0 >$small/nr_hugepages"
-	pool | sed -E 's/^total=([0-9]+) free=\1 reserved=0 surplus=\1 optimized=\1 plain=0/whole/'
+	with_mishap vmemmap_budget $((100 * 7 + 1)) "echo 0 >$small/nr_hugepages"
+	pool
 }
 
-# 6.1 insists on the page's own node for its vmemmap, and 6.12 does not.
+# A kernel that batches tries again until each page is freed. Otherwise it is chance which stay.
+shrink_with_passing_shortages() {
+	resize 300
+	with_mishap fail_vmemmap 23 "echo 0 >$small/nr_hugepages"
+	if kernel_does batch_resizes; then pool; else pool_within stuck_pool 1 150; fi
+}
+
 shrink_on_a_full_node() {
-	echo 50 >"$(node_pool 1)/nr_hugepages"
-	rmmod mishaps
-	insmod "$MODULES/mishaps.ko" exhaust_node=1
+	write "$(node_pool 1)/nr_hugepages" 50
+	must rmmod mishaps
+	must insmod "$MODULES/mishaps.ko" exhaust_node=1
+	within "$(awk '/MemFree/ { print int($4 / 1024) }' /sys/devices/system/node/node1/meminfo)" 0 8
 	resize 0
-	rmmod mishaps
-	insmod "$MODULES/mishaps.ko"
-	pool | sed -E 's/^total=([0-9]+) free=\1 reserved=0 surplus=\1 optimized=\1 plain=0/whole/'
+	must rmmod mishaps
+	must insmod "$MODULES/mishaps.ko"
+	pool
 }
 
 fatal_signal_in_a_grow() {
@@ -96,9 +113,9 @@ several_writers() {
 	for size in 40 170 300; do
 		for round in 1 2 3; do resize $((size * round / 3)) && resize $round; done &
 	done
-	for size in 60 0; do echo $size >"$(node_pool 1)/nr_hugepages"; done &
-	huge-map reserve 100 &
-	huge-map use 8
+	for size in 60 1; do write "$(node_pool 1)/nr_hugepages" $size; done &
+	must huge-map reserve 100 &
+	must huge-map use 8
 	wait
 	resize 77
 	pool
@@ -106,19 +123,30 @@ several_writers() {
 
 hvo_switched_between_writes() {
 	resize 30
-	echo 0 >$hvo
+	write $hvo 0
 	resize 50
-	echo 1 >$hvo
+	write $hvo 1
 	resize 90
-	echo 0 >$hvo
+	write $hvo 0
 	pool
 }
 
 hvo_switched_during_writes() {
 	overcommit 100
-	for round in $(seq 200); do echo $((round % 2)) >$hvo; done &
-	for round in 1 2 3; do resize 200 && resize 0 && huge-map reserve 100; done
+	: >/tmp/switching
+	while [ -e /tmp/switching ]; do write $hvo 0 && usleep 2000 && write $hvo 1 && usleep 2000; done &
+	for round in 1 2 3; do resize 200 && resize 0 && must huge-map reserve 100; done
+	rm /tmp/switching
 	wait
+	pool
+}
+
+two_nodes() {
+	write "$(node_pool 0)/nr_hugepages" 30
+	write "$(node_pool 1)/nr_hugepages" 70
+	resize 140
+	must huge-map use 4 "echo 10 >$(node_pool 1)/nr_hugepages"
+	cat "$(node_pool 0)/nr_hugepages" "$(node_pool 1)/nr_hugepages"
 	pool
 }
 
@@ -128,18 +156,19 @@ hvo_switched_during_writes() {
 poison='sed -n "s/^first_pfn //p" /proc/vmemmap_audit >/tmp/pfn
 	echo $((($(cat /tmp/pfn) + 100) * 4096)) 2>&- >/sys/devices/system/memory/hard_offline_page || :'
 
-# The small pages of that huge page that have KPF_HWPOISON.
+# The small pages of that huge page that have KPF_HWPOISON. The next case must find its own page.
 poisoned_offsets() {
 	dd if=/proc/kpageflags bs=8 skip="$(cat /tmp/pfn)" count=512 2>/dev/null | od -An -v -tu4 -w8 |
 		awk 'int($1 / 524288) % 2 { printf "%d ", NR - 1 }'
+	rm /tmp/pfn
 }
 
 # The reservation keeps the kernel from dissolving the page at once, so it is freed in a batch.
 poisoned_free_page() {
 	resize 20
-	mount -t hugetlbfs -o min_size=40M none $mount
+	must mount -t hugetlbfs -o min_size=40M none $mount
 	sh -c "$poison"
-	umount $mount
+	must umount $mount
 	resize 0
 	echo "$(pool) poisoned: $(poisoned_offsets)"
 }
@@ -147,48 +176,51 @@ poisoned_free_page() {
 # The kernel takes the page from its user, and the worker frees it.
 poisoned_surplus_page() {
 	overcommit 4
-	huge-map hold 4 "$poison"
+	must huge-map hold 4 "$poison"
 	echo "$(pool) poisoned: $(poisoned_offsets)"
 }
 
-two_nodes() {
-	echo 30 >"$(node_pool 0)/nr_hugepages"
-	echo 70 >"$(node_pool 1)/nr_hugepages"
-	resize 140
-	huge-map use 4 "echo 10 >$(node_pool 1)/nr_hugepages"
-	echo "$(cat "$(node_pool 0)/nr_hugepages" "$(node_pool 1)/nr_hugepages" | xargs) $(pool)"
-}
-
-# Prints the case's outcome, and what is left after it.
+# Prints one line: the case's outcome, its errors and failed steps, and what is left after it.
 run_case() {
-	"$1"
-	echo 1 >$hvo
-	overcommit 0
-	empty_pool
-	pool
+	{
+		"$1"
+		write $hvo 1
+		overcommit 0
+		empty_pool
+		pool
+		failed_steps
+	} 2>&1 </dev/null | tr -s '\n ' ' ' | sed 's/ $/\n/'
 }
 
 # Repeats the case from before an unload begins until it has ended. Prints each outcome once.
 run_case_while_unloading() {
-	(sleep 0.05 && rmmod pvflush) &
-	while run_case "$1" | xargs && [ -e /sys/module/pvflush ]; do :; done | sort -u
+	: >/tmp/unloading
+	(sleep 0.05 && must rmmod pvflush; rm /tmp/unloading) &
+	while run_case "$1" && [ -e /tmp/unloading ]; do :; done | sort -u
 	wait
-	insmod /pvflush.ko
+	load_driver
+	failed_steps
 }
 
-# each_case RUNNER LABEL
-each_case() {
+# check_cases RUNNER LABEL: reads the cases, each with its outcome.
+check_cases() {
+	grep -E "^[a-z_]*($chosen)" >/tmp/cases
 	while read -r name expected; do
-		check_equal "$(echo "$name" | tr _ ' '), $2" "$("$1" "$name" </dev/null | xargs)" \
-			"$(echo "$expected $empty" | xargs)"
-	done <<-END
-		grow_until_memory_runs_out enough
-		shrink_without_memory total=100 free=100 reserved=0 surplus=100 optimized=100 plain=0 errors=0
-		shrink_with_fragmented_memory $empty
-		shrink_with_scarce_memory whole errors=0
-		shrink_on_a_full_node whole errors=0
-		fatal_signal_in_a_grow $(idle_pool 150)
-		fatal_signal_in_a_reservation $empty
+		check_equal "$(echo "$name" | tr _ ' '), $2" "$("$1" "$name")" "$expected $empty"
+	done </tmp/cases
+}
+
+each_case() {
+	check_cases "$@" <<-END
+		grow_until_memory_runs_out status=0 struck $fewest to $((fewest + 3))
+		grow_until_a_node_is_full 350 to 512 whole plain=32 errors=0
+		shrink_without_memory status=0 struck $(stuck_pool 100)
+		shrink_with_fragmented_memory status=0 $empty
+		shrink_with_scarce_memory status=0 struck $(stuck_pool 200)
+		shrink_with_passing_shortages status=0 struck $(if_kernel_does batch_resizes "$empty" '1 to 150')
+		shrink_on_a_full_node 0 to 8 $(if_kernel_does restore_from_any_node "$empty" "$(stuck_pool 50)")
+		fatal_signal_in_a_grow status=137 struck $(idle_pool 150)
+		fatal_signal_in_a_reservation status=137 struck $empty
 		several_writers $(idle_pool 77)
 		hvo_switched_between_writes total=90 free=90 reserved=0 surplus=0 optimized=70 plain=20 errors=0
 		hvo_switched_during_writes $empty
@@ -197,41 +229,44 @@ each_case() {
 }
 
 each_poison_case() {
-	for name in poisoned_free_page poisoned_surplus_page; do
-		check_equal "$(echo "$name" | tr _ ' '), $2" "$("$1" "$name" | xargs)" \
-			"$empty poisoned: 100 $empty"
-	done
+	check_cases "$@" <<-END
+		poisoned_free_page $empty poisoned: 100
+		poisoned_surplus_page $empty poisoned: 100
+	END
 }
 
+chosen=${1:-.}
+fewest=$(if_kernel_does batch_resizes 398 404)
 mkdir $mount
-insmod "$MODULES/mishaps.ko"
+must insmod "$MODULES/mishaps.ko"
 
 # First of all, while no PMD of the vmemmap has been split yet.
-insmod /pvflush.ko
-with_mishap fail_tables 1 "echo 200 >$small/nr_hugepages"
-check_equal "without memory for page tables, pages stay as they are" "$(pool)" \
-	"total=200 free=200 reserved=0 surplus=0 optimized=0 plain=200 errors=0"
+load_driver
+check_equal "without memory for page tables, pages stay as they are" \
+	"$(with_mishap fail_tables 1 "echo 200 >$small/nr_hugepages" && pool)" \
+	"status=0 struck total=200 free=200 reserved=0 surplus=0 optimized=0 plain=200 errors=0"
 resize 0
-with_mishap fail_vmemmap 1 "echo 200 >$small/nr_hugepages"
+with_mishap fail_vmemmap 1 "echo 200 >$small/nr_hugepages" >/dev/null
 check_equal "with too little for a whole batch, they are optimised in parts" "$(pool)" \
 	"$(idle_pool 200)"
 resize 0
-rmmod pvflush
+must rmmod pvflush
 
 each_case run_case "without the driver"
-insmod /pvflush.ko
+load_driver
 each_case run_case "with the driver"
-# 6.1 counts each page that fails, and 6.12 each batch.
-if is_linux_6_1; then failures=100; else failures=20; fi
-check_between "failed restores are counted" "$(cat $state/fallbacks/restore_no_memory)" $failures 100000
+# Where the kernel batches, the driver counts each batch that fails, and otherwise each page.
+check_between "failed restores are counted" \
+	"$(rise fallbacks/restore_no_memory shrink_without_memory)" \
+	"$(if_kernel_does batch_resizes 1 100)" 100
+empty_pool
 each_case run_case_while_unloading "during rmmod"
 
 # Last, as each costs the machine a huge page for good.
 each_poison_case run_case "with the driver"
 each_poison_case run_case_while_unloading "during rmmod"
-rmmod pvflush
+must rmmod pvflush
 each_poison_case run_case "without the driver"
 
-check_equal "no key reference is left" "$(audit_value key_references)" 0
-check_log_is_clean
-finish
+check_key_references "no key reference is left" 0
+finish_cleanly

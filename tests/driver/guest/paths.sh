@@ -5,12 +5,6 @@
 # shellcheck source=tests/driver/guest/lib.sh
 . ./lib.sh
 
-tracing=/sys/kernel/tracing
-
-write() {
-	echo "$2" >"$1"
-}
-
 # check_batches NAME COUNT COMMAND...
 check_batches() {
 	name=$1 count=$2
@@ -21,30 +15,59 @@ check_batches() {
 # Huge pages that passed pool_exit() while the command ran.
 exits() {
 	echo >$tracing/trace
-	"$@" >&2
+	must "$@" >&2
 	drain
 	awk -F 'pages=' '/pvflush_pool_exit/ { n += $2 } END { print n + 0 }' $tracing/trace
 }
 
-# The kernel's own count of vmemmap pages, which 6.1 lacks.
+# The kernel's own count of vmemmap pages.
 vmemmap_pages() {
 	awk '/^nr_memmap(_boot)?_pages / { n += $2 } END { print n + 0 }' /proc/vmstat
+}
+
+# check_flushes NAME LOW HIGH COMMAND...: as the kernel counts them.
+check_flushes() {
+	name=$1 low=$2 high=$3
+	shift 3
+	check_between "$name" "$(rise calls/flush "$@")" "$low" "$high"
+}
+
+# The command's faults on huge pages during which the faulting task flushed, out of how many.
+flushing_faults() {
+	count_calls fault hugetlb_no_page
+	must sh -c "echo r:fault/done hugetlb_no_page >>$tracing/kprobe_events"
+	write $tracing/events/fault/enable 1
+	echo >$tracing/trace
+	must "$@"
+	write $tracing/events/fault/enable 0
+	awk '/ fault_hugetlb_no_page:/ { flushed[$1] = 0 }
+		/ flush_flush_tlb/ { flushed[$1] = 1 }
+		/ done:/ { n += flushed[$1]; faults++ }
+		END { print n + 0, "of", faults + 0 }' $tracing/trace
+}
+
+check_gigantic_surplus() {
+	write $gigantic/nr_overcommit_hugepages 2
+	check_batches "a reservation of gigantic pages and its return are one batch each" 2 		huge-map reserve 2G "grep -q '^optimized=2 plain=0 errors=0' /proc/vmemmap_audit"
+	check_fails "one beyond their limit fails" 1 "Cannot allocate memory" huge-map reserve 3G
+	check_equal "a gigantic page taken at a fault is optimised, and passes pool_exit once" 		"$(exits huge-map fault 1G "grep -q '^optimized=1 plain=0 errors=0' /proc/vmemmap_audit")" 1
+	check_equal "no gigantic surplus is left" 		"$(cat $gigantic/nr_hugepages $gigantic/surplus_hugepages $gigantic/resv_hugepages | xargs) $(pool)" 		"0 0 0 $empty"
 }
 
 hooks() {
 	grep -c . $tracing/enabled_functions
 }
 
-mount -t tracefs none $tracing
-insmod /pvflush.ko
-echo 1 >$tracing/events/pvflush/pvflush_pool_exit/enable
+count_calls flush flush_tlb_kernel_range flush_tlb_all
+must insmod /pvflush.ko
+write $tracing/events/pvflush/pvflush_pool_exit/enable 1
 check_equal "batching is on" "$(cat $state/features/hvo)" on
-check_equal "loading takes no key reference" "$(audit_value key_references)" 102
+check_key_references "loading takes no key reference" 102
 vmemmap_at_boot=$(vmemmap_pages)
 
 check_batches "a pool from boot shrinks in one batch" 1 resize 0
-if is_linux_6_1; then batches=1; else batches=2; fi
-check_batches "a gigantic page from boot is demoted in one go" $batches write $gigantic/demote 1
+check_batches "a gigantic page from boot is demoted in one go" "$(if_kernel_does batch_resizes 2 1)" \
+	write $gigantic/demote 1
 check_equal "into 512 optimised pages" "$(pool)" \
 	"total=512 free=512 reserved=0 surplus=0 optimized=513 plain=0 errors=0"
 check "which keep their contents" huge-map use 16
@@ -55,6 +78,11 @@ check_equal "nothing from boot is left" "$(pool)" "$empty"
 check_batches "new gigantic pages share a batch" 1 write $gigantic/nr_hugepages 2
 check_match "and are optimised" "$(pool)" "optimized=2 plain=0 errors=0"
 check_batches "and are freed in one" 1 write $gigantic/nr_hugepages 0
+if kernel_does overcommit_gigantic; then
+	check_gigantic_surplus
+else
+	check_fails "gigantic pages cannot be surplus" 1 "Cannot allocate memory" huge-map reserve 1G
+fi
 
 for file in $small/nr_hugepages $small/nr_hugepages_mempolicy "$(node_pool 1)/nr_hugepages" \
 	/proc/sys/vm/nr_hugepages /proc/sys/vm/nr_hugepages_mempolicy; do
@@ -66,13 +94,18 @@ check_batches "so does hugeadm" 1 hugeadm --pool-pages-min 2M:200
 check_equal "to the size asked for" "$(pool)" "$(idle_pool 200)"
 
 resize 0
-if is_linux_6_1; then batches=3; else batches=1; fi
-check_batches "a large grow is cut into bounded batches" $batches resize 2100
+check_flushes "a grow takes few flushes" 1 4 resize 200
+check_flushes "and so does a shrink" 1 2 resize 0
+check_batches "a large grow is cut into bounded batches" "$(if_kernel_does batch_resizes 1 3)" resize 2100
 check_equal "and is shared between the nodes" "$(cat "$(node_pool 1)/nr_hugepages")" 1050
 check_equal "every page of a large shrink passes pool_exit once" "$(exits resize 0)" 2100
 
 overcommit 1500
 check_batches "a reservation and its return are one batch each" 2 huge-map reserve 256
+check_flushes "which take few flushes" 2 6 huge-map reserve 256
+check_flushes "the worker frees used surplus pages with few flushes" 2 6 huge-map burst 32
+check_equal "each surplus fault flushes before it returns" "$(flushing_faults huge-map fault 32)" \
+	"32 of 32"
 check_equal "a reservation beyond one batch takes no page too many" \
 	"$(huge-map reserve 1100 "grep -E 'optimized|HugePages_Surp' /proc/vmemmap_audit /proc/meminfo -h" | xargs)" \
 	"optimized=1100 plain=0 errors=0 HugePages_Surp: 1100"
@@ -83,38 +116,42 @@ check_equal "so do pages taken at faults" "$(exits huge-map fault 8)" 8
 resize 32
 check_equal "and a pool that is shrunk while in use" \
 	"$(exits huge-map use 32 "echo 0 >$small/nr_hugepages")" 32
-echo 0 >$hvo
+write $hvo 0
 check_equal "and pages without HVO" "$(exits huge-map use 8) $(exits huge-map reserve 8)" "8 8"
-echo 1 >$hvo
+write $hvo 1
 check_equal "the pool is empty again" "$(pool)" "$empty"
-if ! is_linux_6_1; then
+if kernel_does restore_from_any_node; then
 	write "$(node_pool 1)/nr_hugepages" 100000
+	check_between "a pool can fill its node" "$(cat $small/nr_hugepages)" 1700 2100
 	resize 0
-	check_equal "a pool that fills its node is freed with memory from the other" "$(pool)" "$empty"
+	check_equal "and is freed with memory from the other" "$(pool)" "$empty"
+fi
+if kernel_does count_vmemmap; then
 	check_equal "the kernel's count of vmemmap is kept right" \
 		$(($(vmemmap_pages) - vmemmap_at_boot)) $((2 * 4095 + 100 * 7))
 fi
 check_equal "nothing fell back" "$(fallbacks)" 0
 
-check_equal "the key stays on with an empty pool" "$(audit_value key_references)" 1
-echo 0 >$switches/batch
-echo 0 >$switches/hypercall
-check_equal "switched off, no hook and no reference is left" \
-	"$(hooks) $(audit_value key_references)" "0 0"
+check_key_references "the key stays on with an empty pool" 1
+write $switches/batch 0
+check_flushes "switched off, a reservation flushes for each page" 32 100 huge-map reserve 32
+write $tracing/events/flush/enable 0
+write $switches/hypercall 0
+check_equal "with both switches off, no hook is left" "$(hooks)" 0
+check_key_references "and no key reference" 0
 check_equal "and features/ says why" "$(cat $state/features/hvo)" "off: the batch parameter is 0"
 check_batches "and nothing is batched" 0 resize 8
-echo 1 >$switches/batch
+write $switches/batch 1
 check_batches "switched on again, it frees stock's pages" 1 resize 0
 check_fails "a bad route is refused" 1 "Invalid argument" sh -c "echo most >$switches/route"
 check_fails "and a bad switch" 1 "Invalid argument" sh -c "echo maybe >$switches/batch"
 check_fails "ftrace cannot be turned off under the hooks" 1 busy sysctl -w kernel.ftrace_enabled=0
 
-rmmod pvflush
-sysctl -qw kernel.ftrace_enabled=0
-insmod /pvflush.ko route=all hypercall=0
+must rmmod pvflush
+must sysctl -qw kernel.ftrace_enabled=0
+must insmod /pvflush.ko route=all hypercall=0
 check_match "without ftrace it loads, and says why it is off" "$(cat $state/features/hvo)" \
 	"^off: .*ftrace_enabled"
 check_equal "parameters are taken at load" "$(cat $switches/route $switches/hypercall | xargs)" "all 0"
 
-check_log_is_clean
-finish
+finish_cleanly

@@ -7,7 +7,7 @@
 rounds=10
 cpus=$(nproc)
 
-insmod /pvflush.ko
+load_driver
 check_equal "the soft-lockup watchdog is on" "$(cat /proc/sys/kernel/soft_watchdog)" 1
 
 resize_on_every_cpu() {
@@ -24,5 +24,4 @@ check_between "the resizes go through the hypercall" "$(rise hypercalls resize_o
 check_equal "every CPU finished its rounds" "$(wc -l </tmp/finished)" "$cpus"
 check_equal "the pool is empty" "$(pool)" "$empty"
 check_equal "nothing fell back" "$(fallbacks)" 0
-check_log_is_clean
-finish
+finish_cleanly

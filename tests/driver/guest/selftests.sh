@@ -11,14 +11,15 @@ shift
 set -- $(ls -d ${*:-hugepage-* map_hugetlb hugetlb-* hugetlb_[dfm]*} 2>/dev/null)
 
 mkdir -p huge
-mount -t hugetlbfs none huge
-mount -t cgroup2 none /sys/fs/cgroup
+must mount -t hugetlbfs none huge
+must mount -t cgroup2 none /sys/fs/cgroup
 
 # selftest NAME: prints its exit status, and its own counts of passes and failures.
 selftest() {
 	resize 160
 	case $1 in
-	hugepage-mremap | hugetlb-madvise) if is_linux_6_1; then set -- "$1" huge/file; fi ;;
+	# Older versions of these want a file, and say so.
+	hugepage-mremap | hugetlb-madvise) ! grep -qi 'usage: %s .*<huge' "$1" || set -- "$1" huge/file ;;
 	hugetlb_fault_after_madv | hugetlb_madv_vs_map) resize 1 ;;
 	hugetlb-soft-offline) resize 8 ;;
 	thuge-gen) echo 4 >$gigantic/nr_hugepages ;;
@@ -40,10 +41,15 @@ done
 check_between "most of them pass without the driver" "$(cat /tmp/stock-* | grep -c '^status=0')" \
 	$(($# / 2 + 1)) $#
 
-insmod /pvflush.ko
+load_driver
 for name; do
-	check_equal "$name gives the same result" "$(selftest "$name")" "$(cat "/tmp/stock-$name")"
+	stock=$(cat "/tmp/stock-$name") result=$(selftest "$name")
+	# One that skips or fails alike shows nothing about the driver, and so counts as no pass.
+	if [ "${stock%% *}" = status=0 ] || [ "$result" != "$stock" ]; then
+		check_equal "$name gives the same result" "$result" "$stock"
+	else
+		note "$name passes neither with nor without the driver"
+	fi
 done
 check_between "the driver did the work" "$(cat $state/batches)" $# 1000000
-check_log_is_clean
-finish
+finish_cleanly

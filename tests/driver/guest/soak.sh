@@ -58,7 +58,7 @@ hot_plug() {
 }
 
 # Fills node 1, so that reclaim and compaction run and vmemmap allocations fail. With node 0 full
-# as well, the out-of-memory killer would end the other activities. Linux 6.1 cannot shrink a pool
+# as well, the out-of-memory killer would end the other activities. Some kernels cannot shrink a pool
 # that fills its node until something else there is freed, which is what the file is for.
 pressure() {
 	dd if=/dev/zero of=$ballast/file bs=1M count=4 || return
@@ -86,6 +86,8 @@ reloading() {
 	echo 0 >"$switch" && echo 1 >"$switch" && is_batching || return
 	sleep 4
 	cat $state/fallbacks/restore_no_memory >>$work/without_memory
+	cat $state/batches >>$work/batches
+	cat $state/hypercalls >>$work/hypercalls
 	# An open /dev/pvflush holds the module.
 	wait_until 300 rmmod pvflush 2>/dev/null &&
 		insmod /pvflush.ko route="$(one_of auto hugetlb all)" && is_batching
@@ -131,10 +133,15 @@ vmstat() {
 	awk -v name="$1" '$1 == name { print $2 }' /proc/vmstat
 }
 
+# sum FILE
+sum() {
+	awk '{ sum += $1 } END { print sum }' "$work/$1"
+}
+
 mkdir $work $ballast
 overcommit 100000
-mount -t tmpfs -o mpol=bind:1 none $ballast
-insmod /pvflush.ko
+must mount -t tmpfs -o mpol=bind:1 none $ballast
+load_driver
 check_equal "the transport is the hypercall" "$(cat $state/transport)" pvflush
 # The 1 GiB page from boot is optimised, which has saved 4,095 pages.
 known_before=$(($(known_pages) - 4095))
@@ -158,18 +165,20 @@ for activity in $activities; do
 	check_between "$activity did its work" "$(cat "$work/$activity.rounds")" 1 1000000000
 	check_equal "$activity never failed" "$(cat "$work/$activity.errors" 2>/dev/null)" ""
 done
-note "restores without memory: $(awk '{ sum += $1 } END { print sum }' $work/without_memory)"
+note "restores without memory: $(sum without_memory)"
+check_between "the driver batched" "$(sum batches)" 1 1000000000
+check_between "and made hypercalls" "$(sum hypercalls)" 1 1000000000
 
 drain
 check_match "every huge page's vmemmap is right" "$(pool)" 'errors=0$'
-echo 0 >$gigantic/nr_hugepages
+write $gigantic/nr_hugepages 0
 empty_pool
 check_equal "the pools can be emptied" "$(pool)" "$empty"
 check_between "no page is lost" $((known_before - $(known_pages))) -600 600
 check_between "slabs have not grown" $(($(unreclaimable_slab_pages) - slab_before)) -600 600
+check_between "pages were pinned" "$(vmstat nr_foll_pin_acquired)" 1 1000000000
 check_equal "no pin is left" "$(vmstat nr_foll_pin_acquired)" "$(vmstat nr_foll_pin_released)"
 check_equal "nothing was killed for memory" "$(vmstat oom_kill)" 0
-rmmod pvflush
-check_equal "no key reference is left" "$(audit_value key_references)" 0
-check_log_is_clean
-finish
+must rmmod pvflush
+check_key_references "no key reference is left" 0
+finish_cleanly

@@ -1,27 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# The driver under pvflush-vmm: hypercalls in place of IPIs, the switches, and the fall-back.
-# shellcheck source=tests/driver/guest/lib.sh
-. ./lib.sh
+# The whole driver under pvflush-vmm: hypercalls in place of IPIs, the switches, and the fall-back.
+# shellcheck source=tests/driver/guest/flushes.sh
+. ./flushes.sh
 
 pages=1024
-tracing=/sys/kernel/tracing
 
-cycle() {
-	resize "$1" && resize 0
-}
-
-# Giving back a module's memory flushes kernel addresses that are not hugetlb's.
-other_flushes() {
-	rmmod vmemmap_audit && insmod "$MODULES/vmemmap_audit.ko"
-}
-
-set_switch() {
-	echo "$2" >"$switches/$1"
-}
-
+overcommit 256
 stock_ipis=$(rise ipis cycle $pages)
-insmod /pvflush.ko route=hugetlb
+stock_surplus_ipis=$(rise ipis huge-map reserve 256)
+check_between "without the driver, a grow and a shrink flush by IPI" "$(flush_ipis cycle 32)" 6 200
+must insmod /pvflush.ko route=hugetlb
 check_equal "the transport is the hypercall" "$(cat $state/transport)" pvflush
 check_equal "the features are on" "$(cat $state/features/flush $state/features/hvo | xargs)" "on on"
 
@@ -36,13 +25,16 @@ resize $pages
 check_between "a shrink takes few hypercalls" "$(rise hypercalls resize 0)" 1 2
 check_between "it gives all memory back" $((before - $(free_pages))) -400 400
 
-# Stock 6.12 sends few IPIs to begin with, and waking a task on another CPU is one too.
-if is_linux_6_1; then
+check_equal "a grow and a shrink flush no CPU by IPI" "$(flush_ipis cycle $pages)" 0
+check_equal "nor does a reservation" "$(flush_ipis huge-map reserve 256)" 0
+# Waking a task on another CPU is an IPI too, so a share tells only where stock sends many.
+note "stock's IPIs: $stock_ipis for a grow and a shrink, $stock_surplus_ipis for a reservation"
+check_between "a reservation sends at most 5% of stock's IPIs of all kinds" \
+	"$(rise ipis huge-map reserve 256)" 0 $((stock_surplus_ipis / 20))
+kernel_does batch_resizes ||
 	check_between "grow and shrink send at most 2% of stock's IPIs" \
 		"$(rise ipis cycle $pages)" 0 $((stock_ipis / 50))
-fi
 
-overcommit 256
 check_between "256 surplus pages take few hypercalls" "$(rise hypercalls huge-map reserve 256)" 2 4
 check "pages taken at faults keep their contents" huge-map fault 8
 check_equal "the surplus is gone" "$(pool)" "$empty"
@@ -53,53 +45,24 @@ check_between "route=all sends them too" "$(rise hypercalls other_flushes)" 1 10
 set_switch route hugetlb
 
 set_switch batch 0
-if is_linux_6_1; then calls=64; else calls=3; fi
+calls=$(if_kernel_does batch_resizes 3 64)
 check_between "batch=0 makes a hypercall of each stock flush" "$(rise hypercalls cycle 32)" \
-	$calls $((calls + 32))
+	"$calls" $((calls + 32))
 set_switch batch 1
-set_switch hypercall 0
-check_equal "hypercall=0 makes none" "$(rise hypercalls cycle 32)" 0
-check_equal "and says so" "$(cat $state/transport $state/transport_reason | xargs)" \
-	"ipi the hypercall parameter is 0"
-set_switch hypercall 1
+check_hypercall_switch
+check_hot_plug 2 4
 
-echo 0 >/sys/devices/system/cpu/cpu1/online
-check_between "flushes go on with a CPU off line" "$(rise hypercalls cycle 32)" 2 4
-echo 1 >/sys/devices/system/cpu/cpu1/online
-check "and it can use new huge pages when it is back" taskset 2 huge-map use 4
-
-mount -t tracefs none $tracing
-echo 1 >$tracing/events/pvflush/enable
-cycle 32
-trace=$(cat $tracing/trace)
-echo 0 >$tracing/events/pvflush/enable
+trace=$(traced cycle 32)
 check_match "flushes are traced" "$trace" "pvflush_flush: start=.* transport=pvflush"
 check_match "batches are traced" "$trace" "pvflush_batch: restore order=9 pages=32"
-check_equal "nothing fell back" "$(fallbacks)" 0
+check_fallbacks 2 4
+check_unloading
 
-for mishap in version:hypercall_error address:hypercall_fault; do
-	insmod "$MODULES/mishaps.ko" spoil_hypercall="${mishap%:*}"
-	echo >$tracing/trace
-	echo 1 >$tracing/events/pvflush/pvflush_flush/enable
-	check_between "a bad ${mishap%:*} is counted" "$(rise "fallbacks/${mishap#*:}" cycle 32)" 2 4
-	echo 0 >$tracing/events/pvflush/pvflush_flush/enable
-	check_equal "and every such flush is left to IPIs" \
-		"$(grep -o 'transport=.*' $tracing/trace | sort -u)" transport=ipi
-	rmmod mishaps
-done
-
-set_switch route all
-touch /tmp/go-on
-while [ -e /tmp/go-on ]; do cycle 300; done &
-check "it unloads during resizes" rmmod pvflush
-rm /tmp/go-on
-wait
-insmod /pvflush.ko
+load_driver
 resize 64
-rmmod pvflush
-check_equal "it leaves one key reference a page" "$(audit_value key_references)" 64
+must rmmod pvflush
+check_equal "it leaves its pages optimised" "$(pool)" "$(idle_pool 64)"
+check_key_references "and one key reference a page" 64
 resize 0
 check_equal "stock code restores its pages" "$(pool)" "$empty"
-
-check_log_is_clean
-finish
+finish_cleanly

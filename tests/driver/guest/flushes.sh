@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh
+# Checks of the flush hooks, which hold with the hugetlb hooks and without. The guest has three
+# CPUs, and a VMM that serves the hypercall.
+# shellcheck source=tests/driver/guest/lib.sh
+. ./lib.sh
+
+# Flushes then start on CPU 0, and one that runs on another CPU came by IPI.
+must taskset -p 1 $$ >/dev/null
+
+set_switch() {
+	write "$switches/$1" "$2"
+}
+
+# cycle PAGES
+cycle() {
+	resize "$1" && read -r grown <$small/nr_hugepages && must [ "$grown" -eq "$1" ] && resize 0
+}
+
+# Giving back a module's memory flushes kernel addresses that are not hugetlb's.
+other_flushes() {
+	must rmmod vmemmap_audit && must insmod "$MODULES/vmemmap_audit.ko"
+}
+
+# flush_ipis COMMAND...: the kernel's own record of the flushes that other CPUs were asked to run.
+flush_ipis() {
+	write $tracing/events/remote/enable 1
+	echo >$tracing/trace
+	must "$@" >&2
+	awk '$1 == "entries:" || $1 == "overrun:" { n += $2 } END { print n }' \
+		$tracing/per_cpu/cpu[12]/stats
+	write $tracing/events/remote/enable 0
+}
+
+count_calls remote do_kernel_range_flush do_flush_tlb_all
+write $tracing/events/remote/enable 0
+
+# traced COMMAND...: prints the driver's events.
+traced() {
+	echo >$tracing/trace
+	write $tracing/events/pvflush/enable 1
+	must "$@"
+	write $tracing/events/pvflush/enable 0
+	cat $tracing/trace
+}
+
+check_hypercall_switch() {
+	set_switch hypercall 0
+	check_equal "hypercall=0 makes none" "$(rise hypercalls cycle 32)" 0
+	check_equal "and says so" "$(cat $state/transport $state/transport_reason | xargs)" \
+		"ipi the hypercall parameter is 0"
+	set_switch hypercall 1
+}
+
+# check_hot_plug LOW HIGH: the flushes in a cycle of 32 pages.
+check_hot_plug() {
+	write /sys/devices/system/cpu/cpu1/online 0
+	check_between "flushes go on with a CPU off line" "$(rise hypercalls cycle 32)" "$1" "$2"
+	write /sys/devices/system/cpu/cpu1/online 1
+	check "and it can use new huge pages when it is back" taskset 2 huge-map use 4
+}
+
+traced_cycle() {
+	traced cycle 32 >/tmp/trace
+}
+
+# check_fallbacks LOW HIGH: the same.
+check_fallbacks() {
+	check_equal "nothing fell back" "$(fallbacks)" 0
+	for mishap in version:hypercall_error address:hypercall_fault; do
+		must insmod "$MODULES/mishaps.ko" spoil_hypercall="${mishap%:*}"
+		check_between "a bad ${mishap%:*} is counted" \
+			"$(rise "fallbacks/${mishap#*:}" traced_cycle)" "$1" "$2"
+		check_equal "and every such flush is left to IPIs" \
+			"$(grep -o 'transport=.*' /tmp/trace | sort -u)" transport=ipi
+		check_between "which reach both other CPUs" "$(flush_ipis cycle 32)" $((2 * $1)) $((2 * $2))
+		must rmmod mishaps
+	done
+}
+
+check_unloading() {
+	set_switch route all
+	: >/tmp/go-on
+	while [ -e /tmp/go-on ] && cycle 300; do : >/tmp/cycled; done &
+	must wait_until 300 test -e /tmp/cycled
+	check "it unloads during resizes" taskset 2 rmmod pvflush
+	rm /tmp/go-on
+	wait
+}
