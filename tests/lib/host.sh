@@ -49,6 +49,11 @@ kernels() {
 	fi
 }
 
+# The series before the table's newest. Debian offers it, and it has no hugetlb hooks.
+kernel_without_row() {
+	series_of "$(table_kernels newest)" | awk -F . '{ print $1 "." $2 - 1 }'
+}
+
 full_matrix() {
 	[ "${PVFLUSH_TEST_MATRIX:-}" = full ]
 }
