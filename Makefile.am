@@ -24,6 +24,8 @@ unit_tests =
 host_tests =
 # TAP scripts that boot guests.
 vm_tests =
+# Those that "make check-matrix" runs on every kernel of the support table.
+matrix_tests =
 
 # ASan's shadow memory collides with a PIE under the widest address-space randomisation.
 UNIT_CFLAGS = $(AM_CFLAGS) $(CRITERION_CFLAGS) -fsanitize=address,undefined \
@@ -69,13 +71,35 @@ uninstall-hook:
 	rm -f "$(DESTDIR)$(bindir)/pvflush"
 	for tree in $(staged_trees); do rm -rf "$(DESTDIR)$(pkglibexecdir)/$$tree"; done
 
-# The long tests come first, so that a parallel run ends evenly.
 TESTS =
 if VM_TESTS
 TESTS += $(vm_tests)
 endif
 TESTS += $(host_tests) $(unit_tests)
 EXTRA_DIST += $(vm_tests) $(host_tests)
+
+# A parallel run ends evenly if it begins with these, in this order.
+longest_tests = \
+	tests/driver/edges.test \
+	tests/gigantic/backing.test \
+	tests/driver/soak.test \
+	tests/driver/transport.test \
+	tests/driver/differential.test \
+	tests/driver/paths.test
+longest_first = $(filter $1,$(longest_tests)) $(filter-out $(longest_tests),$1)
+
+check-longest-first:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(call longest_first,$(TESTS))'
+
+# Each job needs a core, and up to 10 GiB.
+MATRIX_JOBS = 2
+
+check-matrix: all
+	PVFLUSH_BUILD='$(abs_builddir)' $(srcdir)/tests/lib/qualify-kernels all
+	PVFLUSH_TEST_MATRIX=full $(MAKE) $(AM_MAKEFLAGS) -j$(MATRIX_JOBS) check \
+		TESTS='$(call longest_first,$(matrix_tests))'
+
+.PHONY: check-longest-first check-matrix
 
 TAP_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 TEST_EXTENSIONS = .test
