@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A plugin for the lab's emulator. QEMU 7.2 mishandles the interrupts of a CPU that runs a nested
+ * A plugin for the lab's emulator. QEMU mishandles the interrupts of a CPU that runs a nested
  * guest in two ways, each rare, and each enough to hang the lab:
  *
  * - VMRUN delivers an injected interrupt, but leaves its vector behind as a pending exception. If
@@ -21,42 +21,54 @@ struct block;
 struct instruction;
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*call)(uint64_t, struct block *));
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*call)(void *, void *),
+					   void *context);
 size_t qemu_plugin_tb_n_insns(const struct block *block);
 struct instruction *qemu_plugin_tb_get_insn(const struct block *block, size_t index);
 size_t qemu_plugin_insn_size(const struct instruction *instruction);
+/* Until QEMU 9.0 it returns the bytes' address. Later it copies them, and returns their number. */
+const void *qemu_plugin_insn_data(const struct instruction *instruction, void *copy, size_t size);
 void qemu_plugin_register_vcpu_insn_exec_cb(struct instruction *instruction,
 					    void (*call)(unsigned int, void *), int flags,
 					    void *context);
 
-/* These are QEMU 7's own. Weak, so that a later QEMU can still load the plugin. */
+/* These are QEMU's own, which it exports for its modules. */
 struct cpu;
+struct version {
+	int64_t major, minor;
+};
 
-__attribute__((weak)) const void *qemu_plugin_insn_data(const struct instruction *instruction);
-__attribute__((weak)) struct cpu *qemu_get_cpu(int index);
-__attribute__((weak)) void cpu_interrupt(struct cpu *cpu, int events);
-__attribute__((weak)) void cpu_exit(struct cpu *cpu);
+struct version **qmp_query_version(void *error);
+struct cpu *qemu_get_cpu(int index);
+void cpu_interrupt(struct cpu *cpu, int events);
+void cpu_exit(struct cpu *cpu);
+/* QEMU 9.0 renamed its global lock. */
 __attribute__((weak)) void qemu_mutex_lock_iothread_impl(const char *file, int line);
 __attribute__((weak)) void qemu_mutex_unlock_iothread(void);
+__attribute__((weak)) void bql_lock_impl(const char *file, int line);
+__attribute__((weak)) void bql_unlock(void);
 
 #define EVENT_POLL_APIC	  0x10
 #define USES_NO_REGISTERS 0
 
 int qemu_plugin_version;
 
-/* QEMU 9 has another name for the lock, and refuses the first version of the interface. */
+/* QEMU 9.0 and 11.1 each refuse all earlier versions of the interface. */
 static __attribute__((constructor)) void choose_version(void)
 {
-	qemu_plugin_version = qemu_mutex_unlock_iothread ? 1 : 2;
+	const struct version *qemu = *qmp_query_version(NULL);
+	int64_t release = qemu->major * 100 + qemu->minor;
+
+	qemu_plugin_version = release >= 1101 ? 7 : release >= 900 ? 2 : 1;
 }
 
 static void request_poll(unsigned int cpu_index, void *context)
 {
 	(void)context;
 	/* The lock guards the word of pending events against the I/O thread. */
-	qemu_mutex_lock_iothread_impl(__FILE__, __LINE__);
+	(bql_lock_impl ?: qemu_mutex_lock_iothread_impl)(__FILE__, __LINE__);
 	cpu_interrupt(qemu_get_cpu((int)cpu_index), EVENT_POLL_APIC);
-	qemu_mutex_unlock_iothread();
+	(bql_unlock ?: qemu_mutex_unlock_iothread)();
 }
 
 /* The poll comes ahead of a virtual interrupt that is due, so the CPU has to look a second time. */
@@ -70,18 +82,22 @@ static void request_poll_and_pause(unsigned int cpu_index, void *context)
  * KVM enters a guest by VMRUN, and runs STGI after each exit. Either ends its block of code, so
  * the request is served before the next instruction.
  */
-static void watch_block(uint64_t id, struct block *block)
+static void watch_block(void *first, void *second)
 {
 	static const uint8_t vmrun[] = { 0x0f, 0x01, 0xd8 }, stgi[] = { 0x0f, 0x01, 0xdc };
+	/* Before version 7, the plugin's id comes first. */
+	const struct block *block = qemu_plugin_version < 7 ? second : first;
 	size_t count = qemu_plugin_tb_n_insns(block);
 	struct instruction *last = count ? qemu_plugin_tb_get_insn(block, count - 1) : NULL;
+	uint8_t copy[sizeof(vmrun)];
 	const void *code;
 
-	(void)id;
-	if (!last || qemu_plugin_insn_size(last) != sizeof(vmrun))
+	if (!last || qemu_plugin_insn_size(last) != sizeof(copy))
 		return;
 
-	code = qemu_plugin_insn_data(last);
+	code = qemu_plugin_insn_data(last, copy, sizeof(copy));
+	if ((uintptr_t)code == sizeof(copy))
+		code = copy;
 	if (!memcmp(code, vmrun, sizeof(vmrun)))
 		qemu_plugin_register_vcpu_insn_exec_cb(last, request_poll_and_pause,
 						       USES_NO_REGISTERS, NULL);
@@ -92,7 +108,6 @@ static void watch_block(uint64_t id, struct block *block)
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
 	(void)info, (void)argc, (void)argv;
-	if (qemu_plugin_version == 1)
-		qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block);
+	qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block, NULL);
 	return 0;
 }
