@@ -2,7 +2,7 @@
 <domain type='kvm'>
   <name>example</name>
   <description>
-    pvflush run --domain examples/domain.xml --kernel 6.1 -- grep Huge /proc/meminfo
+    pvflush run --domain examples/domain.xml -- grep Huge /proc/meminfo
   </description>
   <memory unit='MiB'>384</memory>
   <vcpu placement='static'>3</vcpu>

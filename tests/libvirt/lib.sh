@@ -3,14 +3,17 @@
 # shellcheck source=tests/lib/host.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/host.sh"
 
+# Its stock kernel flushes for each huge page, so the driver's share is plain.
+series=$(table_kernels oldest)
+
 # enter_lab [LAB-OPTION...] -- [WRAPPER...]: starts the calling script again inside a lab, even with
-# hardware KVM, so that it can be root. There it sets $kernel to the options for Linux 6.1, which
+# hardware KVM, so that it can be root. There it sets $kernel to the options for $series, which
 # are looked up outside because each process costs a quarter of a second in the lab.
 enter_lab() {
 	if [ -z "${PVFLUSH_TEST_IMAGE:-}" ]; then
 		rm -rf "$scratch"
-		PVFLUSH_TEST_IMAGE=$(pvflush-kernel image 6.1) || exit
-		PVFLUSH_TEST_DRIVER=$(pvflush-kernel driver 6.1) || exit
+		PVFLUSH_TEST_IMAGE=$(pvflush-kernel image "$series") || exit
+		PVFLUSH_TEST_DRIVER=$(pvflush-kernel driver "$series") || exit
 		export PVFLUSH_TEST_IMAGE PVFLUSH_TEST_DRIVER PVFLUSH_BUILD=$build
 		exec pvflush lab --timeout 1200 "$@" "$(readlink -f "$0")"
 	fi
