@@ -45,6 +45,7 @@ include tools/qemu/local.am
 include tests/cli/local.am
 include tests/driver/local.am
 include tests/flush/local.am
+include tests/hosts/local.am
 include tests/install/local.am
 include tests/libvirt/local.am
 include tests/gigantic/local.am
