@@ -3,15 +3,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/guest/initramfs.h"
 #include "cli/guest/kernel.h"
 #include "cli/lab.h"
-#include "cli/session/verdict.h"
+#include "cli/session/session.h"
 #include "shared/lib/file.h"
-#include "shared/lib/message.h"
 #include "shared/lib/signals.h"
 #include "shared/abi/plan.h"
 
@@ -47,29 +45,28 @@ static bool init_starts_cpus(const struct machine *machine, const struct job *jo
 		if (strstr(machine->append.items[i], "maxcpus=") ||
 		    strstr(machine->append.items[i], "nosmp"))
 			return false;
-	return job->command.count && machine->cpus > LAB_BOOT_CPUS && lab_will_host(machine);
+	return job->command.count && machine->vm.vcpu_count > LAB_BOOT_CPUS &&
+	       lab_will_host(machine);
 }
 
 /* The user's options come last, so that they win. */
 static char *make_command_line(const struct machine *machine, const struct boot *boot,
 			       const struct job *job)
 {
-	char *line = NULL;
-	size_t size = 0;
-	FILE *stream = checked(open_memstream(&line, &size));
+	struct text line;
+	FILE *stream = text_open(&line);
 
 	fputs("console=ttyS0 panic=-1", stream);
 	if (*machine->launcher->kernel_options)
 		fprintf(stream, " %s", machine->launcher->kernel_options);
 	if (job->command.count)
 		fprintf(stream, " oops=panic rdinit=" GUEST_INIT "%s",
-			machine->console ? "" : " quiet");
+			machine->vm.console ? "" : " quiet");
 	if (boot->init_starts_cpus)
 		fprintf(stream, " maxcpus=%d", LAB_BOOT_CPUS);
 	for (size_t i = 0; i < machine->append.count; i++)
 		fprintf(stream, " %s", machine->append.items[i]);
-	fclose(stream);
-	return line;
+	return text_close(&line);
 }
 
 /*
@@ -78,10 +75,8 @@ static char *make_command_line(const struct machine *machine, const struct boot 
  */
 static bool console_is_live(const char *path)
 {
-	struct stat file;
-
 	return path && !path_is_under(path, "/dev") && !path_is_under(path, "/proc") &&
-	       (stat(path, &file) || S_ISREG(file.st_mode));
+	       (access(path, F_OK) || file_is_regular(path));
 }
 
 static void boot_describe(struct boot *boot, const struct machine *machine,
@@ -91,10 +86,10 @@ static void boot_describe(struct boot *boot, const struct machine *machine,
 	boot->init_starts_cpus = init_starts_cpus(machine, job);
 	boot->command_line = make_command_line(machine, boot, job);
 	boot->is_lab = job->is_lab;
-	boot->console = console_is_live(machine->console) ?
-				path_absolute(machine->console) :
+	boot->console = console_is_live(machine->vm.console) ?
+				path_absolute(machine->vm.console) :
 				format_text("%s/console", boot->scratch);
-	if (machine->stats)
+	if (machine->vm.stats)
 		boot->stats = format_text("%s/stats", boot->scratch);
 
 	if (job->command.count) {
@@ -115,90 +110,71 @@ static void boot_free(struct boot *boot)
 }
 
 /* A VM that never started leaves nothing, and the user's earlier file stays. */
-static int deliver(const char *staged, const char *path)
+static int deliver(const char *staged, const char *path, struct error *error)
 {
 	size_t size = 0;
 	char *data = read_file(staged, &size);
-	int status = size ? reported(output_write(path, data, size, &cause)) : STATUS_OK;
+	int failed = size ? output_write(path, data, size, error) : 0;
 
 	free(data);
-	return status;
+	return failed;
 }
 
 static int supervise(const struct machine *machine, const struct boot *boot, const struct job *job,
-		     const struct strings *argv)
+		     const struct strings *argv, struct error *error)
 {
-	struct outcome outcome;
-	int undelivered = STATUS_OK;
-	int status;
+	const struct vm_config *vm = &machine->vm;
+	int failed = session_run(machine, boot, job, argv, error);
+	struct error cause;
 
-	session_run(argv, job, machine->timeout, machine->launcher == &launcher_builtin, &outcome);
-	status = verdict(machine, boot, &outcome);
-
-	if (machine->stats)
-		undelivered |= deliver(boot->stats, machine->stats);
-	if (machine->console && path_is_under(boot->console, boot->scratch))
-		undelivered |= deliver(boot->console, machine->console);
-	return status ?: undelivered;
+	if (vm->stats && deliver(boot->stats, vm->stats, &cause))
+		failed = error_join(error, failed, &cause);
+	if (vm->console && path_is_under(boot->console, boot->scratch) &&
+	    deliver(boot->console, vm->console, &cause))
+		failed = error_join(error, failed, &cause);
+	return failed;
 }
 
-static int launch(const struct machine *machine, const struct kernel *kernel,
-		  const struct boot *boot, const struct job *job)
+static int launch(const struct machine *machine, const struct kernel *kernel, const struct job *job,
+		  struct error *error)
 {
-	struct strings argv = { 0 };
-	bool use_lab = false;
-	int status = machine->launcher->command(machine, boot, &argv);
-
-	if (!status && job->command.count)
-		status = initramfs_write(machine, kernel, boot, job);
-	if (!status && !job->is_lab)
-		status = launcher_validate(machine, boot);
-	status = status ?: lab_decide(machine, &use_lab);
-	if (!status && use_lab)
-		status = lab_wrap(machine, &argv);
-
-	if (!status && machine->dry_run)
-		strings_print_quoted(&argv, stdout);
-	else if (!status)
-		status = supervise(machine, boot, job, &argv);
-	strings_free(&argv);
-	return status;
-}
-
-static int check_outputs(const struct machine *machine)
-{
-	if (machine->stats && reported(output_check(machine->stats, &cause)))
-		return STATUS_USAGE;
-	return machine->console ? reported(output_check(machine->console, &cause)) : STATUS_OK;
-}
-
-int job_run(const struct machine *machine, const struct job *job)
-{
-	bool with_driver = job->command.count && !job->is_lab;
-	struct kernel kernel = { 0 };
 	struct boot boot = { 0 };
-	char *scratch = NULL;
-	int status = check_outputs(machine) ?: kernel_find(&kernel, machine, with_driver);
+	struct strings argv = { 0 };
+	bool use_lab;
+	char *scratch;
+	int failed = -1;
 
-	if (!status) {
-		signals_hold();
-		scratch = ({
-			struct error cause;
-			char *made = scratch_create(&cause);
-			if (!made)
-				error_report(&cause);
-			made;
-		});
-		status = scratch ? STATUS_OK : STATUS_FAILED;
-	}
-	if (!status) {
-		boot.scratch = scratch;
-		boot_describe(&boot, machine, &kernel, job);
-		status = launch(machine, &kernel, &boot, job);
-	}
+	signals_hold();
+	boot.scratch = scratch = scratch_create(error);
+	if (!scratch)
+		return -1;
+	boot_describe(&boot, machine, kernel, job);
 
+	if (machine->launcher->command(machine, &boot, &argv, error) ||
+	    (job->command.count && initramfs_write(machine, kernel, &boot, job, error)) ||
+	    (!job->is_lab && launcher_validate(machine, &boot, error)) ||
+	    lab_decide(machine, &use_lab, error) || (use_lab && lab_wrap(machine, &argv, error)))
+		goto out;
+
+	if (machine->dry_run)
+		strings_print_quoted(&argv, stdout);
+	failed = machine->dry_run ? 0 : supervise(machine, &boot, job, &argv, error);
+out:
+	strings_free(&argv);
 	boot_free(&boot);
 	scratch_remove(scratch);
+	return failed;
+}
+
+int job_run(const struct machine *machine, const struct job *job, struct error *error)
+{
+	const struct vm_config *vm = &machine->vm;
+	struct kernel kernel = { 0 };
+	bool failed = vm_config_check(vm, error) || (vm->stats && output_check(vm->stats, error)) ||
+		      (vm->console && output_check(vm->console, error)) ||
+		      kernel_find(&kernel, machine, job->command.count && !job->is_lab, error) ||
+		      launch(machine, &kernel, job, error);
+
 	kernel_free(&kernel);
-	return status;
+	return failed ? -1 : 0;
 }

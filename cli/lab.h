@@ -6,29 +6,21 @@
 #ifndef CLI_LAB_H
 #define CLI_LAB_H
 
-#include <jansson.h>
+#include "cli/machine.h"
 
-#include "cli/job.h"
-
-/* Whether the machine's launcher has to run in the lab. Says so, once. Returns an exit status. */
-int lab_decide(const struct machine *machine, bool *use_lab);
+/* Whether the machine's launcher has to run in the lab. Says so, once. */
+int lab_decide(const struct machine *machine, bool *use_lab, struct error *error);
 
 /* Whether the machine will run on the lab's KVM, be it that we are in the lab already. */
 bool lab_will_host(const struct machine *machine);
 
 /*
  * Changes @argv, which runs @machine, into a command that does so in the lab. The disks stay
- * locked against other writers until we exit. Returns an exit status.
+ * locked against other writers until we exit.
  */
-int lab_wrap(const struct machine *machine, struct strings *argv);
+int lab_wrap(const struct machine *machine, struct strings *argv, struct error *error);
 
 /* Adds the options of "pvflush lab" that stand for @settings. */
 void lab_add_settings(const struct lab_settings *settings, struct strings *argv);
-
-/* Runs the host's @command in a lab, as a filter. It completes @lab from the user's settings. */
-int lab_run(struct machine *lab, const struct strings *command);
-
-/* A string, or null if that kernel cannot be had. */
-json_t *lab_kernel_release(void);
 
 #endif

@@ -1,17 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A guest as the user describes it, whatever launches it. */
+/* A guest and its work as the user describes them, whatever launches it. */
 #ifndef CLI_MACHINE_H
 #define CLI_MACHINE_H
 
-#include <argp.h>
 #include <inttypes.h>
-#include <stdbool.h>
 
-#include "shared/lib/strings.h"
 #include "shared/lib/size.h"
-
-/* KVM's own ceiling. The host's limit may be lower, and the VMM names it. */
-#define MACHINE_MAX_CPUS 4096
+#include "shared/lib/vm_config.h"
 
 enum lab_use {
 	LAB_AUTO,
@@ -19,14 +14,23 @@ enum lab_use {
 	LAB_NEVER
 };
 
+enum lab_npt {
+	LAB_NPT_ON,
+	LAB_NPT_OFF
+};
+
 struct lab_settings {
 	uint32_t cpus;
-	bool shadow_paging;
+	enum lab_npt npt;
 };
 
 /* Strings outside the lists are borrowed. NULL and zero mean "not given". */
 struct machine {
+	struct vm_config vm;
 	const struct launcher *launcher;
+	const char *connect;
+	bool dry_run;
+
 	const char *kernel;
 	const char *initrd;
 	const char *driver;
@@ -36,38 +40,36 @@ struct machine {
 	struct strings copies;
 	struct strings modules; /* each a name, then any parameters */
 
-	uint32_t cpus;
-	uint64_t memory;
-	struct strings disks; /* PATH or PATH,ro */
-	struct strings shares;
-	const char *tap;
-	const char *hugepages;
-	const char *engine;
-	const char *pin;
-	const char *apic_ids;
-	const char *connect;
-	bool reclaim;
-	bool guest_counters; /* the guest may read some of KVM's statistics */
-
 	enum lab_use lab;
 	struct lab_settings lab_settings;
-	double timeout;
-	const char *stats;
-	const char *console;
-	bool dry_run;
 };
 
-/*
- * Groups of options, as argp children whose input is a struct machine. They leave out --kernel,
- * --cpus, --vmm and --engine, which take lists under "bench".
- */
-extern const struct argp machine_options;
-/* Parts of those: what also describes a lab itself, and when and how the lab is used. */
-extern const struct argp machine_basic_options;
-extern const struct argp machine_lab_use_options;
+struct job {
+	/* Empty to boot the machine's own initrd, with the console on our stdin and stdout. */
+	struct strings command;
+	struct strings environment;
+	struct strings files; /* copied as with --copy */
+	bool terminal; /* the command gets a pseudo-terminal that stands for ours */
+	bool is_lab; /* the command is a VMM or the like, so our signals are meant for it */
 
-/* Ended by NULL. */
-extern const char *const machine_engines[];
+	/* If set, this takes the command's stdout, and its stdin is empty. */
+	void (*take_output)(void *context, const char *data, size_t size);
+	void *context;
+};
+
+extern const struct option_row machine_system_options[];
+extern const struct option_row machine_launch_options[];
+extern const struct option_row machine_lab_options[];
+
+/* clang-format off */
+#define MACHINE_LAB_GROUP(machine) \
+	{ "The lab, which emulates a host with hardware KVM:", machine_lab_options, machine, NULL }
+#define MACHINE_GROUPS(machine) \
+	{ "The guest's system:", machine_system_options, machine, NULL }, \
+	{ "The virtual machine:", vm_options, &(machine)->vm, NULL }, \
+	{ NULL, machine_launch_options, machine, NULL }, \
+	MACHINE_LAB_GROUP(machine)
+/* clang-format on */
 
 void machine_free(struct machine *machine);
 

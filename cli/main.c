@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -7,15 +6,12 @@
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
-#include "shared/lib/message.h"
 #include "shared/lib/signals.h"
 #include "shared/lib/strings.h"
 
-const char *argp_program_version = "pvflush " PACKAGE_VERSION;
-
 static const struct command {
 	const char *name;
-	int (*run)(int argc, char **argv);
+	command_function *run;
 	const char *summary;
 } commands[] = {
 	{ "run", command_run, "Boot a guest, and run a command or a shell in it" },
@@ -25,20 +21,6 @@ static const struct command {
 	{ "qualify", command_qualify, "Test the hugetlb hooks on a new kernel, to turn them on" },
 	{ "lab", command_lab, "Run a program of this machine on an emulated host with KVM" },
 };
-
-int command_parse(const struct argp *options, int argc, char **argv, int *rest, void *input)
-{
-	int first_word = argc;
-
-	if (argp_parse(options, argc, argv, ARGP_IN_ORDER, &first_word, input))
-		return STATUS_USAGE;
-	if (rest)
-		*rest = first_word;
-	else if (first_word < argc)
-		return fail_usage("unexpected argument '%s'; see %s --help", argv[first_word],
-				  argv[0]);
-	return STATUS_OK;
-}
 
 static void print_usage(FILE *stream)
 {
@@ -55,36 +37,37 @@ static void print_usage(FILE *stream)
 	      stream);
 }
 
-static int dispatch(int argc, char **argv)
+static int dispatch(int argc, char **argv, struct error *error)
 {
 	const char *word = argv[1];
 	char name[32];
 
 	if (argc < 2) {
 		print_usage(stderr);
-		return STATUS_USAGE;
+		return error_silent(error, STATUS_USAGE);
 	}
 	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
 		print_usage(stdout);
-		return STATUS_OK;
+		return 0;
 	}
 	if (!strcmp(word, "--version") || !strcmp(word, "-V")) {
-		puts(argp_program_version);
-		return STATUS_OK;
+		puts("pvflush " PACKAGE_VERSION);
+		return 0;
 	}
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (!strcmp(word, commands[i].name)) {
 			snprintf(name, sizeof(name), "pvflush %s", word);
 			argv[1] = name;
-			return commands[i].run(argc - 1, argv + 1);
+			return commands[i].run(argc - 1, argv + 1, error);
 		}
 	}
-	return fail_usage("there is no command '%s'; see pvflush --help", word);
+	return error_usage(error, "there is no command '%s'; see pvflush --help", word);
 }
 
 int main(int argc, char **argv)
 {
+	struct error error;
 	int status;
 	int fd;
 
@@ -95,10 +78,11 @@ int main(int argc, char **argv)
 	/* If our parent ignored this, our children's statuses would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 
-	argp_err_exit_status = STATUS_USAGE;
-	status = dispatch(argc, argv);
+	status = dispatch(argc, argv, &error) ? error_report(&error) : STATUS_OK;
 	signals_finish();
-	if (fflush(stdout) || ferror(stdout))
-		return fail_errno("cannot write the output");
+	if (fflush(stdout) || ferror(stdout)) {
+		error_errno(&error, "cannot write the output");
+		return error_report(&error);
+	}
 	return status;
 }

@@ -24,7 +24,7 @@ enum {
 };
 
 struct machine {
-	struct options options;
+	struct vm_config options;
 	struct boot boot;
 	struct vm vm;
 	struct devices devices;
@@ -55,7 +55,7 @@ static void prepare_process(void)
 	setvbuf(stderr, stderr_buffer, _IOLBF, sizeof(stderr_buffer));
 }
 
-static int check_output(const struct options *options, const char *name, const char *path,
+static int check_output(const struct vm_config *options, const char *name, const char *path,
 			struct error *error)
 {
 	bool is_input = file_is_same(path, options->kernel) || file_is_same(path, options->initrd);
@@ -68,7 +68,7 @@ static int check_output(const struct options *options, const char *name, const c
 /* All that can be checked without KVM. It changes no file. */
 static int open_inputs(struct machine *machine, struct error *error)
 {
-	const struct options *options = &machine->options;
+	const struct vm_config *options = &machine->options;
 
 	if (check_output(options, "--stats", options->stats, error) ||
 	    check_output(options, "--console", options->console, error) ||
@@ -92,7 +92,7 @@ static int open_outputs(struct machine *machine, struct error *error)
 
 static int build(struct machine *machine, struct error *error)
 {
-	const struct options *options = &machine->options;
+	const struct vm_config *options = &machine->options;
 	struct vm *vm = &machine->vm;
 	struct boot_entry entry;
 
@@ -183,7 +183,7 @@ static int run(struct machine *machine)
 		return fail(EXIT_USAGE, &error);
 	if (open_inputs(machine, &error))
 		return fail(EXIT_BROKEN, &error);
-	if (machine->options.action == ACTION_VALIDATE)
+	if (machine->options.validate)
 		return EXIT_SUCCESS;
 	if (build(machine, &error) || sandbox_enter(&error))
 		return fail(EXIT_BROKEN, &error);
@@ -198,19 +198,7 @@ int main(int argc, char **argv)
 	struct error error;
 
 	prepare_process();
-	if (options_parse(&machine.options, argc, argv, &error))
-		return fail(EXIT_USAGE, &error);
-
-	switch (machine.options.action) {
-	case ACTION_HELP:
-		options_print_help(stdout);
-		return EXIT_SUCCESS;
-	case ACTION_VERSION:
-		puts("pvflush-vmm " PACKAGE_VERSION);
-		return EXIT_SUCCESS;
-	case ACTION_PROBE:
-		return probe();
-	default:
-		return run(&machine);
-	}
+	if (options_read(&machine.options, argc, argv, &error))
+		return error.status == STATUS_OK ? STATUS_OK : fail(EXIT_USAGE, &error);
+	return machine.options.probe ? probe() : run(&machine);
 }

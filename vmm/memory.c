@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/vm_config.h"
 #include "vmm/layout.h"
 
 #define SMALL_PAGE_SIZE (4 * KIB)

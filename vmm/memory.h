@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 struct error;
+struct memory_config;
 
 /* One below the hole under 4 GiB, and one above it. Region N is KVM's memory slot N. */
 #define MEMORY_MAX_REGIONS 2
@@ -26,13 +27,6 @@ struct memory {
 	uint64_t size;
 	uint64_t huge_page_size; /* of the host's hugetlb pages, or 0 for ordinary memory */
 	int fd; /* the file behind RAM that other processes map, or -1 for private RAM */
-};
-
-struct memory_config {
-	uint64_t size;
-	uint64_t high_address; /* where the RAM that does not fit below the hole goes */
-	uint64_t low_size; /* the most RAM to put below the hole */
-	uint64_t huge_page_size;
 };
 
 /* Checks the sizes and lays out the regions. Allocates nothing. */

@@ -12,7 +12,7 @@
 
 #include "vmm/cpuid.h"
 #include "vmm/flush/flush.h"
-#include "vmm/options.h"
+#include "shared/lib/vm_config.h"
 #include "vmm/vcpu.h"
 
 /* A vCPU, its statistics, and an engine's hidden vCPU. */
@@ -32,12 +32,12 @@ int vm_open_kvm(struct error *error)
 	return fd;
 }
 
-static int check_vcpu_limits(const struct vm *vm, const struct options *options,
+static int check_vcpu_limits(const struct vm *vm, const struct vm_config *options,
 			     struct error *error)
 {
 	uint32_t most = (uint32_t)ioctl(vm->kvm_fd, KVM_CHECK_EXTENSION, KVM_CAP_MAX_VCPUS);
 	uint32_t ids = (uint32_t)ioctl(vm->kvm_fd, KVM_CHECK_EXTENSION, KVM_CAP_MAX_VCPU_ID);
-	uint32_t highest = options_apic_id(options, options->vcpu_count - 1);
+	uint32_t highest = vm_config_apic_id(options, options->vcpu_count - 1);
 
 	if (options->vcpu_count > most)
 		return error_set(error, "%u vCPUs are too many: this host's KVM allows %u",
@@ -48,7 +48,7 @@ static int check_vcpu_limits(const struct vm *vm, const struct options *options,
 	return 0;
 }
 
-static int raise_file_limit(const struct options *options, struct error *error)
+static int raise_file_limit(const struct vm_config *options, struct error *error)
 {
 	rlim_t needed = FILES_PER_VCPU * options->vcpu_count + FILES_BESIDES +
 			FILES_PER_DEVICE * (options->disk_count + options->share_count);
@@ -127,7 +127,7 @@ static int check_address_width(const struct vm *vm, struct error *error)
 	return 0;
 }
 
-static int create_flush(struct vm *vm, const struct options *options, struct error *error)
+static int create_flush(struct vm *vm, const struct vm_config *options, struct error *error)
 {
 	struct flush_config config = {
 		.kvm_fd = vm->kvm_fd,
@@ -135,7 +135,7 @@ static int create_flush(struct vm *vm, const struct options *options, struct err
 		.memory = &vm->memory,
 		.backing = &vm->backing,
 		.vcpu_count = options->vcpu_count,
-		.engine = options->engine,
+		.engine = engine_names[options->engine],
 		.window_address = LAYOUT_FLUSH_WINDOW,
 		.window_slot = MEMORY_MAX_REGIONS,
 		.verbose = options->verbose,
@@ -146,7 +146,7 @@ static int create_flush(struct vm *vm, const struct options *options, struct err
 	return vm->flush ? 0 : -1;
 }
 
-int vm_create(struct vm *vm, const struct options *options, struct error *error)
+int vm_create(struct vm *vm, const struct vm_config *options, struct error *error)
 {
 	vm->kvm_fd = vm_open_kvm(error);
 	if (vm->kvm_fd < 0 || check_vcpu_limits(vm, options, error) ||
@@ -157,12 +157,12 @@ int vm_create(struct vm *vm, const struct options *options, struct error *error)
 	return create_flush(vm, options, error);
 }
 
-int vm_add_vcpus(struct vm *vm, const struct options *options, const struct boot_entry *entry,
+int vm_add_vcpus(struct vm *vm, const struct vm_config *options, const struct boot_entry *entry,
 		 struct error *error)
 {
 	const struct cpulist *pin = &options->pin;
 	uint32_t count = options->vcpu_count;
-	struct vcpu_model model = { .highest_apic_id = options_apic_id(options, count - 1) };
+	struct vcpu_model model = { .highest_apic_id = vm_config_apic_id(options, count - 1) };
 
 	vm->vcpus = calloc(count, sizeof(*vm->vcpus));
 	if (!vm->vcpus)
@@ -177,7 +177,7 @@ int vm_add_vcpus(struct vm *vm, const struct options *options, const struct boot
 
 		*vcpu = (struct vcpu){ .vm = vm,
 				       .index = i,
-				       .apic_id = options_apic_id(options, i) };
+				       .apic_id = vm_config_apic_id(options, i) };
 		if (vcpu_create(vcpu, &model, error) ||
 		    (!i && vcpu_set_entry(vcpu, entry, error)) || vcpu_start_thread(vcpu, error) ||
 		    (pin->count && vcpu_pin(vcpu, pin->ids[i % pin->count], error)))

@@ -16,7 +16,7 @@
 
 struct boot_entry;
 struct flush;
-struct options;
+struct vm_config;
 struct vcpu;
 
 struct vm {
@@ -36,10 +36,10 @@ struct vm {
 int vm_open_kvm(struct error *error);
 
 /* Creates the VM over vm->memory, which is planned and not yet mapped. */
-int vm_create(struct vm *vm, const struct options *options, struct error *error);
+int vm_create(struct vm *vm, const struct vm_config *options, struct error *error);
 
 /* Creates the vCPUs and their threads, which wait for vm_start(). */
-int vm_add_vcpus(struct vm *vm, const struct options *options, const struct boot_entry *entry,
+int vm_add_vcpus(struct vm *vm, const struct vm_config *options, const struct boot_entry *entry,
 		 struct error *error);
 void vm_start(struct vm *vm);
 

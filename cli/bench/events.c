@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 #include "shared/abi/catalogue.h"
 
 /* Ten times what every workload gives in all modes over the most rounds. */

@@ -17,16 +17,12 @@
 #include "cli/lab.h"
 #include "cli/launch/launcher.h"
 #include "shared/lib/file.h"
-#include "shared/lib/message.h"
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
 
 static void workload_command(const struct plan *plan, bool kvm_counters, struct strings *argv)
 {
-	char *program = path_of_part("pvflush-workload");
-
-	strings_add(argv, program);
-	free(program);
+	strings_add_part(argv, "pvflush-workload");
 	if (kvm_counters)
 		strings_add(argv, "--kvm-counters");
 	strings_addf(argv, "%u", plan->repeat);
@@ -61,9 +57,10 @@ static void learn_setting(json_t *setting, const json_t *machine_event)
 }
 
 /* Takes over @setting. */
-static int summarise(const struct plan *plan, json_t *setting, struct events *events, int status,
-		     json_t *results)
+static int summarise(const struct plan *plan, json_t *setting, struct events *events, int failure,
+		     json_t *results, struct error *error)
 {
+	int status = failure ? error->status : STATUS_OK;
 	const json_t *online = json_object_get(events->machine, "vcpus");
 	struct boot_samples boot = { .setting = setting,
 				     .trials = events->trials,
@@ -81,7 +78,9 @@ static int summarise(const struct plan *plan, json_t *setting, struct events *ev
 
 	json_decref(setting);
 	events_free(events);
-	return status ?: failed ? STATUS_FOUND_FAULT : STATUS_OK;
+	if (status)
+		return -1;
+	return failed ? error_silent(error, STATUS_FOUND_FAULT) : 0;
 }
 
 /* A path need not be UTF-8, as JSON has to be. */
@@ -102,7 +101,7 @@ static void learn_engine(json_t *setting, const char *stats_path)
 }
 
 int measure_in_guest(const struct plan *plan, const struct machine *wanted, const char *title,
-		     json_t *results)
+		     json_t *results, struct error *error)
 {
 	struct machine machine = *wanted;
 	bool builtin = machine.launcher == &launcher_builtin;
@@ -111,40 +110,34 @@ int measure_in_guest(const struct plan *plan, const struct machine *wanted, cons
 	char *scratch = NULL, *stats = NULL;
 	json_t *setting;
 	bool use_lab;
-	int status = lab_decide(&machine, &use_lab);
+	int failed;
 
-	if (status || !(scratch = ({
-				struct error cause;
-				char *made = scratch_create(&cause);
-				if (!made)
-					error_report(&cause);
-				made;
-			})))
-		return STATUS_FAILED;
+	if (lab_decide(&machine, &use_lab, error) || !(scratch = scratch_create(error)))
+		return -1;
 
 	stats = format_text("%s/stats", scratch);
-	machine.stats = builtin ? machine.stats ?: stats : NULL;
-	machine.guest_counters = builtin;
+	machine.vm.stats = builtin ? machine.vm.stats ?: stats : NULL;
+	machine.vm.guest_counters = builtin;
 	workload_command(plan, builtin, &job.command);
 	strings_add(&job.files, job.command.items[0]);
 	job_set_guest_environment(&job);
 
 	events_init(&events, title, plan->repeat);
 	notice("%s: booting", title);
-	status = job_run(&machine, &job);
+	failed = job_run(&machine, &job, error);
 
-	setting = make_setting(machine.kernel, machine.launcher->name, machine.cpus,
+	setting = make_setting(machine.kernel, machine.launcher->name, machine.vm.vcpu_count,
 			       use_lab || host_is_emulated() || !machine.launcher->needs_kvm);
 	if (builtin)
-		learn_engine(setting, machine.stats);
+		learn_engine(setting, machine.vm.stats);
 	free(stats);
 	scratch_remove(scratch);
 	job_free(&job);
-	return summarise(plan, setting, &events, status, results);
+	return summarise(plan, setting, &events, failed, results, error);
 }
 
 /* The workload is only ever asked to stop, never killed: it has the pools to put back. */
-static int run_here(const struct strings *argv, struct events *events)
+static int run_here(const struct strings *argv, struct events *events, struct error *error)
 {
 	struct pollfd fds[] = { { -1, POLLIN, 0 }, { signals_hold(), POLLIN, 0 } };
 	ssize_t count = 1;
@@ -153,8 +146,8 @@ static int run_here(const struct strings *argv, struct events *events)
 	pid_t pid;
 
 	if (pipe2(ends, O_CLOEXEC))
-		return fail_errno("cannot make a pipe");
-	reported((pid = process_start(argv, STDIN_FILENO, ends[1], &cause)) < 0);
+		return error_errno(error, "cannot make a pipe");
+	pid = process_start(argv, STDIN_FILENO, ends[1], error);
 	close(ends[1]);
 
 	for (fds[0].fd = ends[0]; pid > 0 && count > 0;) {
@@ -167,29 +160,31 @@ static int run_here(const struct strings *argv, struct events *events)
 			events_take(events, data, (size_t)count);
 	}
 	close(ends[0]);
-	return pid < 0 || waitpid(pid, &status, 0) < 0 || status ? STATUS_FAILED : STATUS_OK;
+	if (pid < 0)
+		return -1;
+	return waitpid(pid, &status, 0) < 0 || status ? error_silent(error, STATUS_FAILED) : 0;
 }
 
-int measure_here(const struct plan *plan, json_t *results)
+int measure_here(const struct plan *plan, json_t *results, struct error *error)
 {
 	struct strings argv = { 0 };
 	struct utsname system;
 	struct events events;
-	int status;
+	int failed;
 
 	workload_command(plan, false, &argv);
 	if (plan->machine.dry_run) {
 		strings_print_quoted(&argv, stdout);
 		strings_free(&argv);
-		return STATUS_OK;
+		return 0;
 	}
 
 	uname(&system);
 	events_init(&events, "this machine", plan->repeat);
-	status = run_here(&argv, &events);
+	failed = run_here(&argv, &events, error);
 	strings_free(&argv);
 	return summarise(
 		plan,
 		make_setting(system.release, "here", (uint32_t)get_nprocs(), host_is_emulated()),
-		&events, status, results);
+		&events, failed, results, error);
 }

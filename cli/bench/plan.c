@@ -2,18 +2,121 @@
 #include "cli/bench/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "cli/host.h"
-#include "shared/lib/message.h"
-#include "guest/bench/knobs.h"
+#include "cli/launch/launcher.h"
+#include "kernel_table.h"
+#include "shared/abi/knobs.h"
 
-#define DEFAULT_REPEAT	3
-#define DEFAULT_TIMEOUT 3600
+#define MAX_PAGES  (1U << 30)
+#define MAX_REPEAT 1000
 
 #define GUEST_OWN_MEMORY (768 * MIB)
 #define MEMORY_PER_CPU	 (8 * MIB)
+/* The kernel and its allocations spoil the lowest and the highest aligned ranges of 1 GiB. */
+#define SPOILT_GIGANTIC_RANGES (4 * GIB)
+
+static bool contains(const struct numbers *list, uint32_t number)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i] == number)
+			return true;
+	return false;
+}
+
+static int add_number(const struct option_value *value, char *text, struct error *error)
+{
+	struct numbers *list = value->field;
+	const char *name = value->row->name;
+	uint32_t number;
+	struct option_value item = { .row = value->row, .text = text, .field = &number };
+
+	if (value->row->choices ? option_choice(&item, error) : option_count(&item, error))
+		return -1;
+	/* "1,024" must not be taken for 1 and 24. */
+	if (text[0] == '0' && text[1])
+		return error_usage(
+			error,
+			"--%s takes a list, so write numbers without separators: '%s' cannot stand alone",
+			name, text);
+	if (contains(list, number))
+		return 0;
+	if (list->count == PLAN_MAX_LIST)
+		return error_usage(error, "--%s takes at most %d values", name, PLAN_MAX_LIST);
+	list->items[list->count++] = number;
+	return 0;
+}
+
+static int parse_numbers(const struct option_value *value, struct error *error)
+{
+	struct strings items = { 0 };
+	int failed;
+
+	strings_split(&items, value->text, ", ");
+	failed = items.count ? 0 : option_refuse(value, error, "a list");
+	for (size_t i = 0; !failed && i < items.count; i++)
+		failed = add_number(value, items.items[i], error);
+	strings_free(&items);
+	return failed;
+}
+
+static int parse_kernels(const struct option_value *value, struct error *error)
+{
+	struct strings items = { 0 };
+	int failed;
+
+	/* A path may hold spaces. */
+	strings_split(&items, value->text, strchr(value->text, '/') ? "," : ", ");
+	failed = items.count ? 0 : option_refuse(value, error, "a list");
+	for (size_t i = 0; i < items.count; i++)
+		strings_add_once(value->field, items.items[i]);
+	strings_free(&items);
+	return failed;
+}
+
+static const char *const workload_names[] = {
+#define WORKLOAD(id, ...) #id,
+#include "shared/abi/workloads.def"
+#undef WORKLOAD
+	NULL
+};
+
+static const char workload_help[] = "Any of"
+#define WORKLOAD(id, ...) " " #id
+#include "shared/abi/workloads.def"
+				    " (pool)";
+
+#define LIST(member) OPTION(parse_numbers, struct numbers, struct plan, member)
+
+const struct option_row plan_options[] = {
+	{ "workload", "LIST", workload_help, LIST(workloads), .choices = workload_names },
+	{ "mode", "LIST", "off, stock, hypercall, batch, pv (all)", LIST(modes),
+	  .choices = mode_names },
+	{ "pages", "LIST", "How many pages a workload uses (its own default)", LIST(pages),
+	  .least = 1, .most = MAX_PAGES },
+	{ "held", "LIST", "2 MiB pages that stay in the pool meanwhile (0)", LIST(held),
+	  .most = MAX_PAGES },
+	{ "repeat", "N", "Rounds after the warm-up (3)",
+	  OPTION_COUNT(struct plan, repeat, 1, MAX_REPEAT) },
+	{ "here", NULL, "Measure this machine, as root, and boot no guest",
+	  OPTION_FLAG(struct plan, here) },
+	{ "kernel", "LIST", "As for \"run\" (" KERNEL_DEFAULT ")",
+	  OPTION(parse_kernels, struct strings, struct plan, kernels) },
+	{ "cpus", "LIST", "vCPU counts (2,4,16)", LIST(cpus), .least = 1, .most = CPULIST_MAX },
+	{ "vmm", "LIST", "As for \"run\" (builtin)", LIST(vmms), .choices = launcher_names },
+	{ "engine", "LIST", "auto, lazy, helper (auto)", LIST(engines), .choices = engine_names },
+	{ 0 }
+};
+
+void plan_init(struct plan *plan)
+{
+	*plan = (struct plan){ .repeat = 3, .machine.vm.timeout = 3600 };
+	/* Zeroing would drown what is being measured. It comes first, so that the user's choice wins. */
+	strings_add(&plan->machine.append, "init_on_alloc=0");
+}
 
 static uint64_t largest_series(const struct plan *plan)
 {
@@ -22,72 +125,115 @@ static uint64_t largest_series(const struct plan *plan)
 	for (size_t i = 0; i < plan->series_count; i++) {
 		const struct series *series = &plan->series[i];
 		uint64_t size =
-			series->pages * series->workload->page_size + 2 * MIB * series->held;
+			series->pages * series->workload->page_size + series->held * PAGE_2M;
 
-		largest = MAX(largest, size + (plan->here ? 0 : series->workload->extra_memory));
+		if (series->workload->is_gigantic && !plan->here)
+			size += SPOILT_GIGANTIC_RANGES;
+		largest = MAX(largest, size);
 	}
 	return largest;
 }
 
-uint64_t plan_memory_needed(const struct plan *plan, uint32_t cpus)
-{
-	uint64_t pages = largest_series(plan);
-
-	/* Struct pages take a 64th, and as much again may be needed to restore them. */
-	return size_round_up(pages + pages / 32 + GUEST_OWN_MEMORY + cpus * MEMORY_PER_CPU,
-			     256 * MIB);
-}
-
-static int check_memory(const struct plan *plan)
+static int check_host_memory(uint64_t needed, struct error *error)
 {
 	uint64_t available = host_memory_available();
-	uint64_t given = plan->machine.memory;
-	uint64_t needed = 0;
 
-	for (size_t i = 0; i < plan->cpus.count; i++)
-		needed = MAX(needed, plan_memory_needed(plan, plan->cpus.items[i]));
-	if (plan->here)
-		needed = size_round_up(largest_series(plan), MIB);
-
-	/* The estimate is generous, so --memory may undercut it as long as the pages fit. */
-	if (given && given < largest_series(plan) + GUEST_OWN_MEMORY / 4)
-		return fail_usage("--memory %s cannot hold these workloads: they need %s",
-				  size_format(given).text, size_format(needed).text);
-	if (!plan->machine.hugepages && (given ?: needed) > available)
-		return fail_usage(
-			"these workloads need %s of memory, and this machine has %s available; lower --pages",
-			size_format(given ?: needed).text, size_format(available / MIB * MIB).text);
-	return STATUS_OK;
+	if (needed <= available)
+		return 0;
+	return error_usage(
+		error,
+		"these workloads need %s of memory, and this machine has %s available; lower --pages",
+		size_format(needed).text, size_format(available / MIB * MIB).text);
 }
 
-static int choose_modes(struct plan *plan)
+static int choose_memory(const struct plan *plan, struct vm_config *vm, struct error *error)
+{
+	struct memory_config *memory = &vm->memory;
+	uint64_t pages = largest_series(plan);
+	/* Struct pages take a 64th, and as much again may be needed to restore them. */
+	uint64_t needed = pages + pages / 32 + GUEST_OWN_MEMORY + vm->vcpu_count * MEMORY_PER_CPU;
+
+	needed = size_round_up(needed, memory->huge_page_size ? GIB : 256 * MIB);
+	/* The estimate is generous, so --memory may undercut it as long as the pages fit. */
+	if (memory->size && memory->size < pages + GUEST_OWN_MEMORY / 4)
+		return error_usage(error, "--memory %s cannot hold these workloads: they need %s",
+				   size_format(memory->size).text, size_format(needed).text);
+	memory->size = memory->size ?: needed;
+	return memory->huge_page_size ? 0 : check_host_memory(memory->size, error);
+}
+
+static int add_boots(struct plan *plan, struct machine *machine, struct error *error)
+{
+	/* Only our VMM has engines. */
+	size_t engines = machine->launcher == &launcher_builtin ? plan->engines.count ?: 1 : 1;
+
+	for (size_t i = 0; i < engines * plan->cpus.count; i++) {
+		struct machine *boot;
+
+		plan->boots = checked(reallocarray(plan->boots, ++plan->boot_count, sizeof(*boot)));
+		boot = &plan->boots[plan->boot_count - 1];
+		*boot = *machine;
+		boot->vm.engine = plan->engines.items[i / plan->cpus.count];
+		boot->vm.vcpu_count = plan->cpus.items[i % plan->cpus.count];
+		if (vm_config_check(&boot->vm, error) || choose_memory(plan, &boot->vm, error))
+			return -1;
+	}
+	return 0;
+}
+
+static int list_boots(struct plan *plan, struct error *error)
+{
+	size_t vmms = plan->vmms.count ?: 1;
+	struct machine machine = plan->machine;
+
+	if (!plan->kernels.count)
+		strings_add(&plan->kernels, KERNEL_DEFAULT);
+	if (!plan->cpus.count)
+		plan->cpus = (struct numbers){ { 2, 4, 16 }, 3 };
+	for (size_t i = 0; i < plan->kernels.count * vmms; i++) {
+		machine.kernel = plan->kernels.items[i / vmms];
+		machine.launcher = launchers[plan->vmms.items[i % vmms]];
+		if (add_boots(plan, &machine, error))
+			return -1;
+	}
+	return 0;
+}
+
+static int choose_modes(const struct plan *plan, unsigned int *modes, struct error *error)
 {
 	bool no_driver = plan->here ? access(DRIVER_STATE, F_OK) : plan->machine.no_driver;
 
-	if (no_driver && (plan->modes & ~STOCK_MODES))
-		return fail_usage("without the driver loaded, the only modes are off and stock");
-	if (!plan->modes)
-		plan->modes = no_driver ? STOCK_MODES : ALL_MODES;
+	*modes = 0;
+	for (size_t i = 0; i < plan->modes.count; i++)
+		*modes |= MODE_BIT(plan->modes.items[i]);
+	if (no_driver && (*modes & ~STOCK_MODES))
+		return error_usage(error,
+				   "without the driver loaded, the only modes are off and stock");
+	if (!*modes)
+		*modes = no_driver ? STOCK_MODES : ALL_MODES;
 
-	if ((plan->modes & MODE_BIT(MODE_PV)) && !(plan->modes & MODE_BIT(MODE_BATCH))) {
+	if ((*modes & MODE_BIT(MODE_PV)) && !(*modes & MODE_BIT(MODE_BATCH))) {
 		notice("adding the mode batch, which shows the hypercall's own share of pv");
-		plan->modes |= MODE_BIT(MODE_BATCH);
+		*modes |= MODE_BIT(MODE_BATCH);
 	}
-	return STATUS_OK;
+	return 0;
 }
 
-static int add_series(struct plan *plan, const struct workload *workload)
+static int add_series(struct plan *plan, const struct workload *workload, unsigned int modes,
+		      struct error *error)
 {
 	size_t sizes = plan->pages.count ?: 1;
-	size_t added = sizes * plan->held.count;
+	size_t added = sizes * (plan->held.count ?: 1);
 
-	if (!(workload->modes & plan->modes))
-		return fail_usage("the workload %s has none of the chosen modes", workload->name);
+	if (!(workload->modes & modes))
+		return error_usage(error, "the workload %s has none of the chosen modes",
+				   workload->name);
 	if (workload->needs_driver && plan->machine.no_driver)
-		return fail_usage("the workload %s needs the driver", workload->name);
-	if (workload->needs_reclaim && plan->machine.hugepages)
-		return fail_usage("the workload %s cannot run with --hugepages", workload->name);
-	plan->machine.reclaim |= workload->needs_reclaim;
+		return error_usage(error, "the workload %s needs the driver", workload->name);
+	if (workload->needs_reclaim && plan->machine.vm.memory.huge_page_size)
+		return error_usage(error, "the workload %s cannot run with --hugepages",
+				   workload->name);
+	plan->machine.vm.reclaim |= workload->needs_reclaim;
 
 	plan->series = checked(
 		reallocarray(plan->series, plan->series_count + added, sizeof(*plan->series)));
@@ -96,61 +242,52 @@ static int add_series(struct plan *plan, const struct workload *workload)
 			.workload = workload,
 			.pages = plan->pages.items[i % sizes] ?: workload->default_pages,
 			.held = plan->held.items[i / sizes],
-			.modes = workload->modes & plan->modes,
+			.modes = workload->modes & modes,
 		};
-	return STATUS_OK;
+	return 0;
 }
 
-static void default_to(struct strings *list, const char *value)
-{
-	if (!list->count)
-		strings_add(list, value);
-}
-
-static int check_here(const struct plan *plan)
+static int check_here(const struct plan *plan, struct error *error)
 {
 	const struct machine *machine = &plan->machine;
+	const struct vm_config *vm = &machine->vm;
 
 	if (plan->kernels.count || plan->vmms.count || plan->engines.count || plan->cpus.count ||
-	    machine->memory || machine->append.count > 1 || machine->no_driver || machine->driver ||
-	    machine->pin || machine->hugepages || machine->lab != LAB_AUTO)
-		return fail_usage(
+	    vm->memory.size || machine->append.count > 1 || machine->no_driver || machine->driver ||
+	    vm->pin.count || vm->memory.huge_page_size || machine->lab != LAB_AUTO)
+		return error_usage(
+			error,
 			"--here measures this machine as it is, and takes no option that describes a guest");
 	if (geteuid())
-		return fail("--here resizes this machine's huge-page pools, which needs root");
+		return error_set(error,
+				 "--here resizes this machine's huge-page pools, which needs root");
 	if (access(HVO_SWITCH, F_OK))
-		return fail("this kernel cannot do HVO: it has no " HVO_SWITCH);
-	return STATUS_OK;
+		return error_set(error, "this kernel cannot do HVO: it has no " HVO_SWITCH);
+	return 0;
 }
 
-int plan_complete(struct plan *plan)
+int plan_complete(struct plan *plan, struct error *error)
 {
-	int status = plan->here ? check_here(plan) : STATUS_OK;
+	unsigned int modes;
 
-	default_to(&plan->kernels, "6.1");
-	default_to(&plan->vmms, "builtin");
-	default_to(&plan->engines, "auto");
-	default_to(&plan->workloads, "pool");
-	if (!plan->cpus.count)
-		plan->cpus = (struct numbers){ { 2, 4, 16 }, 3 };
-	plan->held.count = plan->held.count ?: 1;
-	plan->repeat = plan->repeat ?: DEFAULT_REPEAT;
-	if (plan->machine.timeout < 0)
-		plan->machine.timeout = DEFAULT_TIMEOUT;
+	if ((plan->here && check_here(plan, error)) || choose_modes(plan, &modes, error))
+		return -1;
+	for (uint32_t i = 0; workloads[i].name; i++) {
+		bool chosen = plan->workloads.count ? contains(&plan->workloads, i) :
+						      !strcmp(workloads[i].name, "pool");
 
-	status = status ?: choose_modes(plan);
-	for (const struct workload *workload = workloads; !status && workload->name; workload++)
-		if (strings_contain(&plan->workloads, workload->name))
-			status = add_series(plan, workload);
-	return status ?: check_memory(plan);
+		if (chosen && add_series(plan, &workloads[i], modes, error))
+			return -1;
+	}
+	if (plan->here)
+		return check_host_memory(size_round_up(largest_series(plan), MIB), error);
+	return list_boots(plan, error);
 }
 
 void plan_free(struct plan *plan)
 {
 	strings_free(&plan->kernels);
-	strings_free(&plan->vmms);
-	strings_free(&plan->engines);
-	strings_free(&plan->workloads);
 	machine_free(&plan->machine);
+	free(plan->boots);
 	free(plan->series);
 }

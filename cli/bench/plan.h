@@ -6,44 +6,35 @@
 #include "cli/machine.h"
 #include "shared/abi/catalogue.h"
 
-/* The most entries in any list. */
 #define PLAN_MAX_LIST 64
 
+/* Counts, or places in a table of choices. None is there twice. */
 struct numbers {
 	uint32_t items[PLAN_MAX_LIST];
 	size_t count;
 };
 
-/* One workload at one size. All of a plan's series run in every boot. */
-struct series {
-	const struct workload *workload;
-	uint32_t pages;
-	uint32_t held;
-	unsigned int modes;
-};
-
 struct plan {
-	/* A guest is booted for each combination of these four. */
+	/* As given. */
 	struct strings kernels;
-	struct strings vmms;
-	struct strings engines;
-	struct numbers cpus;
-
-	struct strings workloads;
-	struct numbers pages;
-	struct numbers held;
-	unsigned int modes;
+	struct numbers vmms, engines, cpus;
+	struct numbers workloads, modes, pages, held;
 	uint32_t repeat;
 	bool here;
 	struct machine machine;
 
+	/* A guest for each combination of kernel, VMM, engine and vCPUs. Each runs every series. */
+	struct machine *boots;
+	size_t boot_count;
 	struct series *series;
 	size_t series_count;
 };
 
-/* Fills in the defaults and the series, and refuses what cannot run. Returns an exit status. */
-int plan_complete(struct plan *plan);
-uint64_t plan_memory_needed(const struct plan *plan, uint32_t cpus);
+extern const struct option_row plan_options[];
+
+/* Before the options are read, and after: the latter refuses what cannot run. */
+void plan_init(struct plan *plan);
+int plan_complete(struct plan *plan, struct error *error);
 void plan_free(struct plan *plan);
 
 #endif

@@ -6,7 +6,7 @@
 #include "cli/host.h"
 #include "cli/lab.h"
 #include "shared/lib/file.h"
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 #include "shared/lib/process.h"
 
 #define PROBE_TIMEOUT "--timeout=300"
@@ -14,9 +14,9 @@
 static bool has_qemu(void)
 {
 	char *version;
-	int status = reported(
-		process_capture((const char *[]){ "qemu-system-x86_64", "--version", NULL }, true,
-				&version, &cause));
+	struct error ignored;
+	int status = process_capture((const char *[]){ "qemu-system-x86_64", "--version", NULL },
+				     true, &version, &ignored);
 
 	free(version);
 	return !status;
@@ -28,6 +28,7 @@ static json_t *probe_engines(const struct machine *machine, bool in_lab)
 	char *vmm = path_of_part("pvflush-vmm");
 	struct strings argv = { 0 };
 	json_t *probe = NULL;
+	struct error ignored; /* it has spoken, and the findings show no engines */
 	char *output;
 
 	if (in_lab) {
@@ -37,7 +38,7 @@ static json_t *probe_engines(const struct machine *machine, bool in_lab)
 		strings_add(&argv, "--");
 	}
 	strings_append(&argv, vmm, "--probe");
-	if (!reported(process_capture((const char *const *)argv.items, false, &output, &cause)))
+	if (!process_capture((const char *const *)argv.items, false, &output, &ignored))
 		probe = json_loads(output, 0, NULL);
 
 	strings_free(&argv);

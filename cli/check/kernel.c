@@ -8,7 +8,7 @@
 
 #include "cli/check/findings.h"
 #include "shared/lib/file.h"
-#include "guest/bench/knobs.h"
+#include "shared/abi/knobs.h"
 #include "shared/abi/pvflush_abi.h"
 
 #define CPUID_1_ECX_HYPERVISOR (1U << 31)

@@ -1,54 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The lab itself is a guest like any other, whose command is a program of the host. */
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "cli/commands/commands.h"
-#include "cli/lab.h"
-#include "shared/lib/message.h"
+#include "cli/job.h"
+#include "cli/launch/launcher.h"
+#include "kernel_table.h"
+#include "shared/abi/plan.h"
+#include "shared/lib/file.h"
 
-enum {
-	OPTION_APPEND = 0x200
-};
+static const char help[] =
+	"Run a program of this machine inside the lab: an emulated host with hardware KVM, and 4 GiB of RAM unless told otherwise. "
+	"The program runs as root there, and sees this machine's files with your permissions."
+	"\vExample, which boots two guests for the price of one lab:\n"
+	"  pvflush lab -- sh -c 'pvflush run -- nproc; pvflush run --cpus 4 -- nproc'";
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
+static int run_in_lab(struct machine *lab, const struct strings *command, struct error *error)
 {
-	struct machine *lab = state->input;
+	struct job job = { .is_lab = true };
+	char *directory;
+	int failed;
 
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = state->child_inputs[1] = lab;
-	else if (key == OPTION_APPEND)
-		strings_add(&lab->append, text);
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
+	if (!command->count)
+		return error_usage(error, "lab needs a command");
+
+	lab->vm.vcpu_count = lab->lab_settings.cpus ?: 1;
+	strings_addf(&lab->modules, "kvm_amd npt=%d", lab->lab_settings.npt == LAB_NPT_ON);
+	strings_append(&lab->modules, "9pnet_virtio", "9p", "tun");
+
+	directory = getcwd(NULL, 0);
+	strings_add_part(&job.files, "pvflush-lab-enter");
+	strings_add(&job.command, GUEST_BUSYBOX);
+	strings_append(&job.command, "sh", job.files.items[0], directory ?: "/");
+	strings_extend(&job.command, command);
+	strings_add(&job.environment, "PVFLUSH_IN_LAB=1");
+	strings_add_all(&job.environment, (const char *const *)environ);
+
+	failed = job_run(lab, &job, error);
+	job_free(&job);
+	free(directory);
+	return failed;
 }
 
-static const struct argp_option options[] = { { "append", OPTION_APPEND, "TEXT", 0,
-						"Add to the command line of the lab's kernel", 1 },
-					      { 0 } };
-
-static const struct argp parser = {
-	.options = options,
-	.parser = parse_option,
-	.args_doc = "-- COMMAND [ARG...]",
-	.doc = "Run a program of this machine inside the lab: an emulated host with hardware KVM, and 4 GiB of RAM unless told otherwise. "
-	       "The program runs as root there, and sees this machine's files with your permissions."
-	       "\vExample, which boots two guests for the price of one lab:\n"
-	       "  pvflush lab -- sh -c 'pvflush run -- nproc; pvflush run --cpus 4 -- nproc'",
-	.children = (const struct argp_child[]){ { .argp = &machine_basic_options },
-						 { .argp = &machine_lab_use_options },
-						 { 0 } },
-};
-
-int command_lab(int argc, char **argv)
+int command_lab(int argc, char **argv, struct error *error)
 {
+	struct machine lab = { .vm.memory.size = 4 * GIB,
+			       .launcher = &launcher_emulator,
+			       .kernel = KERNEL_OF_LAB,
+			       .no_driver = true };
 	struct strings command = { 0 };
-	struct machine lab = { 0 };
-	int rest = argc;
-	int status = command_parse(&parser, argc, argv, &rest, &lab);
+	const struct syntax syntax = {
+		.usage = "-- COMMAND [ARG...]",
+		.help = help,
+		.groups = OPTION_GROUPS({ NULL, machine_system_options, &lab, "append module" },
+					{ NULL, vm_options, &lab.vm, "memory timeout console" },
+					{ NULL, machine_launch_options, &lab, "dry-run" },
+					MACHINE_LAB_GROUP(&lab)),
+		.words = &command,
+		.words_are_command = true,
+	};
+	int failed;
 
-	strings_add_all(&command, (const char *const *)argv + rest);
-	if (!status)
-		status =
-			command.count ? lab_run(&lab, &command) : fail_usage("lab needs a command");
+	/* The lab's own hardening would only add to the cost of every exit of the guest under test. */
+	strings_add(&lab.append, "init_on_alloc=0 mitigations=off");
+	failed = options_parse(&syntax, argc, argv, error) ?: run_in_lab(&lab, &command, error);
 	strings_free(&command);
 	machine_free(&lab);
-	return status;
+	return failed;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 
 /* Well above what the VMM takes, which has its own message. */
 #define MAX_DISKS 256
@@ -34,7 +34,7 @@ static int compare_names(const void *left, const void *right)
 	return is_virtio(b) - is_virtio(a) ?: (int)strlen(a) - (int)strlen(b) ?: strcmp(a, b);
 }
 
-static int list_disks(struct document *document, struct disks *disks)
+static int list_disks(struct document *document, struct disks *disks, struct error *error)
 {
 	xmlNode *node = document_find(document, document->root, "devices/disk");
 
@@ -42,15 +42,15 @@ static int list_disks(struct document *document, struct disks *disks)
 		const char *name = document_take(document, node, "target/@dev");
 
 		if (!name)
-			return document_refuse(document, node,
+			return document_refuse(error, document, node,
 					       "the <disk> has no <target dev='...'>");
 		if (disks->count == MAX_DISKS)
-			return document_refuse(document, node, "there are over %d disks",
+			return document_refuse(error, document, node, "there are over %d disks",
 					       MAX_DISKS);
 		disks->items[disks->count++] = (struct disk){ .node = node, .name = name };
 	}
 	qsort(disks->items, disks->count, sizeof(disks->items[0]), compare_names);
-	return STATUS_OK;
+	return 0;
 }
 
 /* Whether the guest would see other bytes than under libvirt; if so, it says why. */
@@ -103,30 +103,30 @@ static bool is_read_only(struct document *document, const struct disk *disk)
 
 /* The guest names disks by their order. What it writes for one must not land on another. */
 static int check_name(struct document *document, const struct disks *disks, const struct disk *disk,
-		      size_t position, bool read_only)
+		      size_t position, bool read_only, struct error *error)
 {
 	const char name[] = { 'v', 'd', (char)('a' + position), '\0' };
 
 	if (position > 'z' - 'a' || !strcmp(name, disk->name))
-		return STATUS_OK;
+		return 0;
 
 	for (size_t i = 0; !read_only && i < disks->count; i++)
 		if (disks->items[i].left_out && !strcmp(disks->items[i].name, name))
 			return document_refuse(
-				document, disk->node,
+				error, document, disk->node,
 				"the disk %s would take the place of %s, and its writes; convert or remove %s",
 				disk->name, name, name);
 	document_notice(document, disk->node, "the disk %s appears as the virtio disk /dev/%s",
 			disk->name, name);
-	return STATUS_OK;
+	return 0;
 }
 
-int domain_read_disks(struct document *document, struct strings *attached)
+int domain_read_disks(struct document *document, struct vm_config *vm, struct error *error)
 {
 	struct disks disks = { 0 };
-	int status = list_disks(document, &disks);
+	int failed = list_disks(document, &disks, error);
 
-	for (size_t i = 0; !status && i < disks.count; i++) {
+	for (size_t i = 0; !failed && i < disks.count; i++) {
 		struct disk *disk = &disks.items[i];
 		const char *path =
 			document_take(document, disk->node, "source/@file | source/@dev");
@@ -137,12 +137,14 @@ int domain_read_disks(struct document *document, struct strings *attached)
 			continue;
 
 		read_only = is_read_only(document, disk);
-		status = check_name(document, &disks, disk, attached->count, read_only);
-		strings_addf(attached, "%s%s", path, read_only ? ",ro" : "");
+		failed = check_name(document, &disks, disk, vm->disk_count, read_only, error);
+		failed = failed ?:
+				  vm_config_add_disk(vm, (struct disk_option){ path, read_only },
+						     error);
 		document_take_all(
 			document, disk->node,
 			"@type | @device[. != 'lun'] | driver/@name | source/@index | target/@bus | "
 			"readonly | transient | backingStore | address | alias");
 	}
-	return status;
+	return failed;
 }

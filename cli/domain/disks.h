@@ -3,8 +3,9 @@
 #define CLI_DOMAIN_DISKS_H
 
 #include "cli/domain/document.h"
+#include "shared/lib/vm_config.h"
 
-/* Adds the domain's raw disks to @disks, as for --disk, and names the rest. An exit status. */
-int domain_read_disks(struct document *document, struct strings *disks);
+/* Adds the domain's raw disks to @vm, and names the rest. */
+int domain_read_disks(struct document *document, struct vm_config *vm, struct error *error);
 
 #endif

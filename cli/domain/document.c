@@ -5,26 +5,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libxml/parser.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "shared/lib/message.h"
-
 /* A node's _private points to one of these, or is NULL while nothing in it has been taken. */
 static char taken_in_part, taken_whole;
-
-void document_notice(const struct document *document, const xmlNode *node, const char *format, ...)
-{
-	va_list arguments;
-	char text[1024];
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	notice("%s:%ld: %s", document->file, xmlGetLineNo(node), text);
-}
 
 /* Later errors only follow from the first. */
 static void keep_first_error(void *first, xmlError *error)
@@ -33,49 +19,51 @@ static void keep_first_error(void *first, xmlError *error)
 		xmlCopyError(error, first);
 }
 
-static int parse(struct document *document, int fd)
+static int parse(struct document *document, int fd, struct error *error)
 {
-	xmlError error = { 0 };
-	int status = STATUS_OK;
+	xmlError first = { 0 };
+	int failed = 0;
 
 	/* No option here loads a DTD, substitutes an entity or follows an XInclude. */
-	xmlSetStructuredErrorFunc(&error, (xmlStructuredErrorFunc)keep_first_error);
+	xmlSetStructuredErrorFunc(&first, (xmlStructuredErrorFunc)keep_first_error);
 	document->xml = xmlReadFd(fd, NULL, NULL, XML_PARSE_NONET | XML_PARSE_BIG_LINES);
 	xmlSetStructuredErrorFunc(NULL, NULL);
 
 	if (!document->xml) {
-		const char *cause = error.message ?: "unknown error";
+		const char *cause = first.message ?: "unknown error";
 
-		status = fail_usage("%s:%d: cannot read this as XML: %.*s", document->file,
-				    error.line ?: 1, (int)strcspn(cause, "\n"), cause);
+		failed = error_usage(error, "%s:%d: cannot read this as XML: %.*s", document->file,
+				     first.line ?: 1, (int)strcspn(cause, "\n"), cause);
 	}
-	xmlResetError(&error);
-	return status;
+	xmlResetError(&first);
+	return failed;
 }
 
-int document_open(struct document *document, const char *file, struct strings *texts)
+int document_open(struct document *document, const char *file, struct strings *texts,
+		  struct error *error)
 {
 	int fd = open(file, O_RDONLY | O_CLOEXEC);
 	const xmlDtd *dtd;
-	int status;
+	int failed;
 
 	*document = (struct document){ .file = file, .texts = texts };
 	if (fd < 0)
-		return fail_usage("cannot read the domain %s: %s", file, strerror(errno));
-	status = parse(document, fd);
+		return error_usage(error, "cannot read the domain %s: %s", file, strerror(errno));
+	failed = parse(document, fd, error);
 	close(fd);
-	if (status)
-		return status;
+	if (failed)
+		return failed;
 
 	/* Unexpanded, an entity would leave a hole in a path. */
 	dtd = document->xml->intSubset;
 	if (dtd && (dtd->children || dtd->SystemID))
-		return fail_usage(
-			"%s: a domain cannot have a DTD or entities; remove the <!DOCTYPE>", file);
+		return error_usage(
+			error, "%s: a domain cannot have a DTD or entities; remove the <!DOCTYPE>",
+			file);
 
 	document->root = xmlDocGetRootElement(document->xml);
 	document->xpath = checked(xmlXPathNewContext(document->xml));
-	return STATUS_OK;
+	return 0;
 }
 
 void document_close(struct document *document)

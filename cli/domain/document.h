@@ -11,6 +11,7 @@
 #include <libxml/xpath.h>
 #include <stdbool.h>
 
+#include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
 struct document {
@@ -21,8 +22,9 @@ struct document {
 	struct strings *texts; /* the caller's; owns every string that is returned */
 };
 
-/* Reads @file and nothing else. Returns an exit status; close it in either case. */
-int document_open(struct document *document, const char *file, struct strings *texts);
+/* Reads @file and nothing else. Close it in either case. */
+int document_open(struct document *document, const char *file, struct strings *texts,
+		  struct error *error);
 void document_close(struct document *document);
 
 /* The first match, or NULL. */
@@ -37,10 +39,10 @@ void document_take_all(struct document *document, xmlNode *node, const char *pat
 
 void document_name_untaken(const struct document *document);
 
-/* A message that starts with the file and @node's line. The second yields an exit status. */
-__attribute__((format(printf, 3, 4))) void document_notice(const struct document *document,
-							   const xmlNode *node, const char *format,
-							   ...);
-#define document_refuse(...) (document_notice(__VA_ARGS__), STATUS_USAGE)
+/* A message that starts with the file and @node's line. */
+#define document_notice(document, node, format, ...) \
+	notice("%s:%ld: " format, (document)->file, xmlGetLineNo(node), ##__VA_ARGS__)
+#define document_refuse(error, document, node, format, ...) \
+	error_usage(error, "%s:%ld: " format, (document)->file, xmlGetLineNo(node), ##__VA_ARGS__)
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "cli/domain/disks.h"
 #include "cli/domain/document.h"
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 
 #define MAX_SIZE (UINT64_C(1) << 52)
 
@@ -62,7 +62,8 @@ static uint64_t unit_bytes(const char *unit)
 }
 
 /* The size is at @path from @element, which has the unit. */
-static int read_size(struct document *document, xmlNode *element, const char *path, uint64_t *bytes)
+static int read_size(struct document *document, xmlNode *element, const char *path, uint64_t *bytes,
+		     struct error *error)
 {
 	const char *unit = document_take(document, element, "@unit") ?: "KiB";
 	const char *text = document_take(document, element, path);
@@ -70,126 +71,117 @@ static int read_size(struct document *document, xmlNode *element, const char *pa
 	uint64_t count;
 
 	if (!scale)
-		return document_refuse(document, element,
+		return document_refuse(error, document, element,
 				       "<%s> takes a unit such as KiB, MiB, GiB or GB, not '%s'",
 				       element->name, unit);
 	if (!parse_number(text, &count) || !count || count > MAX_SIZE / scale)
 		return document_refuse(
-			document, element,
+			error, document, element,
 			"<%s> takes a whole number of %s, above 0 and up to 4 PiB, not '%s'",
 			element->name, unit, text ?: "");
 	*bytes = count * scale;
-	return STATUS_OK;
+	return 0;
 }
 
-static int read_memory(struct document *document, struct machine *machine)
+static int read_memory(struct document *document, struct machine *machine, struct error *error)
 {
 	xmlNode *whole = document_find(document, document->root, "memory");
 	xmlNode *current = document_find(document, document->root, "currentMemory");
 	uint64_t size, current_size;
 
-	if (machine->memory) {
+	if (machine->vm.memory.size) {
 		document_take_all(document, document->root, "memory | currentMemory");
-		return STATUS_OK;
+		return 0;
 	}
 	if (!whole)
-		return document_refuse(document, document->root,
+		return document_refuse(error, document, document->root,
 				       "the domain has no <memory>; add it, or give --memory");
-	if (read_size(document, whole, ".", &size) ||
-	    (current && read_size(document, current, ".", &current_size)))
-		return STATUS_USAGE;
+	if (read_size(document, whole, ".", &size, error) ||
+	    (current && read_size(document, current, ".", &current_size, error)))
+		return -1;
 
 	/* As libvirt does for QEMU. */
-	machine->memory = size_round_up(size, MIB);
-	if (current && size_round_up(current_size, MIB) < machine->memory)
+	machine->vm.memory.size = size_round_up(size, MIB);
+	if (current && size_round_up(current_size, MIB) < machine->vm.memory.size)
 		document_notice(
 			document, current,
 			"ignoring <currentMemory>: with no balloon, the guest has all of %s",
-			size_format(machine->memory).text);
-	return STATUS_OK;
+			size_format(machine->vm.memory.size).text);
+	return 0;
 }
 
-static int read_huge_pages(struct document *document, struct machine *machine)
+static int read_huge_pages(struct document *document, struct machine *machine, struct error *error)
 {
 	xmlNode *pages = document_find(document, document->root, "memoryBacking/hugepages");
 	xmlNode *page = pages ? document_find(document, pages, "page") : NULL;
 	uint64_t size = 2 * MIB;
 
 	if (!pages)
-		return STATUS_OK;
-	if (machine->hugepages) {
+		return 0;
+	if (machine->vm.memory.huge_page_size) {
 		document_take_all(document, pages, ".");
-		return STATUS_OK;
+		return 0;
 	}
 
 	document_take(document, pages, ".");
-	if (page && read_size(document, page, "@size", &size))
-		return STATUS_USAGE;
+	if (page && read_size(document, page, "@size", &size, error))
+		return -1;
 	if (size == 2 * MIB || size == GIB)
-		machine->hugepages = size == GIB ? "1G" : "2M";
+		machine->vm.memory.huge_page_size = size;
 	else if (size != 4 * KIB)
-		return document_refuse(document, page, "a huge <page> is 2 MiB or 1 GiB, not %s",
+		return document_refuse(error, document, page,
+				       "a huge <page> is 2 MiB or 1 GiB, not %s",
 				       size_format(size).text);
-	return STATUS_OK;
+	return 0;
 }
 
-static int read_cpus(struct document *document, struct machine *machine)
+static int read_cpus(struct document *document, struct machine *machine, struct error *error)
 {
 	const char *most = document_take(document, document->root, "vcpu") ?: "1";
 	const char *online = document_take(document, document->root, "vcpu/@current") ?: most;
 	xmlNode *element = document_find(document, document->root, "vcpu");
 	uint64_t limit, count;
 
-	if (machine->cpus)
-		return STATUS_OK;
-	if (!parse_number(most, &limit) || !limit || limit > MACHINE_MAX_CPUS)
-		return document_refuse(document, element,
-				       "<vcpu> takes a whole number from 1 to %d, not '%s'",
-				       MACHINE_MAX_CPUS, most);
+	if (machine->vm.vcpu_count)
+		return 0;
+	if (!parse_number(most, &limit) || !limit || limit > CPULIST_MAX)
+		return document_refuse(error, document, element,
+				       "<vcpu> takes a whole number from 1 to %u, not '%s'",
+				       CPULIST_MAX, most);
 	if (!parse_number(online, &count) || !count || count > limit)
-		return document_refuse(document, element,
+		return document_refuse(error, document, element,
 				       "current= in <vcpu> takes a number from 1 to %s, not '%s'",
 				       most, online);
 
-	machine->cpus = (uint32_t)count;
+	machine->vm.vcpu_count = (uint32_t)count;
 	if (count < limit)
 		document_notice(document, element,
 				"ignoring the %" PRIu64 " vCPUs that are left for hot-plugging",
 				limit - count);
-	return STATUS_OK;
+	return 0;
 }
 
 /* Our VMM binds every vCPU to one host CPU, or none at all. */
-static void read_pins(struct document *document, struct machine *machine)
+static void read_pins(struct document *document, struct vm_config *vm)
 {
 	const char *shared = document_peek(document, document->root, "vcpu/@cpuset");
-	char *list = NULL;
-	size_t size = 0;
-	FILE *stream = checked(open_memstream(&list, &size));
-	uint32_t vcpu;
 
-	for (vcpu = 0; !machine->pin && vcpu < machine->cpus; vcpu++) {
+	for (uint32_t vcpu = 0; !vm->pin.count; vcpu++) {
 		char *path = format_text("cputune/vcpupin[@vcpu = %u]/@cpuset", vcpu);
 		const char *set = document_peek(document, document->root, path) ?: shared;
 		uint64_t host;
 
 		free(path);
-		if (!parse_number(set, &host))
-			break;
-		fprintf(stream, "%s%" PRIu64, vcpu ? "," : "", host);
+		if (!parse_number(set, &host) || host > UINT32_MAX)
+			return;
+		vm->pin.ids[vcpu] = (uint32_t)host;
+		if (vcpu + 1 == vm->vcpu_count)
+			vm->pin.count = vm->vcpu_count;
 	}
-	fclose(stream);
-
-	if (vcpu == machine->cpus) {
-		strings_add(document->texts, list);
-		machine->pin = document->texts->items[document->texts->count - 1];
-	}
-	if (machine->pin)
-		document_take_all(document, document->root, "cputune/vcpupin | vcpu/@cpuset");
-	free(list);
+	document_take_all(document, document->root, "cputune/vcpupin | vcpu/@cpuset");
 }
 
-static int check_kind(struct document *document)
+static int check_kind(struct document *document, struct error *error)
 {
 	xmlNode *root = document->root;
 	const char *architecture = document_peek(document, root, "os/type/@arch") ?: "x86_64";
@@ -197,13 +189,13 @@ static int check_kind(struct document *document)
 
 	if (!document_find(document, root, "self::domain"))
 		return document_refuse(
-			document, root,
+			error, document, root,
 			"this is a <%s>, not libvirt's <domain> (virsh dumpxml NAME)", root->name);
 	if (strcmp(architecture, "x86_64") != 0 || strcmp(type, "hvm") != 0)
-		return document_refuse(document, document_find(document, root, "os/type"),
+		return document_refuse(error, document, document_find(document, root, "os/type"),
 				       "pvflush runs hvm domains for x86_64, not %s for %s", type,
 				       architecture);
-	return STATUS_OK;
+	return 0;
 }
 
 /* Puts @first, which it takes over, at the start of @list. */
@@ -244,41 +236,44 @@ static void read_network(struct document *document, struct machine *machine)
 		document_find(document, document->root,
 			      "devices/interface[@type = 'ethernet'][target/@managed = 'no']");
 
-	if (!card || machine->tap)
+	if (!card || machine->vm.tap)
 		return;
-	machine->tap = document_take(document, card, "target/@dev");
+	machine->vm.tap = document_take(document, card, "target/@dev");
 	document_take_all(document, card,
 			  "@type | target/@managed | model[@type = 'virtio'] | address | alias");
 }
 
-static int read_machine(struct document *document, struct domain *domain, struct machine *machine)
+static int read_machine(struct document *document, struct domain *domain, struct machine *machine,
+			struct error *error)
 {
-	struct strings disks = { 0 };
-	int status = check_kind(document);
+	struct vm_config given = machine->vm;
+	int failed = check_kind(document, error);
 
-	status = status ?: read_memory(document, machine);
-	status = status ?: read_huge_pages(document, machine);
-	status = status ?: read_cpus(document, machine);
-	status = status ?: domain_read_disks(document, &disks);
-	prepend(&machine->disks, &disks);
-	if (status)
-		return status;
+	failed = failed ?: read_memory(document, machine, error);
+	failed = failed ?: read_huge_pages(document, machine, error);
+	failed = failed ?: read_cpus(document, machine, error);
+	machine->vm.disk_count = 0;
+	failed = failed ?: domain_read_disks(document, &machine->vm, error);
+	for (unsigned int i = 0; !failed && i < given.disk_count; i++)
+		failed = vm_config_add_disk(&machine->vm, given.disks[i], error);
+	if (failed)
+		return failed;
 
-	read_pins(document, machine);
+	read_pins(document, &machine->vm);
 	read_system(document, domain, machine);
 	read_network(document, machine);
 	for (size_t i = 0; i < ARRAY_SIZE(satisfied); i++)
 		document_take_all(document, document->root, satisfied[i]);
 	document_name_untaken(document);
-	return STATUS_OK;
+	return 0;
 }
 
-int domain_read(struct domain *domain, struct machine *machine)
+int domain_read(struct domain *domain, struct machine *machine, struct error *error)
 {
 	struct document document;
-	int status = document_open(&document, domain->file, &domain->texts);
+	int failed = document_open(&document, domain->file, &domain->texts, error);
 
-	status = status ?: read_machine(&document, domain, machine);
+	failed = failed ?: read_machine(&document, domain, machine, error);
 	document_close(&document);
-	return status;
+	return failed;
 }

@@ -13,8 +13,8 @@ struct domain {
 
 /*
  * Fills in what the command line left open in @machine, and puts the domain's disks and kernel
- * options before its own. Names what cannot be honoured. Returns an exit status.
+ * options before its own. Names what cannot be honoured.
  */
-int domain_read(struct domain *domain, struct machine *machine);
+int domain_read(struct domain *domain, struct machine *machine, struct error *error);
 
 #endif

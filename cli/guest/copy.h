@@ -6,8 +6,8 @@
 
 /*
  * Makes @path mean in the guest what it means on the host: adds the file or tree, the directories
- * and links on the way to it, and the shared libraries of its programs. Returns an exit status.
+ * and links on the way to it, and the shared libraries of its programs.
  */
-int copy_from_host(struct cpio *cpio, const char *path);
+int copy_from_host(struct cpio *cpio, const char *path, struct error *error);
 
 #endif

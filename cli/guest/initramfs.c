@@ -12,7 +12,7 @@
 #include "cli/guest/cpio.h"
 #include "cli/guest/modules.h"
 #include "shared/lib/file.h"
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 #include "shared/abi/plan.h"
 
 /* From Debian's busybox-static. */
@@ -21,62 +21,63 @@
 /* What a Debian kernel needs for itself while it unpacks. */
 #define KERNEL_MEMORY (96 * MIB)
 
-static int add_list(struct cpio *cpio, const char *path, const struct strings *list)
+static int add_list(struct cpio *cpio, const char *path, const struct strings *list,
+		    struct error *error)
 {
 	char *data = NULL;
 	size_t size = 0;
 	FILE *stream = checked(open_memstream(&data, &size));
-	int status;
+	int failed;
 
 	for (size_t i = 0; i < list->count; i++)
 		fwrite(list->items[i], 1, strlen(list->items[i]) + 1, stream);
 	fclose(stream);
-	status = cpio_add_data(cpio, path, data, size);
+	failed = cpio_add_data(cpio, path, data, size, error);
 	free(data);
-	return status;
+	return failed;
 }
 
-static int add_text(struct cpio *cpio, const char *path, const char *text)
+static int add_text(struct cpio *cpio, const char *path, const char *text, struct error *error)
 {
-	return cpio_add_data(cpio, path, text, *text ? strlen(text) + 1 : 0);
+	return cpio_add_data(cpio, path, text, *text ? strlen(text) + 1 : 0, error);
 }
 
-static int add_programs(struct cpio *cpio, const struct kernel *kernel)
+static int add_programs(struct cpio *cpio, const struct kernel *kernel, struct error *error)
 {
 	char *init = path_of_part("pvflush-init");
-	int status = cpio_add_directory(cpio, GUEST_HOME, 0755)		?:
-			     cpio_add_directory(cpio, GUEST_PLAN, 0755) ?:
-			     cpio_add_file(cpio, GUEST_INIT, init)	?:
-			     cpio_add_file(cpio, GUEST_BUSYBOX, HOST_BUSYBOX);
+	int failed = cpio_add_directory(cpio, GUEST_HOME, 0755, error)	       ?:
+			     cpio_add_directory(cpio, GUEST_PLAN, 0755, error) ?:
+			     cpio_add_file(cpio, GUEST_INIT, init, error)      ?:
+			     cpio_add_file(cpio, GUEST_BUSYBOX, HOST_BUSYBOX, error);
 
 	free(init);
-	if (!status && kernel->driver)
-		status = cpio_add_file(cpio, GUEST_DRIVER, kernel->driver);
-	return status;
+	if (!failed && kernel->driver)
+		failed = cpio_add_file(cpio, GUEST_DRIVER, kernel->driver, error);
+	return failed;
 }
 
 static int add_modules(struct cpio *cpio, const struct machine *machine,
-		       const struct kernel *kernel, const struct boot *boot)
+		       const struct kernel *kernel, const struct boot *boot, struct error *error)
 {
 	struct strings channel = { 0 }, devices = { 0 };
 	struct strings channel_list = { 0 }, list = { 0 };
-	int status = STATUS_OK;
+	int failed = 0;
 
 	if (boot->channel == CHANNEL_VIRTIO)
 		strings_append(&channel, machine->launcher->virtio_transport, "virtio_console");
-	if (machine->disks.count)
+	if (machine->vm.disk_count)
 		strings_add(&devices, "virtio_blk");
-	if (machine->shares.count)
+	if (machine->vm.share_count)
 		strings_add(&devices, "virtiofs");
-	if (machine->tap)
+	if (machine->vm.tap)
 		strings_add(&devices, "virtio_net");
 	strings_extend(&devices, &machine->modules);
 
 	if (kernel->modules)
-		status = modules_add(cpio, kernel->modules, &channel, &channel_list) ?:
-				 modules_add(cpio, kernel->modules, &devices, &list);
+		failed = modules_add(cpio, kernel->modules, &channel, &channel_list, error) ?:
+				 modules_add(cpio, kernel->modules, &devices, &list, error);
 	else if (machine->modules.count)
-		status = fail_usage("--module needs --modules for a kernel given by path");
+		failed = error_usage(error, "--module needs --modules for a kernel given by path");
 	else if (devices.count)
 		notice("without --modules, the guest sees only devices whose drivers are built in");
 
@@ -85,17 +86,17 @@ static int add_modules(struct cpio *cpio, const struct machine *machine,
 	else if (!machine->no_driver)
 		notice("no driver is loaded: a kernel given by path needs --driver");
 
-	status = status ?: add_list(cpio, GUEST_PLAN PLAN_CHANNEL_MODULES, &channel_list);
-	status = status ?: add_list(cpio, GUEST_PLAN PLAN_MODULES, &list);
+	failed = failed ?: add_list(cpio, GUEST_PLAN PLAN_CHANNEL_MODULES, &channel_list, error);
+	failed = failed ?: add_list(cpio, GUEST_PLAN PLAN_MODULES, &list, error);
 	strings_free(&channel);
 	strings_free(&devices);
 	strings_free(&channel_list);
 	strings_free(&list);
-	return status;
+	return failed;
 }
 
 static int add_plan(struct cpio *cpio, const struct machine *machine, const struct boot *boot,
-		    const struct job *job)
+		    const struct job *job, struct error *error)
 {
 	const char *device =
 		boot->channel == CHANNEL_VIRTIO ? machine->launcher->virtio_channel : "/dev/ttyS1";
@@ -103,31 +104,35 @@ static int add_plan(struct cpio *cpio, const struct machine *machine, const stru
 	bool mirrored = directory && !path_is_under(directory, "/proc") &&
 			!path_is_under(directory, "/sys");
 	struct strings shares = { 0 };
-	int status;
+	int failed;
 
-	for (size_t i = 0; i < machine->shares.count; i++) {
-		char *share = path_absolute(machine->shares.items[i]);
+	for (size_t i = 0; i < machine->vm.share_count; i++) {
+		char *share = path_absolute(machine->vm.shares[i]);
 
 		strings_add(&shares, share);
 		free(share);
 	}
 
-	status = add_text(cpio, GUEST_PLAN PLAN_CHANNEL, device);
-	status = status ?: add_list(cpio, GUEST_PLAN PLAN_SHARES, &shares);
-	status = status ?: add_text(cpio, GUEST_PLAN PLAN_DIRECTORY, mirrored ? directory : "/");
-	status = status ?: add_list(cpio, GUEST_PLAN PLAN_ENVIRONMENT, &job->environment);
-	status = status ?: add_text(cpio, GUEST_PLAN PLAN_TERMINAL, job->terminal ? "yes" : "");
-	status = status ?:
+	failed = add_text(cpio, GUEST_PLAN PLAN_CHANNEL, device, error);
+	failed = failed ?: add_list(cpio, GUEST_PLAN PLAN_SHARES, &shares, error);
+	failed = failed ?:
+			  add_text(cpio, GUEST_PLAN PLAN_DIRECTORY, mirrored ? directory : "/",
+				   error);
+	failed = failed ?: add_list(cpio, GUEST_PLAN PLAN_ENVIRONMENT, &job->environment, error);
+	failed =
+		failed ?:
+			 add_text(cpio, GUEST_PLAN PLAN_TERMINAL, job->terminal ? "yes" : "", error);
+	failed = failed ?:
 			  add_text(cpio, GUEST_PLAN PLAN_START_CPUS,
-				   boot->init_starts_cpus ? "yes" : "");
-	status = status ?: add_list(cpio, GUEST_PLAN PLAN_COMMAND, &job->command);
+				   boot->init_starts_cpus ? "yes" : "", error);
+	failed = failed ?: add_list(cpio, GUEST_PLAN PLAN_COMMAND, &job->command, error);
 	strings_free(&shares);
 	free(directory);
-	return status;
+	return failed;
 }
 
 /* The kernel unpacks archives one after another, each from a multiple of four bytes. */
-static int start_with(int fd, const char *initrd)
+static int start_with(int fd, const char *initrd, struct error *error)
 {
 	int source = open(initrd, O_RDONLY | O_CLOEXEC);
 	ssize_t count = -1;
@@ -136,62 +141,63 @@ static int start_with(int fd, const char *initrd)
 		while ((count = sendfile(fd, source, NULL, GIB)) > 0)
 			;
 	if (count < 0) {
-		notice_errno("cannot copy the initrd %s", initrd);
+		error_errno(error, "cannot copy the initrd %s", initrd);
 	} else {
 		/* Four more zeros tell LZ4, which has no end mark, where to stop. */
 		lseek(fd, (lseek(fd, 0, SEEK_CUR) + 7) & ~(off_t)3, SEEK_SET);
 	}
 	close(source);
-	return count < 0 ? STATUS_FAILED : STATUS_OK;
+	return count < 0 ? -1 : 0;
 }
 
 /*
  * The archive and its files are both in RAM for a moment, and the root file system takes no more
  * than half of what the archive leaves.
  */
-static int check_fit(const struct machine *machine, uint64_t size)
+static int check_fit(const struct machine *machine, uint64_t size, struct error *error)
 {
 	uint64_t needed = 3 * size + KERNEL_MEMORY;
 
-	if (machine->memory >= needed)
-		return STATUS_OK;
-	return fail(
+	if (machine->vm.memory.size >= needed)
+		return 0;
+	return error_set(
+		error,
 		"%s of memory is too little: the kernel and an initramfs of %s need at least %s",
-		size_format(machine->memory).text, size_format(size_round_up(size, MIB)).text,
+		size_format(machine->vm.memory.size).text,
+		size_format(size_round_up(size, MIB)).text,
 		size_format(size_round_up(needed, MIB)).text);
 }
 
 static int write_archive(int fd, const struct machine *machine, const struct kernel *kernel,
-			 const struct boot *boot, const struct job *job)
+			 const struct boot *boot, const struct job *job, struct error *error)
 {
 	struct cpio cpio;
-	int status = cpio_open(&cpio, fd);
-	int close_status;
+	int failed = cpio_open(&cpio, fd, error);
+	struct error later;
 
-	status = status ?: add_programs(&cpio, kernel);
-	status = status ?: add_modules(&cpio, machine, kernel, boot);
-	for (size_t i = 0; !status && i < machine->copies.count; i++)
-		status = copy_from_host(&cpio, machine->copies.items[i]);
-	for (size_t i = 0; !status && i < job->files.count; i++)
-		status = copy_from_host(&cpio, job->files.items[i]);
-	status = status ?: add_plan(&cpio, machine, boot, job);
+	failed = failed ?: add_programs(&cpio, kernel, error);
+	failed = failed ?: add_modules(&cpio, machine, kernel, boot, error);
+	for (size_t i = 0; !failed && i < machine->copies.count; i++)
+		failed = copy_from_host(&cpio, machine->copies.items[i], error);
+	for (size_t i = 0; !failed && i < job->files.count; i++)
+		failed = copy_from_host(&cpio, job->files.items[i], error);
+	failed = failed ?: add_plan(&cpio, machine, boot, job, error);
 
-	close_status = cpio_close(&cpio);
-	return status ?: close_status;
+	return cpio_close(&cpio, failed ? &later : error) ?: failed;
 }
 
 int initramfs_write(const struct machine *machine, const struct kernel *kernel,
-		    const struct boot *boot, const struct job *job)
+		    const struct boot *boot, const struct job *job, struct error *error)
 {
 	int fd = open(boot->initrd, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	int status;
+	int failed;
 
 	if (fd < 0)
-		return fail_errno("cannot write %s", boot->initrd);
+		return error_errno(error, "cannot write %s", boot->initrd);
 
-	status = machine->initrd ? start_with(fd, machine->initrd) : STATUS_OK;
-	status = status ?: write_archive(fd, machine, kernel, boot, job);
-	status = status ?: check_fit(machine, (uint64_t)lseek(fd, 0, SEEK_CUR));
+	failed = machine->initrd ? start_with(fd, machine->initrd, error) : 0;
+	failed = failed ?: write_archive(fd, machine, kernel, boot, job, error);
+	failed = failed ?: check_fit(machine, (uint64_t)lseek(fd, 0, SEEK_CUR), error);
 	close(fd);
-	return status;
+	return failed;
 }

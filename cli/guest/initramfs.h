@@ -3,14 +3,13 @@
 #define CLI_GUEST_INITRAMFS_H
 
 #include "cli/guest/kernel.h"
-#include "cli/job.h"
 #include "cli/launch/launcher.h"
 
 /*
  * Writes @boot's initrd: the user's own, if any, then init, BusyBox, the modules, the copies and
- * the plan that runs @job. Returns an exit status.
+ * the plan that runs @job.
  */
 int initramfs_write(const struct machine *machine, const struct kernel *kernel,
-		    const struct boot *boot, const struct job *job);
+		    const struct boot *boot, const struct job *job, struct error *error);
 
 #endif

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "shared/lib/file.h"
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 #include "shared/lib/process.h"
 
 bool kernel_is_name(const char *kernel)
@@ -16,22 +16,23 @@ bool kernel_is_name(const char *kernel)
 			FNM_EXTMATCH | FNM_PATHNAME);
 }
 
-static int fetch(const char *what, const char *name, char **path)
+static int fetch(const char *what, const char *name, char **path, struct error *error)
 {
 	char *tool = path_of_part("pvflush-kernel");
-	int status = reported(
-		process_capture((const char *[]){ tool, what, name, NULL }, false, path, &cause));
+	int failed =
+		process_capture((const char *[]){ tool, what, name, NULL }, false, path, error);
 
 	free(tool);
-	return status ? fail("cannot get the %s for kernel %s", what, name) : STATUS_OK;
+	return failed ? error_set(error, "cannot get the %s for kernel %s", what, name) : 0;
 }
 
-static int find_by_name(struct kernel *kernel, const char *name, bool with_driver)
+static int find_by_name(struct kernel *kernel, const char *name, bool with_driver,
+			struct error *error)
 {
 	char *directory;
-	int status = fetch("image", name, &directory);
+	int failed = fetch("image", name, &directory, error);
 
-	if (!status) {
+	if (!failed) {
 		char *release_file = format_text("%s/release", directory);
 
 		kernel->release = read_first_line(release_file);
@@ -40,37 +41,41 @@ static int find_by_name(struct kernel *kernel, const char *name, bool with_drive
 		kernel->modules = format_text("%s/modules", directory);
 	}
 	free(directory);
-	return status || !with_driver ? status : fetch("driver", name, &kernel->driver);
+	return failed || !with_driver ? failed : fetch("driver", name, &kernel->driver, error);
 }
 
-static int use_path(const char *what, const char *path, char **resolved)
+static int use_path(const char *what, const char *path, char **resolved, struct error *error)
 {
 	free(*resolved);
 	*resolved = realpath(path, NULL);
 	if (!*resolved || access(*resolved, R_OK))
-		return fail_errno("cannot read the %s '%s'", what, path);
-	return STATUS_OK;
+		return error_errno(error, "cannot read the %s '%s'", what, path);
+	return 0;
 }
 
-int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver)
+int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver,
+		struct error *error)
 {
-	int status;
+	int failed;
 
 	*kernel = (struct kernel){ 0 };
 	if (kernel_is_name(machine->kernel))
-		status = find_by_name(kernel, machine->kernel, with_driver && !machine->driver);
+		failed = find_by_name(kernel, machine->kernel, with_driver && !machine->driver,
+				      error);
 	else if (!strchr(machine->kernel, '/') && access(machine->kernel, F_OK))
-		status = fail(
+		failed = error_set(
+			error,
 			"the kernel '%s' is no file, and none of 6.1, 6.12, 6.1-amd64, 6.12-amd64 or a Debian release such as 6.1.0-47-amd64",
 			machine->kernel);
 	else
-		status = use_path("kernel", machine->kernel, &kernel->image);
+		failed = use_path("kernel", machine->kernel, &kernel->image, error);
 
-	if (!status && machine->driver)
-		status = use_path("driver", machine->driver, &kernel->driver);
-	if (!status && machine->module_directory)
-		status = use_path("module directory", machine->module_directory, &kernel->modules);
-	return status;
+	if (!failed && machine->driver)
+		failed = use_path("driver", machine->driver, &kernel->driver, error);
+	if (!failed && machine->module_directory)
+		failed = use_path("module directory", machine->module_directory, &kernel->modules,
+				  error);
+	return failed;
 }
 
 void kernel_free(struct kernel *kernel)

@@ -19,9 +19,10 @@ bool kernel_is_name(const char *kernel);
 
 /*
  * Finds the machine's kernel. One given by name is fetched, and with @with_driver its driver is
- * built, on first use. Returns an exit status.
+ * built, on first use.
  */
-int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver);
+int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver,
+		struct error *error);
 void kernel_free(struct kernel *kernel);
 
 #endif

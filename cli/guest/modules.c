@@ -6,11 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 #include "shared/abi/plan.h"
 
 /* Unpacked here, because an emulated guest is far slower at it. */
-static int add_unpacked(struct cpio *cpio, const char *path, const char *source)
+static int add_unpacked(struct cpio *cpio, const char *path, const char *source,
+			struct error *error)
 {
 	struct archive *reader = checked(archive_read_new());
 	char *data = NULL;
@@ -19,7 +20,7 @@ static int add_unpacked(struct cpio *cpio, const char *path, const char *source)
 	struct archive_entry *entry;
 	la_ssize_t count = -1;
 	char block[65536];
-	int status;
+	int failed;
 
 	archive_read_support_filter_all(reader);
 	archive_read_support_format_raw(reader);
@@ -29,71 +30,73 @@ static int add_unpacked(struct cpio *cpio, const char *path, const char *source)
 			fwrite(block, 1, (size_t)count, unpacked);
 	fclose(unpacked);
 
-	status = count < 0 ? fail("cannot read %s: %s", source, archive_error_string(reader)) :
-			     cpio_add_data(cpio, path, data, size);
+	failed = count < 0 ? error_set(error, "cannot read %s: %s", source,
+				       archive_error_string(reader)) :
+			     cpio_add_data(cpio, path, data, size, error);
 	archive_read_free(reader);
 	free(data);
-	return status;
+	return failed;
 }
 
 static int add_module(struct cpio *cpio, struct kmod_module *module, const char *parameters,
-		      struct strings *load_list)
+		      struct strings *load_list, struct error *error)
 {
 	char *path = format_text(GUEST_HOME "/%s.ko", kmod_module_get_name(module));
 	const char *source = kmod_module_get_path(module);
 	struct kmod_list *needed, *item;
-	int status = STATUS_OK;
+	int failed = 0;
 
 	if (!source || cpio_has(cpio, path)) {
 		free(path);
-		return STATUS_OK;
+		return 0;
 	}
 
 	needed = kmod_module_get_dependencies(module);
-	for (item = needed; item && !status; item = kmod_list_next(needed, item)) {
+	for (item = needed; item && !failed; item = kmod_list_next(needed, item)) {
 		struct kmod_module *dependency = kmod_module_get_module(item);
 
-		status = add_module(cpio, dependency, "", load_list);
+		failed = add_module(cpio, dependency, "", load_list, error);
 		kmod_module_unref(dependency);
 	}
 	kmod_module_unref_list(needed);
 
-	status = status ?: add_unpacked(cpio, path, source);
+	failed = failed ?: add_unpacked(cpio, path, source, error);
 	strings_append(load_list, path, parameters);
 	free(path);
-	return status;
+	return failed;
 }
 
 static int add_request(struct cpio *cpio, struct kmod_ctx *index, const char *request,
-		       struct strings *load_list)
+		       struct strings *load_list, struct error *error)
 {
 	size_t name_length = strcspn(request, " ");
 	char *name = checked(strndup(request, name_length));
 	struct kmod_list *matches = NULL;
-	int status;
+	int failed;
 
 	if (kmod_module_new_from_lookup(index, name, &matches) < 0 || !matches) {
-		status = fail("there is no module '%s' in %s", name, kmod_get_dirname(index));
+		failed = error_set(error, "there is no module '%s' in %s", name,
+				   kmod_get_dirname(index));
 	} else {
 		struct kmod_module *module = kmod_module_get_module(matches);
 
-		status = add_module(cpio, module, request + name_length, load_list);
+		failed = add_module(cpio, module, request + name_length, load_list, error);
 		kmod_module_unref(module);
 	}
 	kmod_module_unref_list(matches);
 	free(name);
-	return status;
+	return failed;
 }
 
 int modules_add(struct cpio *cpio, const char *directory, const struct strings *requests,
-		struct strings *load_list)
+		struct strings *load_list, struct error *error)
 {
 	/* The host's modprobe.d says nothing about a guest. */
 	struct kmod_ctx *index = checked(kmod_new(directory, (const char *[]){ NULL }));
-	int status = STATUS_OK;
+	int failed = 0;
 
-	for (size_t i = 0; !status && i < requests->count; i++)
-		status = add_request(cpio, index, requests->items[i], load_list);
+	for (size_t i = 0; !failed && i < requests->count; i++)
+		failed = add_request(cpio, index, requests->items[i], load_list, error);
 	kmod_unref(index);
-	return status;
+	return failed;
 }

@@ -8,9 +8,9 @@
 /*
  * Adds the modules of @requests ("NAME [PARAMETER...]") from @directory, with those that they
  * need, and adds a path and parameters to @load_list for each, in the order of loading. A module
- * that is built in, or was added before, is passed over. Returns an exit status.
+ * that is built in, or was added before, is passed over.
  */
 int modules_add(struct cpio *cpio, const char *directory, const struct strings *requests,
-		struct strings *load_list);
+		struct strings *load_list, struct error *error);
 
 #endif

@@ -9,12 +9,6 @@
 
 #include "cli/machine.h"
 
-enum channel_kind {
-	CHANNEL_NONE,
-	CHANNEL_SERIAL,
-	CHANNEL_VIRTIO
-};
-
 /* What has been prepared for one boot. Paths are absolute. */
 struct boot {
 	const char *scratch;
@@ -34,9 +28,9 @@ struct launcher {
 	const char *virtio_transport; /* the guest's module */
 	const char *virtio_channel; /* the guest's device */
 	const char *kernel_options;
-	/* Returns an exit status; it refuses what it cannot honour. */
+	/* It refuses what it cannot honour. */
 	int (*command)(const struct machine *machine, const struct boot *boot,
-		       struct strings *argv);
+		       struct strings *argv, struct error *error);
 };
 
 /* Linux would search 255 more PCI buses for a second host bridge, at an exit for each slot. */
@@ -47,19 +41,20 @@ extern const struct launcher launcher_qemu;
 extern const struct launcher launcher_libvirt;
 extern const struct launcher launcher_emulator;
 
-/* For --vmm. Returns an exit status. */
-int launcher_find(const char *name, const struct launcher **launcher);
+/* In the order of launcher_names, which ends with NULL. */
+extern const struct launcher *const launchers[];
+extern const char *const launcher_names[];
+
+option_parser option_launcher;
+#define OPTION_LAUNCHER(type, member) OPTION(option_launcher, const struct launcher *, type, member)
 
 /* For other VMMs: refuses the options that only ours has. */
-int launcher_refuse_builtin_options(const struct machine *machine);
+int launcher_refuse_builtin_options(const struct machine *machine, struct error *error);
 
 /*
  * Has our VMM check the files and sizes of any launcher's boot. It needs no KVM, so bad input is
  * refused at once, and in the same words everywhere.
  */
-int launcher_validate(const struct machine *machine, const struct boot *boot);
-
-/* Splits "PATH[,ro]". The path is the caller's to free. */
-char *launcher_disk_path(const char *disk, bool *read_only);
+int launcher_validate(const struct machine *machine, const struct boot *boot, struct error *error);
 
 #endif

@@ -8,46 +8,38 @@
 #include "shared/lib/xml.h"
 #include "cli/launch/launcher.h"
 #include "shared/lib/file.h"
-#include "shared/lib/message.h"
-#include "shared/lib/cpulist.h"
-#include "shared/lib/error.h"
 
 static void add_memory(xmlNode *domain, const struct machine *machine)
 {
 	xmlNode *backing;
 
 	xml_add_text(xml_add(domain, "memory", "unit", "KiB"),
-		     xml_number(machine->memory / KIB).text);
-	if (!machine->hugepages && !machine->shares.count)
+		     xml_number(machine->vm.memory.size / KIB).text);
+	if (!machine->vm.memory.huge_page_size && !machine->vm.share_count)
 		return;
 
 	/* A memfd needs no hugetlbfs mount that the user may write to, and virtiofsd can map it. */
 	backing = xml_add(domain, "memoryBacking");
 	xml_add(backing, "source", "type", "memfd");
 	xml_add(backing, "access", "mode", "shared");
-	if (machine->hugepages)
+	if (machine->vm.memory.huge_page_size)
 		xml_add(xml_add(backing, "hugepages"), "page", "unit", "MiB", "size",
-			*machine->hugepages == '1' ? "1024" : "2");
+			xml_number(machine->vm.memory.huge_page_size / MIB).text);
 }
 
-static int add_pins(xmlNode *domain, const struct machine *machine)
+static void add_pins(xmlNode *domain, const struct vm_config *vm)
 {
 	xmlNode *tuning = xml_add(domain, "cputune");
-	struct cpulist hosts;
-	struct error error;
 
-	if (cpulist_parse(&hosts, machine->pin, UINT16_MAX, &error))
-		return fail_usage("--pin: %s", error.message);
-	for (uint32_t vcpu = 0; vcpu < machine->cpus; vcpu++)
+	for (uint32_t vcpu = 0; vcpu < vm->vcpu_count; vcpu++)
 		xml_add(tuning, "vcpupin", "vcpu", xml_number(vcpu).text, "cpuset",
-			xml_number(hosts.ids[vcpu % hosts.count]).text);
-	return STATUS_OK;
+			xml_number(vm->pin.ids[vcpu % vm->pin.count]).text);
 }
 
 static void add_cpus(xmlNode *domain, const struct machine *machine)
 {
 	xmlNode *cpu = xml_add(domain, "cpu", "mode", "host-passthrough");
-	struct number_text count = xml_number(machine->cpus);
+	struct number_text count = xml_number(machine->vm.vcpu_count);
 
 	/* libvirt's default is a socket for each vCPU, which would change how the guest schedules. */
 	xml_add(cpu, "topology", "sockets", "1", "cores", count.text, "threads", "1");
@@ -71,12 +63,10 @@ static void add_system(xmlNode *domain, const struct boot *boot)
 	xml_add_text(xml_add(domain, "on_reboot"), "destroy");
 }
 
-static void add_disk(xmlNode *devices, const char *description, size_t index)
+static void add_disk(xmlNode *devices, const struct disk_option *given, size_t index)
 {
 	const char name[] = { 'v', 'd', (char)('a' + index), '\0' };
-	bool read_only;
-	char *given = launcher_disk_path(description, &read_only);
-	char *path = path_absolute(given);
+	char *path = path_absolute(given->path);
 	struct stat file;
 	bool block = !stat(path, &file) && S_ISBLK(file.st_mode);
 	xmlNode *disk = xml_add(devices, "disk", "type", block ? "block" : "file");
@@ -84,11 +74,10 @@ static void add_disk(xmlNode *devices, const char *description, size_t index)
 	xml_add(disk, "driver", "name", "qemu", "type", "raw", "error_policy", "report");
 	xml_add(disk, "source", block ? "dev" : "file", path);
 	xml_add(disk, "target", "dev", name, "bus", "virtio");
-	if (read_only)
+	if (given->read_only)
 		xml_add(disk, "readonly");
 	xml_place_on_root_bus(disk);
 	free(path);
-	free(given);
 }
 
 static void add_tap(xmlNode *devices, const char *name)
@@ -109,16 +98,16 @@ static void add_devices(xmlNode *domain, const struct machine *machine, const st
 	if (boot->channel == CHANNEL_VIRTIO)
 		xml_place_on_root_bus(xml_add(devices, "controller", "type", "virtio-serial",
 					      "index", "0", "ports", "2"));
-	for (size_t i = 0; i < machine->disks.count; i++)
-		add_disk(devices, machine->disks.items[i], i);
-	if (machine->tap)
-		add_tap(devices, machine->tap);
+	for (size_t i = 0; i < machine->vm.disk_count; i++)
+		add_disk(devices, &machine->vm.disks[i], i);
+	if (machine->vm.tap)
+		add_tap(devices, machine->vm.tap);
 	xml_add(devices, "controller", "type", "usb", "model", "none");
 	xml_add(devices, "memballoon", "model", "none");
 }
 
 /* The domain names this machine's files, so a daemon elsewhere could not start it. */
-static int check_connection(const char *text)
+static int check_connection(const char *text, struct error *error)
 {
 	xmlURI *uri = xmlParseURI(text);
 	bool local = uri && uri->scheme && !uri->server &&
@@ -126,44 +115,44 @@ static int check_connection(const char *text)
 
 	xmlFreeURI(uri);
 	if (local)
-		return STATUS_OK;
-	return fail_usage(
+		return 0;
+	return error_usage(
+		error,
 		"--connect takes a libvirtd on this machine, such as qemu:///system or qemu:///session, not '%s'",
 		text);
 }
 
 static int libvirt_command(const struct machine *machine, const struct boot *boot,
-			   struct strings *argv)
+			   struct strings *argv, struct error *error)
 {
 	xmlNode *domain = xml_add(NULL, "domain", "type", "kvm");
 	char *program = path_of_part("pvflush-libvirt");
-	int status = launcher_refuse_builtin_options(machine);
+	int failed = launcher_refuse_builtin_options(machine, error);
 	char *xml;
 
 	add_memory(domain, machine);
 	add_cpus(domain, machine);
-	if (!status && machine->pin)
-		status = add_pins(domain, machine);
+	if (machine->vm.pin.count)
+		add_pins(domain, &machine->vm);
 	add_system(domain, boot);
 	add_devices(domain, machine, boot);
 	xml = xml_to_text(domain);
 
 	strings_append(argv, program, "--console", boot->console);
-	if (boot->channel != CHANNEL_NONE)
-		strings_append(argv, "--channel",
-			       boot->channel == CHANNEL_VIRTIO ? "virtio" : "serial");
-	for (size_t i = 0; i < machine->shares.count; i++)
-		strings_append(argv, "--share", machine->shares.items[i]);
+	if (boot->channel != CHANNEL_CONSOLE)
+		strings_append(argv, "--channel", channel_names[boot->channel]);
+	for (size_t i = 0; i < machine->vm.share_count; i++)
+		strings_append(argv, "--share", machine->vm.shares[i]);
 	if (machine->connect) {
 		strings_append(argv, "--connect", machine->connect);
-		status = status ?: check_connection(machine->connect);
+		failed = failed ?: check_connection(machine->connect, error);
 	}
 	strings_add(argv, xml);
 
 	free(xml);
 	free(program);
 	xmlFreeNode(domain);
-	return status;
+	return failed;
 }
 
 const struct launcher launcher_libvirt = {

@@ -24,7 +24,7 @@ static void add_with_text(struct strings *argv, const char *option, const char *
 
 static void add_streams(struct strings *argv, const struct boot *boot)
 {
-	if (boot->channel == CHANNEL_NONE) {
+	if (boot->channel == CHANNEL_CONSOLE) {
 		add_with_text(argv, "-chardev", "stdio,id=console,logfile=", boot->console);
 	} else {
 		add_with_text(argv, "-chardev", "file,id=console,path=", boot->console);
@@ -42,38 +42,37 @@ static void add_streams(struct strings *argv, const struct boot *boot)
 
 static void add_devices(struct strings *argv, const struct machine *machine)
 {
-	for (size_t i = 0; i < machine->disks.count; i++) {
-		bool read_only;
-		char *path = launcher_disk_path(machine->disks.items[i], &read_only);
+	for (size_t i = 0; i < machine->vm.disk_count; i++) {
+		const struct disk_option *disk = &machine->vm.disks[i];
 
 		/* file.filename, because "file=" would take "nbd:x" for a protocol. */
 		add_with_text(argv, "-drive",
-			      read_only ? "if=virtio,format=raw,readonly=on,file.filename=" :
-					  "if=virtio,format=raw,file.filename=",
-			      path);
-		free(path);
+			      disk->read_only ? "if=virtio,format=raw,readonly=on,file.filename=" :
+						"if=virtio,format=raw,file.filename=",
+			      disk->path);
 	}
-	if (machine->tap) {
+	if (machine->vm.tap) {
 		add_with_text(argv, "-netdev",
-			      "tap,id=net,script=no,downscript=no,ifname=", machine->tap);
+			      "tap,id=net,script=no,downscript=no,ifname=", machine->vm.tap);
 		strings_append(argv, "-device", "virtio-net-pci,netdev=net,romfile=");
 	}
 }
 
 static void add_memory(struct strings *argv, const struct machine *machine)
 {
-	uint64_t kibibytes = machine->memory / KIB;
+	uint64_t page = machine->vm.memory.huge_page_size;
+	uint64_t kibibytes = machine->vm.memory.size / KIB;
 
 	strings_add(argv, "-m");
 	strings_addf(argv, "%" PRIu64 "K", kibibytes);
-	if (!machine->hugepages && !machine->shares.count)
+	if (!page && !machine->vm.share_count)
 		return;
 
 	/* virtiofsd has to map the guest's memory. */
 	strings_append(argv, "-machine", "memory-backend=ram", "-object");
 	strings_addf(argv, "memory-backend-memfd,id=ram,share=on,size=%" PRIu64 "K%s%s", kibibytes,
-		     machine->hugepages ? ",prealloc=on,hugetlb=on,hugetlbsize=" : "",
-		     machine->hugepages ?: "");
+		     page ? ",prealloc=on,hugetlb=on,hugetlbsize=" : "",
+		     page ? (page == GIB ? "1G" : "2M") : "");
 }
 
 /* The lab mounts one of these with a cache, and one without. */
@@ -95,21 +94,21 @@ static void add_lab_plugin(struct strings *argv)
 
 static void add_wrapper(struct strings *argv, const struct machine *machine)
 {
-	char *program = path_of_part("pvflush-qemu");
+	char *pin = cpulist_format(&machine->vm.pin);
 
-	strings_add(argv, program);
-	free(program);
-	if (machine->pin)
-		strings_append(argv, "--pin", machine->pin);
-	for (size_t i = 0; i < machine->shares.count; i++)
-		strings_append(argv, "--share", machine->shares.items[i]);
+	strings_add_part(argv, "pvflush-qemu");
+	if (*pin)
+		strings_append(argv, "--pin", pin);
+	free(pin);
+	for (size_t i = 0; i < machine->vm.share_count; i++)
+		strings_append(argv, "--share", machine->vm.shares[i]);
 	strings_add(argv, "--");
 }
 
 static int qemu_command(const struct machine *machine, const struct boot *boot,
-			struct strings *argv)
+			struct strings *argv, struct error *error)
 {
-	if (machine->launcher->needs_kvm || machine->pin || machine->shares.count)
+	if (machine->launcher->needs_kvm || machine->vm.pin.count || machine->vm.share_count)
 		add_wrapper(argv, machine);
 	strings_append(argv, "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
 		       "-display", "none", "-machine", "q35,sata=off,smbus=off");
@@ -125,7 +124,7 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 			       "max,-xsave,-avx,-avx2");
 
 	strings_add(argv, "-smp");
-	strings_addf(argv, "%u", machine->cpus);
+	strings_addf(argv, "%u", machine->vm.vcpu_count);
 	strings_append(argv, "-kernel", boot->kernel, "-append", boot->command_line);
 	if (boot->initrd)
 		strings_append(argv, "-initrd", boot->initrd);
@@ -136,7 +135,7 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 		export_host_files(argv);
 		add_lab_plugin(argv);
 	}
-	return launcher_refuse_builtin_options(machine);
+	return launcher_refuse_builtin_options(machine, error);
 }
 
 const struct launcher launcher_qemu = {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/report/formats.h"
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
 static bool same_setting(const struct result *one, const struct result *other, enum setting setting)
@@ -95,7 +95,7 @@ static size_t print_missing(const struct report *report, const struct report *ba
 }
 
 int baseline_compare(const struct report *report, const struct report *baseline, double percent,
-		     FILE *stream)
+		     FILE *stream, struct error *error)
 {
 	size_t compared = 0, regressions = 0, apart = print_missing(report, baseline, stream);
 
@@ -133,5 +133,5 @@ int baseline_compare(const struct report *report, const struct report *baseline,
 	fprintf(stream,
 		"Against the baseline: %zu compared, %zu slower by more than %g%% or failed, %zu not comparable.\n",
 		compared, regressions, percent, apart);
-	return regressions || !compared ? STATUS_FOUND_FAULT : STATUS_OK;
+	return regressions || !compared ? error_silent(error, STATUS_FOUND_FAULT) : 0;
 }

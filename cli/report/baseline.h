@@ -8,9 +8,9 @@
 
 /*
  * Prints each point that is more than @percent slower than in @baseline, or cannot be compared.
- * Returns STATUS_FOUND_FAULT if any is slower or has failed, or if none could be compared.
+ * Fails with STATUS_FOUND_FAULT if any is slower or has failed, or if none could be compared.
  */
 int baseline_compare(const struct report *report, const struct report *baseline, double percent,
-		     FILE *stream);
+		     FILE *stream, struct error *error);
 
 #endif

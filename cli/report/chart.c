@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 #include "shared/lib/process.h"
 #include "shared/abi/catalogue.h"
 
@@ -110,18 +110,20 @@ static bool write_script(const struct table *table, const struct result *first, 
 	return any;
 }
 
-int chart_write(const struct table *table, const struct result *first, size_t number, FILE *stream)
+int chart_write(const struct table *table, const struct result *first, size_t number, FILE *stream,
+		struct error *error)
 {
 	FILE *script = checked(fdopen(memfd_create("chart", 0), "w"));
 	char *path = format_text("/proc/self/fd/%d", fileno(script));
 	const char *argv[] = { "gnuplot", "--default-settings", path, NULL };
-	int status = STATUS_OK;
+	int failed = 0;
 	char *svg = NULL;
 
 	if (write_script(table, first, number, script)) {
 		fflush(script);
-		if (reported(process_capture(argv, true, &svg, &cause)) || !strstr(svg, "<svg"))
-			status = fail(
+		if (process_capture(argv, true, &svg, error) || !strstr(svg, "<svg"))
+			failed = error_set(
+				error,
 				"gnuplot could not draw a chart; Debian has it in gnuplot-nox");
 		else
 			fputs(strstr(svg, "<svg"), stream);
@@ -129,5 +131,5 @@ int chart_write(const struct table *table, const struct result *first, size_t nu
 	fclose(script);
 	free(path);
 	free(svg);
-	return status;
+	return failed;
 }

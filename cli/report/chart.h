@@ -9,8 +9,9 @@ bool chart_shares(const struct result *one, const struct result *other);
 
 /*
  * Writes an <svg> element that draws the rows that share a chart with @first against vCPUs, a line
- * a mode. @number keeps its ids apart from those of other charts. Returns an exit status.
+ * a mode. @number keeps its ids apart from those of other charts.
  */
-int chart_write(const struct table *table, const struct result *first, size_t number, FILE *stream);
+int chart_write(const struct table *table, const struct result *first, size_t number, FILE *stream,
+		struct error *error);
 
 #endif

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/report/formats.h"
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
 static void write_text(const char *text, FILE *stream)
@@ -54,9 +54,11 @@ static void collect_keys(const struct report *report, struct strings *keys)
 	}
 }
 
-int report_write_csv(const struct report *report, FILE *stream)
+int report_write_csv(const struct report *report, FILE *stream, struct error *error)
 {
 	struct strings keys = { 0 };
+
+	(void)error;
 
 	collect_keys(report, &keys);
 	for (size_t key = 0; key < keys.count; key++) {
@@ -76,5 +78,5 @@ int report_write_csv(const struct report *report, FILE *stream)
 		fprintf(stream, ",%s\r\n", result->settings[SETTING_TIMES]);
 	}
 	strings_free(&keys);
-	return STATUS_OK;
+	return 0;
 }

@@ -5,7 +5,7 @@
 #include "cli/report/chart.h"
 #include "cli/report/formats.h"
 #include "cli/report/notes.h"
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 
 static const char page_start[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -59,9 +59,10 @@ static bool starts_chart(const struct table *table, size_t row)
 	return !table->rows[row]->error;
 }
 
-static int write_figure(struct page *page, const struct table *table, const struct result *first)
+static int write_figure(struct page *page, const struct table *table, const struct result *first,
+			struct error *error)
 {
-	int status;
+	int failed;
 
 	fputs("<figure><figcaption>", page->stream);
 	write_element(page->stream, "b", NULL, first->phase);
@@ -73,9 +74,9 @@ static int write_figure(struct page *page, const struct table *table, const stru
 		write_text(first->settings[setting], page->stream);
 	}
 	fputs("</small></figcaption>\n", page->stream);
-	status = chart_write(table, first, ++page->charts, page->stream);
+	failed = chart_write(table, first, ++page->charts, page->stream, error);
 	fputs("</figure>\n", page->stream);
-	return status;
+	return failed;
 }
 
 static void write_cells(const struct table *table, size_t line, FILE *stream)
@@ -87,11 +88,11 @@ static void write_cells(const struct table *table, size_t line, FILE *stream)
 	fputs("</tr>\n", stream);
 }
 
-static int write_section(const struct table *table, void *context)
+static int write_section(const struct table *table, void *context, struct error *error)
 {
 	struct page *page = context;
 	FILE *stream = page->stream;
-	int status = STATUS_OK;
+	int failed = 0;
 
 	write_element(stream, "h2", NULL, table->workload);
 	write_element(stream, "p", NULL, table->caption);
@@ -99,9 +100,9 @@ static int write_section(const struct table *table, void *context)
 		write_element(stream, "p", "note", table->notes.items[i]);
 
 	fputs("\n<div class=\"charts\">\n", stream);
-	for (size_t row = 0; !status && row < table->row_count; row++)
+	for (size_t row = 0; !failed && row < table->row_count; row++)
 		if (starts_chart(table, row))
-			status = write_figure(page, table, table->rows[row]);
+			failed = write_figure(page, table, table->rows[row], error);
 
 	fputs("</div>\n<div class=\"wide\"><table>\n<tr>", stream);
 	write_cells(table, 0, stream);
@@ -113,7 +114,7 @@ static int write_section(const struct table *table, void *context)
 		write_cells(table, row + 1, stream);
 	}
 	fputs("</table></div>\n", stream);
-	return status;
+	return failed;
 }
 
 static void write_host(json_t *host, FILE *stream)
@@ -134,20 +135,20 @@ static void write_host(json_t *host, FILE *stream)
 	fputs("</table></div>\n", stream);
 }
 
-int report_write_html(const struct report *report, FILE *stream)
+int report_write_html(const struct report *report, FILE *stream, struct error *error)
 {
 	struct page page = { .stream = stream };
 	const json_t *run;
-	int status;
+	int failed;
 	size_t i;
 
 	fputs(page_start, stream);
 	write_element(stream, "p", NULL, notes_legend);
-	status = tables_show(report, write_section, &page);
+	failed = tables_show(report, write_section, &page, error);
 
 	fputs("<h2>Hosts</h2>\n", stream);
 	json_array_foreach(report->runs, i, run)
 		write_host(json_object_get(run, "host"), stream);
 	fputs("</body>\n</html>\n", stream);
-	return status;
+	return failed;
 }

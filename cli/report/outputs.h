@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The files that "bench" and "report" can write. Functions return an exit status. */
+/* The files that "bench" and "report" can write. */
 #ifndef CLI_REPORT_OUTPUTS_H
 #define CLI_REPORT_OUTPUTS_H
 
-#include <argp.h>
-
 #include "cli/report/report.h"
+#include "shared/lib/options.h"
 
 /* Paths, or NULL. "-" is stdout. */
 struct outputs {
@@ -14,14 +13,14 @@ struct outputs {
 	const char *html;
 };
 
-/* --csv and --html, as an argp child whose input is a struct outputs. */
-extern const struct argp outputs_options;
+#define OUTPUTS_TITLE "Results (a FILE of - is stdout):"
+extern const struct option_row outputs_options[];
 
-int outputs_check(const struct outputs *outputs);
+int outputs_check(const struct outputs *outputs, struct error *error);
 /* Saves the JSON so far, where a later save can replace it. */
-int outputs_checkpoint(const struct outputs *outputs, const json_t *run);
+int outputs_checkpoint(const struct outputs *outputs, const json_t *run, struct error *error);
 /* Writes all of the files, and prints the tables unless stdout is one of them. */
-int outputs_write(const struct outputs *outputs, const struct report *report);
+int outputs_write(const struct outputs *outputs, const struct report *report, struct error *error);
 bool outputs_use_stdout(const struct outputs *outputs);
 
 #endif

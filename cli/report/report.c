@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "shared/lib/file.h"
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -55,33 +55,34 @@ static const char *read_times(struct result *result, const json_t *seconds, cons
 	return NULL;
 }
 
-static int add_result(struct report *report, struct result result, const char *name, size_t index)
+static int add_result(struct report *report, struct result result, const char *name, size_t index,
+		      struct error *error)
 {
 	json_t *seconds = NULL, *samples = NULL;
 	const char *fault, *text;
-	json_error_t error;
+	json_error_t syntax;
 	double vcpus, pages;
 
-	if (json_unpack_ex(result.json, &error, 0, "{s:s, s:s, s:s, s:s, s:s, s:F, s:F, s:o, s:o}",
+	if (json_unpack_ex(result.json, &syntax, 0, "{s:s, s:s, s:s, s:s, s:s, s:F, s:F, s:o, s:o}",
 			   "kernel", &text, "vmm", &text, "workload", &result.workload, "phase",
 			   &result.phase, "mode", &result.mode, "vcpus", &vcpus, "pages", &pages,
 			   "seconds", &seconds, "samples", &samples))
-		return fail_usage("%s, result %zu: %s", name, index + 1, error.text);
+		return error_usage(error, "%s, result %zu: %s", name, index + 1, syntax.text);
 
 	result.error = json_string_value(json_object_get(result.json, "error"));
 	fault = vcpus >= 1 && vcpus <= 1e6 ? read_times(&result, seconds, samples) :
 					     "\"vcpus\" is out of range";
 	if (fault)
-		return fail_usage("%s, result %zu: %s", name, index + 1, fault);
+		return error_usage(error, "%s, result %zu: %s", name, index + 1, fault);
 
 	result.vcpus = (json_int_t)vcpus;
 	read_settings(&result);
 	report->results = checked(reallocarray(report->results, report->count + 1, sizeof(result)));
 	report->results[report->count++] = result;
-	return STATUS_OK;
+	return 0;
 }
 
-int report_add(struct report *report, json_t *run, const char *name)
+int report_add(struct report *report, json_t *run, const char *name, struct error *error)
 {
 	const json_t *format = json_object_get(run, "format");
 	json_t *results = json_object_get(run, "results");
@@ -90,43 +91,42 @@ int report_add(struct report *report, json_t *run, const char *name)
 	size_t i;
 
 	if (json_is_number(format) && json_number_value(format) != RESULTS_FORMAT)
-		return fail_usage("%s has format %g, and this pvflush reads only format %d", name,
-				  json_number_value(format), RESULTS_FORMAT);
+		return error_usage(error, "%s has format %g, and this pvflush reads only format %d",
+				   name, json_number_value(format), RESULTS_FORMAT);
 	if (!json_is_number(format) || !json_is_object(result.host) || !json_is_array(results))
-		return fail_usage(
+		return error_usage(
+			error,
 			"%s is not from \"pvflush bench --json\": it lacks \"format\", \"host\" or \"results\"",
 			name);
 
 	report->runs = report->runs ?: json_array();
 	json_array_append(report->runs, run);
 	json_array_foreach(results, i, result.json)
-		if (add_result(report, result, name, i))
-			return STATUS_USAGE;
-	return STATUS_OK;
+		if (add_result(report, result, name, i, error))
+			return -1;
+	return 0;
 }
 
-int report_load(struct report *report, const char *path)
+int report_load(struct report *report, const char *path, struct error *error)
 {
 	size_t size;
 	char *text = read_file(strcmp(path, "-") ? path : "/dev/stdin", &size);
-	json_error_t error;
+	json_error_t syntax;
 	size_t mark;
 	json_t *run;
-	int status;
+	int failed;
 
-	if (!text) {
-		notice_errno("cannot read %s", path);
-		return STATUS_USAGE;
-	}
+	if (!text)
+		return error_usage(error, "cannot read %s: %m", path);
 
 	mark = strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3;
-	run = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &error);
-	status = run ? report_add(report, run, path) :
-		       fail_usage("%s is not JSON in UTF-8: line %d: %s", path, error.line,
-				  error.text);
+	run = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &syntax);
+	failed = run ? report_add(report, run, path, error) :
+		       error_usage(error, "%s is not JSON in UTF-8: line %d: %s", path, syntax.line,
+				   syntax.text);
 	json_decref(run);
 	free(text);
-	return status;
+	return failed;
 }
 
 void report_free(struct report *report)

@@ -6,6 +6,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "shared/lib/error.h"
+
 #define RESULTS_FORMAT 1
 
 /* What tells one measurement's setting from another's, besides workload, phase, vCPUs and mode. */
@@ -45,9 +47,9 @@ struct report {
 	size_t count;
 };
 
-/* Both return an exit status. @name is for messages. A zeroed report is empty. */
-int report_add(struct report *report, json_t *run, const char *name);
-int report_load(struct report *report, const char *path);
+/* @name is for messages. A zeroed report is empty. */
+int report_add(struct report *report, json_t *run, const char *name, struct error *error);
+int report_load(struct report *report, const char *path, struct error *error);
 void report_free(struct report *report);
 
 bool results_share_settings(const struct result *one, const struct result *other);

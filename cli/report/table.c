@@ -209,24 +209,25 @@ static void table_free(struct table *table)
 	free(table->rows);
 }
 
-int tables_show(const struct report *report, int (*show)(const struct table *table, void *context),
-		void *context)
+int tables_show(const struct report *report,
+		int (*show)(const struct table *table, void *context, struct error *error),
+		void *context, struct error *error)
 {
 	struct strings shown = { 0 };
-	int status = 0;
+	int failed = 0;
 
-	for (size_t i = 0; !status && i < report->count; i++) {
+	for (size_t i = 0; !failed && i < report->count; i++) {
 		struct table table = { .workload = report->results[i].workload };
 
 		if (strings_contain(&shown, table.workload))
 			continue;
 		strings_add(&shown, table.workload);
 		table_build(&table, report);
-		status = show(&table, context);
+		failed = show(&table, context, error);
 		table_free(&table);
 	}
 	strings_free(&shown);
-	return status;
+	return failed;
 }
 
 bool table_row_starts_group(const struct table *table, size_t row)

@@ -21,9 +21,10 @@ struct table {
 	struct strings notes;
 };
 
-/* Calls @show for each workload's table, in the order of the report. It stops at a status. */
-int tables_show(const struct report *report, int (*show)(const struct table *table, void *context),
-		void *context);
+/* Calls @show for each workload's table, in the order of the report. It stops at a failure. */
+int tables_show(const struct report *report,
+		int (*show)(const struct table *table, void *context, struct error *error),
+		void *context, struct error *error);
 
 bool table_setting_varies(const struct table *table, enum setting setting);
 

@@ -4,7 +4,7 @@
 #include "cli/report/formats.h"
 #include "cli/report/notes.h"
 #include "cli/report/table.h"
-#include "shared/lib/message.h"
+#include "shared/lib/error.h"
 
 #define COLUMN_GAP 2
 
@@ -53,8 +53,9 @@ static void print_line(const struct table *table, size_t line, FILE *stream)
 	fputc('\n', stream);
 }
 
-static int print_table(const struct table *table, void *stream)
+static int print_table(const struct table *table, void *stream, struct error *error)
 {
+	(void)error;
 	print_for_terminal(table->workload, stream);
 	fputs(": ", stream);
 	print_for_terminal(table->caption, stream);
@@ -72,12 +73,12 @@ static int print_table(const struct table *table, void *stream)
 		print_for_terminal(table->notes.items[i], stream);
 		fputs(i + 1 < table->notes.count ? "\n" : "\n\n", stream);
 	}
-	return STATUS_OK;
+	return 0;
 }
 
 int report_write_text(const struct report *report, FILE *stream)
 {
-	tables_show(report, print_table, stream);
+	tables_show(report, print_table, stream, NULL);
 	fprintf(stream, "%s\n", report->count ? notes_legend : "There are no results.");
-	return STATUS_OK;
+	return 0;
 }

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/session/session.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/param.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
-#include <time.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "cli/session/streams.h"
-#include "cli/session/terminal.h"
-#include "shared/lib/message.h"
+#include "shared/lib/clock.h"
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
 
@@ -19,23 +21,39 @@
 #define GRACE_SECONDS	  8.0
 #define LAB_GRACE_SECONDS 4.0
 
+/* Of the console: enough for an oops and the panic that follows it. */
+#define TAIL_BYTES 8192
+
 struct session {
-	const struct job *job;
-	struct outcome *outcome;
-	bool takes_sigusr1;
+	const struct boot *boot;
+	bool is_our_vmm;
 	pid_t pid;
 	int pidfd; /* -1 once the process has been reaped */
+	int process_status; /* as a shell gives it */
 	bool stopping;
+	bool timed_out;
 	double deadline; /* the time limit, or once stopping, the time for SIGKILL */
 	struct streams streams;
 };
 
-static double now(void)
+/* Passes every key to the guest, but for Ctrl-], which raises SIGINT. False if nothing changed. */
+static bool make_terminal_raw(struct termios *saved)
 {
-	struct timespec time;
+	struct termios mode;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+	/* A background job must leave the terminal to the foreground one. */
+	if (tcgetpgrp(STDIN_FILENO) != getpgrp() || tcgetattr(STDIN_FILENO, saved))
+		return false;
+
+	mode = *saved;
+	cfmakeraw(&mode);
+	/* Our own messages end in a bare newline. */
+	mode.c_oflag = saved->c_oflag;
+	mode.c_lflag |= ISIG;
+	mode.c_cc[VINTR] = ']' & 0x1f;
+	mode.c_cc[VQUIT] = _POSIX_VDISABLE;
+	mode.c_cc[VSUSP] = _POSIX_VDISABLE;
+	return !tcsetattr(STDIN_FILENO, TCSANOW, &mode);
 }
 
 static void signal_process(const struct session *session, int signal_number)
@@ -46,13 +64,13 @@ static void signal_process(const struct session *session, int signal_number)
 
 static void stop(struct session *session)
 {
-	bool is_lab = session->job->is_lab;
+	bool is_lab = session->boot->is_lab;
 
 	if (session->stopping)
 		return;
 
 	session->stopping = true;
-	session->deadline = now() + (is_lab ? LAB_GRACE_SECONDS : GRACE_SECONDS);
+	session->deadline = clock_seconds() + (is_lab ? LAB_GRACE_SECONDS : GRACE_SECONDS);
 
 	/* A VMM in the lab is asked first, so that it can save its statistics and console. */
 	if (!is_lab)
@@ -68,9 +86,9 @@ static void handle_signals(struct session *session)
 	while ((signal_number = signals_next())) {
 		if (signal_number == SIGWINCH)
 			streams_send_window_size(&session->streams);
-		else if (signal_number == SIGUSR1 && session->job->is_lab)
+		else if (signal_number == SIGUSR1 && session->boot->is_lab)
 			streams_send_signal(&session->streams, SIGUSR1);
-		else if (signal_number == SIGUSR1 && session->takes_sigusr1)
+		else if (signal_number == SIGUSR1 && session->is_our_vmm)
 			signal_process(session, SIGUSR1);
 	}
 	if (signals_stop_request() || session->streams.broken)
@@ -79,26 +97,16 @@ static void handle_signals(struct session *session)
 
 static void handle_deadline(struct session *session)
 {
-	if (now() < session->deadline)
+	if (clock_seconds() < session->deadline)
 		return;
 
 	if (session->stopping) {
 		signal_process(session, SIGKILL);
 		session->deadline = INFINITY;
 	} else {
-		session->outcome->timed_out = true;
+		session->timed_out = true;
 		stop(session);
 	}
-}
-
-static void reap(struct session *session)
-{
-	int status = 0;
-
-	waitpid(session->pid, &status, 0);
-	session->outcome->process_status = process_status(status);
-	close(session->pidfd);
-	session->pidfd = -1;
 }
 
 static void step(struct session *session)
@@ -108,65 +116,139 @@ static void step(struct session *session)
 		PROCESS,
 		COUNT
 	};
-	double seconds = fmin(fmax(session->deadline - now(), 0), 3600);
+	double seconds = fmin(fmax(session->deadline - clock_seconds(), 0), 3600);
 	struct pollfd fds[COUNT] = {
 		[SIGNALS] = { signals_hold(), POLLIN, 0 },
 		[PROCESS] = { session->pidfd, POLLIN, 0 },
 	};
+	int status = 0;
 
 	streams_prepare_poll(&session->streams, fds);
 	poll(fds, COUNT, (int)ceil(seconds * 1000));
 	streams_serve(&session->streams, fds);
-	if (fds[PROCESS].revents)
-		reap(session);
+	if (fds[PROCESS].revents) {
+		waitpid(session->pid, &status, 0);
+		session->process_status = process_status(status);
+		close(session->pidfd);
+		session->pidfd = -1;
+	}
 	handle_signals(session);
 	handle_deadline(session);
 }
 
-static void start(struct session *session, const struct strings *argv)
+static void start(struct session *session, const struct job *job, const struct strings *argv,
+		  struct error *error)
 {
 	int to_guest[2] = { -1, -1 }, from_guest[2] = { -1, -1 };
 
-	if (!session->job->command.count)
-		reported((session->pid = process_start(argv, STDIN_FILENO, STDOUT_FILENO, &cause)) <
-			 0);
+	if (!job->command.count)
+		session->pid = process_start(argv, STDIN_FILENO, STDOUT_FILENO, error);
 	else if (!pipe2(to_guest, O_CLOEXEC) && !pipe2(from_guest, O_CLOEXEC))
-		reported((session->pid = process_start(argv, to_guest[0], from_guest[1], &cause)) <
-			 0);
+		session->pid = process_start(argv, to_guest[0], from_guest[1], error);
 	else
-		notice_errno("cannot make a pipe");
+		error_errno(error, "cannot make a pipe");
 
 	close(to_guest[0]);
 	close(from_guest[1]);
-	streams_init(&session->streams, session->job, from_guest[0], to_guest[1]);
+	streams_init(&session->streams, job, from_guest[0], to_guest[1], error);
 	if (session->pid > 0 && (session->pidfd = pidfd_open(session->pid, 0)) < 0)
-		notice_errno("cannot watch %s", argv->items[0]);
+		error_errno(error, "cannot watch %s", argv->items[0]);
 	session->streams.broken = session->pidfd < 0;
 }
 
-void session_run(const struct strings *argv, const struct job *job, double timeout,
-		 bool takes_sigusr1, struct outcome *outcome)
+/* The end of the console, from the start of a line, with nothing that a terminal would act on. */
+static const char *read_console_tail(const char *path, char tail[static TAIL_BYTES + 1])
 {
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	off_t start = MAX(lseek(fd, 0, SEEK_END) - TAIL_BYTES, 0);
+	ssize_t count = pread(fd, tail, TAIL_BYTES, start);
+	size_t kept = 0;
+
+	close(fd);
+	for (ssize_t i = 0; i < count; i++)
+		if (isprint((unsigned char)tail[i]) || tail[i] == '\n')
+			tail[kept++] = tail[i];
+	tail[kept] = '\0';
+	return start && strchr(tail, '\n') ? strchr(tail, '\n') + 1 : tail;
+}
+
+static void show_tail(const char *tail)
+{
+	if (!*tail)
+		return;
+	notice("the kernel's last lines:");
+	fprintf(stderr, "%s%s", tail, tail[strlen(tail) - 1] == '\n' ? "" : "\n");
+}
+
+/* For a VMM that ended well without a status from the command. NULL if the guest chose to end. */
+static const char *early_end(const struct session *session, const char *tail)
+{
+	/* Our VMM has judged that, and can tell the kernel's words from a program's. */
+	if (!session->is_our_vmm && strstr(tail, "Kernel panic - not syncing"))
+		return "the guest's kernel panicked";
+	if (session->boot->channel != CHANNEL_CONSOLE && !session->streams.started)
+		return "the guest ended before its command started";
+	if (session->boot->is_lab)
+		return "the lab ended before its command did";
+	/* QEMU ends alike after a reboot and a triple fault. Linux announces the former. */
+	return !session->is_our_vmm && !strstr(tail, "reboot: ") ? "the guest crashed" : NULL;
+}
+
+static int judge(const struct session *session, double timeout, struct error *error)
+{
+	const struct streams *streams = &session->streams;
+	bool booting = !streams->started && session->boot->channel != CHANNEL_CONSOLE;
+	int process = session->process_status;
+	char buffer[TAIL_BYTES + 1];
+	const char *tail = read_console_tail(session->boot->console, buffer);
+	const char *cause = early_end(session, tail);
+
+	if (signals_stop_request())
+		return error_silent(error, 128 + signals_stop_request());
+	if (session->timed_out) {
+		/* The guest's output may have filled a stalled stderr, and the limit has to hold. */
+		if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 1000) <= 0)
+			return error_silent(error, STATUS_TIMEOUT);
+		show_tail(booting ? tail : "");
+		return error_status(error, STATUS_TIMEOUT, "timed out after %g s%s", timeout,
+				    booting ? "; the guest was still booting" : "");
+	}
+	if (streams->broken || streams->setup_failed)
+		return -1;
+
+	if (process > 128)
+		return error_set(error, "the VMM was ended by a signal: %s",
+				 strsignal(process - 128));
+	if (process)
+		return error_silent(error, process == STATUS_USAGE ? STATUS_USAGE : STATUS_FAILED);
+	if (streams->status >= 0)
+		return streams->status ? error_silent(error, streams->status) : 0;
+	if (!cause)
+		return 0;
+	show_tail(tail);
+	return error_set(error, "%s", cause);
+}
+
+int session_run(const struct machine *machine, const struct boot *boot, const struct job *job,
+		const struct strings *argv, struct error *error)
+{
+	double timeout = machine->vm.timeout;
 	struct session session = {
-		.job = job,
-		.outcome = outcome,
-		.takes_sigusr1 = takes_sigusr1,
+		.boot = boot,
+		.is_our_vmm = machine->launcher == &launcher_builtin,
 		.pidfd = -1,
-		.deadline = timeout > 0 ? now() + timeout : INFINITY,
+		.deadline = timeout > 0 ? clock_seconds() + timeout : INFINITY,
 	};
+	struct termios saved;
+	bool raw = job->terminal && make_terminal_raw(&saved);
 
-	*outcome = (struct outcome){ 0 };
-	if (job->terminal)
-		terminal_make_raw();
-
-	start(&session, argv);
+	start(&session, job, argv, error);
 	while (session.pidfd >= 0 ||
 	       !(session.stopping || session.streams.broken || streams_drained(&session.streams)))
 		step(&session);
 
-	terminal_restore();
+	if (raw)
+		tcsetattr(STDIN_FILENO, TCSANOW, &saved);
 	streams_close(&session.streams);
-	outcome->command_status = session.streams.status;
-	outcome->command_started = session.streams.started;
-	outcome->broken = session.streams.broken;
+	return judge(&session, timeout, error);
 }

@@ -10,7 +10,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "shared/lib/message.h"
 #include "shared/lib/signals.h"
 
 enum {
@@ -21,9 +20,12 @@ enum {
 	ERRORS
 };
 
-void streams_init(struct streams *streams, const struct job *job, int from_guest, int to_guest)
+void streams_init(struct streams *streams, const struct job *job, int from_guest, int to_guest,
+		  struct error *error)
 {
-	*streams = (struct streams){ .job = job, .status = -1, .guest_gone = from_guest < 0 };
+	*streams = (struct streams){
+		.job = job, .error = error, .status = -1, .guest_gone = from_guest < 0
+	};
 	streams->output.fd = STDOUT_FILENO;
 	streams->output.acknowledgement = FRAME_STDOUT_WRITTEN;
 	streams->errors.fd = STDERR_FILENO;
@@ -87,7 +89,7 @@ static void forward_input(struct streams *streams)
 
 	/* EIO is how a terminal turns a background job away. */
 	if (count < 0 && errno != EIO && errno != EBADF) {
-		notice_errno("cannot read the standard input");
+		error_errno(streams->error, "cannot read the standard input");
 		streams->broken = true;
 	}
 	channel_queue(&streams->channel, FRAME_INPUT, data, (size_t)MAX(count, 0));
@@ -124,7 +126,7 @@ static void drain_sink(struct streams *streams, struct sink *sink)
 		if (errno == EPIPE)
 			signals_request_stop(SIGPIPE);
 		else
-			notice_errno("cannot write the command's output");
+			error_errno(streams->error, "cannot write the command's output");
 		streams->broken = true;
 		written = sink->waiting;
 	}
@@ -181,8 +183,10 @@ static bool handle_frame(struct streams *streams, const struct frame *frame)
 		finish_with(streams, (uint8_t)frame_number(frame));
 		break;
 	case FRAME_SETUP_FAILED:
-		finish_with(streams, fail("in the %s, %.*s", job->is_lab ? "lab" : "guest",
-					  (int)frame->length, frame->payload));
+		error_set(streams->error, "in the %s, %.*s", job->is_lab ? "lab" : "guest",
+			  (int)frame->length, frame->payload);
+		streams->setup_failed = true;
+		finish_with(streams, STATUS_FAILED);
 		break;
 	default:
 		break;
@@ -200,7 +204,9 @@ static void handle_frames(struct streams *streams)
 		if (found > 0 && handle_frame(streams, &frame)) {
 			channel_consume(channel, &frame);
 		} else {
-			notice("something other than init wrote to the guest's ttyS1 or virtio port");
+			error_set(
+				streams->error,
+				"something other than init wrote to the guest's ttyS1 or virtio port");
 			streams->broken = true;
 		}
 	}

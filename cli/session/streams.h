@@ -5,7 +5,7 @@
 
 #include <poll.h>
 
-#include "cli/job.h"
+#include "cli/machine.h"
 #include "shared/abi/channel.h"
 
 #define STREAMS_POLL_COUNT 5
@@ -23,7 +23,9 @@ struct streams {
 	const struct job *job;
 	bool started; /* the command was started */
 	int status; /* the command's, or -1 while it is not known */
-	bool broken; /* reported already: the VM has to be stopped */
+	bool setup_failed; /* so the command never ran */
+	bool broken; /* the VM has to be stopped */
+	struct error *error; /* the cause of either */
 
 	uint32_t input_wanted;
 	bool guest_gone;
@@ -33,7 +35,8 @@ struct streams {
 };
 
 /* Takes over both descriptors. With -1 for them, there is nothing to relay. */
-void streams_init(struct streams *streams, const struct job *job, int from_guest, int to_guest);
+void streams_init(struct streams *streams, const struct job *job, int from_guest, int to_guest,
+		  struct error *error);
 void streams_close(struct streams *streams);
 
 /* Neither waits, and memory stays flat however slow the other parties are. */

@@ -7,11 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define POOL_2M		  "/sys/kernel/mm/hugepages/hugepages-2048kB/"
-#define POOL_1G		  "/sys/kernel/mm/hugepages/hugepages-1048576kB/"
-#define HVO_SWITCH	  "/proc/sys/vm/hugetlb_optimize_vmemmap"
-#define DRIVER_STATE	  "/sys/kernel/pvflush/"
-#define DRIVER_PARAMETERS "/sys/module/pvflush/parameters/"
+#include "shared/abi/knobs.h"
 
 bool driver_is_loaded(void);
 

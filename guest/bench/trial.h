@@ -15,6 +15,7 @@
 #include "shared/abi/catalogue.h"
 #include "guest/bench/counters.h"
 #include "guest/bench/report.h"
+#include "shared/lib/size.h"
 
 #define TRIAL_MAX_METRICS 4
 

@@ -6,7 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "shared/lib/size.h"
+#define PAGE_4K (UINT64_C(1) << 12)
+#define PAGE_2M (UINT64_C(1) << 21)
+#define PAGE_1G (UINT64_C(1) << 30)
 
 enum mode {
 	MODE_OFF,
@@ -21,6 +23,8 @@ enum mode {
 #define ALL_MODES      (MODE_BIT(MODE_COUNT) - 1)
 /* Those that need no driver. */
 #define STOCK_MODES (MODE_BIT(MODE_OFF) | MODE_BIT(MODE_STOCK))
+/* For work in which HVO is off or is a phase, and that the hypercall alone does not change. */
+#define BATCHING_MODES (MODE_BIT(MODE_STOCK) | MODE_BIT(MODE_BATCH) | MODE_BIT(MODE_PV))
 
 /* Indexed by mode, and ended by NULL. */
 extern const char *const mode_names[];
@@ -33,12 +37,20 @@ struct workload {
 	unsigned int modes; /* those that mean something for it */
 	uint32_t default_pages;
 	uint64_t page_size; /* memory for each of its pages */
-	uint64_t extra_memory;
+	bool is_gigantic; /* it needs aligned ranges of 1 GiB */
 	bool needs_driver; /* even in the modes off and stock */
 	bool needs_reclaim;
 };
 
-/* Ended by an entry without a name, in the order in which they run. */
+/* One workload at one size. */
+struct series {
+	const struct workload *workload;
+	uint32_t pages;
+	uint32_t held; /* 2 MiB pages that stay in the pool meanwhile */
+	unsigned int modes;
+};
+
+/* From workloads.def, and ended by an entry without a name. */
 extern const struct workload workloads[];
 
 const struct workload *workload_find(const char *name);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/strings.h"
 
 static bool take_number(const char **cursor, unsigned long *number)
 {
@@ -48,4 +49,14 @@ int cpulist_parse(struct cpulist *list, const char *text, uint32_t highest, stru
 			list->ids[list->count++] = (uint32_t)first++;
 	} while (*cursor++);
 	return 0;
+}
+
+char *cpulist_format(const struct cpulist *list)
+{
+	struct text text;
+
+	text_open(&text);
+	for (uint32_t i = 0; i < list->count; i++)
+		fprintf(text.stream, "%s%u", i ? "," : "", list->ids[i]);
+	return text_close(&text);
 }

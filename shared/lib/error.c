@@ -55,6 +55,14 @@ int error_prefix(struct error *error, const char *format, ...)
 	return -1;
 }
 
+int error_join(struct error *error, bool failed, const struct error *next)
+{
+	struct error first = failed ? *error : (struct error){ .status = next->status };
+
+	return error_status(error, first.status, "%s%s%s", first.message,
+			    *first.message && *next->message ? "; " : "", next->message);
+}
+
 int error_report(const struct error *error)
 {
 	if (*error->message)

@@ -6,6 +6,8 @@
 #ifndef SHARED_LIB_ERROR_H
 #define SHARED_LIB_ERROR_H
 
+#include <stdbool.h>
+
 /* These follow timeout(1) and "docker run", to stay clear of a command's own statuses. */
 enum exit_status {
 	STATUS_OK = 0,
@@ -34,6 +36,9 @@ PRINTF_LIKE(2) int error_errno(struct error *error, const char *format, ...);
 
 /* Puts "CONTEXT: " before the message that @error already holds, and keeps its status. */
 PRINTF_LIKE(2) int error_prefix(struct error *error, const char *format, ...);
+
+/* For work that goes on after a failure: adds @next to @error, whose status stays if it had @failed. */
+int error_join(struct error *error, bool failed, const struct error *next);
 
 /* For main(): prints the message after the program's name, and returns the exit status. */
 int error_report(const struct error *error);

@@ -48,6 +48,13 @@ int input_file_read(const struct input_file *file, void *buffer, uint64_t length
 	return 0;
 }
 
+bool file_is_regular(const char *path)
+{
+	struct stat file;
+
+	return !stat(path, &file) && S_ISREG(file.st_mode);
+}
+
 bool file_is_same(const char *path, const char *other_path)
 {
 	struct stat one, other;
@@ -95,6 +102,14 @@ char *path_of_part(const char *name)
 
 	free(self);
 	return path;
+}
+
+void strings_add_part(struct strings *argv, const char *name)
+{
+	char *path = path_of_part(name);
+
+	strings_add(argv, path);
+	free(path);
 }
 
 char *path_absolute(const char *path)

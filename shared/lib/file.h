@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 struct error;
+struct strings;
 
 struct input_file {
 	const char *path;
@@ -21,6 +22,7 @@ int input_file_open(struct input_file *file, const char *path, struct error *err
 int input_file_read(const struct input_file *file, void *buffer, uint64_t length, uint64_t offset,
 		    struct error *error);
 
+bool file_is_regular(const char *path);
 /* False if either is NULL or missing. */
 bool file_is_same(const char *path, const char *other_path);
 
@@ -30,6 +32,7 @@ ssize_t file_read_some(int fd, void *buffer, size_t length);
 
 /* A part of pvflush, such as "pvflush-vmm": they all lie beside the real executable. */
 char *path_of_part(const char *name);
+void strings_add_part(struct strings *argv, const char *name);
 /* Links are not resolved. */
 char *path_absolute(const char *path);
 bool path_is_under(const char *path, const char *directory);

@@ -35,6 +35,16 @@ char *format_text(const char *format, ...)
 	return text;
 }
 
+FILE *text_open(struct text *text)
+{
+	return text->stream = checked(open_memstream(&text->data, &text->size));
+}
+
+char *text_close(struct text *text)
+{
+	return checked(fclose(text->stream) ? NULL : text->data);
+}
+
 void strings_addf(struct strings *list, const char *format, ...)
 {
 	va_list arguments;
@@ -49,6 +59,12 @@ void strings_addf(struct strings *list, const char *format, ...)
 void strings_add(struct strings *list, const char *text)
 {
 	strings_addf(list, "%s", text);
+}
+
+void strings_add_once(struct strings *list, const char *text)
+{
+	if (!strings_contain(list, text))
+		strings_add(list, text);
 }
 
 void strings_add_all(struct strings *list, const char *const *texts)

@@ -18,7 +18,19 @@ struct strings {
 __attribute__((returns_nonnull)) void *checked(void *allocation);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);
 
+/* A string that is printed piece by piece, to @stream. Closing it yields @data, to be freed. */
+struct text {
+	FILE *stream;
+	char *data;
+	size_t size;
+};
+
+FILE *text_open(struct text *text);
+char *text_close(struct text *text);
+
 void strings_add(struct strings *list, const char *text);
+/* Unless the list has it already. */
+void strings_add_once(struct strings *list, const char *text);
 __attribute__((format(printf, 2, 3))) void strings_addf(struct strings *list, const char *format,
 							...);
 /* @texts ends with NULL, or is NULL. */

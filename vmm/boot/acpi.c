@@ -6,7 +6,8 @@
 
 #include "vmm/boot/acpi_tables.h"
 #include "vmm/layout.h"
-#include "vmm/options.h"
+#include "shared/lib/vm_config.h"
+#include "vmm/memory.h"
 #include "vmm/vcpu.h"
 
 /* iasl makes these from the .asl files. */
@@ -111,7 +112,7 @@ static void append_processor(struct writer *writer, uint32_t index, uint32_t id)
 		append(writer, &x2apic, sizeof(x2apic));
 }
 
-static void write_madt(struct writer *writer, const struct options *options)
+static void write_madt(struct writer *writer, const struct vm_config *options)
 {
 	struct acpi_madt madt = {
 		.header = make_header("APIC", 4),
@@ -123,7 +124,7 @@ static void write_madt(struct writer *writer, const struct options *options)
 	struct acpi_header *header = append(writer, &madt, sizeof(madt));
 
 	for (uint32_t i = 0; i < options->vcpu_count; i++)
-		append_processor(writer, i, options_apic_id(options, i));
+		append_processor(writer, i, vm_config_apic_id(options, i));
 	seal_and_list(writer, header);
 }
 
@@ -164,7 +165,7 @@ static void write_root(struct writer *writer)
 	memcpy(writer->area, &rsdp, sizeof(rsdp));
 }
 
-void acpi_write_tables(const struct memory *memory, const struct options *options,
+void acpi_write_tables(const struct memory *memory, const struct vm_config *options,
 		       unsigned int virtio_count)
 {
 	struct writer writer = {

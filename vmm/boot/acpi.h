@@ -7,9 +7,9 @@
 #define PVFLUSH_VMM_BOOT_ACPI_H
 
 struct memory;
-struct options;
+struct vm_config;
 
-void acpi_write_tables(const struct memory *memory, const struct options *options,
+void acpi_write_tables(const struct memory *memory, const struct vm_config *options,
 		       unsigned int virtio_count);
 
 #endif

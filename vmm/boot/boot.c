@@ -8,7 +8,8 @@
 #include "vmm/boot/handover.h"
 #include "shared/lib/error.h"
 #include "vmm/layout.h"
-#include "vmm/options.h"
+#include "shared/lib/vm_config.h"
+#include "vmm/memory.h"
 
 #define INITRD_ALIGNMENT (4 * KIB)
 #define CMDLINE_ROOM	 (64 * KIB)
@@ -63,7 +64,7 @@ static int place(struct boot *boot, const struct memory *memory, uint32_t vcpu_c
 	return 0;
 }
 
-int boot_open(struct boot *boot, const struct options *options, const struct memory *memory,
+int boot_open(struct boot *boot, const struct vm_config *options, const struct memory *memory,
 	      struct error *error)
 {
 	boot->cmdline = options->append;

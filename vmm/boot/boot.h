@@ -6,7 +6,7 @@
 #include "vmm/boot/kernel.h"
 
 struct memory;
-struct options;
+struct vm_config;
 
 struct boot {
 	struct kernel kernel;
@@ -23,7 +23,7 @@ struct boot_entry {
 };
 
 /* Opens the files, and checks that everything fits in @memory, which need not be mapped. */
-int boot_open(struct boot *boot, const struct options *options, const struct memory *memory,
+int boot_open(struct boot *boot, const struct vm_config *options, const struct memory *memory,
 	      struct error *error);
 
 /* Fills @memory, and closes the files. */

@@ -8,10 +8,10 @@
 #include "vmm/virtio/mmio.h"
 #include "vmm/vm.h"
 
-_Static_assert(OPTIONS_MAX_DISKS + OPTIONS_MAX_SHARES + 2 <= VIRTIO_MAX_DEVICES,
+_Static_assert(VM_MAX_DISKS + VM_MAX_SHARES + 2 <= VIRTIO_MAX_DEVICES,
 	       "every device that the options allow has an address and an interrupt");
 
-int devices_open(struct devices *devices, const struct options *options, struct error *error)
+int devices_open(struct devices *devices, const struct vm_config *options, struct error *error)
 {
 	for (unsigned int i = 0; i < options->disk_count; i++) {
 		const struct disk_option *disk = &options->disks[i];
@@ -81,7 +81,7 @@ static int attach_channel(struct devices *devices, struct vm *vm, enum channel_k
 	return serial_attach(&devices->serial_channel, &vm->ports, PORT_CHANNEL, error);
 }
 
-int devices_attach(struct devices *devices, struct vm *vm, const struct options *options,
+int devices_attach(struct devices *devices, struct vm *vm, const struct vm_config *options,
 		   struct error *error)
 {
 	devices->has_channel = options->channel != CHANNEL_CONSOLE;

@@ -7,7 +7,7 @@
 #include "vmm/devices/kernel_log.h"
 #include "vmm/devices/serial.h"
 #include "vmm/devices/stream.h"
-#include "vmm/options.h"
+#include "shared/lib/vm_config.h"
 #include "vmm/virtio/block.h"
 #include "vmm/virtio/console.h"
 #include "vmm/virtio/fs.h"
@@ -19,8 +19,8 @@ struct devices {
 	struct serial serial_channel;
 	struct virtio_console virtio_channel;
 	struct virtio_net net;
-	struct virtio_block disks[OPTIONS_MAX_DISKS];
-	struct virtio_fs shares[OPTIONS_MAX_SHARES];
+	struct virtio_block disks[VM_MAX_DISKS];
+	struct virtio_fs shares[VM_MAX_SHARES];
 	unsigned int virtio_count;
 	bool has_channel;
 	struct kernel_log kernel_log;
@@ -29,12 +29,12 @@ struct devices {
 };
 
 /* Opens and checks the disks and shares. Needs no VM. */
-int devices_open(struct devices *devices, const struct options *options, struct error *error);
+int devices_open(struct devices *devices, const struct vm_config *options, struct error *error);
 
 /* Creates the file of --console, if @path is not NULL. */
 int devices_open_console(struct devices *devices, const char *path, struct error *error);
 
-int devices_attach(struct devices *devices, struct vm *vm, const struct options *options,
+int devices_attach(struct devices *devices, struct vm *vm, const struct vm_config *options,
 		   struct error *error);
 
 /* Whether all of the guest's output is written. If not, vm->ending.event_fd will tell. */

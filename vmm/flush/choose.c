@@ -19,11 +19,6 @@ static const struct flush_engine *find_engine(const char *name)
 	return NULL;
 }
 
-bool flush_engine_name_valid(const char *name)
-{
-	return !strcmp(name, "auto") || find_engine(name);
-}
-
 void judge_engine(const struct flush_engine *engine, const struct flush_config *config,
 		  const struct flush_host *host, enum verdict_source source,
 		  struct verdict *verdict)

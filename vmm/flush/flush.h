@@ -40,7 +40,7 @@ struct flush_config {
 	const struct memory *memory;
 	const struct backing *backing; /* NULL: neither populate nor discard is offered */
 	uint32_t vcpu_count;
-	const char *engine; /* a name that flush_engine_name_valid() accepts */
+	const char *engine; /* one of engine_names */
 	uint64_t window_address; /* page-aligned, below 4 GiB, neither RAM nor a device */
 	uint32_t window_slot; /* an unused memory slot */
 	bool verbose; /* name the engine on stderr even if it is the first choice */
@@ -62,8 +62,6 @@ struct flush_stat {
 #define FLUSH_STATS	   10
 
 /* Whether --engine may be given @name. Needs no KVM. */
-bool flush_engine_name_valid(const char *name);
-
 /*
  * Chooses the engine, and installs the VM's MSR filter. If "auto" finds no
  * engine that is safe, this succeeds and the guest is offered no flush.

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef SHARED_LIB_CLOCK_H
+#define SHARED_LIB_CLOCK_H
+
+#include <time.h>
+
+/* Since some fixed moment; it never steps. */
+static inline double clock_seconds(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+#endif
