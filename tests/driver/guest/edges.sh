@@ -257,7 +257,7 @@ load_driver
 each_case run_case "with the driver"
 # Where the kernel batches, the driver counts each batch that fails, and otherwise each page.
 check_between "failed restores are counted" \
-	"$(rise fallbacks/restore_no_memory shrink_without_memory)" \
+	"$(rise fallbacks/restore_no_memory shrink_without_memory 2>/dev/null)" \
 	"$(if_kernel_does batch_resizes 1 100)" 100
 empty_pool
 each_case run_case_while_unloading "during rmmod"

@@ -34,13 +34,13 @@ check_flushes() {
 
 # The command's faults on huge pages during which the faulting task flushed, out of how many.
 flushing_faults() {
-	count_calls fault hugetlb_no_page
-	must sh -c "echo r:fault/done hugetlb_no_page >>$tracing/kprobe_events"
+	count_calls fault hugetlb_fault
+	must sh -c "echo r:fault/done hugetlb_fault >>$tracing/kprobe_events"
 	write $tracing/events/fault/enable 1
 	echo >$tracing/trace
 	must "$@"
 	write $tracing/events/fault/enable 0
-	awk '/ fault_hugetlb_no_page:/ { flushed[$1] = 0 }
+	awk '/ fault_hugetlb_fault:/ { flushed[$1] = 0 }
 		/ flush_flush_tlb/ { flushed[$1] = 1 }
 		/ done:/ { n += flushed[$1]; faults++ }
 		END { print n + 0, "of", faults + 0 }' $tracing/trace

@@ -28,9 +28,10 @@ check_between "it gives all memory back" $((before - $(free_pages))) -400 400
 check_equal "a grow and a shrink flush no CPU by IPI" "$(flush_ipis cycle $pages)" 0
 check_equal "nor does a reservation" "$(flush_ipis huge-map reserve 256)" 0
 # Waking a task on another CPU is an IPI too, so a share tells only where stock sends many.
-note "stock's IPIs: $stock_ipis for a grow and a shrink, $stock_surplus_ipis for a reservation"
+surplus_ipis=$(rise ipis huge-map reserve 256)
+note "a reservation sends $surplus_ipis IPIs, and $stock_surplus_ipis without the driver"
 check_between "a reservation sends at most 5% of stock's IPIs of all kinds" \
-	"$(rise ipis huge-map reserve 256)" 0 $((stock_surplus_ipis / 20))
+	"$surplus_ipis" 0 $((stock_surplus_ipis / 20))
 kernel_does batch_resizes ||
 	check_between "grow and shrink send at most 2% of stock's IPIs" \
 		"$(rise ipis cycle $pages)" 0 $((stock_ipis / 50))
