@@ -18,7 +18,7 @@ report() {
 	checked) ;;
 	unchecked) echo "pvflush: the hugetlb hooks stay off on $1 until it is qualified: pvflush qualify $1" ;;
 	unbuilt) echo "pvflush: there is no driver for $1, as it did not compile; see $2/log/make.log" ;;
-	*) echo "pvflush: the driver for $1 has no hugetlb hooks; see $2/log/make.log" ;;
+	*) echo "pvflush: the driver for $1 has no hugetlb hooks: none exist, or they did not compile; see $2/log/make.log" ;;
 	esac >&2
 }
 
