@@ -1,33 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Load and unload, in order. */
+/* Puts the parts together: which features this build has, and the order of load and unload. */
 #include <linux/module.h>
 
 #include "core/features.h"
-#include "flush/timer.h"
 #include "core/hooks.h"
-#include "hugetlb/hvo.h"
-#include "flush/hypercall.h"
-#include "pin/pin.h"
 #include "core/sysfs.h"
 #include "core/version.h"
+#include "flush/flush.h"
+#include "flush/hypercall.h"
+#include "flush/timer.h"
+#include "pin/pin.h"
+
+#ifdef PVFLUSH_HUGETLB
+#include "backing/backing.h"
+#include "hugetlb/hvo.h"
+#endif
+
+static const struct feature_ops feature_ops[FEATURE_COUNT] = {
+	[FEATURE_FLUSH] = { flush_start, flush_stop },
+#ifdef PVFLUSH_HUGETLB
+	[FEATURE_HVO] = { hvo_start, hvo_stop, .init = hvo_init, .drain = hvo_drain },
+	[FEATURE_GIGANTIC] = { gigantic_start, gigantic_stop },
+	[FEATURE_POPULATE] = { populate_start, populate_stop },
+	[FEATURE_DISCARD] = { discard_start, discard_stop },
+	[FEATURE_ENABLE_HVO] = { hvo_enable, hvo_disable },
+#endif
+};
+
+/* Someone who turned HVO on for the driver's sake now has a slower machine than without either. */
+static void warn_of_unbatched_hvo(void)
+{
+	struct reason why, ignored;
+	unsigned long sysctl;
+
+	if (feature_is_on(FEATURE_HVO, &why) || !features_get_switch(SWITCH_BATCH))
+		return;
+	if (!symbol_find("vmemmap_optimize_enabled", &sysctl, &ignored) && *(const bool *)sysctl)
+		pr_warn("vm.hugetlb_optimize_vmemmap is 1, but HVO is not batched: %s\n", why.text);
+}
 
 static void stop_features(void)
 {
+	flush_timer_exit();
 	features_exit();
 	hooks_wait_until_unused();
-}
-
-static int add_interfaces(void)
-{
-	int error = pvflush_sysfs_init();
-
-	if (error)
-		return error;
-
-	error = pin_device_init();
-	if (error)
-		pvflush_sysfs_exit();
-	return error;
+	hypercall_exit();
 }
 
 static int __init pvflush_init(void)
@@ -38,14 +55,19 @@ static int __init pvflush_init(void)
 		return error;
 
 	flush_timer_init();
-	hvo_init();
-	features_init();
-	error = add_interfaces();
-	if (error) {
-		flush_timer_exit();
-		stop_features();
-		hypercall_exit();
-	}
+	features_init(feature_ops);
+	warn_of_unbatched_hvo();
+
+	error = pvflush_sysfs_init();
+	if (error)
+		goto stop;
+	error = pin_device_init();
+	if (!error)
+		return 0;
+
+	pvflush_sysfs_exit();
+stop:
+	stop_features();
 	return error;
 }
 module_init(pvflush_init);
@@ -54,9 +76,7 @@ static void __exit pvflush_exit(void)
 {
 	pin_device_exit();
 	pvflush_sysfs_exit();
-	flush_timer_exit();
 	stop_features();
-	hypercall_exit();
 }
 module_exit(pvflush_exit);
 

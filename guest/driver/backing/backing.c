@@ -3,8 +3,8 @@
 #include <linux/sched/signal.h>
 
 #include "backing/backing.h"
-#include "flush/hypercall.h"
 #include "core/stats.h"
+#include "flush/hypercall.h"
 
 /* What is left to do: from @offset within @next, up to @end. */
 struct cursor {

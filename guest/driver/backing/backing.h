@@ -3,11 +3,9 @@
 #ifndef PVFLUSH_BACKING_H
 #define PVFLUSH_BACKING_H
 
+#include "core/reason.h"
 #include "shared/abi/pvflush_abi.h"
 #include "shared/abi/pvflush_pin.h"
-#include "core/reason.h"
-
-struct folio_run;
 
 /*
  * Has the VMM carry out @type, a POPULATE or DISCARD that it serves, on memory that the caller
@@ -26,24 +24,7 @@ int populate_extents(const struct pvflush_extent *extents, size_t count);
 /* The memory at @address is no longer backed. */
 void populate_forget(phys_addr_t address);
 
-#ifdef PVFLUSH_HAVE_HVO
-
 int discard_start(struct reason *why);
 void discard_stop(void);
 
-/* For pool_exit(), on its terms. The pages' contents are gone when this returns. */
-void discard_run(const struct folio_run *run, bool may_sleep);
-
-#else
-
-static inline int discard_start(struct reason *why)
-{
-	return refuse(why, -ENODEV, "it needs the hooks of the feature hvo");
-}
-
-static inline void discard_stop(void)
-{
-}
-
-#endif
 #endif

@@ -6,14 +6,12 @@
 #include <linux/mm.h>
 
 #include "backing/backing.h"
-#include "hugetlb/batching.h"
+#include "core/hooks.h"
 #include "flush/hypercall.h"
-#include "hugetlb/pool_exit.h"
+#include "hugetlb/batching.h"
 
 /* As many as suit the stack of an interrupt, which can free a surplus page. */
 #define MAX_EXTENTS 32
-
-static bool enabled;
 
 /* The pool hands out neighbours in either direction. */
 static bool join(struct pvflush_extent *extent, u64 address, u64 length)
@@ -27,15 +25,12 @@ static bool join(struct pvflush_extent *extent, u64 address, u64 length)
 	return true;
 }
 
-void discard_run(const struct folio_run *run, bool may_sleep)
+static void discard_run(const struct folio_run *run, bool may_sleep)
 {
 	struct pvflush_extent extents[MAX_EXTENTS];
 	u64 length = huge_page_size(run->h);
 	struct folio *folio;
 	size_t count = 0;
-
-	if (!READ_ONCE(enabled))
-		return;
 
 	/* A discard that fails has been counted, and only leaves the host its memory in use. */
 	for_each_run_folio(folio, run) {
@@ -57,19 +52,18 @@ int discard_start(struct reason *why)
 {
 	int error = hypercall_require(PVFLUSH_FEATURE_DISCARD, "discard (see --reclaim)", why);
 
+	error = error ?: hvo_require_batching(why);
 	if (error)
 		return error;
-	if (!hvo_is_batching())
-		return refuse(why, -ENODEV, "it needs the hooks of the feature hvo");
 	if (want_init_on_free())
 		return refuse(why, -EOPNOTSUPP, "init_on_free would touch every page again");
 
-	WRITE_ONCE(enabled, true);
+	pool_exit_watch(discard_run);
 	return 0;
 }
 
 void discard_stop(void)
 {
-	WRITE_ONCE(enabled, false);
+	pool_exit_watch(NULL);
 	hooks_wait_for_wrappers();
 }

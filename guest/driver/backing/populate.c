@@ -8,10 +8,9 @@
 #include <linux/version.h>
 
 #include "backing/backing.h"
-#include "hugetlb/linux_6_1/gigantic.h"
 #include "core/hooks.h"
 #include "flush/hypercall.h"
-#include "core/support.h"
+#include "hugetlb/batching.h"
 
 struct compact_control;
 
@@ -73,7 +72,7 @@ DEFINE_HOOK(void, clear_huge_page, (struct page * page, unsigned long address, u
 	call_original(clear_huge_page)(page, address, pages);
 }
 
-static struct hook hooks[] = { HOOK(isolate_freepages_range), HOOK(clear_huge_page) };
+static const struct hook hooks[] = { HOOK(isolate_freepages_range), HOOK(clear_huge_page), {} };
 #else
 DEFINE_HOOK(void, folio_zero_user, (struct folio * folio, unsigned long address), (folio, address))
 {
@@ -81,15 +80,15 @@ DEFINE_HOOK(void, folio_zero_user, (struct folio * folio, unsigned long address)
 	call_original(folio_zero_user)(folio, address);
 }
 
-static struct hook hooks[] = { HOOK(isolate_freepages_range), HOOK(folio_zero_user) };
+static const struct hook hooks[] = { HOOK(isolate_freepages_range), HOOK(folio_zero_user), {} };
 #endif
 
 int populate_start(struct reason *why)
 {
 	int error = hypercall_require(PVFLUSH_FEATURE_POPULATE, "populate", why);
 
-	error = error ?: support_check_hugetlb(why);
-	error = error ?: hooks_install(hooks, ARRAY_SIZE(hooks), &installed, why);
+	error = error ?: batching_bind(why);
+	error = error ?: hooks_install(HOOK_TABLES(hooks), &installed, why);
 	WRITE_ONCE(enabled, !error);
 	return error;
 }

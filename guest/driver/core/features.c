@@ -1,48 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/moduleparam.h>
 #include <linux/mutex.h>
 #include <linux/printk.h>
 #include <linux/spinlock.h>
+#include <linux/sysfs.h>
 
-#include "backing/backing.h"
 #include "core/features.h"
-#include "flush/flush.h"
-#include "hugetlb/linux_6_1/gigantic.h"
-#include "hugetlb/hvo.h"
-
-struct feature {
-	const char *name;
-	/* The switches that must all be on, a bit each. */
-	unsigned long follows;
-	/* A start that fails leaves nothing behind, and may be tried again. */
-	int (*start)(struct reason *why);
-	void (*stop)(void);
-};
+#include "core/support.h"
 
 struct feature_state {
 	bool on;
 	struct reason why;
 };
 
-static const struct feature features[FEATURE_COUNT] = {
-	[FEATURE_FLUSH] = { "flush", BIT(SWITCH_HYPERCALL), flush_start, flush_stop },
-	[FEATURE_HVO] = { "hvo", BIT(SWITCH_BATCH), hvo_start, hvo_stop },
-	[FEATURE_GIGANTIC] = { "gigantic", BIT(SWITCH_BATCH), gigantic_start, gigantic_stop },
-	[FEATURE_POPULATE] = { "populate", BIT(SWITCH_HYPERCALL), populate_start, populate_stop },
+static const struct {
+	const char *name;
+	/* The switches that must all be on, a bit each. */
+	unsigned long follows;
+} features[FEATURE_COUNT] = {
+	[FEATURE_FLUSH] = { "flush", BIT(SWITCH_HYPERCALL) },
+	[FEATURE_HVO] = { "hvo", BIT(SWITCH_BATCH) },
+	[FEATURE_GIGANTIC] = { "gigantic", BIT(SWITCH_BATCH) },
+	[FEATURE_POPULATE] = { "populate", BIT(SWITCH_HYPERCALL) },
 	[FEATURE_DISCARD] = { "discard",
-			      BIT(SWITCH_HYPERCALL) | BIT(SWITCH_BATCH) | BIT(SWITCH_DISCARD),
-			      discard_start, discard_stop },
+			      BIT(SWITCH_HYPERCALL) | BIT(SWITCH_BATCH) | BIT(SWITCH_DISCARD) },
+	[FEATURE_ENABLE_HVO] = { "enable_hvo", BIT(SWITCH_BATCH) | BIT(SWITCH_ENABLE_HVO) },
 };
 
 static const char *const switch_names[SWITCH_COUNT] = {
 	[SWITCH_HYPERCALL] = "hypercall",
 	[SWITCH_BATCH] = "batch",
 	[SWITCH_DISCARD] = "discard",
+	[SWITCH_ENABLE_HVO] = "enable_hvo",
 };
+
+static const struct feature_ops *ops;
 
 /* Covers everything below, and so runs one start or stop at a time. */
 static DEFINE_MUTEX(features_lock);
 static struct feature_state states[FEATURE_COUNT];
-static bool switches[SWITCH_COUNT] = { [0 ... SWITCH_COUNT - 1] = true };
+static bool switches[SWITCH_COUNT] = {
+	[SWITCH_HYPERCALL] = true,
+	[SWITCH_BATCH] = true,
+	[SWITCH_DISCARD] = true,
+};
 static bool loaded;
 
 /* The name of a switch that keeps the feature off, or NULL. */
@@ -64,7 +65,7 @@ static void stop_feature(int id)
 	struct feature_state *state = &states[id];
 
 	if (state->on)
-		features[id].stop();
+		ops[id].stop();
 	state->on = false;
 	if (loaded)
 		snprintf(state->why.text, sizeof(state->why.text), "the %s parameter is 0",
@@ -76,7 +77,10 @@ static void start_feature(int id)
 	struct feature_state *state = &states[id];
 	struct reason why;
 
-	state->on = !features[id].start(&why);
+	if (ops[id].start)
+		state->on = !ops[id].start(&why);
+	else
+		support_check_hugetlb(&why);
 	if (state->on || !strcmp(why.text, state->why.text))
 		return;
 
@@ -111,8 +115,12 @@ static void set_and_follow(bool *setting, bool value)
 	mutex_unlock(&features_lock);
 }
 
-void features_init(void)
+void features_init(const struct feature_ops all_ops[FEATURE_COUNT])
 {
+	ops = all_ops;
+	for (int id = 0; id < FEATURE_COUNT; id++)
+		if (ops[id].init)
+			ops[id].init();
 	set_and_follow(&loaded, true);
 }
 
@@ -121,9 +129,11 @@ void features_exit(void)
 	set_and_follow(&loaded, false);
 }
 
-void features_set_switch(enum feature_switch which, bool on)
+void features_drain(void)
 {
-	set_and_follow(&switches[which], on);
+	for (int id = 0; id < FEATURE_COUNT; id++)
+		if (ops[id].drain)
+			ops[id].drain();
 }
 
 bool features_get_switch(enum feature_switch which)
@@ -146,3 +156,36 @@ bool feature_is_on(enum feature_id id, struct reason *why)
 	spin_unlock(&shown_lock);
 	return on;
 }
+
+/* Returns once the features follow the switch. Before features_init() it only takes note. */
+static int set_switch(const char *text, const struct kernel_param *param)
+{
+	bool on = true;
+
+	/* A bare name on the command line means 1. */
+	if (text && kstrtobool(text, &on))
+		return -EINVAL;
+
+	set_and_follow(param->arg, on);
+	return 0;
+}
+
+static int get_switch(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%d\n", READ_ONCE(*(const bool *)param->arg));
+}
+
+static const struct kernel_param_ops switch_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = set_switch,
+	.get = get_switch,
+};
+
+module_param_cb(hypercall, &switch_ops, &switches[SWITCH_HYPERCALL], 0644);
+MODULE_PARM_DESC(hypercall, "Use the pvflush hypercall where the VMM serves it (default 1)");
+module_param_cb(batch, &switch_ops, &switches[SWITCH_BATCH], 0644);
+MODULE_PARM_DESC(batch, "Batch HugeTLB vmemmap work (default 1)");
+module_param_cb(discard, &switch_ops, &switches[SWITCH_DISCARD], 0644);
+MODULE_PARM_DESC(discard, "Give freed huge pages back to a host that asks for them (default 1)");
+module_param_cb(enable_hvo, &switch_ops, &switches[SWITCH_ENABLE_HVO], 0644);
+MODULE_PARM_DESC(enable_hvo, "Turn HVO on while it is batched, and off when that ends (default 0)");

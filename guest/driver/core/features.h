@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The parts of the driver that can be on or off. Each follows switches, and one that the
- * kernel or the VMM cannot support stays off and keeps the reason.
+ * The parts of the driver that can be on or off. Each follows switches, which are module
+ * parameters. One that the kernel or the VMM cannot support stays off, and keeps the reason.
  */
 #ifndef PVFLUSH_FEATURES_H
 #define PVFLUSH_FEATURES_H
@@ -12,6 +12,7 @@ enum feature_switch {
 	SWITCH_HYPERCALL,
 	SWITCH_BATCH,
 	SWITCH_DISCARD,
+	SWITCH_ENABLE_HVO,
 	SWITCH_COUNT
 };
 
@@ -22,16 +23,27 @@ enum feature_id {
 	FEATURE_GIGANTIC,
 	FEATURE_POPULATE,
 	FEATURE_DISCARD,
+	FEATURE_ENABLE_HVO,
 	FEATURE_COUNT
 };
 
-void features_init(void);
+/* All NULL for a feature that needs hugetlb code, in a build that has none. */
+struct feature_ops {
+	/* A start that fails leaves nothing behind, and may be tried again. */
+	int (*start)(struct reason *why);
+	void (*stop)(void);
+	/* Optional, and called whether the feature is on or not: at load, and by features_drain(). */
+	void (*init)(void);
+	void (*drain)(void);
+};
+
+void features_init(const struct feature_ops ops[FEATURE_COUNT]);
 void features_exit(void);
 
-/* Returns once the features follow the switch. Before features_init() it only takes note. */
-void features_set_switch(enum feature_switch which, bool on);
-bool features_get_switch(enum feature_switch which);
+/* Waits for deferred work. */
+void features_drain(void);
 
+bool features_get_switch(enum feature_switch which);
 const char *feature_name(enum feature_id id);
 
 /* Fills in @why if the feature is off. */

@@ -4,19 +4,23 @@
 #include <linux/rcupdate.h>
 #include <linux/slab.h>
 #include <linux/srcu.h>
-#include <linux/version.h>
 
 #include "core/hooks.h"
 #include "core/kernel_types.h"
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#ifndef ftrace_regs_set_instruction_pointer
 #define ftrace_regs_set_instruction_pointer ftrace_instruction_pointer_set
 #endif
 
+#define MAX_HOOKS 16
+
 struct hook_set {
 	struct ftrace_ops ops;
-	const struct hook *hooks;
 	size_t count;
+	struct {
+		unsigned long site;
+		unsigned long entry;
+	} hooks[MAX_HOOKS];
 };
 
 DEFINE_KERNEL_CALL(unsigned long, ftrace_location, (unsigned long address));
@@ -39,49 +43,35 @@ static void notrace redirect(unsigned long site, unsigned long caller, struct ft
 {
 	const struct hook_set *set = container_of(ops, struct hook_set, ops);
 
-	for (const struct hook *hook = set->hooks; hook < set->hooks + set->count; hook++) {
-		if (hook->site == site) {
-			ftrace_regs_set_instruction_pointer(regs, (unsigned long)hook->entry);
+	for (size_t i = 0; i < set->count; i++) {
+		if (set->hooks[i].site == site) {
+			ftrace_regs_set_instruction_pointer(regs, set->hooks[i].entry);
 			return;
 		}
 	}
 }
 
-static int find_site(struct hook *hook, struct reason *why)
+static int add_hook(struct hook_set *set, const struct hook *hook, struct reason *why)
 {
-	static const struct symbol locate = KERNEL_FUNCTION(ftrace_location);
 	const char *name = hook->original.name;
-	unsigned long address;
-	int error;
+	unsigned long address, site;
+	int error = symbol_find(name, &address, why) ?:
+			    kernel_types_check_function(name, hook->original.prototype, why);
 
-	if (hook->site)
-		return 0;
-
-	error = symbols_bind(&locate, 1, why) ?: symbol_find(name, &address, why);
-	error = error ?: kernel_types_check_function(name, hook->original.prototype, why);
 	if (error)
 		return error;
+	if (WARN_ON_ONCE(set->count == MAX_HOOKS))
+		return refuse(why, -ENOSPC, "a set has more than %d hooks", MAX_HOOKS);
 
-	hook->site = kernel_call(ftrace_location)(address);
-	if (!hook->site)
-		return refuse(why, -ENOENT, "ftrace cannot hook %s", name);
+	site = kernel_call(ftrace_location)(address);
+	error = site ? ftrace_set_filter_ip(&set->ops, site, 0, 0) : -ENOENT;
+	if (error)
+		return refuse(why, error, "ftrace cannot hook %s (error %d)", name, error);
 
 	/* Entering behind the ftrace call runs the original without coming back to the wrapper. */
-	symbol_set_target(&hook->original, hook->site + MCOUNT_INSN_SIZE);
-	return 0;
-}
-
-static int add_hook(struct hook_set *set, struct hook *hook, struct reason *why)
-{
-	int error = find_site(hook, why);
-
-	if (error)
-		return error;
-
-	error = ftrace_set_filter_ip(&set->ops, hook->site, 0, 0);
-	if (error)
-		return refuse(why, error, "ftrace cannot hook %s (error %d)", hook->original.name,
-			      error);
+	symbol_set_target(&hook->original, site + MCOUNT_INSN_SIZE);
+	set->hooks[set->count].site = site;
+	set->hooks[set->count++].entry = (unsigned long)hook->entry;
 	return 0;
 }
 
@@ -104,24 +94,28 @@ static void free_set(struct hook_set *set)
 	kfree(set);
 }
 
-int hooks_install(struct hook *hooks, size_t count, struct hook_set **installed, struct reason *why)
+int hooks_install(const struct hook *const *tables, struct hook_set **installed, struct reason *why)
 {
-	struct hook_set *set = kzalloc(sizeof(*set), GFP_KERNEL);
-	int error = 0;
+	static const struct symbol locate = KERNEL_FUNCTION(ftrace_location);
+	struct hook_set *set;
+	int error = symbols_bind(&locate, 1, why);
 
+	if (error)
+		return error;
+
+	set = kzalloc(sizeof(*set), GFP_KERNEL);
 	if (!set)
 		return refuse(why, -ENOMEM, "out of memory");
 
-	set->hooks = hooks;
-	set->count = count;
 	set->ops.func = redirect;
 	/* PERMANENT: kernel.ftrace_enabled=0 must not take hooks away in the middle of a batch. */
 	set->ops.flags = FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT;
 	if (!IS_ENABLED(CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS))
 		set->ops.flags |= FTRACE_OPS_FL_SAVE_REGS;
 
-	for (size_t i = 0; i < count && !error; i++)
-		error = add_hook(set, &hooks[i], why);
+	for (; *tables; tables++)
+		for (const struct hook *hook = *tables; hook->entry && !error; hook++)
+			error = add_hook(set, hook, why);
 	error = error ?: register_set(set, why);
 	if (error) {
 		free_set(set);
@@ -161,4 +155,6 @@ void hooks_wait_until_unused(void)
 	synchronize_rcu_tasks();
 	synchronize_srcu(&wrappers);
 	synchronize_rcu_tasks();
+	/* Tasks RCU ignores idle tasks, whose interrupts can free a huge page. */
+	synchronize_rcu();
 }

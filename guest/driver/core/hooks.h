@@ -8,7 +8,6 @@
 struct hook {
 	struct symbol original;
 	void *entry;
-	unsigned long site;
 };
 
 /* Hooks that are installed and removed together. A function can have only one hook. */
@@ -31,19 +30,22 @@ struct hook_set;
 
 #define call_original(name) kernel_call(original_##name)
 
-/* Rows for hooks_install(). */
-#define HOOK(name) HOOK_AS(name, #name)
-#define HOOK_AS(name, symbol_name)                                            \
-	{                                                                     \
-		.original = KERNEL_FUNCTION_AS(original_##name, symbol_name), \
-		.entry = name##_entry                                         \
+/* A row for hooks_install(). */
+#define HOOK(name)                                                                            \
+	{                                                                                     \
+		.original = KERNEL_FUNCTION_AS(original_##name, #name), .entry = name##_entry \
 	}
 
 int hook_enter(void);
 void hook_leave(const int *ticket);
 
-/* Installs all of @hooks or none. They must stay in memory until the module is gone. */
-int hooks_install(struct hook *hooks, size_t count, struct hook_set **set, struct reason *why);
+/*
+ * Installs the hooks of all @tables, or none. Each table ends with an empty row, and the list of
+ * tables with NULL.
+ */
+int hooks_install(const struct hook *const *tables, struct hook_set **set, struct reason *why);
+
+#define HOOK_TABLES(...) ((const struct hook *const[]){ __VA_ARGS__, NULL })
 
 /* Later calls go to the originals. Wrappers may still be running. */
 void hooks_remove(struct hook_set *set);

@@ -2,43 +2,39 @@
 #include <linux/btf.h>
 #include <linux/ctype.h>
 #include <linux/err.h>
+#include <linux/static_call.h>
 #include <linux/string.h>
 
 #include "core/kernel_types.h"
-#include "core/symbols.h"
 
 #define NOT_FOUND LONG_MIN
 
-DEFINE_KERNEL_CALL(struct btf *, bpf_get_btf_vmlinux, (void));
-DEFINE_KERNEL_CALL(s32, btf_find_by_name_kind, (const struct btf *btf, const char *name, u8 kind));
-DEFINE_KERNEL_CALL(const char *, btf_name_by_offset, (const struct btf *btf, u32 offset));
+/* Static calls, for the reason in symbols.h. */
+typedef struct btf *get_btf_prototype(void);
+DEFINE_STATIC_CALL_NULL(pvflush_get_btf, get_btf_prototype);
+typedef s32 find_type_prototype(const struct btf *btf, const char *name, u8 kind);
+DEFINE_STATIC_CALL_NULL(pvflush_find_type, find_type_prototype);
+typedef const char *name_at_prototype(const struct btf *btf, u32 offset);
+DEFINE_STATIC_CALL_NULL(pvflush_name_at, name_at_prototype);
 
 /* Stays NULL in a kernel without BTF. The kernel never frees it. */
 static const struct btf *kernel_btf;
 
-static int open_btf(struct reason *why)
+int kernel_types_open(unsigned long get_btf, unsigned long find_type, unsigned long name_at,
+		      struct reason *why)
 {
-	static const struct symbol functions[] = {
-		KERNEL_FUNCTION(bpf_get_btf_vmlinux),
-		KERNEL_FUNCTION(btf_find_by_name_kind),
-		KERNEL_FUNCTION(btf_name_by_offset),
-	};
 	const struct btf *btf;
 
-	if (kernel_btf || !IS_ENABLED(CONFIG_DEBUG_INFO_BTF))
+	if (!IS_ENABLED(CONFIG_DEBUG_INFO_BTF))
 		return 0;
+	if (!get_btf || !find_type || !name_at)
+		return refuse(why, -ENOENT, "the kernel lacks a function that reads BTF");
 
-	/* Not by symbols_bind(), which would come back here for their prototypes. */
-	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
-		unsigned long address;
-		int error = symbol_find(functions[i].name, &address, why);
+	static_call_update(pvflush_get_btf, (void *)get_btf);
+	static_call_update(pvflush_find_type, (void *)find_type);
+	static_call_update(pvflush_name_at, (void *)name_at);
 
-		if (error)
-			return error;
-		symbol_set_target(&functions[i], address);
-	}
-
-	btf = kernel_call(bpf_get_btf_vmlinux)();
+	btf = static_call(pvflush_get_btf)();
 	if (IS_ERR_OR_NULL(btf))
 		return refuse(why, -EINVAL, "the kernel cannot read its own BTF");
 	kernel_btf = btf;
@@ -52,12 +48,12 @@ static const struct btf_type *type_at(u32 id)
 
 static const char *name_at(u32 offset)
 {
-	return kernel_call(btf_name_by_offset)(kernel_btf, offset);
+	return static_call(pvflush_name_at)(kernel_btf, offset);
 }
 
 static const struct btf_type *find_type(const char *name, u8 kind)
 {
-	s32 id = kernel_call(btf_find_by_name_kind)(kernel_btf, name, kind);
+	s32 id = static_call(pvflush_find_type)(kernel_btf, name, kind);
 
 	return id < 0 ? NULL : type_at(id);
 }
@@ -165,11 +161,10 @@ static bool is_same_prototype(const char *text, const struct btf_type *prototype
 int kernel_types_check_function(const char *symbol, const char *prototype, struct reason *why)
 {
 	const struct btf_type *function;
-	int error = open_btf(why);
 
 	/* BTF leaves out the compiler's clones, such as NAME.part.0. Only tests can check those. */
-	if (error || !kernel_btf || strchr(symbol, '.'))
-		return error;
+	if (!kernel_btf || strchr(symbol, '.'))
+		return 0;
 
 	function = find_type(symbol, BTF_KIND_FUNC);
 	if (!function)
@@ -227,14 +222,14 @@ static long measure(const struct layout *layout)
 			 offset_of_member(type, layout->member);
 }
 
-int kernel_types_check_layouts(const struct layout *layouts, size_t count, struct reason *why)
+int kernel_types_check_layouts(const struct layout *layouts, struct reason *why)
 {
-	int error = open_btf(why);
+	if (WARN_ON_ONCE(!kernel_btf && IS_ENABLED(CONFIG_DEBUG_INFO_BTF)))
+		return refuse(why, -EINVAL, "the kernel's BTF has not been read");
+	if (!kernel_btf)
+		return 0;
 
-	if (error || !kernel_btf)
-		return error;
-
-	for (const struct layout *layout = layouts; layout < layouts + count; layout++)
+	for (const struct layout *layout = layouts; layout->type; layout++)
 		if (measure(layout) != layout->value)
 			return refuse(why, -EINVAL, "the kernel's layout of %s differs in %s",
 				      layout->type, layout->member);

@@ -4,7 +4,7 @@
  * a function that is not exported, or a structure that only such functions take.
  *
  * A kernel without BTF passes. It is never a checked one, so its hugetlb hooks depend on
- * qualification or force. As with symbols.h, only a feature's start may call these.
+ * qualification or force. The checks need an earlier symbol_find() that has succeeded.
  */
 #ifndef PVFLUSH_KERNEL_TYPES_H
 #define PVFLUSH_KERNEL_TYPES_H
@@ -25,12 +25,26 @@ struct layout {
 	long value;
 };
 
+#define LAYOUT_ROW(...)     \
+	{                   \
+		__VA_ARGS__ \
+	}
+#define SIZE_OF(type) LAYOUT_ROW(LAYOUT_SIZE, #type, "size", sizeof(struct type))
+#define OFFSET_OF(type, member) \
+	LAYOUT_ROW(LAYOUT_OFFSET, #type, #member, offsetof(struct type, member))
+#define VALUE_OF(type, member) LAYOUT_ROW(LAYOUT_VALUE, #type, #member, member)
+
+/* For symbols.c, with the addresses of the kernel's three functions that read BTF. */
+int kernel_types_open(unsigned long get_btf, unsigned long find_type, unsigned long name_at,
+		      struct reason *why);
+
 /*
  * @prototype reads "TYPE (TYPE NAME, ...)", in the kernel's own types, without pointers to
  * functions or arrays. Names and const are ignored.
  */
 int kernel_types_check_function(const char *symbol, const char *prototype, struct reason *why);
 
-int kernel_types_check_layouts(const struct layout *layouts, size_t count, struct reason *why);
+/* @layouts ends with an empty row. */
+int kernel_types_check_layouts(const struct layout *layouts, struct reason *why);
 
 #endif

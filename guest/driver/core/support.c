@@ -14,13 +14,9 @@
 #define UTS_VERSION "an unknown build"
 #endif
 
-#include "hugetlb/layouts.h"
 #include "core/support.h"
 
-#define IS_SERIES(major, minor) \
-	(LINUX_VERSION_MAJOR == (major) && LINUX_VERSION_PATCHLEVEL == (minor))
-
-/* From Kbuild. With these, modinfo tells before a reboot whether the hooks will be on. */
+/* Kbuild sets these. modinfo then tells, before a reboot, whether the hugetlb hooks will start. */
 MODULE_INFO(kernel_id, PVFLUSH_KERNEL_ID);
 MODULE_INFO(kernel_status, PVFLUSH_KERNEL_STATUS);
 
@@ -30,7 +26,7 @@ MODULE_PARM_DESC(force, "Hook hugetlb on an unchecked kernel, at the risk of cor
 
 static bool qualified;
 
-/* Ids of other kernels are no error, so that modprobe.d can hold a line for each. */
+/* modprobe.d may list the ids of several kernels, so one that is not ours is no error. */
 static int add_qualified(const char *id, const struct kernel_param *param)
 {
 	if (*id && !strcmp(id, PVFLUSH_KERNEL_ID))
@@ -50,13 +46,14 @@ MODULE_PARM_DESC(qualified, "The id of a kernel that passed \"pvflush qualify\";
 
 int support_check_kernel(struct reason *why)
 {
-	/* Such a guest does not trust its host to flush, and cannot show it a batch. */
+	/* Its host is not trusted to flush, and cannot read a batch in its encrypted memory. */
 	if (cc_platform_has(CC_ATTR_GUEST_MEM_ENCRYPT))
 		return refuse(why, -EOPNOTSUPP, "this is a confidential guest (SEV or TDX)");
 
-	if (!IS_SERIES(6, 1) && !IS_SERIES(6, 12))
-		return refuse(why, -EOPNOTSUPP, "Linux %d.%d is not supported, only 6.1 and 6.12",
-			      LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL);
+	/* Where no one has read the series' source, only BTF can vouch for a prototype. */
+	if (!IS_ENABLED(CONFIG_DEBUG_INFO_BTF) && !IS_ENABLED(PVFLUSH_HUGETLB))
+		return refuse(why, -EOPNOTSUPP,
+			      "the kernel is built without CONFIG_DEBUG_INFO_BTF");
 	return 0;
 }
 
@@ -65,8 +62,9 @@ static int check_release(struct reason *why)
 	const struct new_utsname *running = init_utsname();
 
 	/*
-	 * What the build found out holds for one kernel. Another can load the module all the same:
-	 * with MODVERSIONS the release is not compared, and Debian may reuse it for an update.
+	 * The build judged the kernel whose headers it had, and another kernel may be running.
+	 * The loader lets that pass: with MODVERSIONS it does not compare the release, and Debian
+	 * may ship an update under the same release.
 	 */
 	if (strcmp(running->release, UTS_RELEASE) != 0 ||
 	    strcmp(running->version, UTS_VERSION) != 0)
@@ -83,16 +81,13 @@ static int check_release(struct reason *why)
 
 int support_check_hugetlb(struct reason *why)
 {
-	int error = support_check_kernel(why);
-
-	if (error)
-		return error;
-
 	if (!IS_ENABLED(CONFIG_HUGETLB_PAGE_OPTIMIZE_VMEMMAP) ||
 	    !is_power_of_2(sizeof(struct page)))
 		return refuse(why, -EOPNOTSUPP, "the kernel is built without HVO");
+	if (!IS_ENABLED(PVFLUSH_HUGETLB))
+		return refuse(why, -EOPNOTSUPP, "the driver has no hugetlb hooks for Linux %d.%d",
+			      LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL);
 
-	/* Force takes a risk. A layout that differs is a certainty, so it does not pass that. */
-	error = force ? 0 : check_release(why);
-	return error ?: layouts_check(why);
+	/* force=1 waives only this check. Prototypes and layouts must match even then. */
+	return support_check_kernel(why) ?: force ? 0 : check_release(why);
 }

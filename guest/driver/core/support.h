@@ -11,7 +11,10 @@
 /* For any hook or hypercall. */
 int support_check_kernel(struct reason *why);
 
-/* For the hugetlb hooks, which also rely on what the functions of a point release do. */
+/*
+ * For the hugetlb hooks, which also rely on what the kernel's functions do. So the kernel must be
+ * a checked one, or qualified. Always fails in a build without hugetlb code.
+ */
 int support_check_hugetlb(struct reason *why);
 
 #endif

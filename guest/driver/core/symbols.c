@@ -14,31 +14,34 @@ void symbol_set_target(const struct symbol *function, unsigned long address)
 }
 
 /* kallsyms_lookup_name() is not exported either, but registering a kprobe resolves a name. */
-static int bind_lookup(struct reason *why)
+static int symbols_init(struct reason *why)
 {
 	static const struct symbol lookup = KERNEL_FUNCTION(kallsyms_lookup_name);
 	struct kprobe probe = { .symbol_name = lookup.name, .flags = KPROBE_FLAG_DISABLED };
-	int error;
 
-	if (lookup.key->func)
-		return 0;
+	if (!lookup.key->func) {
+		int error = register_kprobe(&probe);
 
-	error = register_kprobe(&probe);
-	if (error)
-		return refuse(why, error, "a kprobe cannot find %s (error %d)", lookup.name, error);
-
-	symbol_set_target(&lookup, (unsigned long)probe.addr);
-	unregister_kprobe(&probe);
-	return 0;
+		if (error)
+			return refuse(why, error, "a kprobe cannot find %s (error %d)", lookup.name,
+				      error);
+		symbol_set_target(&lookup, (unsigned long)probe.addr);
+		unregister_kprobe(&probe);
+	}
+	return kernel_types_open(kernel_call(kallsyms_lookup_name)("bpf_get_btf_vmlinux"),
+				 kernel_call(kallsyms_lookup_name)("btf_find_by_name_kind"),
+				 kernel_call(kallsyms_lookup_name)("btf_name_by_offset"), why);
 }
 
 int symbol_find(const char *name, unsigned long *address, struct reason *why)
 {
-	int error = bind_lookup(why);
+	static bool ready;
+	int error = ready ? 0 : symbols_init(why);
 
 	if (error)
 		return error;
 
+	ready = true;
 	*address = kernel_call(kallsyms_lookup_name)(name);
 	if (!*address)
 		return refuse(why, -ENOENT, "the kernel has no symbol %s", name);

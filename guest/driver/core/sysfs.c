@@ -3,7 +3,6 @@
 #include <linux/sysfs.h>
 
 #include "core/features.h"
-#include "hugetlb/hvo.h"
 #include "core/stats.h"
 #include "core/sysfs.h"
 #include "core/version.h"
@@ -46,7 +45,7 @@ static ssize_t drain_store(struct kobject *kobj, struct kobj_attribute *file, co
 	if (!sysfs_streq(text, "1"))
 		return -EINVAL;
 
-	hvo_drain();
+	features_drain();
 	return (ssize_t)length;
 }
 
@@ -99,7 +98,8 @@ static struct attribute *describe_row(struct row_attribute *files, int row, cons
 	struct row_attribute *attribute = &files[row];
 
 	attribute->row = row;
-	attribute->file = (struct kobj_attribute){ { .name = name, .mode = 0444 }, show };
+	attribute->file =
+		(struct kobj_attribute){ .attr = { .name = name, .mode = 0444 }, .show = show };
 	sysfs_attr_init(&attribute->file.attr);
 	return &attribute->file.attr;
 }

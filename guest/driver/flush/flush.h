@@ -3,18 +3,27 @@
 #ifndef PVFLUSH_FLUSH_H
 #define PVFLUSH_FLUSH_H
 
+#include <linux/mm.h>
+
 #include "core/reason.h"
 
-enum flush_route {
-	ROUTE_AUTO, /* ROUTE_ALL if the VMM says that a lone flush is cheap, else ROUTE_HUGETLB */
-	ROUTE_HUGETLB,
-	ROUTE_ALL,
-};
+#define MAX_VMEMMAP_FLUSHERS 2
 
 int flush_start(struct reason *why);
 void flush_stop(void);
 
-void flush_set_route(enum flush_route route);
-enum flush_route flush_get_route(void);
+/*
+ * Before the first start. Names the functions whose flush_tlb_all() is for the vmemmap.
+ * @need_no_wait promises that nothing after a vmemmap flush relies on the other CPUs having left
+ * their interrupts-off sections. Only code that has been read can be vouched for.
+ */
+void flush_describe_vmemmap(const char *const flushers[MAX_VMEMMAP_FLUSHERS], bool need_no_wait);
+
+/* True if @address lies in the struct page of a frame that has one. */
+static inline bool is_vmemmap_address(unsigned long address)
+{
+	return address >= VMEMMAP_START &&
+	       pfn_valid((address - VMEMMAP_START) / sizeof(struct page));
+}
 
 #endif

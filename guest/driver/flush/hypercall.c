@@ -3,13 +3,19 @@
 #include <linux/gfp.h>
 #include <linux/mm.h>
 #include <linux/percpu.h>
+#include <linux/version.h>
 
 #include <asm/msr.h>
 #include <asm/processor.h>
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
+#include <asm/cpuid/api.h>
+#else
+#define cpuid_base_hypervisor hypervisor_cpuid_base
+#endif
 
-#include "flush/hypercall.h"
 #include "core/stats.h"
 #include "core/support.h"
+#include "flush/hypercall.h"
 
 /* Set once, at load. Without features, why_absent says what is missing. */
 static u32 vmm_features;
@@ -17,6 +23,7 @@ static u32 vmm_msr;
 static struct reason why_absent;
 
 static DEFINE_PER_CPU(struct pvflush_batch *, cpu_batch);
+static struct cpumask __percpu *scratch_mask;
 static int hotplug_state;
 
 static int discover(struct reason *why)
@@ -30,7 +37,7 @@ static int discover(struct reason *why)
 	if (!boot_cpu_has(X86_FEATURE_HYPERVISOR))
 		return refuse(why, -ENODEV, "this machine is not virtual");
 
-	base = hypervisor_cpuid_base(PVFLUSH_CPUID_SIGNATURE, PVFLUSH_CPUID_INFO);
+	base = cpuid_base_hypervisor(PVFLUSH_CPUID_SIGNATURE, PVFLUSH_CPUID_INFO);
 	if (!base)
 		return refuse(why, -ENODEV, "the VMM does not offer the pvflush hypercall");
 
@@ -83,7 +90,7 @@ enum pvflush_status hypercall_submit(struct pvflush_batch *batch)
 	batch->status = PVFLUSH_STATUS_PENDING;
 
 	/* The exit to the VMM orders every earlier store, and the asm is a compiler barrier. */
-	if (native_write_msr_safe(vmm_msr, lower_32_bits(address), upper_32_bits(address))) {
+	if (wrmsr_safe(vmm_msr, lower_32_bits(address), upper_32_bits(address))) {
 		stat_add(STAT_HYPERCALL_FAULT, 1);
 		pr_warn_once("the hypercall faulted\n");
 		return PVFLUSH_STATUS_PENDING;
@@ -95,6 +102,11 @@ enum pvflush_status hypercall_submit(struct pvflush_batch *batch)
 		pr_warn_once("the hypercall failed with status %u\n", status);
 	}
 	return status;
+}
+
+struct cpumask *hypercall_scratch_mask(void)
+{
+	return this_cpu_ptr(scratch_mask);
 }
 
 enum pvflush_status hypercall_reset(void)
@@ -126,6 +138,7 @@ static void free_batches(void)
 
 	for_each_possible_cpu(cpu)
 		free_page((unsigned long)per_cpu(cpu_batch, cpu));
+	free_percpu(scratch_mask);
 }
 
 static int allocate_batches(void)
@@ -139,7 +152,8 @@ static int allocate_batches(void)
 			return -ENOMEM;
 		per_cpu(cpu_batch, cpu) = page_address(page);
 	}
-	return 0;
+	scratch_mask = __alloc_percpu(cpumask_size(), sizeof(long));
+	return scratch_mask ? 0 : -ENOMEM;
 }
 
 int hypercall_init(void)

@@ -3,8 +3,10 @@
 #ifndef PVFLUSH_HYPERCALL_H
 #define PVFLUSH_HYPERCALL_H
 
-#include "shared/abi/batch_builder.h"
+#include <linux/cpumask.h>
+
 #include "core/reason.h"
+#include "shared/abi/batch_builder.h"
 
 /* Fails only for want of resources. A VMM without the hypercall is no error. */
 int hypercall_init(void);
@@ -26,6 +28,9 @@ void hypercall_end(unsigned long irq_flags);
  * The status is PENDING if no VMM served it.
  */
 enum pvflush_status hypercall_submit(struct pvflush_batch *batch);
+
+/* Room on this CPU to choose the CPUs that a batch is to name. */
+struct cpumask *hypercall_scratch_mask(void);
 
 /* Makes the VMM forget what it knows about the vCPUs' TLBs. */
 enum pvflush_status hypercall_reset(void);

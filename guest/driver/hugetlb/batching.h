@@ -1,14 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * What the files of HVO batching share: hvo.c's services, and the interface of the one file
- * that knows the kernel series (linux_6_1.c or linux_6_12.c).
- */
+/* What every file of HVO batching uses: whether it is on, the size of a batch, the way out. */
 #ifndef PVFLUSH_BATCHING_H
 #define PVFLUSH_BATCHING_H
 
 #include <linux/hugetlb.h>
 
-#include "core/hooks.h"
+#include "core/reason.h"
+
+#define GIGANTIC_PAGES (PUD_SIZE >> PAGE_SHIFT)
+
+/* Huge pages of one size that follow each other on a list, which stays the kernel's. */
+struct folio_run {
+	struct hstate *h;
+	struct folio *first;
+	unsigned int count;
+};
+
+/* The body must not free @folio or unlink it. */
+#define for_each_run_folio(folio, run)                                             \
+	for (unsigned int left__ = ((folio) = (run)->first, (run)->count); left__; \
+	     (folio) = --left__ ? list_next_entry(folio, lru) : (folio))
 
 /* Huge pages in one batch: it bounds how long pages are held back, and their vmemmap. */
 static inline unsigned int batch_limit(struct hstate *h)
@@ -16,55 +27,35 @@ static inline unsigned int batch_limit(struct hstate *h)
 	return hstate_is_gigantic(h) ? 8 : 1024;
 }
 
+/* The kernel's hugetlb_lock. */
+extern spinlock_t *pool_lock;
+
+/* Checks that the hugetlb hooks may touch this kernel, and finds what is declared here. */
+int batching_bind(struct reason *why);
+
 /*
  * Whether a wrapper may begin batched work. Once a wrapper has seen true, every hook stays in
- * place and the static key's reference stays held until that wrapper returns.
+ * place, and series_stop() is not called, until that wrapper returns.
  */
 bool hvo_is_batching(void);
+void hvo_set_batching(bool on);
 
-/* The kernel's hugetlb_lock, while batching is on. */
-extern spinlock_t *pool_lock;
+/* For the start of a feature that builds on the hooks. */
+int hvo_require_batching(struct reason *why);
 
 /* The vm.hugetlb_optimize_vmemmap sysctl. */
 bool hvo_is_enabled(void);
+void hvo_set_enabled(bool on);
 
 /*
- * Keeps hugetlb_optimize_vmemmap_key on until batching stops, so that the kernel does not
- * patch its text whenever the count of optimised pages leaves or reaches zero. Sleeps.
+ * While batching is on, every huge page that has left the pool comes here once, optimised or
+ * not, before the page allocator gets it. The driver owns the pages for the length of the call,
+ * and their contents are dead. Tail struct pages may not be writable yet, a page may be poisoned,
+ * and one whose vmemmap cannot be restored goes back to the pool afterwards.
  */
-void hvo_hold_key(void);
+void pool_exit(const struct folio_run *run, bool may_sleep);
 
-struct series {
-	struct hook *hooks;
-	size_t hook_count;
-	/* The HVO functions that call flush_tlb_all(). */
-	const char *flush_callers[2];
-};
-
-extern const struct series series;
-
-/* Finds the symbols that the series needs, other than those that it hooks. */
-int series_bind(struct reason *why);
-
-/* The kernel's allocation of one surplus page, with its limits and its accounting. */
-struct folio *series_alloc_surplus(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes);
-
-/* Optimises a list of new pages, which no one else can reach yet. */
-void series_optimize(struct hstate *h, struct list_head *folios);
-
-/* Hands a new page to the pool, which frees it if its node has a surplus. */
-void series_publish(struct folio *folio);
-
-/* Frees a list of at most batch_limit() pages that have left the pool, and abandons the list. */
-void series_free(struct hstate *h, struct list_head *folios);
-
-/* Frees a page of vmemmap that came from the boot allocator, and that no TLB can reach. */
-void series_free_boot_vmemmap(struct page *page);
-
-/* Records that the vmemmap has @pages more from the page allocator, or fewer. */
-void series_count_vmemmap(long pages);
-
-/* Finishes whatever the series has put off. */
-void series_drain(void);
+/* Has pool_exit() call @watcher, or no one for NULL. Calls in progress are not waited for. */
+void pool_exit_watch(typeof(pool_exit) *watcher);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "hugetlb/batching.h"
 #include "hugetlb/free_worker.h"
+#include "hugetlb/series.h"
 
 #define LINGER_US     100
 #define LINGER_ROUNDS 8
@@ -65,9 +66,14 @@ static struct llist_node *free_batch(struct llist_node *chain)
 	return chain;
 }
 
-void free_worker_run(void)
+DEFINE_HOOK(void, free_hpage_workfn, (struct work_struct * item), (item))
 {
 	struct llist_node *chain;
+
+	if (!hvo_is_batching()) {
+		call_original(free_hpage_workfn)(item);
+		return;
+	}
 
 	linger();
 	chain = llist_del_all(waiting);
@@ -76,6 +82,8 @@ void free_worker_run(void)
 		cond_resched();
 	}
 }
+
+const struct hook free_worker_hooks[] = { HOOK(free_hpage_workfn), {} };
 
 void free_worker_flush(void)
 {

@@ -6,12 +6,11 @@
 #ifndef PVFLUSH_FREE_WORKER_H
 #define PVFLUSH_FREE_WORKER_H
 
-#include "core/reason.h"
+#include "core/hooks.h"
+
+extern const struct hook free_worker_hooks[];
 
 int free_worker_bind(struct reason *why);
-
-/* In place of the work item's function. */
-void free_worker_run(void);
 
 /* Waits for the work item, whichever function it runs. */
 void free_worker_flush(void);

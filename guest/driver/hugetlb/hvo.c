@@ -1,113 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Turns batching on and off, and holds the static key. */
-#include <linux/jump_label.h>
-#include <linux/mutex.h>
-
+#include "core/support.h"
 #include "hugetlb/batching.h"
 #include "hugetlb/free_worker.h"
 #include "hugetlb/hvo.h"
-#include "hugetlb/vmemmap.h"
+#include "hugetlb/series.h"
+#include "hugetlb/surplus.h"
 
-spinlock_t *pool_lock;
-
-static const bool *sysctl_enabled;
 static struct hook_set *installed;
-static bool batching;
 
-static DEFINE_MUTEX(key_lock);
-static bool key_held;
-
-static struct code_range flush_callers[ARRAY_SIZE(series.flush_callers)];
-
-bool hvo_is_batching(void)
-{
-	/* Pairs with hvo_start(): a wrapper that sees true finds every hook in place. */
-	return smp_load_acquire(&batching);
-}
-
-bool hvo_is_enabled(void)
-{
-	return READ_ONCE(*sysctl_enabled);
-}
-
-void hvo_hold_key(void)
-{
-	/* Pairs with the release below: a task that sees true finds the text patched. */
-	if (smp_load_acquire(&key_held))
-		return;
-
-	mutex_lock(&key_lock);
-	if (!key_held) {
-		static_branch_inc(&hugetlb_optimize_vmemmap_key);
-		smp_store_release(&key_held, true);
-	}
-	mutex_unlock(&key_lock);
-}
-
+/* What is needed even with batch=0. If any of it fails, hvo_start() gives the reason. */
 void hvo_init(void)
 {
 	struct reason ignored;
 
-	/* For hvo_drain(). If this fails, hvo_start() fails too, and gives the reason. */
-	if (!support_check_kernel(&ignored))
-		free_worker_bind(&ignored);
+	if (support_check_kernel(&ignored))
+		return;
+
+	free_worker_bind(&ignored);
+	/* After its flushes HVO frees only vmemmap pages, which no CPU reaches but by its TLB. */
+	flush_describe_vmemmap(series.flushers, !support_check_hugetlb(&ignored));
 }
 
 int hvo_start(struct reason *why)
 {
-	static const struct symbol variables[] = {
-		KERNEL_VARIABLE("hugetlb_lock", pool_lock),
-		KERNEL_VARIABLE("vmemmap_optimize_enabled", sysctl_enabled),
-	};
-	int error = support_check_hugetlb(why);
+	int error = batching_bind(why) ?: free_worker_bind(why) ?: series_bind(why);
 
-	error = error ?: symbols_bind(variables, ARRAY_SIZE(variables), why);
-	error = error ?: free_worker_bind(why);
-	error = error ?: vmemmap_bind(why);
-	error = error ?: series_bind(why);
-	error = error ?: hooks_install(series.hooks, series.hook_count, &installed, why);
 	if (error)
 		return error;
 
-	smp_store_release(&batching, true);
+	surplus_bind();
+	error = hooks_install(series.hooks, &installed, why);
+	if (error)
+		return error;
+
+	series_start();
+	hvo_set_batching(true);
 	return 0;
 }
 
 void hvo_stop(void)
 {
 	/* Work that has begun needs the inner hooks to its end, so they go only after the wait. */
-	WRITE_ONCE(batching, false);
+	hvo_set_batching(false);
 	hooks_wait_for_wrappers();
 	hooks_remove(installed);
-	series_drain();
-
-	/* No wrapper can take the reference any more, so this needs no lock. */
-	if (key_held)
-		static_branch_dec(&hugetlb_optimize_vmemmap_key);
-	key_held = false;
+	series_stop();
 }
 
 void hvo_drain(void)
 {
 	free_worker_flush();
-	series_drain();
 }
 
-void hvo_find_flush_callers(void)
+int hvo_enable(struct reason *why)
 {
-	struct reason ignored;
+	int error = hvo_require_batching(why);
 
-	/* The flushes of a function that is not found go on using IPIs. */
-	for (size_t i = 0; i < ARRAY_SIZE(flush_callers); i++)
-		if (series.flush_callers[i])
-			symbol_find_code(series.flush_callers[i], &flush_callers[i], &ignored);
+	if (!error)
+		hvo_set_enabled(true);
+	return error;
 }
 
-bool hvo_is_flush_caller(unsigned long return_address)
+void hvo_disable(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(flush_callers); i++)
-		if (return_address > flush_callers[i].start &&
-		    return_address < flush_callers[i].end)
-			return true;
-	return false;
+	hvo_set_enabled(false);
+}
+
+/* What a series may leave out. */
+
+void __weak series_start(void)
+{
+}
+
+void __weak series_stop(void)
+{
+}
+
+void __weak series_prepare(void)
+{
+}
+
+int __weak gigantic_start(struct reason *why)
+{
+	return refuse(why, -EOPNOTSUPP, "this kernel frees 1 GiB pages whole by itself");
+}
+
+void __weak gigantic_stop(void)
+{
 }

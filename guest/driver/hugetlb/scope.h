@@ -22,7 +22,7 @@ struct scope {
 	struct hstate *h;
 	/* While set, the kernel's optimisation of a new page is left out, for a batch to do. */
 	bool collecting;
-	/* On 6.1, how many of the next pages that the kernel frees have been dealt with. */
+	/* Where the kernel frees a list page by page, how many of the next pages that the kernel frees have been dealt with. */
 	unsigned int prepared;
 
 	struct task_struct *task;

@@ -7,18 +7,13 @@
 #ifndef PVFLUSH_SURPLUS_H
 #define PVFLUSH_SURPLUS_H
 
+#include "core/hooks.h"
 #include "hugetlb/scope.h"
 
-struct reservation {
-	struct scope scope;
-	long pages;
-	long handed_out;
-	struct list_head ready;
-};
+extern struct hook surplus_hooks[];
 
-/* Around the kernel's change of the pool's reservations by @pages, which may be negative. */
-void reservation_begin(struct reservation *reservation, struct hstate *h, long pages);
-void reservation_end(struct reservation *reservation);
+/* Completes surplus_hooks. */
+void surplus_bind(void);
 
 /* In place of the kernel's allocation of a surplus page, inside a reservation or not. */
 struct folio *surplus_alloc(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes);

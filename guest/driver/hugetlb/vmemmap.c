@@ -1,11 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "hugetlb/vmemmap.h"
+#include <linux/jump_label.h>
+#include <linux/mutex.h>
+
+#include "core/kernel_types.h"
+#include "core/stats.h"
 #include "core/symbols.h"
+#include "hugetlb/vmemmap.h"
 #include "hugetlb/vmemmap_pages.h"
 
 DEFINE_KERNEL_CALL(void, flush_tlb_kernel_range, (unsigned long start, unsigned long end));
 
 struct mm_struct *kernel_mm;
+
+static DEFINE_MUTEX(key_lock);
+static bool key_held;
 
 int vmemmap_bind(struct reason *why)
 {
@@ -13,16 +21,38 @@ int vmemmap_bind(struct reason *why)
 		KERNEL_VARIABLE("init_mm", kernel_mm),
 		KERNEL_FUNCTION(flush_tlb_kernel_range),
 	};
+	static const struct layout layouts[] = {
+		VALUE_OF(pageflags, PG_reserved),
+		OFFSET_OF(mm_struct, pgd),
+		OFFSET_OF(mm_struct, page_table_lock),
+		OFFSET_OF(mm_struct, mmap_lock),
+		{},
+	};
 
-	return symbols_bind(symbols, ARRAY_SIZE(symbols), why);
+	return symbols_bind(symbols, ARRAY_SIZE(symbols), why) ?:
+		       kernel_types_check_layouts(layouts, why);
 }
 
-void vmemmap_merge(struct stale_vmemmap *to, struct stale_vmemmap *from)
+void vmemmap_hold_key(void)
 {
-	list_splice_tail_init(&from->pages, &to->pages);
-	cover(to, from->start, from->end);
-	from->start = ULONG_MAX;
-	from->end = 0;
+	/* Pairs with the release below: a task that sees true finds the text patched. */
+	if (smp_load_acquire(&key_held))
+		return;
+
+	mutex_lock(&key_lock);
+	if (!key_held) {
+		static_branch_inc(&hugetlb_optimize_vmemmap_key);
+		smp_store_release(&key_held, true);
+	}
+	mutex_unlock(&key_lock);
+}
+
+void vmemmap_drop_key(void)
+{
+	/* No wrapper can take the reference any more, so this needs no lock. */
+	if (key_held)
+		static_branch_dec(&hugetlb_optimize_vmemmap_key);
+	key_held = false;
 }
 
 void vmemmap_release(struct stale_vmemmap *stale)
@@ -33,4 +63,115 @@ void vmemmap_release(struct stale_vmemmap *stale)
 
 	vmemmap_pages_free(&stale->pages);
 	*stale = (struct stale_vmemmap)STALE_VMEMMAP_INIT(*stale);
+}
+
+/* Restoring */
+
+#define WORDS_PER_STRUCT (sizeof(struct page) / sizeof(long))
+
+/*
+ * Only the first few tails have fields of their own, and they are in the page that was kept. All
+ * that are restored are alike, so one of them is held in registers and nothing needs reading.
+ */
+static void fill_tails(struct page *structs, struct folio *folio)
+{
+	const unsigned long *model = (unsigned long *)folio_page(folio, STRUCTS_PER_PAGE - 1);
+	unsigned long tail[WORDS_PER_STRUCT], *next = (unsigned long *)structs;
+
+#pragma GCC unroll 8
+	for (unsigned int word = 0; word < WORDS_PER_STRUCT; word++)
+		tail[word] = model[word];
+
+	/* The zone and the node stay. A flag of that one page must not spread to the others. */
+	tail[offsetof(struct page, flags) / sizeof(long)] &= ~PAGEFLAGS_MASK;
+
+	for (unsigned int i = 0; i < STRUCTS_PER_PAGE; i++)
+#pragma GCC unroll 8
+		for (unsigned int word = 0; word < WORDS_PER_STRUCT; word++)
+			*next++ = tail[word];
+}
+
+static void unalias_tails(struct folio *folio, struct list_head *pages, struct stale_vmemmap *stale)
+{
+	unsigned long start = vmemmap_start(folio) + PAGE_SIZE, address = start;
+	struct page *page;
+	pte_t *pte = NULL;
+
+	list_for_each_entry(page, pages, lru)
+		fill_tails(page_address(page), folio);
+
+	/* A CPU that finds a new PTE must find the tails behind it. */
+	smp_wmb();
+
+	mmap_read_lock(kernel_mm);
+	list_for_each_entry(page, pages, lru) {
+		pte = pte_at(address, pte);
+		set_pte(pte, mk_pte(page, PAGE_KERNEL));
+		address += PAGE_SIZE;
+	}
+	mmap_read_unlock(kernel_mm);
+	cover(stale, start, address);
+}
+
+static bool restore_tails(struct hstate *h, struct folio *folio, int nid, bool may_reclaim,
+			  struct stale_vmemmap *stale)
+{
+	gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_THISNODE | __GFP_NOWARN;
+	LIST_HEAD(pages);
+
+	/* Once a restored page waits to be freed, ending the batch is better than reclaim. */
+	if (stale->end || !may_reclaim)
+		gfp &= ~__GFP_DIRECT_RECLAIM;
+
+	if (!vmemmap_pages_allocate(vmemmap_size(h) / PAGE_SIZE, nid, gfp, &pages))
+		return false;
+
+	unalias_tails(folio, &pages, stale);
+	return true;
+}
+
+/* Only after the flush: until then a CPU may read an alias, and must take it for one. */
+static void mark_restored(const struct folio_run *run)
+{
+	struct folio *folio;
+	int restored = 0;
+
+	for_each_run_folio(folio, run) {
+		if (folio_test_hugetlb_vmemmap_optimized(folio)) {
+			folio_clear_hugetlb_vmemmap_optimized(folio);
+			/* Never the last reference, so nothing is patched. */
+			static_branch_dec(&hugetlb_optimize_vmemmap_key);
+			restored++;
+		}
+		cond_resched();
+	}
+	stat_batch(BATCH_RESTORE, huge_page_order(run->h), restored);
+}
+
+unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim)
+{
+	struct stale_vmemmap stale = STALE_VMEMMAP_INIT(stale);
+	struct folio_run done = { run->h, run->first, 0 };
+	struct folio *folio;
+
+	for_each_run_folio(folio, run) {
+		int nid = folio_nid(folio);
+
+		if (folio_test_hugetlb_vmemmap_optimized(folio)) {
+			vmemmap_hold_key();
+			/* A page whose poisoned parts are unknown is never freed. */
+			if (folio_test_hugetlb_raw_hwp_unreliable(folio))
+				break;
+			if (!restore_tails(run->h, folio, nid, may_reclaim, &stale))
+				break;
+			cond_resched();
+		}
+		done.count++;
+	}
+
+	if (stale.end) {
+		vmemmap_release(&stale);
+		mark_restored(&done);
+	}
+	return done.count;
 }

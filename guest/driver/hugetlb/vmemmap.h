@@ -1,17 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The page tables of the vmemmap, as optimising and restoring share them.
+ * The vmemmap of kernels in which an optimised huge page keeps the first page of its vmemmap, and
+ * the others are read-only aliases of it. A static key tells compound_head() to look out for the
+ * head's aliases, and is on while any page is optimised.
  *
- * An optimised huge page keeps the first page of its vmemmap, and the others are read-only
- * aliases of it. What the driver makes is what the kernel would have made (the same PTEs, the
- * flag, one key reference a page), so either side can undo the other's work.
+ * What the driver makes is what the kernel would have made (the same PTEs, the flag, one key
+ * reference a page), so either side can undo the other's work.
  */
 #ifndef PVFLUSH_VMEMMAP_H
 #define PVFLUSH_VMEMMAP_H
 
-#include <linux/hugetlb.h>
+#include "hugetlb/batching.h"
 
-#include "core/reason.h"
+/* Those in the one page of vmemmap that an optimised huge page keeps. */
+#define STRUCTS_PER_PAGE (PAGE_SIZE / sizeof(struct page))
 
 /* Vmemmap pages that are unmapped, but that a TLB may still reach at [start, end). */
 struct stale_vmemmap {
@@ -33,8 +35,21 @@ int vmemmap_bind(struct reason *why);
 /* Flushes, frees the pages and leaves @stale empty. Sleeps. */
 void vmemmap_release(struct stale_vmemmap *stale);
 
-/* Moves everything from @from to @to. */
-void vmemmap_merge(struct stale_vmemmap *to, struct stale_vmemmap *from);
+/*
+ * Keeps the key on until vmemmap_drop_key(), so that the kernel does not patch its text whenever
+ * the count of optimised pages leaves or reaches zero. Sleeps, and may wait for CPU hot-plug.
+ */
+void vmemmap_hold_key(void);
+void vmemmap_drop_key(void);
+
+/*
+ * Gives the optimised pages of a run that has left the pool their vmemmap back, for one flush. It
+ * stops at a page that it cannot restore, and returns how many came before. The memory comes from
+ * each page's own node, and only for the first does @may_reclaim allow a wait for it.
+ *
+ * Sleeps, and needs a wrapper that has seen hvo_is_batching().
+ */
+unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim);
 
 static inline unsigned long vmemmap_start(const struct folio *folio)
 {
@@ -65,15 +80,6 @@ static inline void cover(struct stale_vmemmap *stale, unsigned long start, unsig
 {
 	stale->start = min(stale->start, start);
 	stale->end = max(stale->end, end);
-}
-
-/*
- * The driver's own reference keeps the key on, so the count can change without the locks that
- * static_branch_inc() takes for the sake of patching.
- */
-static inline void add_key_references(int count)
-{
-	atomic_add(count, &hugetlb_optimize_vmemmap_key.key.enabled);
 }
 
 #endif

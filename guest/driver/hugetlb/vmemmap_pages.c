@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/mm.h>
 
-#include "hugetlb/batching.h"
 #include "hugetlb/vmemmap_pages.h"
 
 /* Blocks up to this size come from a CPU's own free lists, without the zone's lock. */

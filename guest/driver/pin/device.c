@@ -26,7 +26,7 @@ static int deliver_extents(const struct pvflush_extent *extents, struct pvflush_
 	if (copy_to_user(u64_to_user_ptr(request->extents), extents,
 			 array_size(request->extent_count, sizeof(*extents))))
 		return -EFAULT;
-	if (!(request->flags & PVFLUSH_PIN_POPULATE))
+	if (!(request->flags & PVFLUSH_PIN_POPULATE) || !IS_ENABLED(PVFLUSH_HUGETLB))
 		return 0;
 
 	error = populate_extents(extents, request->extent_count);

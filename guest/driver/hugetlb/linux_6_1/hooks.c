@@ -5,18 +5,19 @@
  * batches. A batch always ends inside the kernel's loop, under the same resize_lock.
  */
 #include <linux/bootmem_info.h>
+#include <linux/memory.h>
 #include <linux/sched/signal.h>
 
-#include "hugetlb/batching.h"
+#include "core/stats.h"
 #include "hugetlb/free_worker.h"
+#include "hugetlb/hold.h"
 #include "hugetlb/linux_6_1/gigantic.h"
 #include "hugetlb/linux_6_1/release.h"
-#include "core/stats.h"
-#include "hugetlb/surplus.h"
-#include "hugetlb/vmemmap_address.h"
-#include "hugetlb/linux_6_1/vmemmap_deferred.h"
 #include "hugetlb/linux_6_1/vmemmap_optimize.h"
-#include "hugetlb/vmemmap_restore.h"
+#include "hugetlb/series.h"
+#include "hugetlb/surplus.h"
+#include "hugetlb/vmemmap.h"
+#include "hugetlb/vmemmap_pages.h"
 
 DEFINE_KERNEL_CALL(void, put_page_bootmem, (struct page * page));
 
@@ -28,6 +29,7 @@ struct growth {
 	/* Pages that count in the pool's total, but are on no free list yet. */
 	struct list_head held;
 	unsigned int held_count;
+	/* Their pool. Set from hold_try_begin() to hold_end(), and NULL otherwise. */
 	struct hstate *held_pool;
 	/* For a resize: the persistent pages wanted, on the node if one is named. */
 	unsigned long target;
@@ -51,7 +53,7 @@ static void publish_held(struct growth *growth)
 {
 	struct folio *folio, *next;
 
-	if (!growth->held_count)
+	if (!growth->held_pool)
 		return;
 
 	series_optimize(growth->held_pool, &growth->held);
@@ -60,50 +62,64 @@ static void publish_held(struct growth *growth)
 		series_publish(folio);
 	}
 	growth->held_count = 0;
+	growth->held_pool = NULL;
+	hold_end();
 }
+
+/*
+ * A stock kernel's new pages would be free by now, and could be dissolved. The range has been
+ * isolated, so no later batch gets a page of it.
+ */
+static int before_offlining(struct notifier_block *block, unsigned long action, void *range)
+{
+	if (action == MEM_GOING_OFFLINE)
+		hold_wait();
+	return NOTIFY_OK;
+}
+
+static struct notifier_block offlining = { .notifier_call = before_offlining };
 
 /* Optimising */
 
 void series_optimize(struct hstate *h, struct list_head *folios)
 {
-	struct stale_vmemmap stale = STALE_VMEMMAP_INIT(stale);
 	struct folio_run run = { h, list_first_entry(folios, struct folio, lru) };
 	struct folio *folio;
 
 	list_for_each_entry(folio, folios, lru)
 		run.count++;
-
-	while (run.count && hvo_is_enabled()) {
-		/* What one round frees pays for the next. A page that even so fails stays as it is. */
-		unsigned int done = vmemmap_optimize(&run, &stale) ?: 1;
-
-		vmemmap_release(&stale);
-		for (run.count -= done; done; done--)
-			run.first = list_next_entry(run.first, lru);
-	}
+	vmemmap_optimize(run);
 }
 
-/* Allocating a gigantic page can make new small ones, to replace those that are in its way. */
-static bool is_collecting(const struct scope *scope, const struct hstate *h)
-{
-	return scope && scope->collecting && (scope->h == h || scope->kind == SCOPE_DEMOTE);
-}
-
-DEFINE_HOOK(void, hugetlb_vmemmap_optimize, (struct hstate * h, struct page *head), (h, head))
+/* Whether the task's batch will optimise this new page. */
+static bool collect(struct hstate *h, struct page *head)
 {
 	struct scope *scope = scope_current();
 	struct growth *growth = growth_of(scope);
 
-	if (is_collecting(scope, h)) {
-		if (growth) {
-			growth->newest = head;
-			growth->held_pool = h;
-		}
-	} else if (hvo_is_batching() && hvo_is_enabled()) {
-		vmemmap_optimize_deferred(h, page_folio(head));
-	} else {
+	/* Allocating a gigantic page can make new small ones, to replace those in its way. */
+	if (!scope || !scope->collecting || (scope->h != h && scope->kind != SCOPE_DEMOTE))
+		return false;
+	if (!growth)
+		return true;
+	if (!growth->held_pool && !hold_try_begin())
+		return false;
+
+	growth->newest = head;
+	growth->held_pool = h;
+	return true;
+}
+
+DEFINE_HOOK(void, hugetlb_vmemmap_optimize, (struct hstate * h, struct page *head), (h, head))
+{
+	if (collect(h, head))
+		return;
+
+	/* A page that comes alone, as at a fault, is about to be used and needs its own flush. */
+	if (hvo_is_batching())
+		vmemmap_optimize((struct folio_run){ h, page_folio(head), 1 });
+	else
 		call_original(hugetlb_vmemmap_optimize)(h, head);
-	}
 }
 
 static bool ends_gigantic_page(struct hstate *h, struct page *page)
@@ -140,7 +156,9 @@ static bool wants_more(const struct growth *growth, struct hstate *h)
 				      READ_ONCE(h->nr_huge_pages_node[growth->nid]);
 	long persistent = (long)(total - READ_ONCE(h->surplus_huge_pages));
 
-	return (persistent < 0 || persistent < growth->target) && !signal_pending(current);
+	if (growth->held_count == batch_limit(h) || signal_pending(current) || hold_must_end())
+		return false;
+	return persistent < 0 || persistent < growth->target;
 }
 
 /* The kernel asks for one page, and gets a batch. Its loop goes by the pool's counters. */
@@ -154,16 +172,12 @@ DEFINE_HOOK(int, alloc_pool_huge_page,
 	if (!growth || !hvo_is_enabled())
 		return call_original(alloc_pool_huge_page)(h, allowed, exhausted);
 
-	/* Not later: it may wait for memory hot-plug, which waits for pages that are held back. */
-	hvo_hold_key();
-	/* The kernel would have this memory by now. */
-	vmemmap_deferred_release();
-
+	series_prepare();
 	growth->scope.collecting = true;
 	do {
 		cond_resched();
 		allocated = call_original(alloc_pool_huge_page)(h, allowed, exhausted);
-	} while (allocated && growth->held_count < batch_limit(h) && wants_more(growth, h));
+	} while (allocated && wants_more(growth, h));
 	growth->scope.collecting = false;
 
 	/* The batch frees vmemmap that the kernel would have had by now, so let it try again. */
@@ -205,7 +219,7 @@ DEFINE_HOOK(ssize_t, demote_store,
 	if (!hvo_is_batching() || !hvo_is_enabled())
 		return call_original(demote_store)(kobj, file, text, length);
 
-	hvo_hold_key();
+	series_prepare();
 	growth_open(&growth, SCOPE_DEMOTE, NULL);
 	growth.scope.collecting = true;
 	result = call_original(demote_store)(kobj, file, text, length);
@@ -216,20 +230,6 @@ DEFINE_HOOK(ssize_t, demote_store,
 
 /* Reservations */
 
-DEFINE_HOOK(int, hugetlb_acct_memory, (struct hstate * h, long pages), (h, pages))
-{
-	struct reservation reservation;
-	int error;
-
-	if (!in_task() || !hvo_is_batching())
-		return call_original(hugetlb_acct_memory)(h, pages);
-
-	reservation_begin(&reservation, h, pages);
-	error = call_original(hugetlb_acct_memory)(h, pages);
-	reservation_end(&reservation);
-	return error;
-}
-
 DEFINE_HOOK(struct page *, alloc_surplus_huge_page,
 	    (struct hstate * h, gfp_t gfp, int nid, nodemask_t *nodes), (h, gfp, nid, nodes))
 {
@@ -238,27 +238,32 @@ DEFINE_HOOK(struct page *, alloc_surplus_huge_page,
 
 struct folio *series_alloc_surplus(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes)
 {
-	struct page *page = call_original(alloc_surplus_huge_page)(h, gfp, nid, nodes);
-
-	/* Vmemmap that the kernel would have freed by now may be what is missing. */
-	if (!page && vmemmap_deferred_release())
-		page = call_original(alloc_surplus_huge_page)(h, gfp, nid, nodes);
-	return (struct folio *)page;
+	return (struct folio *)call_original(alloc_surplus_huge_page)(h, gfp, nid, nodes);
 }
 
 /* Freeing */
 
+/* Whether @link is the lru of a huge page of @h. A list's head is not, wherever it lies. */
+static bool links_huge_page(struct hstate *h, const struct list_head *link)
+{
+	struct page *page = list_entry(link, struct page, lru);
+
+	if (!is_vmemmap_address((unsigned long)page) ||
+	    !IS_ALIGNED((unsigned long)page - VMEMMAP_START, vmemmap_size(h)))
+		return false;
+	return PageHead(page) && compound_order(page) == huge_page_order(h);
+}
+
 /*
  * In a scope for their pool the kernel frees pages off a list, one call each, so the pages to
- * come can be read from the first. The list's head is on a stack, and so is no struct page.
+ * come can be read from the first.
  */
 static unsigned int count_ahead(struct hstate *h, struct folio *first)
 {
 	const struct list_head *next = first->lru.next;
 	unsigned int count = 1;
 
-	while (count < batch_limit(h) && next != &first->lru &&
-	       is_vmemmap_address((unsigned long)next)) {
+	while (count < batch_limit(h) && next != &first->lru && links_huge_page(h, next)) {
 		next = next->next;
 		count++;
 	}
@@ -316,19 +321,6 @@ void series_free(struct hstate *h, struct list_head *folios)
 	scope_close(&scope);
 }
 
-DEFINE_HOOK(void, free_hpage_workfn, (struct work_struct * work), (work))
-{
-	if (hvo_is_batching())
-		free_worker_run();
-	else
-		call_original(free_hpage_workfn)(work);
-}
-
-void series_drain(void)
-{
-	vmemmap_deferred_drain();
-}
-
 void series_free_boot_vmemmap(struct page *page)
 {
 	if (page->index == SECTION_INFO || page->index == MIX_SECTION_INFO)
@@ -344,20 +336,49 @@ int series_bind(struct reason *why)
 {
 	static const struct symbol put = KERNEL_FUNCTION(put_page_bootmem);
 
-	return symbols_bind(&put, 1, why) ?: release_bind(why);
+	return symbols_bind(&put, 1, why) ?: vmemmap_bind(why) ?: release_bind(why);
 }
 
-static struct hook hooks[] = {
-	HOOK(__nr_hugepages_store_common),
-	HOOK(demote_store),
-	/* GCC splits off all of it but the test for zero pages, and keeps both parameters. */
-	HOOK_AS(hugetlb_acct_memory, "hugetlb_acct_memory.part.0"),
-	HOOK(alloc_pool_huge_page),
-	HOOK(alloc_surplus_huge_page),
-	HOOK(hugetlb_vmemmap_optimize),
-	HOOK(free_huge_page),
-	HOOK(update_and_free_page),
-	HOOK(free_hpage_workfn),
+void series_start(void)
+{
+	register_memory_notifier(&offlining);
+}
+
+void series_stop(void)
+{
+	unregister_memory_notifier(&offlining);
+	vmemmap_drop_key();
+}
+
+void series_prepare(void)
+{
+	vmemmap_hold_key();
+}
+
+static const struct hook hooks[] = {
+	HOOK(__nr_hugepages_store_common), HOOK(demote_store),
+	HOOK(alloc_pool_huge_page),	   HOOK(alloc_surplus_huge_page),
+	HOOK(hugetlb_vmemmap_optimize),	   HOOK(free_huge_page),
+	HOOK(update_and_free_page),	   {},
 };
 
-const struct series series = { .hooks = hooks, .hook_count = ARRAY_SIZE(hooks) };
+static const struct layout layouts[] = {
+	OFFSET_OF(page, compound_head),
+	OFFSET_OF(page, index),
+	OFFSET_OF(page, mapping),
+	OFFSET_OF(page, compound_dtor),
+	OFFSET_OF(page, compound_order),
+	OFFSET_OF(page, compound_mapcount),
+	OFFSET_OF(page, compound_pincount),
+	OFFSET_OF(page, compound_nr),
+	VALUE_OF(compound_dtor_id, NULL_COMPOUND_DTOR),
+	VALUE_OF(compound_dtor_id, COMPOUND_PAGE_DTOR),
+	SIZE_OF(zone),
+	OFFSET_OF(zone, lock),
+	{},
+};
+
+const struct series series = {
+	.hooks = HOOK_TABLES(hooks, surplus_hooks, free_worker_hooks, hold_hooks),
+	.layouts = layouts,
+};

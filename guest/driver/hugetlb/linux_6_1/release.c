@@ -2,9 +2,9 @@
 #include <linux/mm.h>
 #include <linux/page-isolation.h>
 
-#include "hugetlb/batching.h"
+#include "core/symbols.h"
 #include "hugetlb/linux_6_1/release.h"
-#include "hugetlb/vmemmap_address.h"
+#include "hugetlb/vmemmap.h"
 
 DEFINE_KERNEL_CALL(unsigned long, get_pfnblock_flags_mask,
 		   (const struct page *page, unsigned long pfn, unsigned long mask));

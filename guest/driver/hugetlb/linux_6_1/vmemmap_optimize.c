@@ -3,10 +3,9 @@
 
 #include <asm/pgalloc.h>
 
-#include "hugetlb/batching.h"
 #include "core/stats.h"
-#include "hugetlb/linux_6_1/vmemmap_deferred.h"
 #include "hugetlb/linux_6_1/vmemmap_optimize.h"
+#include "hugetlb/vmemmap.h"
 
 /* Hot-added memory can hold its own vmemmap, which is not the page allocator's to have. */
 static bool hosts_own_vmemmap(const struct folio *folio)
@@ -49,22 +48,12 @@ static bool replace_leaf(pmd_t *pmd, struct page *backing, pte_t *table)
 	return still_leaf;
 }
 
-static struct page *alloc_table_without_reclaim(void)
-{
-	return alloc_page((GFP_PGTABLE_KERNEL | __GFP_NOWARN) & ~__GFP_DIRECT_RECLAIM);
-}
-
 /* Sets aside the page tables that one huge page can need, trying as hard as the kernel would. */
 static bool reserve_tables(struct hstate *h, struct list_head *reserve)
 {
 	for (unsigned long offset = 0; offset < vmemmap_size(h); offset += PMD_SIZE) {
-		struct page *page = alloc_table_without_reclaim();
+		struct page *page = alloc_page(GFP_PGTABLE_KERNEL);
 
-		if (!page) {
-			/* The kernel would have freed this vmemmap before it killed for memory. */
-			vmemmap_deferred_release();
-			page = alloc_page(GFP_PGTABLE_KERNEL);
-		}
 		if (!page) {
 			put_pages_list(reserve);
 			return false;
@@ -82,7 +71,7 @@ static pte_t *take_table(struct list_head *reserve)
 	if (page)
 		list_del(&page->lru);
 	else
-		page = alloc_table_without_reclaim();
+		page = alloc_page((GFP_PGTABLE_KERNEL | __GFP_NOWARN) & ~__GFP_DIRECT_RECLAIM);
 	return page ? page_address(page) : NULL;
 }
 
@@ -195,14 +184,16 @@ static void alias_tails(struct hstate *h, struct folio *folio, struct stale_vmem
 	cover(stale, start + PAGE_SIZE, end);
 }
 
-unsigned int vmemmap_optimize(const struct folio_run *run, struct stale_vmemmap *stale)
+/* Returns how many pages it got through before memory ran out. */
+static unsigned int optimize_some(const struct folio_run *run)
 {
+	struct stale_vmemmap stale = STALE_VMEMMAP_INIT(stale);
 	struct folio_run ready = *run;
 	unsigned int optimized = 0;
 	struct folio *folio;
 
 	/* The key must be on before the first alias exists, or an alias passes for a head page. */
-	hvo_hold_key();
+	vmemmap_hold_key();
 
 	ready.count = split_run(run);
 
@@ -212,15 +203,28 @@ unsigned int vmemmap_optimize(const struct folio_run *run, struct stale_vmemmap 
 		if (hosts_own_vmemmap(folio))
 			continue;
 
-		add_key_references(1);
+		/* The key is on, so this needs none of the locks that patching does. */
+		WARN_ON_ONCE(!static_key_fast_inc_not_disabled(&hugetlb_optimize_vmemmap_key.key));
 		SetHPageVmemmapOptimized(&folio->page);
-		alias_tails(run->h, folio, stale);
+		alias_tails(run->h, folio, &stale);
 		optimized++;
 	}
 	mmap_read_unlock(kernel_mm);
+	vmemmap_release(&stale);
 
 	stat_batch(BATCH_OPTIMIZE, huge_page_order(run->h), optimized);
 	if (!ready.count)
 		stat_add(STAT_SPLIT_NO_MEMORY, 1);
 	return ready.count;
+}
+
+void vmemmap_optimize(struct folio_run run)
+{
+	while (run.count && hvo_is_enabled()) {
+		/* What one round frees pays for the next. A page that even so fails is passed over. */
+		unsigned int done = optimize_some(&run) ?: 1;
+
+		for (run.count -= done; run.count && done; done--)
+			run.first = list_next_entry(run.first, lru);
+	}
 }

@@ -3,16 +3,14 @@
 #ifndef PVFLUSH_VMEMMAP_OPTIMIZE_H
 #define PVFLUSH_VMEMMAP_OPTIMIZE_H
 
-#include "hugetlb/pool_exit.h"
-#include "hugetlb/vmemmap.h"
+#include "hugetlb/batching.h"
 
 /*
- * Optimises new pages with a reference count of zero. Returns how many it got through before
- * memory ran out. They can be used at once: until @stale is released, a CPU reads the same tails
- * through either mapping, and no one writes them.
+ * Optimises new pages with a reference count of zero, flushes, and frees their old vmemmap. A page
+ * for whose page table there is no memory stays as it is.
  *
  * Sleeps, and needs a wrapper that has seen hvo_is_batching().
  */
-unsigned int vmemmap_optimize(const struct folio_run *run, struct stale_vmemmap *stale);
+void vmemmap_optimize(struct folio_run run);
 
 #endif

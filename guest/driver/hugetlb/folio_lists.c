@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "core/stats.h"
+#include "hugetlb/batching.h"
+#include "hugetlb/folio_lists.h"
+#include "hugetlb/gate.h"
+#include "hugetlb/series.h"
+#include "hugetlb/surplus.h"
+
+DEFINE_KERNEL_CALL(void, free_huge_folio, (struct folio * folio));
+
+struct census take_census(struct list_head *folios)
+{
+	struct census census = { 0 };
+	struct folio *folio;
+
+	list_for_each_entry(folio, folios, lru) {
+		census.total++;
+		census.optimized += folio_test_hugetlb_vmemmap_optimized(folio);
+		cond_resched();
+	}
+	return census;
+}
+
+/* Optimising */
+
+/*
+ * A PMD's split must be flushed before any of its PTEs changes: a CPU that holds a 2 MiB and a
+ * 4 KiB translation that disagree may raise a machine check. The list function flushes only after
+ * all its splits, and meanwhile the one-page function would take them for complete. So that one
+ * runs inside this gate, and lists close it. Two lists are safe, as each flushes before it remaps.
+ */
+DEFINE_GATE(lone_pages);
+
+static void optimize_together(struct hstate *h, struct list_head *folios);
+static void optimize_one_by_one(struct hstate *h, struct list_head *folios);
+
+DEFINE_HOOK(void, hugetlb_vmemmap_optimize_folios, (struct hstate * h, struct list_head *folios),
+	    (h, folios))
+{
+	if (hvo_is_batching())
+		series_optimize(h, folios);
+	else
+		optimize_together(h, folios);
+}
+
+/* This replaces the head's struct page, so it cannot wait until the page is in use. */
+DEFINE_HOOK(void, hugetlb_vmemmap_optimize_folio, (struct hstate * h, struct folio *folio),
+	    (h, folio))
+{
+	struct scope *scope = scope_find(SCOPE_RESERVE, h);
+	LIST_HEAD(alone);
+
+	if ((scope && scope->collecting) || !hvo_is_enabled())
+		return;
+
+	list_add(&folio->lru, &alone);
+	if (hvo_is_batching())
+		series_optimize(h, &alone);
+	else
+		optimize_one_by_one(h, &alone);
+	list_del_init(&folio->lru);
+}
+
+static void optimize_together(struct hstate *h, struct list_head *folios)
+{
+	gate_close(&lone_pages, false);
+	call_original(hugetlb_vmemmap_optimize_folios)(h, folios);
+	gate_open(&lone_pages);
+}
+
+static void optimize_one_by_one(struct hstate *h, struct list_head *folios)
+{
+	struct folio *folio;
+
+	if (!gate_try_enter(&lone_pages)) {
+		optimize_together(h, folios);
+		return;
+	}
+	list_for_each_entry(folio, folios, lru)
+		call_original(hugetlb_vmemmap_optimize_folio)(h, folio);
+	gate_leave(&lone_pages);
+}
+
+void __weak series_begin_remap(struct hstate *h, unsigned int pages)
+{
+}
+
+void __weak series_end_remap(struct hstate *h, unsigned int pages)
+{
+}
+
+void series_optimize(struct hstate *h, struct list_head *folios)
+{
+	unsigned int pages;
+
+	/* The kernel would flush twice even so. */
+	if (!hvo_is_enabled() || list_empty(folios))
+		return;
+
+	pages = take_census(folios).total;
+	series_begin_remap(h, pages);
+	if (pages <= series_short_list)
+		optimize_one_by_one(h, folios);
+	else
+		optimize_together(h, folios);
+	series_end_remap(h, pages);
+	stat_batch(BATCH_OPTIMIZE, huge_page_order(h), take_census(folios).optimized);
+}
+
+/* Reservations */
+
+DEFINE_HOOK(struct folio *, alloc_surplus_hugetlb_folio,
+	    (struct hstate * h, gfp_t gfp, int nid, nodemask_t *nodes), (h, gfp, nid, nodes))
+{
+	return surplus_alloc(h, gfp, nid, nodes);
+}
+
+struct folio *series_alloc_surplus(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes)
+{
+	return call_original(alloc_surplus_hugetlb_folio)(h, gfp, nid, nodes);
+}
+
+void series_publish(struct folio *folio)
+{
+	kernel_call(free_huge_folio)(folio);
+}
+
+/* Freeing */
+
+static void exit_in_runs(struct hstate *h, struct list_head *folios)
+{
+	struct folio_run run = { .h = h };
+	struct folio *folio;
+
+	list_for_each_entry(folio, folios, lru) {
+		if (!run.count++)
+			run.first = folio;
+		if (run.count < batch_limit(h) && !list_is_last(&folio->lru, folios))
+			continue;
+
+		pool_exit(&run, true);
+		run.count = 0;
+		cond_resched();
+	}
+}
+
+DEFINE_HOOK(void, update_and_free_pages_bulk, (struct hstate * h, struct list_head *folios),
+	    (h, folios))
+{
+	struct scope scope;
+
+	if (list_empty(folios) || !in_task() || !hvo_is_batching()) {
+		call_original(update_and_free_pages_bulk)(h, folios);
+		return;
+	}
+
+	exit_in_runs(h, folios);
+	scope_open(&scope, SCOPE_FREE, h);
+	call_original(update_and_free_pages_bulk)(h, folios);
+	scope_close(&scope);
+}
+
+DEFINE_HOOK(void, update_and_free_hugetlb_folio,
+	    (struct hstate * h, struct folio *folio, bool atomic), (h, folio, atomic))
+{
+	/* Such pages pass pool_exit() with their batch: in the worker, or in the hook above. */
+	bool in_batch =
+		atomic ? folio_test_hugetlb_vmemmap_optimized(folio) : !!scope_find(SCOPE_FREE, h);
+
+	if (!in_batch && hvo_is_batching())
+		pool_exit(&(struct folio_run){ h, folio, 1 }, !atomic);
+	call_original(update_and_free_hugetlb_folio)(h, folio, atomic);
+}
+
+void series_free(struct hstate *h, struct list_head *folios)
+{
+	struct folio *folio, *next;
+
+	/* The kernel leaks a page whose poisoned parts are unknown. The bulk path would restore it. */
+	list_for_each_entry_safe(folio, next, folios, lru) {
+		if (folio_test_hugetlb_raw_hwp_unreliable(folio)) {
+			list_del(&folio->lru);
+			call_original(update_and_free_hugetlb_folio)(h, folio, false);
+		}
+	}
+	update_and_free_pages_bulk_wrapper(h, folios);
+}
+
+const struct hook folio_list_hooks[] = {
+	HOOK(hugetlb_vmemmap_optimize_folios), HOOK(hugetlb_vmemmap_optimize_folio),
+	HOOK(alloc_surplus_hugetlb_folio),     HOOK(update_and_free_pages_bulk),
+	HOOK(update_and_free_hugetlb_folio),   {},
+};
+
+int folio_lists_bind(struct reason *why)
+{
+	static const struct symbol free_folio = KERNEL_FUNCTION(free_huge_folio);
+
+	return symbols_bind(&free_folio, 1, why);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A new page that is held back for a batch is a huge page that is neither free nor in use. The
+ * kernel expects that state to pass at once. memory_failure() gives up on such a page, and its
+ * mark is lost if the head's struct page has just been copied. Memory offlining spins, or fails.
+ * So both wait until the batches in progress have ended, and those end as soon as they can.
+ */
+#ifndef PVFLUSH_HOLD_H
+#define PVFLUSH_HOLD_H
+
+#include "core/hooks.h"
+
+extern const struct hook hold_hooks[];
+
+/* Before the first page of a batch is held back. If this fails, the page must go alone. */
+bool hold_try_begin(void);
+void hold_end(void);
+
+/* Someone is waiting, so the batch should take no further page. */
+bool hold_must_end(void);
+
+/* Waits for the batches that have begun, or for a signal. */
+void hold_wait(void);
+
+#endif
