@@ -40,8 +40,6 @@ void backing_init(struct backing *backing, const struct memory *memory, int vm_f
 
 uint32_t backing_features(const struct backing *backing)
 {
-	if (!backing)
-		return 0;
 	return PVFLUSH_FEATURE_POPULATE | (backing->reclaim ? PVFLUSH_FEATURE_DISCARD : 0);
 }
 

@@ -38,7 +38,7 @@ struct backing_totals {
 
 void backing_init(struct backing *backing, const struct memory *memory, int vm_fd, bool reclaim);
 
-/* The PVFLUSH_FEATURE_* bits to offer. None for NULL. */
+/* The PVFLUSH_FEATURE_* bits to offer. */
 uint32_t backing_features(const struct backing *backing);
 
 /*

@@ -26,7 +26,8 @@ void bus_access(const struct bus *bus, uint64_t address, uint8_t *data, uint32_t
 	const struct bus_range *range = find_range(bus, address);
 	uint32_t value = 0;
 
-	if (!range || length > sizeof(value) || (is_write && !range->ops->write)) {
+	if (!range || length > sizeof(value) ||
+	    (is_write ? !range->ops->write : !range->ops->read)) {
 		if (!is_write)
 			memset(data, 0xff, length);
 	} else if (is_write) {

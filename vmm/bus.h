@@ -10,7 +10,7 @@
 
 /* Called on vCPU threads, several at a time. @offset is within the range, all else unchecked. */
 struct bus_ops {
-	uint32_t (*read)(void *device, uint32_t offset);
+	uint32_t (*read)(void *device, uint32_t offset); /* or NULL */
 	void (*write)(void *device, uint32_t offset, uint32_t value); /* or NULL */
 };
 

@@ -3,7 +3,6 @@
 
 #include <asm/kvm_para.h>
 #include <asm/prctl.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -28,6 +27,7 @@
 #define LEAF_AMD_CACHES	   0x8000001dU
 #define LEAF_AMD_TOPOLOGY  0x8000001eU
 
+#define FEATURE_PCID	     (1U << 17)
 #define FEATURE_X2APIC	     (1U << 21)
 #define FEATURE_TSC_DEADLINE (1U << 24)
 #define FEATURE_HYPERVISOR   (1U << 31)
@@ -225,6 +225,11 @@ int cpuid_read_usable(struct cpuid_table *table, int kvm_fd, struct error *error
 		return error_errno(error, "cannot read KVM's CPU features");
 	cpuid_filter(table);
 	return 0;
+}
+
+bool cpuid_has_pcid(struct cpuid_table *table)
+{
+	return get_leaf(table, LEAF_FEATURES, 0)->ecx & FEATURE_PCID;
 }
 
 unsigned int cpuid_address_bits(struct cpuid_table *table)

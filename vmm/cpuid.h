@@ -4,6 +4,7 @@
 #define PVFLUSH_VMM_CPUID_H
 
 #include <linux/kvm.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct error;
@@ -23,6 +24,8 @@ int cpuid_read_usable(struct cpuid_table *table, int kvm_fd, struct error *error
 
 /* Takes out what this machine cannot back, and what lacks a feature that it needs. Adds nothing. */
 void cpuid_filter(struct cpuid_table *table);
+
+bool cpuid_has_pcid(struct cpuid_table *table);
 
 /* The width of the guest-physical addresses that can be RAM. */
 unsigned int cpuid_address_bits(struct cpuid_table *table);

@@ -20,16 +20,21 @@
 #define LAYOUT_HOLE_START (3 * GIB)
 #define LAYOUT_HOLE_END	  (4 * GIB)
 
-#define LAYOUT_VIRTIO	    0xd0000000U
-#define LAYOUT_VIRTIO_SIZE  0x1000U
-#define LAYOUT_FLUSH_WINDOW 0xe0000000U
-#define LAYOUT_IOAPIC	    0xfec00000U
-#define LAYOUT_LAPIC	    0xfee00000U
+#define LAYOUT_VIRTIO	   0xd0000000U
+#define LAYOUT_VIRTIO_SIZE 0x1000U
+/* The helper engine's read-only memory slot. */
+#define LAYOUT_FLUSH_WINDOW	 0xe0000000U
+#define LAYOUT_FLUSH_WINDOW_SIZE (4 * MIB)
+#define LAYOUT_IOAPIC		 0xfec00000U
+#define LAYOUT_LAPIC		 0xfee00000U
 /* Intel's KVM keeps one page and three pages of its own here. */
 #define LAYOUT_IDENTITY_MAP 0xfffbc000U
 #define LAYOUT_TSS	    0xfffbd000U
 
 #include "shared/abi/ports.h"
+
+/* The first id that an APIC has only in x2APIC mode. */
+#define FIRST_X2APIC_ID 255U
 
 #define IRQ_FIRST_VIRTIO   16U
 #define VIRTIO_MAX_DEVICES 48U

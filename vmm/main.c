@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* pvflush-vmm: checks its input, builds the machine, confines itself, and runs the guest. */
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,18 +11,12 @@
 #include "vmm/boot/boot.h"
 #include "vmm/devices/counters.h"
 #include "vmm/devices/devices.h"
-#include "vmm/flush/flush.h"
+#include "vmm/flush/selftest/choose.h"
 #include "vmm/options.h"
 #include "vmm/sandbox.h"
 #include "vmm/stats.h"
 #include "vmm/supervisor.h"
-#include "vmm/vm.h"
-
-enum {
-	EXIT_USAGE = 2,
-	EXIT_TIMEOUT = 124,
-	EXIT_BROKEN = 125
-};
+#include "vmm/vcpu.h"
 
 struct machine {
 	struct vm_config options;
@@ -38,6 +33,9 @@ static void prepare_process(void)
 {
 	static char stderr_buffer[BUFSIZ];
 	int fd;
+
+	/* Its messages are those of the command that starts it. */
+	program_invocation_short_name = "pvflush";
 
 	/* A disk must not get the number of a standard stream that was closed. */
 	do
@@ -96,7 +94,7 @@ static int build(struct machine *machine, struct error *error)
 	struct vm *vm = &machine->vm;
 	struct boot_entry entry;
 
-	if (vm_create(vm, options, error) ||
+	if (vm_create(vm, options, error) || choose_engine(vm, options, error) ||
 	    boot_load(&machine->boot, &vm->memory, &entry, error) || open_outputs(machine, error))
 		return -1;
 
@@ -109,7 +107,8 @@ static int build(struct machine *machine, struct error *error)
 	};
 	if (machine->supervisor.signal_fd < 0 ||
 	    devices_attach(&machine->devices, vm, options, error) ||
-	    vm_add_vcpus(vm, options, &entry, error) || stats_open(&machine->stats, vm, error))
+	    vcpus_create(vm, options, error) || vcpu_set_entry(&vm->vcpus[0], &entry, error) ||
+	    stats_open(&machine->stats, vm, error))
 		return -1;
 	if (options->guest_counters)
 		counters_attach(&vm->ports, &machine->stats);
@@ -117,23 +116,7 @@ static int build(struct machine *machine, struct error *error)
 	return 0;
 }
 
-static int fail(int status, const struct error *error)
-{
-	fprintf(stderr, "pvflush: %s\n", error->message);
-	if (status == EXIT_USAGE)
-		fputs("Try 'pvflush-vmm --help'.\n", stderr);
-	return status;
-}
-
-static int end_by_signal(int number)
-{
-	signal(number, SIG_DFL);
-	raise(number);
-	/* The first process of a container is immune. */
-	return 128 + number;
-}
-
-static int finish(struct machine *machine)
+static int finish(struct machine *machine, struct error *error)
 {
 	struct ending *ending = &machine->vm.ending;
 
@@ -153,42 +136,34 @@ static int finish(struct machine *machine)
 	pthread_mutex_lock(&ending->lock);
 	switch (atomic_load(&ending->kind)) {
 	case ENDING_SIGNAL:
-		return end_by_signal(ending->signal);
+		signal(ending->signal, SIG_DFL);
+		raise(ending->signal);
+		/* The first process of a container is immune. */
+		return error_silent(error, 128 + ending->signal);
 	case ENDING_TIMEOUT:
-		return fail(EXIT_TIMEOUT, &ending->reason);
+		return error_status(error, STATUS_TIMEOUT, "%s", ending->reason.message);
 	case ENDING_FAILURE:
-		return fail(EXIT_BROKEN, &ending->reason);
+		return error_set(error, "%s", ending->reason.message);
 	default:
 		if (machine->options.verbose)
-			fprintf(stderr, "pvflush: %s\n", ending->reason.message);
-		return EXIT_SUCCESS;
+			notice("%s", ending->reason.message);
+		return 0;
 	}
 }
 
-static int probe(void)
+static int run(struct machine *machine, struct error *error)
 {
-	struct error error;
-	int kvm_fd = vm_open_kvm(&error);
-
-	if (kvm_fd < 0 || flush_probe(kvm_fd, stdout, &error))
-		return fail(EXIT_BROKEN, &error);
-	return EXIT_SUCCESS;
-}
-
-static int run(struct machine *machine)
-{
-	struct error error;
-
-	if (memory_plan(&machine->vm.memory, &machine->options.memory, &error))
-		return fail(EXIT_USAGE, &error);
-	if (open_inputs(machine, &error))
-		return fail(EXIT_BROKEN, &error);
+	if (machine->options.probe)
+		return probe_engines(stdout, error);
+	if (memory_plan(&machine->vm.memory, &machine->options.memory, error) ||
+	    open_inputs(machine, error))
+		return -1;
 	if (machine->options.validate)
-		return EXIT_SUCCESS;
-	if (build(machine, &error) || sandbox_enter(&error))
-		return fail(EXIT_BROKEN, &error);
+		return 0;
+	if (build(machine, error) || sandbox_enter(error))
+		return -1;
 	supervisor_run(&machine->supervisor);
-	return finish(machine);
+	return finish(machine, error);
 }
 
 int main(int argc, char **argv)
@@ -198,7 +173,10 @@ int main(int argc, char **argv)
 	struct error error;
 
 	prepare_process();
-	if (options_read(&machine.options, argc, argv, &error))
-		return error.status == STATUS_OK ? STATUS_OK : fail(EXIT_USAGE, &error);
-	return machine.options.probe ? probe() : run(&machine);
+	if (!options_read(&machine.options, argc, argv, &error) && !run(&machine, &error))
+		return STATUS_OK;
+	error_report(&error);
+	if (error.status == STATUS_USAGE)
+		fputs("Try 'pvflush-vmm --help'.\n", stderr);
+	return error.status;
 }

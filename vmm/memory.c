@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/file.h"
+#include "shared/lib/strings.h"
 #include "shared/lib/vm_config.h"
 #include "vmm/layout.h"
 
@@ -23,16 +25,17 @@ static int check_config(const struct memory_config *config, struct error *error)
 	uint64_t huge = config->huge_page_size;
 
 	if (config->high_address < LAYOUT_HOLE_END || config->high_address % GIB)
-		return error_set(error, "--high-memory must be a whole number of GiB, from 4 GiB");
+		return error_usage(error,
+				   "--high-memory must be a whole number of GiB, from 4 GiB");
 	if (config->low_size > LAYOUT_HOLE_START || config->low_size % (huge ? huge : THP_SIZE))
-		return error_set(error, "--low-memory must be a multiple of %s, up to 3 GiB",
-				 size_format(huge ? huge : THP_SIZE).text);
+		return error_usage(error, "--low-memory must be a multiple of %s, up to 3 GiB",
+				   size_format(huge ? huge : THP_SIZE).text);
 	if (config->size >= ADDRESS_LIMIT || config->high_address >= ADDRESS_LIMIT)
-		return error_set(error, "guest memory must lie below %s",
-				 size_format(ADDRESS_LIMIT).text);
+		return error_usage(error, "guest memory must lie below %s",
+				   size_format(ADDRESS_LIMIT).text);
 	if (huge && config->size % huge)
-		return error_set(error, "%s of memory is not a whole number of %s pages",
-				 size_format(config->size).text, size_format(huge).text);
+		return error_usage(error, "%s of memory is not a whole number of %s pages",
+				   size_format(config->size).text, size_format(huge).text);
 	return 0;
 }
 
@@ -76,17 +79,12 @@ static int check_host_memory(uint64_t size, struct error *error)
 
 static uint64_t read_pool_count(const char *pool, const char *name)
 {
-	char path[128], text[32] = "";
-	FILE *file;
+	char *path = format_text("%s/%s", pool, name), *text = read_first_line(path);
+	uint64_t count = text ? strtoull(text, NULL, 10) : 0;
 
-	snprintf(path, sizeof(path), "%s/%s", pool, name);
-	file = fopen(path, "re");
-	if (!file)
-		return 0;
-	if (!fgets(text, sizeof(text), file))
-		text[0] = '\0';
-	fclose(file);
-	return strtoull(text, NULL, 10);
+	free(text);
+	free(path);
+	return count;
 }
 
 static int explain_failure(const struct memory *memory, struct error *error)

@@ -8,9 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "vmm/flush/flush.h"
 #include "vmm/vcpu.h"
-#include "vmm/vm.h"
 
 int stats_open(struct stats *stats, const struct vm *vm, struct error *error)
 {
@@ -71,12 +69,9 @@ static void print_table(FILE *out, const struct kvm_stats *table, const uint64_t
 
 static void print_flush(const struct flush *flush, FILE *out)
 {
-	struct flush_stat counters[FLUSH_STATS];
-
-	flush_read_stats(flush, counters);
-	fprintf(out, "\"flush\":{\"engine\":\"%s\"", flush_engine_name(flush));
-	for (size_t i = 0; i < FLUSH_STATS; i++)
-		print_member(out, false, counters[i].name, counters[i].value);
+	fprintf(out, "\"flush\":{\"engine\":\"%s\"", flush->engine ? flush->engine->name : "none");
+	for (enum flush_counter i = 0; i < COUNT_KINDS; i++)
+		print_member(out, false, flush_counter_names[i], flush_total(flush, i));
 	fputs("}", out);
 }
 
@@ -106,7 +101,7 @@ void stats_print(const struct stats *stats, FILE *out)
 	fputs("{\"format\":1,", out);
 	print_memory(stats, out);
 	fputs(",", out);
-	print_flush(stats->vm->flush, out);
+	print_flush(&stats->vm->flush, out);
 	fputs(",\"vm\":{", out);
 	kvm_stats_read(&stats->vm_table, stats->vm_fd);
 	print_table(out, &stats->vm_table, stats->vm_table.values);

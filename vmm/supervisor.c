@@ -9,10 +9,11 @@
 #include <unistd.h>
 
 #include "vmm/devices/devices.h"
-#include "vmm/halt.h"
 #include "vmm/stats.h"
-#include "vmm/vm.h"
+#include "vmm/vcpu.h"
 
+/* How often we look for a guest that has halted. */
+#define HALT_INTERVAL_MS 500
 /* How long output may wait for its reader after a signal or a time-out. */
 #define LAST_WORDS_MS 200
 #define NEVER	      1e30
@@ -106,7 +107,7 @@ static void watch_guest(const struct supervisor *supervisor, double deadline)
 			continue;
 		last_look = now_ms();
 		exits = stats_sum(supervisor->stats, "exits");
-		if (halt_detect(vm, exits, previous))
+		if (vcpus_have_halted(vm, exits != previous))
 			ending_set(&vm->ending, ENDING_CLEAN, "the guest halted");
 		previous = exits;
 	}
@@ -131,8 +132,8 @@ void supervisor_run(const struct supervisor *supervisor)
 {
 	double deadline = supervisor->timeout > 0 ? now_ms() + supervisor->timeout * 1e3 : NEVER;
 
-	vm_start(supervisor->vm);
+	vcpus_start(supervisor->vm);
 	watch_guest(supervisor, deadline);
-	vm_stop(supervisor->vm);
+	vcpus_stop(supervisor->vm);
 	drain_output(supervisor, deadline);
 }

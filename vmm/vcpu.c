@@ -1,22 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/vcpu.h"
 
+#include <asm/processor-flags.h>
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "vmm/flush/flush.h"
-#include "vmm/halt.h"
+#include "shared/lib/strings.h"
+#include "shared/lib/vm_config.h"
 #include "vmm/thread.h"
-#include "vmm/vm.h"
 
 /* Not a real-time signal, since those queue up. */
 #define KICK_SIGNAL SIGUSR2
 
-void vcpu_kick(void *context)
+/* The thread then sees all that the caller stored before. */
+static void vcpu_kick(void *context)
 {
 	struct vcpu *vcpu = context;
 
@@ -28,6 +30,58 @@ void vcpu_kick(void *context)
 static void on_kick(int signal)
 {
 	(void)signal;
+}
+
+static void ask_if_halted(struct vcpu *vcpu)
+{
+	vcpu->halt_asked = true;
+	vcpu_kick(vcpu);
+}
+
+static bool is_halted_for_good(const struct vcpu *vcpu)
+{
+	struct kvm_vcpu_events events;
+	struct kvm_mp_state state;
+	struct kvm_regs regs;
+
+	if (ioctl(vcpu->fd, KVM_GET_MP_STATE, &state) || ioctl(vcpu->fd, KVM_GET_REGS, &regs) ||
+	    ioctl(vcpu->fd, KVM_GET_VCPU_EVENTS, &events))
+		return false;
+	if (state.mp_state == KVM_MP_STATE_UNINITIALIZED ||
+	    state.mp_state == KVM_MP_STATE_INIT_RECEIVED)
+		return true;
+	return state.mp_state == KVM_MP_STATE_HALTED && !(regs.rflags & X86_EFLAGS_IF) &&
+	       (!events.nmi.pending || events.nmi.masked);
+}
+
+static void answer_if_halted(struct vcpu *vcpu)
+{
+	vcpu->halt_asked = false;
+	if (!is_halted_for_good(vcpu))
+		return;
+	vcpu->halt_found = true;
+	if (vcpu->index + 1 < vcpu->vm->vcpu_count)
+		ask_if_halted(vcpu + 1);
+}
+
+/*
+ * Only when no vCPU has run for a whole interval is the first one asked, and it passes the
+ * question on only if it is halted for good. An idle guest thus has at most one thread woken.
+ * If all were, and still none has run, no vCPU can have woken another between their answers.
+ */
+bool vcpus_have_halted(struct vm *vm, bool has_run)
+{
+	bool all_found = true;
+
+	for (uint32_t i = 0; i < vm->vcpu_count; i++) {
+		/* An answer is void once anything has run. */
+		if (has_run)
+			vm->vcpus[i].halt_found = false;
+		all_found = all_found && vm->vcpus[i].halt_found;
+	}
+	if (!all_found && !has_run)
+		ask_if_halted(&vm->vcpus[0]);
+	return all_found;
 }
 
 static void access_ports(const struct vcpu *vcpu)
@@ -116,38 +170,18 @@ static void run_vcpu(void *context)
 		if (ending_reached(&vm->ending))
 			return;
 		if (vcpu->halt_asked)
-			halt_answer(vcpu);
+			answer_if_halted(vcpu);
 		if (enter_guest(vcpu, &error))
 			ending_set(&vm->ending, ENDING_FAILURE, "%s", error.message);
 	}
 }
 
-int vcpu_start_thread(struct vcpu *vcpu, struct error *error)
-{
-	struct sigaction action = { .sa_handler = on_kick, .sa_flags = SA_RESTART };
-	sigset_t kick;
-	char name[16];
-
-	/* Our parent may have left the signal blocked. */
-	sigemptyset(&kick);
-	sigaddset(&kick, KICK_SIGNAL);
-	sigaction(KICK_SIGNAL, &action, NULL);
-	pthread_sigmask(SIG_UNBLOCK, &kick, NULL);
-
-	snprintf(name, sizeof(name), "vcpu%u", vcpu->index);
-	vcpu->process = getpid();
-	vcpu->thread = thread_start(name, run_vcpu, vcpu, error);
-	return vcpu->thread < 0 ? -1 : 0;
-}
-
 int vcpu_pin(const struct vcpu *vcpu, uint32_t host_cpu, struct error *error)
 {
 	size_t size = CPU_ALLOC_SIZE(host_cpu + 1);
-	cpu_set_t *set = CPU_ALLOC(host_cpu + 1);
+	cpu_set_t *set = checked(CPU_ALLOC(host_cpu + 1));
 	int result;
 
-	if (!set)
-		return error_errno(error, "cannot allocate a CPU set");
 	CPU_ZERO_S(size, set);
 	CPU_SET_S(host_cpu, size, set);
 	result = sched_setaffinity(vcpu->thread, size, set);
@@ -156,4 +190,57 @@ int vcpu_pin(const struct vcpu *vcpu, uint32_t host_cpu, struct error *error)
 		return error_set(error, "--pin: host CPU %u is missing, off line or not allowed",
 				 host_cpu);
 	return 0;
+}
+
+static int create_vcpu(struct vcpu *vcpu, const struct cpulist *pin, struct error *error)
+{
+	char name[16];
+
+	if (vcpu_set_up(vcpu, error))
+		return -1;
+	vcpu->flush = flush_add_vcpu(&vcpu->vm->flush, vcpu->index, vcpu->fd, vcpu->apic_id,
+				     vcpu_kick, vcpu);
+	snprintf(name, sizeof(name), "vcpu%u", vcpu->index);
+	vcpu->process = getpid();
+	vcpu->thread = thread_start(name, run_vcpu, vcpu, error);
+	if (vcpu->thread < 0)
+		return -1;
+	return pin->count ? vcpu_pin(vcpu, pin->ids[vcpu->index % pin->count], error) : 0;
+}
+
+int vcpus_create(struct vm *vm, const struct vm_config *options, struct error *error)
+{
+	struct sigaction action = { .sa_handler = on_kick, .sa_flags = SA_RESTART };
+	sigset_t kick;
+
+	/* Our parent may have left the signal blocked. */
+	sigemptyset(&kick);
+	sigaddset(&kick, KICK_SIGNAL);
+	sigaction(KICK_SIGNAL, &action, NULL);
+	pthread_sigmask(SIG_UNBLOCK, &kick, NULL);
+
+	sem_init(&vm->start, 0, 0);
+	vm->vcpus = checked(calloc(vm->vcpu_count, sizeof(*vm->vcpus)));
+	if (flush_create(&vm->flush, error))
+		return -1;
+	for (uint32_t i = 0; i < vm->vcpu_count; i++) {
+		vm->vcpus[i] = (struct vcpu){ .vm = vm,
+					      .index = i,
+					      .apic_id = vm_config_apic_id(options, i) };
+		if (create_vcpu(&vm->vcpus[i], &options->pin, error))
+			return error_prefix(error, "vCPU %u", i);
+	}
+	return flush_start(&vm->flush, error);
+}
+
+void vcpus_start(struct vm *vm)
+{
+	for (uint32_t i = 0; i < vm->vcpu_count; i++)
+		sem_post(&vm->start);
+}
+
+void vcpus_stop(struct vm *vm)
+{
+	for (uint32_t i = 0; i < vm->vcpu_count; i++)
+		vcpu_kick(&vm->vcpus[i]);
 }

@@ -1,21 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One vCPU: vcpu_setup.c gives it its first state, and vcpu.c is its thread. */
+/* The vCPUs: vcpu_setup.c gives each its first state, and vcpu.c is its thread. */
 #ifndef PVFLUSH_VMM_VCPU_H
 #define PVFLUSH_VMM_VCPU_H
 
-#include <linux/kvm.h>
-#include <stdatomic.h>
-#include <stdint.h>
 #include <sys/types.h>
 
-#include "vmm/cpuid.h"
-
-/* The first id that an APIC has only in x2APIC mode. */
-#define FIRST_X2APIC_ID 255U
+#include "vmm/vm.h"
 
 struct boot_entry;
-struct flush_vcpu;
-struct vm;
 
 struct vcpu {
 	struct vm *vm;
@@ -27,30 +19,31 @@ struct vcpu {
 	struct flush_vcpu *flush;
 	pid_t process;
 	pid_t thread;
-	/* See halt.h. */
+	/* See vcpus_have_halted(). */
 	atomic_bool halt_asked;
 	atomic_bool halt_found;
 };
 
-/* What all of a guest's vCPUs are made from. */
-struct vcpu_model {
-	struct cpuid_table cpuid;
-	uint32_t highest_apic_id;
-};
+/* Creates the vCPUs and their threads, which wait for vcpus_start(). */
+int vcpus_create(struct vm *vm, const struct vm_config *options, struct error *error);
+void vcpus_start(struct vm *vm);
 
-/* The caller has set vm, index and apic_id. */
-int vcpu_create(struct vcpu *vcpu, const struct vcpu_model *model, struct error *error);
+/* Once vm->ending is reached: makes every vCPU leave the guest for good. */
+void vcpus_stop(struct vm *vm);
+
+/*
+ * Notices a guest that has halted for good, which KVM does not report: every vCPU
+ * waits with interrupts off, or has never been started. The main thread asks at
+ * intervals, and says whether any vCPU @has_run since it last did.
+ */
+bool vcpus_have_halted(struct vm *vm, bool has_run);
+
+int vcpu_pin(const struct vcpu *vcpu, uint32_t host_cpu, struct error *error);
+
+/* For vcpus_create(), which has set vm, index and apic_id. */
+int vcpu_set_up(struct vcpu *vcpu, struct error *error);
 
 /* Makes the first vCPU start at the kernel's entry point. The others wait for a start-up IPI. */
 int vcpu_set_entry(struct vcpu *vcpu, const struct boot_entry *entry, struct error *error);
-
-int vcpu_start_thread(struct vcpu *vcpu, struct error *error);
-int vcpu_pin(const struct vcpu *vcpu, uint32_t host_cpu, struct error *error);
-
-/*
- * Makes the present KVM_RUN of @vcpu, a struct vcpu, return, or else its next one.
- * The thread then sees all that the caller stored before. Takes no lock.
- */
-void vcpu_kick(void *vcpu);
 
 #endif

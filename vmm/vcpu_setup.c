@@ -5,10 +5,8 @@
 #include <sys/mman.h>
 
 #include "vmm/boot/boot.h"
-#include "vmm/flush/flush.h"
 #include "vmm/flush/msr.h"
 #include "vmm/vcpu.h"
-#include "vmm/vm.h"
 
 #define MSR_MISC_ENABLE	 0x1a0U
 #define MSR_MTRR_DEFAULT 0x2ffU
@@ -27,13 +25,13 @@
 #define SEGMENT_CODE 0xb
 #define SEGMENT_DATA 0x3
 
-static int set_cpuid(const struct vcpu *vcpu, const struct vcpu_model *model, struct error *error)
+static int set_cpuid(const struct vcpu *vcpu, struct error *error)
 {
 	struct kvm_cpuid_entry2 leaves[FLUSH_CPUID_LEAVES];
-	struct cpuid_table table = model->cpuid;
+	struct cpuid_table table = vcpu->vm->cpuid;
 
-	cpuid_describe_vcpu(&table, vcpu->apic_id, model->highest_apic_id);
-	flush_cpuid_leaves(vcpu->vm->flush, leaves);
+	cpuid_describe_vcpu(&table, vcpu->apic_id, vcpu->vm->highest_apic_id);
+	flush_cpuid_leaves(&vcpu->vm->flush, leaves);
 	for (unsigned int i = 0; i < FLUSH_CPUID_LEAVES; i++)
 		cpuid_put(&table, &leaves[i]);
 	if (ioctl(vcpu->fd, KVM_SET_CPUID2, &table))
@@ -73,7 +71,7 @@ static int enable_x2apic(const struct vcpu *vcpu, struct error *error)
 	return 0;
 }
 
-int vcpu_create(struct vcpu *vcpu, const struct vcpu_model *model, struct error *error)
+int vcpu_set_up(struct vcpu *vcpu, struct error *error)
 {
 	struct vm *vm = vcpu->vm;
 	size_t run_size = (size_t)ioctl(vm->kvm_fd, KVM_GET_VCPU_MMAP_SIZE, 0);
@@ -87,10 +85,9 @@ int vcpu_create(struct vcpu *vcpu, const struct vcpu_model *model, struct error 
 	vcpu->stats_fd = ioctl(vcpu->fd, KVM_GET_STATS_FD, 0);
 	if (vcpu->stats_fd < 0)
 		return error_errno(error, "cannot open its statistics");
-	if (set_cpuid(vcpu, model, error) || set_msrs(vcpu, error) ||
-	    (model->highest_apic_id >= FIRST_X2APIC_ID && enable_x2apic(vcpu, error)))
+	if (set_cpuid(vcpu, error) || set_msrs(vcpu, error) ||
+	    (vm->highest_apic_id >= FIRST_X2APIC_ID && enable_x2apic(vcpu, error)))
 		return -1;
-	vcpu->flush = flush_add_vcpu(vm->flush, vcpu->fd, vcpu->apic_id, vcpu_kick, vcpu);
 	return 0;
 }
 

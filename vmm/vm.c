@@ -5,15 +5,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/kvm.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "vmm/cpuid.h"
-#include "vmm/flush/flush.h"
 #include "shared/lib/vm_config.h"
-#include "vmm/vcpu.h"
 
 /* A vCPU, its statistics, and an engine's hidden vCPU. */
 #define FILES_PER_VCPU	 3U
@@ -110,15 +106,11 @@ static int add_memory_slots(const struct vm *vm, struct error *error)
 	return 0;
 }
 
-static int check_address_width(const struct vm *vm, struct error *error)
+static int check_address_width(struct vm *vm, struct error *error)
 {
 	const struct memory_region *last = &vm->memory.regions[vm->memory.region_count - 1];
-	struct cpuid_table supported;
-	unsigned int bits;
+	unsigned int bits = cpuid_address_bits(&vm->cpuid);
 
-	if (cpuid_read_usable(&supported, vm->kvm_fd, error))
-		return -1;
-	bits = cpuid_address_bits(&supported);
 	if (last->address + last->size > UINT64_C(1) << bits)
 		return error_set(error,
 				 "RAM would end at %s, and this host's %u address bits reach %s",
@@ -127,73 +119,21 @@ static int check_address_width(const struct vm *vm, struct error *error)
 	return 0;
 }
 
-static int create_flush(struct vm *vm, const struct vm_config *options, struct error *error)
-{
-	struct flush_config config = {
-		.kvm_fd = vm->kvm_fd,
-		.vm_fd = vm->fd,
-		.memory = &vm->memory,
-		.backing = &vm->backing,
-		.vcpu_count = options->vcpu_count,
-		.engine = engine_names[options->engine],
-		.window_address = LAYOUT_FLUSH_WINDOW,
-		.window_slot = MEMORY_MAX_REGIONS,
-		.verbose = options->verbose,
-	};
-
-	backing_init(&vm->backing, &vm->memory, vm->fd, options->reclaim);
-	vm->flush = flush_create(&config, error);
-	return vm->flush ? 0 : -1;
-}
-
 int vm_create(struct vm *vm, const struct vm_config *options, struct error *error)
 {
 	vm->kvm_fd = vm_open_kvm(error);
 	if (vm->kvm_fd < 0 || check_vcpu_limits(vm, options, error) ||
-	    check_address_width(vm, error) || raise_file_limit(options, error) ||
+	    cpuid_read_usable(&vm->cpuid, vm->kvm_fd, error) || check_address_width(vm, error) ||
+	    raise_file_limit(options, error) ||
 	    memory_map(&vm->memory, options->share_count > 0, error) || create_machine(vm, error) ||
-	    add_memory_slots(vm, error) || ending_init(&vm->ending, error))
-		return -1;
-	return create_flush(vm, options, error);
-}
-
-int vm_add_vcpus(struct vm *vm, const struct vm_config *options, const struct boot_entry *entry,
-		 struct error *error)
-{
-	const struct cpulist *pin = &options->pin;
-	uint32_t count = options->vcpu_count;
-	struct vcpu_model model = { .highest_apic_id = vm_config_apic_id(options, count - 1) };
-
-	vm->vcpus = calloc(count, sizeof(*vm->vcpus));
-	if (!vm->vcpus)
-		return error_errno(error, "cannot allocate the vCPUs");
-	vm->vcpu_count = count;
-	sem_init(&vm->start, 0, 0);
-	if (cpuid_read_usable(&model.cpuid, vm->kvm_fd, error))
+	    add_memory_slots(vm, error))
 		return -1;
 
-	for (uint32_t i = 0; i < count; i++) {
-		struct vcpu *vcpu = &vm->vcpus[i];
-
-		*vcpu = (struct vcpu){ .vm = vm,
-				       .index = i,
-				       .apic_id = vm_config_apic_id(options, i) };
-		if (vcpu_create(vcpu, &model, error) ||
-		    (!i && vcpu_set_entry(vcpu, entry, error)) || vcpu_start_thread(vcpu, error) ||
-		    (pin->count && vcpu_pin(vcpu, pin->ids[i % pin->count], error)))
-			return error_prefix(error, "vCPU %u", i);
-	}
-	return flush_start(vm->flush, error);
-}
-
-void vm_start(struct vm *vm)
-{
-	for (uint32_t i = 0; i < vm->vcpu_count; i++)
-		sem_post(&vm->start);
-}
-
-void vm_stop(struct vm *vm)
-{
-	for (uint32_t i = 0; i < vm->vcpu_count; i++)
-		vcpu_kick(&vm->vcpus[i]);
+	vm->vcpu_count = options->vcpu_count;
+	vm->highest_apic_id = vm_config_apic_id(options, vm->vcpu_count - 1);
+	vm->flush = (struct flush){ .host = host_inspect(vm->kvm_fd),
+				    .vm_fd = vm->fd,
+				    .vcpu_count = vm->vcpu_count };
+	backing_init(&vm->flush.backing, &vm->memory, vm->fd, options->reclaim);
+	return ending_init(&vm->ending, error);
 }

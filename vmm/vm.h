@@ -9,41 +9,36 @@
 #include <semaphore.h>
 #include <stdint.h>
 
-#include "vmm/backing.h"
 #include "vmm/bus.h"
+#include "vmm/cpuid.h"
 #include "vmm/ending.h"
+#include "vmm/flush/flush.h"
 #include "vmm/memory.h"
 
-struct boot_entry;
-struct flush;
-struct vm_config;
 struct vcpu;
+struct vm_config;
 
 struct vm {
 	int kvm_fd;
 	int fd;
 	struct memory memory;
-	struct backing backing;
+	struct cpuid_table cpuid; /* what each vCPU's is made from */
 	struct bus ports;
 	struct bus mmio;
 	struct ending ending;
-	struct flush *flush;
+	struct flush flush;
 	struct vcpu *vcpus;
 	uint32_t vcpu_count;
+	uint32_t highest_apic_id;
 	sem_t start;
 };
 
 int vm_open_kvm(struct error *error);
 
-/* Creates the VM over vm->memory, which is planned and not yet mapped. */
+/*
+ * Creates the VM over vm->memory, which is planned and not yet mapped. The caller
+ * then sets vm->flush.engine, and creates the vCPUs.
+ */
 int vm_create(struct vm *vm, const struct vm_config *options, struct error *error);
-
-/* Creates the vCPUs and their threads, which wait for vm_start(). */
-int vm_add_vcpus(struct vm *vm, const struct vm_config *options, const struct boot_entry *entry,
-		 struct error *error);
-void vm_start(struct vm *vm);
-
-/* Once vm->ending is reached: makes every vCPU leave the guest for good. */
-void vm_stop(struct vm *vm);
 
 #endif

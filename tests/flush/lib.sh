@@ -68,6 +68,21 @@ check_controls() {
 	check_match "a control warns of what it does" "$output" 'WARNING: PVFLUSH_BREAK_FLUSHES'
 }
 
+# check_cases PROBE: likewise, each case of the self-test that this host can have. The others
+# must say that they made no read.
+check_cases() {
+	local name reads
+	for name in global pcid moving; do
+		reads=64
+		[ $name != pcid ] || grep -qw pcid /proc/cpuinfo || reads=0
+		[ $name != moving ] || [ "$(nproc)" -gt 1 ] || reads=0
+		check_equal "self-test, $name: none of $reads reads is stale with lazy" \
+			"$(jq -c ".engines[1].cases.$name | [.reads, .stale]" <<<"$1")" "[$reads,0]"
+		[ $reads -eq 0 ] || check_between "self-test, $name: both readers are stale in the control" \
+			"$(jq ".control.cases.$name.stale" <<<"$1")" 33 64
+	done
+}
+
 # Likewise: here a stale read is the proof that a vCPU was left alone.
 check_sets() {
 	guest 4 'remap rounds=20 omit=2' --apic-ids 0,63,64,700

@@ -8,7 +8,7 @@
 #include "vmm/layout.h"
 #include "shared/lib/vm_config.h"
 #include "vmm/memory.h"
-#include "vmm/vcpu.h"
+#include "vmm/memory.h"
 
 /* iasl makes these from the .asl files. */
 #include "vmm/boot/channel.hex"

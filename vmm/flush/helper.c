@@ -4,26 +4,102 @@
  * other vCPUs without waking them, and a hidden vCPU gives the VMM a way to ask.
  *
  * Each of the guest's vCPUs has a helper of its own, which it runs on its own
- * thread: no lock, and no other thread to wait for. Where KVM's limit on vCPUs
- * leaves too few helpers, the rest share the last one through a relay.
+ * thread: no lock, and no other thread to wait for. Where the host has too few
+ * vCPUs to spare, the rest share the last helper through a relay.
  */
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
-#include "shared/lib/error.h"
-#include "vmm/flush/engine.h"
-#include "vmm/flush/relay.h"
+#include "shared/lib/strings.h"
+#include "vmm/flush/flush.h"
+#include "vmm/flush/helper_vcpu.h"
+#include "vmm/thread.h"
+
+/*
+ * A thread that runs one helper for all the callers that have none of their own. Those
+ * that arrive during a flush share the next. tests/flush/model/relay.pml is a model of it.
+ */
+struct relay {
+	struct helper_vcpu *helper;
+	pthread_mutex_t lock; /* guards all below, and is not held during a flush */
+	pthread_cond_t wanted, done;
+	struct vcpu_set next_targets;
+	uint64_t requested, started, finished; /* flushes, by number */
+	bool failed; /* for good, so that a caller that wakes late cannot miss it */
+};
 
 struct helpers {
-	struct helper_window window;
-	struct relay *relay;
+	struct relay relay;
 	uint32_t private_count; /* the vCPUs below this index have their own */
-	uint32_t count;
 	struct helper_vcpu vcpus[];
 };
 
-static const char *helper_objection(const struct flush_host *host, uint32_t vcpu_count)
+/* Called with the lock held, which it drops for the flush. */
+static void flush_next(struct relay *relay)
+{
+	struct vcpu_set targets = relay->next_targets;
+	int result;
+
+	relay->next_targets = (struct vcpu_set){ 0 };
+	relay->started++;
+	pthread_mutex_unlock(&relay->lock);
+
+	result = helper_vcpu_flush(relay->helper, &targets);
+
+	pthread_mutex_lock(&relay->lock);
+	if (result)
+		relay->failed = true;
+	relay->finished = relay->started;
+	pthread_cond_broadcast(&relay->done);
+}
+
+static void run_relay(void *context)
+{
+	struct relay *relay = context;
+
+	pthread_mutex_lock(&relay->lock);
+	for (;;) {
+		if (relay->requested > relay->started)
+			flush_next(relay);
+		else
+			pthread_cond_wait(&relay->wanted, &relay->lock);
+	}
+}
+
+static int relay_flush(struct relay *relay, struct flush_vcpu *caller,
+		       const struct vcpu_set *targets)
+{
+	uint64_t ticket;
+	bool failed;
+
+	pthread_mutex_lock(&relay->lock);
+	/* A flush under way may be older than the caller's page-table writes: take the next. */
+	ticket = relay->started + 1;
+	flush_count(caller, COUNT_SHARED, relay->requested == ticket);
+	relay->requested = ticket;
+	vcpu_set_merge(&relay->next_targets, targets);
+	pthread_cond_signal(&relay->wanted);
+	while (relay->finished < ticket)
+		pthread_cond_wait(&relay->done, &relay->lock);
+	failed = relay->failed;
+	pthread_mutex_unlock(&relay->lock);
+	return failed ? -1 : 0;
+}
+
+static int relay_start(struct relay *relay, struct helper_vcpu *helper, struct error *error)
+{
+	relay->helper = helper;
+	pthread_mutex_init(&relay->lock, NULL);
+	pthread_cond_init(&relay->wanted, NULL);
+	pthread_cond_init(&relay->done, NULL);
+	return thread_start("flush-relay", run_relay, relay, error) < 0 ? -1 : 0;
+}
+
+static const char *helper_objection(const struct flush_host *host, uint32_t vcpu_count,
+				    uint32_t highest_apic_id)
 {
 	if (host->paging == HOST_PAGING_SHADOW)
 		return "it needs EPT or NPT: with shadow paging KVM can lose its flushes";
@@ -31,17 +107,20 @@ static const char *helper_objection(const struct flush_host *host, uint32_t vcpu
 		return "KVM was built without Hyper-V emulation (KVM_CAP_HYPERV_TLBFLUSH)";
 	if (vcpu_count >= host->max_vcpus)
 		return "the guest has all the vCPUs that KVM allows, and it needs one more";
+	if (!host_spare_vcpus(host, vcpu_count, highest_apic_id))
+		return "the guest has all the APIC ids that AVIC serves, and it needs one more";
 	return NULL;
 }
 
 static int count_helpers(const struct flush *flush, uint32_t *count, struct error *error)
 {
 	const char *text = getenv("PVFLUSH_MAX_HELPERS");
-	uint32_t vcpus = flush->config.vcpu_count;
+	uint32_t vcpus = flush->vcpu_count;
+	uint32_t spare = host_spare_vcpus(&flush->host, vcpus, flush->limits.apic_id_limit - 1);
 	char *end;
 	long wish;
 
-	*count = MIN(MIN(vcpus, HELPER_VCPUS_MAX), flush->host.max_vcpus - vcpus);
+	*count = MIN(MIN(vcpus, HELPER_VCPUS_MAX), spare);
 	if (!text || !*text)
 		return 0;
 	wish = strtol(text, &end, 10);
@@ -61,70 +140,46 @@ static uint32_t next_free_id(const struct decode_limits *limits, uint32_t id)
 	return id;
 }
 
-static int create_helpers(struct helpers *helpers, uint32_t wanted,
-			  const struct decode_limits *limits, struct error *error)
-{
-	for (uint32_t id = 0; helpers->count < wanted; helpers->count++) {
-		struct helper_vcpu *helper = &helpers->vcpus[helpers->count];
-
-		id = next_free_id(limits, id);
-		if (!helper_vcpu_create(helper, &helpers->window, helpers->count, id, error))
-			continue;
-		/* AVIC's limit on ids shows only here. One helper is enough. */
-		if (errno == EINVAL && helpers->count)
-			return 0;
-		return error_prefix(error, "cannot start the helper engine; try --engine lazy");
-	}
-	return 0;
-}
-
 static int helper_start(struct flush *flush, struct error *error)
 {
+	uint32_t wanted, count = 0, id = 0;
 	struct helpers *helpers;
-	uint32_t count;
+	uint8_t *window;
 
-	if (count_helpers(flush, &count, error))
+	if (count_helpers(flush, &wanted, error))
 		return -1;
-	helpers = calloc(1, sizeof(*helpers) + count * sizeof(helpers->vcpus[0]));
-	if (!helpers)
-		return error_errno(error, "cannot allocate the helper vCPUs");
+	helpers = checked(calloc(1, sizeof(*helpers) + wanted * sizeof(helpers->vcpus[0])));
 	flush->engine_state = helpers;
-
-	if (helper_window_create(&helpers->window, &flush->config, count, error) ||
-	    create_helpers(helpers, count, &flush->limits, error))
+	window = helper_window_create(flush->vm_fd, wanted, error);
+	if (!window)
 		return -1;
-	helpers->private_count = helpers->count;
-	if (helpers->count == flush->config.vcpu_count)
+
+	for (; count < wanted; count++) {
+		int fd;
+
+		id = next_free_id(&flush->limits, id);
+		fd = ioctl(flush->vm_fd, KVM_CREATE_VCPU, (unsigned long)id);
+		/* A kernel too old for its processor's AVIC has fewer ids. One helper is enough. */
+		if (fd < 0 && errno == EINVAL && count)
+			break;
+		if (fd < 0 ||
+		    helper_vcpu_init(&helpers->vcpus[count], fd, window, count, flush->vcpu_count))
+			return error_errno(
+				error, "cannot create helper vCPU %u (try --engine lazy)", count);
+	}
+	helpers->private_count = count;
+	if (count == flush->vcpu_count)
 		return 0;
-	helpers->relay = relay_create(&helpers->vcpus[--helpers->private_count], error);
-	return helpers->relay ? 0 : -1;
-}
-
-static void helper_stop(struct flush *flush)
-{
-	struct helpers *helpers = flush->engine_state;
-
-	if (!helpers)
-		return;
-	relay_destroy(helpers->relay);
-	for (uint32_t i = 0; i < helpers->count; i++)
-		helper_vcpu_destroy(&helpers->vcpus[i]);
-	helper_window_destroy(&helpers->window);
-	free(helpers);
+	return relay_start(&helpers->relay, &helpers->vcpus[--helpers->private_count], error);
 }
 
 static int helper_flush(struct flush_vcpu *caller, const struct vcpu_set *targets)
 {
 	struct helpers *helpers = caller->flush->engine_state;
-	bool shared;
-	int result;
 
 	if (caller->index < helpers->private_count)
 		return helper_vcpu_flush(&helpers->vcpus[caller->index], targets);
-
-	result = relay_flush(helpers->relay, targets, &shared);
-	flush_count(caller, COUNT_SHARED, shared);
-	return result;
+	return relay_flush(&helpers->relay, caller, targets);
 }
 
 const struct flush_engine helper_engine = {
@@ -133,5 +188,4 @@ const struct flush_engine helper_engine = {
 	.flush = helper_flush,
 	.objection = helper_objection,
 	.start = helper_start,
-	.stop = helper_stop,
 };

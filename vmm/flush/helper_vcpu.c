@@ -4,14 +4,15 @@
 #include <asm/processor-flags.h>
 #include <assert.h>
 #include <errno.h>
+#include <linux/kvm.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "shared/abi/pvflush_abi.h"
-#include "shared/lib/error.h"
 #include "vmm/flush/msr.h"
+#include "vmm/layout.h"
+#include "vmm/memory.h"
 
 /* From the Hyper-V Top-Level Functional Specification. */
 #define HYPERV_CPUID_VENDOR	    0x40000000U
@@ -35,7 +36,7 @@ struct hyperv_flush_input {
 /* The window is a page of code and then the inputs, none of which may cross a page. */
 #define INPUT_STRIDE 1024U
 static_assert(sizeof(struct hyperv_flush_input) <= INPUT_STRIDE, "an input fits its place");
-static_assert(PVFLUSH_PAGE_SIZE + HELPER_VCPUS_MAX * INPUT_STRIDE <= FLUSH_WINDOW_SIZE,
+static_assert(PVFLUSH_PAGE_SIZE + HELPER_VCPUS_MAX * INPUT_STRIDE <= LAYOUT_FLUSH_WINDOW_SIZE,
 	      "every input fits the window");
 
 /* No device inside KVM has this port, so a write to it ends KVM_RUN. */
@@ -64,33 +65,24 @@ static void write_code(uint8_t *page)
 	memcpy(page, code, sizeof(code));
 }
 
-int helper_window_create(struct helper_window *window, const struct flush_config *config,
-			 uint32_t helper_count, struct error *error)
+uint8_t *helper_window_create(int vm_fd, uint32_t helper_count, struct error *error)
 {
-	size_t size = (input_offset(helper_count) + PVFLUSH_PAGE_SIZE - 1) / PVFLUSH_PAGE_SIZE *
-		      PVFLUSH_PAGE_SIZE;
-	void *host = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t size = size_round_up(input_offset(helper_count), PVFLUSH_PAGE_SIZE);
+	void *window = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct kvm_userspace_memory_region slot = {
-		.slot = config->window_slot,
+		.slot = MEMORY_MAX_REGIONS,
 		.flags = KVM_MEM_READONLY,
-		.guest_phys_addr = config->window_address,
+		.guest_phys_addr = LAYOUT_FLUSH_WINDOW,
 		.memory_size = size,
-		.userspace_addr = (uintptr_t)host,
+		.userspace_addr = (uintptr_t)window,
 	};
 
-	if (host == MAP_FAILED)
-		return error_errno(error, "cannot allocate the helper vCPUs' memory");
-	*window = (struct helper_window){ .config = *config, .host = host, .size = size };
-	write_code(host);
-	if (ioctl(config->vm_fd, KVM_SET_USER_MEMORY_REGION, &slot))
-		return error_errno(error, "cannot map the helper vCPUs' memory");
-	return 0;
-}
-
-void helper_window_destroy(struct helper_window *window)
-{
-	if (window->host)
-		munmap(window->host, window->size);
+	if (window == MAP_FAILED || ioctl(vm_fd, KVM_SET_USER_MEMORY_REGION, &slot)) {
+		error_errno(error, "cannot map the helper vCPUs' memory");
+		return NULL;
+	}
+	write_code(window);
+	return window;
 }
 
 /* KVM takes a vCPU's hypercalls for Hyper-V's if it has this CPUID and the VM has an OS id. */
@@ -127,63 +119,34 @@ static int enter_protected_mode(int fd)
 	return ioctl(fd, KVM_SET_SREGS, &sregs);
 }
 
-static int prepare_to_run(const struct helper_vcpu *helper, uint64_t code, uint64_t input)
+int helper_vcpu_init(struct helper_vcpu *helper, int fd, uint8_t *window, uint32_t number,
+		     uint32_t guest_vcpus)
 {
+	uint32_t banks = (guest_vcpus + 63) / 64;
 	struct kvm_mp_state runnable = { .mp_state = KVM_MP_STATE_RUNNABLE };
 	struct kvm_regs regs = {
-		.rip = code,
+		.rip = LAYOUT_FLUSH_WINDOW,
 		.rflags = X86_EFLAGS_FIXED,
-		.rbp = HYPERV_FLUSH_SPACE_EX | helper->banks << HYPERV_VARIABLE_WORDS_SHIFT,
-		.rcx = input,
+		.rbp = HYPERV_FLUSH_SPACE_EX | banks << HYPERV_VARIABLE_WORDS_SHIFT,
+		.rcx = LAYOUT_FLUSH_WINDOW + input_offset(number),
 	};
 
-	if (enable_hyperv(helper->fd) || enter_protected_mode(helper->fd) ||
-	    ioctl(helper->fd, KVM_SET_REGS, &regs))
-		return -1;
-	return ioctl(helper->fd, KVM_SET_MP_STATE, &runnable);
-}
-
-int helper_vcpu_create(struct helper_vcpu *helper, const struct helper_window *window,
-		       uint32_t number, uint32_t id, struct error *error)
-{
-	uint64_t base = window->config.window_address;
-	int fd = ioctl(window->config.vm_fd, KVM_CREATE_VCPU, (unsigned long)id);
-	void *run;
-
-	if (fd < 0)
-		return error_errno(error, "cannot create helper vCPU %u", number);
-	/* Port data is in the page after struct kvm_run. */
-	run = mmap(NULL, 2 * PVFLUSH_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (run == MAP_FAILED) {
-		error_errno(error, "cannot map helper vCPU %u", number);
-		close(fd);
-		return -1;
-	}
 	*helper = (struct helper_vcpu){
 		.fd = fd,
-		.run = run,
-		.input = (struct hyperv_flush_input *)(window->host + input_offset(number)),
-		.banks = (window->config.vcpu_count + 63) / 64,
+		/* Port data is in the page after struct kvm_run. */
+		.run = mmap(NULL, 2 * PVFLUSH_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0),
+		.input = (struct hyperv_flush_input *)(window + input_offset(number)),
+		.banks = banks,
 	};
 	*helper->input = (struct hyperv_flush_input){
 		.flags = HYPERV_ALL_ADDRESS_SPACES,
 		.set_format = HYPERV_SPARSE_SET,
-		.banks_present = UINT64_MAX >> (64 - helper->banks),
+		.banks_present = UINT64_MAX >> (64 - banks),
 	};
-	if (prepare_to_run(helper, base, base + input_offset(number))) {
-		error_errno(error, "cannot set up helper vCPU %u", number);
-		helper_vcpu_destroy(helper);
-		/* Not to be taken for KVM's refusal of the id. */
-		errno = EIO;
+	if (helper->run == MAP_FAILED || enable_hyperv(fd) || enter_protected_mode(fd) ||
+	    ioctl(fd, KVM_SET_REGS, &regs))
 		return -1;
-	}
-	return 0;
-}
-
-void helper_vcpu_destroy(struct helper_vcpu *helper)
-{
-	munmap(helper->run, 2 * PVFLUSH_PAGE_SIZE);
-	close(helper->fd);
+	return ioctl(fd, KVM_SET_MP_STATE, &runnable);
 }
 
 int helper_vcpu_flush(struct helper_vcpu *helper, const struct vcpu_set *targets)

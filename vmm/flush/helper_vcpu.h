@@ -7,20 +7,13 @@
 #ifndef PVFLUSH_VMM_FLUSH_HELPER_VCPU_H
 #define PVFLUSH_VMM_FLUSH_HELPER_VCPU_H
 
-#include <stddef.h>
+#include <stdbool.h>
 
-#include "vmm/flush/flush.h"
+#include "shared/lib/error.h"
 #include "vmm/flush/vcpu_set.h"
 
 /* As many as the window has room for. */
 #define HELPER_VCPUS_MAX 4092U
-
-/* The helpers' code and arguments: a memory slot that only the VMM can write. */
-struct helper_window {
-	struct flush_config config;
-	uint8_t *host; /* NULL until it is mapped */
-	size_t size;
-};
 
 struct helper_vcpu {
 	int fd;
@@ -30,17 +23,12 @@ struct helper_vcpu {
 	bool broken;
 };
 
-int helper_window_create(struct helper_window *window, const struct flush_config *config,
-			 uint32_t helper_count, struct error *error);
-void helper_window_destroy(struct helper_window *window);
+/* The helpers' code and arguments: a memory slot that only the VMM can write. */
+uint8_t *helper_window_create(int vm_fd, uint32_t helper_count, struct error *error);
 
-/*
- * @number counts the helpers from 0. @id is a KVM vCPU id that is free; if it is
- * too high for KVM, this fails with errno EINVAL.
- */
-int helper_vcpu_create(struct helper_vcpu *helper, const struct helper_window *window,
-		       uint32_t number, uint32_t id, struct error *error);
-void helper_vcpu_destroy(struct helper_vcpu *helper);
+/* Makes the new vCPU @fd the helper @number, counted from 0. Sets errno on failure. */
+int helper_vcpu_init(struct helper_vcpu *helper, int fd, uint8_t *window, uint32_t number,
+		     uint32_t guest_vcpus);
 
 /*
  * Returns 0 when no target can run guest code before it is flushed. Keep each

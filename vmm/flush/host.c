@@ -3,29 +3,26 @@
 
 #include <cpuid.h>
 #include <linux/kvm.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
-bool host_read_line(const char *path, char *line, int size)
-{
-	FILE *file = fopen(path, "re");
-	bool found;
+#include "shared/lib/file.h"
 
-	if (!file)
-		return false;
-	found = fgets(line, size, file);
-	fclose(file);
-	if (found)
-		line[strcspn(line, "\n")] = '\0';
-	return found;
-}
+#define LEAF_AMD_SVM 0x8000000aU
+#define SVM_X2AVIC   (1U << 18)
+#define AVIC_IDS     255U
+/* Some processors have 4096, but only the latest kernels use them. */
+#define X2AVIC_IDS 512U
 
 static bool parameter_is_on(const char *path)
 {
-	char value[8];
+	char *value = read_first_line(path);
+	bool is_on = value && (value[0] == 'Y' || value[0] == '1');
 
-	return host_read_line(path, value, sizeof(value)) && (value[0] == 'Y' || value[0] == '1');
+	free(value);
+	return is_on;
 }
 
 /* A kernel with both vendors' KVM built in shows both parameters, whichever is in use. */
@@ -37,6 +34,16 @@ static enum host_paging find_paging(void)
 	if (__builtin_cpu_is("amd") && parameter_is_on("/sys/module/kvm_amd/parameters/npt"))
 		return HOST_PAGING_NPT;
 	return HOST_PAGING_SHADOW;
+}
+
+static uint32_t count_avic_ids(void)
+{
+	uint32_t unused, features = 0;
+
+	if (!parameter_is_on("/sys/module/kvm_amd/parameters/avic"))
+		return 0;
+	__get_cpuid(LEAF_AMD_SVM, &unused, &unused, &unused, &features);
+	return features & SVM_X2AVIC ? X2AVIC_IDS : AVIC_IDS;
 }
 
 static bool runs_on_emulator(void)
@@ -57,13 +64,30 @@ static uint32_t capability(int kvm_fd, long number)
 
 struct flush_host host_inspect(int kvm_fd)
 {
+	enum host_paging paging = find_paging();
+
 	return (struct flush_host){
-		.paging = find_paging(),
+		.paging = paging,
+		.avic_ids = paging == HOST_PAGING_NPT ? count_avic_ids() : 0,
 		.max_vcpus = capability(kvm_fd, KVM_CAP_MAX_VCPUS),
 		.is_emulated = runs_on_emulator(),
 		.has_sregs2 = capability(kvm_fd, KVM_CAP_SREGS2),
 		.has_hyperv_flush = capability(kvm_fd, KVM_CAP_HYPERV_TLBFLUSH),
 	};
+}
+
+/*
+ * One vCPU with an id beyond AVIC's tables makes KVM turn AVIC off for the whole VM,
+ * without a word. That costs nothing only if the guest has such an id itself.
+ */
+uint32_t host_spare_vcpus(const struct flush_host *host, uint32_t vcpu_count,
+			  uint32_t highest_apic_id)
+{
+	uint32_t limit = host->max_vcpus;
+
+	if (highest_apic_id < host->avic_ids)
+		limit = MIN(limit, host->avic_ids);
+	return limit > vcpu_count ? limit - vcpu_count : 0;
 }
 
 const char *host_paging_name(enum host_paging paging)

@@ -15,6 +15,7 @@ enum host_paging {
 struct flush_host {
 	enum host_paging paging;
 	uint32_t max_vcpus;
+	uint32_t avic_ids; /* the APIC ids that AMD's interrupt hardware serves; 0 if it is off */
 	bool is_emulated; /* KVM itself runs on QEMU's emulated CPU */
 	bool has_sregs2;
 	bool has_hyperv_flush;
@@ -22,10 +23,11 @@ struct flush_host {
 
 struct flush_host host_inspect(int kvm_fd);
 
+/* How many vCPUs can be added to a guest, at its lowest free ids, at no cost to it. */
+uint32_t host_spare_vcpus(const struct flush_host *host, uint32_t vcpu_count,
+			  uint32_t highest_apic_id);
+
 /* "shadow", "ept" or "npt". */
 const char *host_paging_name(enum host_paging paging);
-
-/* Reads a file's first line, without the newline. False if there is none. */
-bool host_read_line(const char *path, char *line, int size);
 
 #endif

@@ -5,19 +5,84 @@
  * A marked vCPU's own thread makes KVM drop its MMU, which KVM then has to
  * reload, with a flush, before the vCPU runs guest code again. Until that
  * happens the vCPU is "armed", and later flushes leave it asleep.
- * docs/engines.md gives the argument in full.
+ * docs/engines.md gives the argument in full, and tests/flush/model/lazy.pml a model.
  */
 #include <asm/kvm_para.h>
 #include <asm/processor-flags.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#include "shared/lib/error.h"
-#include "vmm/flush/engine.h"
+#include "vmm/flush/flush.h"
 #include "vmm/flush/msr.h"
 #include "vmm/memory.h"
 
 #define TSS_TYPE_BUSY 0x2
+
+/*
+ * A vCPU's thread passes a gate on its way into KVM_RUN. Any thread can mark the
+ * gate; a marked vCPU is brought out, and cannot go back in without seeing the mark.
+ * The gate is one word, so marking and entering are ordered one way or the other:
+ * either the marker sees INSIDE, or the vCPU's thread sees MARKED.
+ */
+#define INSIDE	(1U << 0)
+#define MARKED	(1U << 1)
+#define WAITERS (1U << 2)
+#define FLAGS	(INSIDE | MARKED | WAITERS)
+/* The bits above count exits, so that a waiter can tell one KVM_RUN from the next. */
+#define ONE_EXIT (FLAGS + 1)
+
+static void futex(_Atomic uint32_t *gate, int operation, uint32_t value)
+{
+	syscall(SYS_futex, gate, operation, value, NULL, NULL, 0);
+}
+
+/* Returns once the KVM_RUN that was marked, if there is one, has ended. */
+static void gate_wait(_Atomic uint32_t *gate)
+{
+	uint32_t state = atomic_load(gate);
+	uint32_t sleeping = state | WAITERS;
+
+	/* Inside without a mark: it has been out since, and has seen the mark. */
+	if (!(state & INSIDE) || !(state & MARKED))
+		return;
+
+	while ((state | WAITERS) == sleeping) {
+		if (state == sleeping || atomic_compare_exchange_strong(gate, &state, sleeping))
+			futex(gate, FUTEX_WAIT_PRIVATE, sleeping);
+		state = atomic_load(gate);
+	}
+}
+
+/* False if the gate is marked: do what the mark stands for, then gate_enter_marked(). */
+static bool gate_try_enter(_Atomic uint32_t *gate)
+{
+	uint32_t unmarked = atomic_load(gate) & ~MARKED;
+
+	return atomic_compare_exchange_strong(gate, &unmarked, unmarked | INSIDE);
+}
+
+/* Clears the mark, which answers everyone who has set it up to this moment. */
+static void gate_enter_marked(_Atomic uint32_t *gate)
+{
+	/* Only this thread clears MARKED or sets INSIDE, so both bits are known. */
+	atomic_fetch_xor(gate, MARKED | INSIDE);
+}
+
+/* Harmless if the thread had not entered. */
+static void gate_leave(_Atomic uint32_t *gate)
+{
+	uint32_t state = atomic_load(gate);
+
+	while (!atomic_compare_exchange_weak(gate, &state,
+					     (state & ~(INSIDE | WAITERS)) + ONE_EXIT))
+		;
+	if (state & WAITERS)
+		futex(gate, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
 
 /*
  * KVM raises the steal-time version after every wake-up, and before it reloads
@@ -42,7 +107,7 @@ static void arm(struct flush_vcpu *vcpu)
 	if (msr_read(vcpu->fd, MSR_KVM_STEAL_TIME, &msr) || !(msr & KVM_MSR_ENABLED))
 		return;
 	address = (msr & KVM_STEAL_VALID_BITS) + offsetof(struct kvm_steal_time, version);
-	word = memory_at(vcpu->flush->config.memory, address, sizeof(*word));
+	word = memory_at(vcpu->flush->limits.memory, address, sizeof(*word));
 	if (!word)
 		return;
 	atomic_store(&vcpu->armed_version, atomic_load(word));
@@ -113,21 +178,20 @@ static void lazy_after_run(struct flush_vcpu *vcpu)
 /* Returns whether the caller has to wait for @target. */
 static bool mark(struct flush_vcpu *caller, struct flush_vcpu *target)
 {
+	uint32_t before;
+
 	if (is_armed(target)) {
 		flush_count(caller, COUNT_SKIPPED, 1);
 		return false;
 	}
-	switch (gate_mark(&target->gate)) {
-	case GATE_NEEDS_KICK:
-		target->kick(target->kick_context);
-		flush_count(caller, COUNT_KICKED, 1);
-		return true;
-	case GATE_ALREADY_KICKED:
-		flush_count(caller, COUNT_SHARED, 1);
-		return true;
-	default:
+	before = atomic_fetch_or(&target->gate, MARKED);
+	if (!(before & INSIDE))
 		return false;
-	}
+	/* The first marker does the kicking. */
+	if (!(before & MARKED))
+		target->kick(target->kick_context);
+	flush_count(caller, before & MARKED ? COUNT_SHARED : COUNT_KICKED, 1);
+	return true;
 }
 
 /* Two callers cannot wait for each other: a caller is outside its own gate. */
@@ -158,13 +222,14 @@ static int lazy_flush(struct flush_vcpu *caller, const struct vcpu_set *targets)
 /* INIT turns steal time off without an exit, and would leave a vCPU armed for ever. */
 static void lazy_reset(struct flush *flush)
 {
-	for (uint32_t i = 0; i < flush->config.vcpu_count; i++)
+	for (uint32_t i = 0; i < flush->vcpu_count; i++)
 		disarm(&flush->vcpus[i]);
 }
 
-static const char *lazy_objection(const struct flush_host *host, uint32_t vcpu_count)
+static const char *lazy_objection(const struct flush_host *host, uint32_t vcpu_count,
+				  uint32_t highest_apic_id)
 {
-	(void)vcpu_count;
+	(void)vcpu_count, (void)highest_apic_id;
 	return host->has_sregs2 ? NULL : "KVM lacks KVM_CAP_SREGS2, which came with Linux 5.14";
 }
 
@@ -175,4 +240,33 @@ const struct flush_engine lazy_engine = {
 	.before_run = lazy_before_run,
 	.after_run = lazy_after_run,
 	.reset = lazy_reset,
+};
+
+static int ignore_mark(struct flush_vcpu *vcpu, struct kvm_run *run, struct error *error)
+{
+	(void)run;
+	(void)error;
+	if (!gate_try_enter(&vcpu->gate))
+		gate_enter_marked(&vcpu->gate);
+	return 0;
+}
+
+/* The lazy engine without its flush: shows that leaving KVM_RUN is not what does the work. */
+const struct flush_engine kick_only_control = {
+	.name = "broken-kick",
+	.flush = lazy_flush,
+	.before_run = ignore_mark,
+	.after_run = lazy_after_run,
+};
+
+static int flush_nothing(struct flush_vcpu *caller, const struct vcpu_set *targets)
+{
+	(void)caller;
+	(void)targets;
+	return 0;
+}
+
+const struct flush_engine no_flush_control = {
+	.name = "broken-none",
+	.flush = flush_nothing,
 };

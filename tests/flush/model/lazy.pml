@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The lazy engine (vmm/flush/lazy.c and gate.c), with as much of KVM as it relies on.
+ * The lazy engine (vmm/flush/lazy.c), with as much of KVM as it relies on.
  * Each atomic operation of the C code is one step. Sequential consistency is assumed.
  *
  * Checked: once a flush has returned, no target runs guest code with an entry

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Callers sharing flushes through the relay (vmm/flush/relay.c). What the C code
+ * Callers sharing flushes through the relay (in vmm/flush/helper.c). What the C code
  * does under its mutex is one step, and a condition variable is a guard.
  *
  * Checked: a caller returns only after a flush of its own target that began after

@@ -10,11 +10,12 @@
 #define SELFTEST_SLEEPER 2
 #define SELFTEST_VCPUS	 3
 
-#define SELFTEST_CODE  0x1000
-#define SELFTEST_GDT   0x2000
-#define SELFTEST_IDT   0x2100
-#define SELFTEST_TSS   0x2400
-#define SELFTEST_ROUND 0x3000
+#define SELFTEST_CODE	    0x1000
+#define SELFTEST_GDT	    0x2000
+#define SELFTEST_IDT	    0x2100
+#define SELFTEST_TSS	    0x2400
+#define SELFTEST_ROUND	    0x3000
+#define SELFTEST_TRAP_STACK 0x5000 /* its top */
 
 /* Each vCPU has an area of its own, with page tables that no other vCPU walks. */
 #define SELFTEST_AREA(vcpu) (0x10000 + 0x8000 * (vcpu))
