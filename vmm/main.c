@@ -9,7 +9,6 @@
 
 #include "vmm/boot/acpi.h"
 #include "vmm/boot/boot.h"
-#include "vmm/devices/counters.h"
 #include "vmm/devices/devices.h"
 #include "vmm/flush/selftest/choose.h"
 #include "vmm/options.h"
@@ -111,7 +110,7 @@ static int build(struct machine *machine, struct error *error)
 	    stats_open(&machine->stats, vm, error))
 		return -1;
 	if (options->guest_counters)
-		counters_attach(&vm->ports, &machine->stats);
+		stats_attach_ports(&machine->stats, &vm->ports);
 	acpi_write_tables(&vm->memory, options, machine->devices.virtio_count);
 	return 0;
 }

@@ -6,9 +6,51 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
+#include "shared/lib/strings.h"
 #include "vmm/vcpu.h"
+
+static int describe(struct kvm_stats *table, int fd, struct error *error)
+{
+	struct kvm_stats_header header;
+	size_t stride;
+
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
+		return error_errno(error, "cannot read KVM's statistics");
+	stride = sizeof(struct kvm_stats_desc) + header.name_size;
+	table->stats = checked(calloc(header.num_desc, sizeof(*table->stats)));
+	table->data_offset = header.data_offset;
+
+	for (size_t i = 0; i < header.num_desc; i++) {
+		struct kvm_stats_desc *descriptor = checked(malloc(stride));
+		bool is_read = pread(fd, descriptor, stride,
+				     (off_t)(header.desc_offset + i * stride)) == (ssize_t)stride;
+
+		if (is_read && descriptor->size == 1) {
+			size_t index = descriptor->offset / sizeof(uint64_t);
+
+			table->stats[table->count++] =
+				(struct kvm_stat){ checked(strdup(descriptor->name)), index };
+			table->value_count = MAX(table->value_count, index + 1);
+		}
+		free(descriptor);
+		if (!is_read)
+			return error_errno(error, "cannot read the names of KVM's statistics");
+	}
+	table->values = checked(calloc(table->value_count + 1, sizeof(*table->values)));
+	return 0;
+}
+
+/* Fills table->values; with zeros if the descriptor cannot be read. */
+static void read_values(const struct kvm_stats *table, int fd)
+{
+	size_t size = table->value_count * sizeof(*table->values);
+
+	if (pread(fd, table->values, size, table->data_offset) != (ssize_t)size)
+		memset(table->values, 0, size);
+}
 
 int stats_open(struct stats *stats, const struct vm *vm, struct error *error)
 {
@@ -19,21 +61,48 @@ int stats_open(struct stats *stats, const struct vm *vm, struct error *error)
 	stats->vm_fd = ioctl(vm->fd, KVM_GET_STATS_FD, 0);
 	if (stats->vm_fd < 0)
 		return error_errno(error, "cannot open the VM's statistics");
-	if (kvm_stats_describe(&stats->vm_table, stats->vm_fd, error) ||
-	    kvm_stats_describe(&stats->vcpu_table, vm->vcpus[0].stats_fd, error))
+	if (describe(&stats->vm_table, stats->vm_fd, error) ||
+	    describe(&stats->vcpu_table, vm->vcpus[0].stats_fd, error))
 		return -1;
-	stats->totals = calloc(stats->vcpu_table.value_count, sizeof(*stats->totals));
-	return stats->totals ? 0 : error_errno(error, "cannot allocate statistics");
+	stats->totals = checked(calloc(stats->vcpu_table.value_count + 1, sizeof(*stats->totals)));
+	return 0;
 }
 
+/* It leaves the table's values alone, as they belong to the main thread. */
 uint64_t stats_sum(const struct stats *stats, const char *name)
 {
-	const struct kvm_stat *stat = kvm_stats_find(&stats->vcpu_table, name);
-	uint64_t sum = 0;
+	const struct kvm_stats *table = &stats->vcpu_table;
+	const struct kvm_stat *stat = table->stats, *end = stat + table->count;
+	uint64_t sum = 0, value;
 
-	for (uint32_t i = 0; stat && i < stats->vm->vcpu_count; i++)
-		sum += kvm_stats_read_one(&stats->vcpu_table, stat, stats->vm->vcpus[i].stats_fd);
+	while (stat < end && strcmp(stat->name, name) != 0)
+		stat++;
+	for (uint32_t i = 0; stat < end && i < stats->vm->vcpu_count; i++) {
+		if (pread(stats->vm->vcpus[i].stats_fd, &value, sizeof(value),
+			  (off_t)(table->data_offset + stat->index * sizeof(value))) ==
+		    sizeof(value))
+			sum += value;
+	}
 	return sum;
+}
+
+static uint32_t read_counter(void *stats, uint32_t offset)
+{
+	static const char *const names[COUNTER_COUNT] = {
+		[COUNTER_HALT_EXITS] = "halt_exits",
+		[COUNTER_HALT_WAKEUPS] = "halt_wakeup",
+		[COUNTER_EXITS] = "exits",
+		[COUNTER_HOST_FAULTS] = "pf_taken",
+	};
+
+	return (uint32_t)stats_sum(stats, names[offset / COUNTER_WIDTH]);
+}
+
+void stats_attach_ports(struct stats *stats, struct bus *ports)
+{
+	static const struct bus_ops ops = { .read = read_counter };
+
+	bus_add(ports, PORT_COUNTERS, COUNTER_COUNT * COUNTER_WIDTH, &ops, stats);
 }
 
 static uint64_t status_bytes(const char *status, const char *label)
@@ -84,7 +153,7 @@ static void print_vcpus(const struct stats *stats, FILE *out)
 	for (uint32_t i = 0; i < stats->vm->vcpu_count; i++) {
 		const struct vcpu *vcpu = &stats->vm->vcpus[i];
 
-		kvm_stats_read(table, vcpu->stats_fd);
+		read_values(table, vcpu->stats_fd);
 		for (size_t value = 0; value < table->value_count; value++)
 			stats->totals[value] += table->values[value];
 		fprintf(out, "%s{\"apic_id\":%u,", i ? "," : "", vcpu->apic_id);
@@ -103,7 +172,7 @@ void stats_print(const struct stats *stats, FILE *out)
 	fputs(",", out);
 	print_flush(&stats->vm->flush, out);
 	fputs(",\"vm\":{", out);
-	kvm_stats_read(&stats->vm_table, stats->vm_fd);
+	read_values(&stats->vm_table, stats->vm_fd);
 	print_table(out, &stats->vm_table, stats->vm_table.values);
 	fputs("},", out);
 	print_vcpus(stats, out);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The part of the layout that the ASL sources include too, and so plain numbers only. */
+/* Where a guest finds the machine's devices. The ASL sources include this, so it has only plain macros. */
 #ifndef SHARED_ABI_PORTS_H
 #define SHARED_ABI_PORTS_H
 
@@ -9,12 +9,25 @@
 #define PORT_PVPANIC	 0x505
 #define PORT_SLEEP	 0x600
 #define PORT_RESET	 0x601
-#define PORT_COUNTERS	 0x610
+
+/* With --guest-counters, a port each for the low halves of these sums over all vCPUs. */
+#define PORT_COUNTERS	     0x610
+#define COUNTER_WIDTH	     4
+#define COUNTER_HALT_EXITS   0
+#define COUNTER_HALT_WAKEUPS 1
+#define COUNTER_EXITS	     2
+#define COUNTER_HOST_FAULTS  3
+#define COUNTER_COUNT	     4
 
 #define IRQ_CHANNEL 3
 #define IRQ_CONSOLE 4
 
+/* What PORT_SLEEP takes: ACPI's enable bit, and the type. */
 #define SLEEP_TYPE_OFF 5
+#define SLEEP_OFF      (0x20 | SLEEP_TYPE_OFF << 2)
+
+/* The virtiofs tag of a share, from its number. */
+#define SHARE_TAG "share%u"
 
 /* Stand-ins in virtio.asl, replaced for each device. */
 #define TEMPLATE_UID	 0x5a5a5a01

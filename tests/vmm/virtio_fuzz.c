@@ -15,7 +15,6 @@
 #include "vmm/devices/stream.h"
 #include "vmm/virtio/block.h"
 #include "vmm/virtio/console.h"
-#include "vmm/virtio/mmio.h"
 #include "vmm/vm.h"
 
 #define DISK_SIZE    4096

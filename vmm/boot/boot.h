@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Places the kernel, the initrd and the command line in RAM. */
+/* Places the kernel, the initrd and the command line in RAM, and tells the kernel where they are. */
 #ifndef PVFLUSH_VMM_BOOT_BOOT_H
 #define PVFLUSH_VMM_BOOT_BOOT_H
 

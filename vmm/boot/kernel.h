@@ -33,8 +33,4 @@ struct kernel {
 /* The segments lie within the file, and between 1 MiB and kernel->end, which is below 4 GiB. */
 int kernel_open(struct kernel *kernel, const char *path, struct error *error);
 
-/* The two formats, for kernel_open(). @start is the file's first page. */
-int bzimage_parse(struct kernel *kernel, const struct boot_params *start, struct error *error);
-int elf_parse(struct kernel *kernel, struct error *error);
-
 #endif

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "vmm/devices/power.h"
-#include "vmm/virtio/mmio.h"
 #include "vmm/vm.h"
 
 _Static_assert(VM_MAX_DISKS + VM_MAX_SHARES + 2 <= VIRTIO_MAX_DEVICES,

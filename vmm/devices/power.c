@@ -5,9 +5,6 @@
 
 #include "vmm/vm.h"
 
-#define SLEEP_ENABLE (1U << 5)
-#define SLEEP_OFF    (SLEEP_ENABLE | SLEEP_TYPE_OFF << 2)
-
 #define PORT_KEYBOARD  0x64
 #define KEYBOARD_RESET 0xfe
 

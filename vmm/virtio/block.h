@@ -6,7 +6,13 @@
 #include <linux/virtio_blk.h>
 
 #include "vmm/virtio/device.h"
-#include "vmm/virtio/disk_image.h"
+
+/* The host's file behind a disk. */
+struct disk_image {
+	int fd;
+	uint64_t size;
+	bool read_only;
+};
 
 struct virtio_block {
 	struct virtio_device device;
@@ -15,6 +21,10 @@ struct virtio_block {
 	char serial[VIRTIO_BLK_ID_BYTES];
 	bool sync_failed;
 };
+
+/* Takes a raw image or a block device, and locks it: one writer, or any number of readers. */
+int disk_image_open(struct disk_image *image, const char *path, bool read_only,
+		    struct error *error);
 
 /* The guest sees the serial number "disk@number". */
 void virtio_block_init(struct virtio_block *block, const struct disk_image *image,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What all virtio devices share: their state, and the serving of their queues. */
+/* What all virtio devices share: their state, their registers, and the serving of their queues. */
 #ifndef PVFLUSH_VMM_VIRTIO_DEVICE_H
 #define PVFLUSH_VMM_VIRTIO_DEVICE_H
 
@@ -65,6 +65,10 @@ struct virtio_device {
 	int kick_fd;
 	_Atomic int watched_fd; /* serve() wants to run when it is readable; or -1 */
 };
+
+/* Makes @device the guest's virtio device number @index, and starts it. */
+int virtio_mmio_attach(struct virtio_device *device, unsigned int index, struct vm *vm,
+		       struct ioapic *ioapic, struct error *error);
 
 /* Takes the lock, has the kind serve its queues, and interrupts the guest. From any thread. */
 void virtio_serve(struct virtio_device *device);

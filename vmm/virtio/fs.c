@@ -109,6 +109,6 @@ int virtio_fs_open(struct virtio_fs *fs, const char *directory, unsigned int num
 		.config.num_request_queues = 1,
 		.directory = directory,
 	};
-	snprintf((char *)fs->config.tag, sizeof(fs->config.tag), "share%u", number);
+	snprintf((char *)fs->config.tag, sizeof(fs->config.tag), SHARE_TAG, number);
 	return virtiofsd_check(directory, error) ? error_prefix(error, "share %s", directory) : 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "vmm/virtio/mmio.h"
+/* The registers of virtio's memory-mapped transport, version 2. */
+#include "vmm/virtio/device.h"
 
 #include <linux/virtio_mmio.h>
 #include <string.h>

@@ -8,8 +8,9 @@
 #define PVFLUSH_VMM_VIRTIO_QUEUE_H
 
 #include <linux/virtio_ring.h>
-
-#include "vmm/virtio/span.h"
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/uio.h>
 
 #define VIRTQUEUE_MAX_SIZE 256U
 
@@ -32,6 +33,13 @@ struct virtqueue {
 	uint16_t next_available;
 	uint16_t next_used;
 	bool has_news;
+};
+
+/* A run of bytes in pieces of guest RAM, used up from its front. No piece is empty. */
+struct span {
+	struct iovec *pieces;
+	int count;
+	size_t length;
 };
 
 /* One request. Its spans point into it, so it cannot be copied. */
@@ -58,5 +66,15 @@ void virtqueue_finish(struct virtqueue *queue, const struct chain *chain, uint32
 
 /* Whether requests were finished since the last call, and the driver wants to be told. */
 bool virtqueue_take_interrupt(struct virtqueue *queue);
+
+/* @length is at most span->length. */
+void span_skip(struct span *span, size_t length);
+
+/* If the span is too short, both return false and do nothing. */
+bool span_read(struct span *span, void *bytes, size_t length);
+bool span_write(struct span *span, const void *bytes, size_t length);
+
+/* Cuts off the last byte, and returns its address; NULL if the span is empty. */
+uint8_t *span_cut_last(struct span *span);
 
 #endif

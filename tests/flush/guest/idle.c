@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What flushes cost halted CPUs, by KVM's own counters. It needs the VMM's --guest-counters. */
+#include "shared/abi/ports.h"
 #include "tests/flush/guest/guest.h"
 
-#define PORT_HALT_EXITS 0x610
+#define PORT_HALT_EXITS (PORT_COUNTERS + COUNTER_HALT_EXITS * COUNTER_WIDTH)
 
 static void flush_repeatedly(const struct cpu *cpu, uint64_t count)
 {

@@ -2,11 +2,9 @@
 /* The command line, the console, and privileged instructions for callers in ring 3. */
 #include <stddef.h>
 
+#include "shared/abi/ports.h"
 #include "tests/flush/guest/guest.h"
 
-#define SERIAL_PORT	 0x3f8
-#define SLEEP_PORT	 0x600
-#define SLEEP_POWER_OFF	 0x34
 #define START_INFO_WORDS 3 /* the index of the command line's address */
 
 extern const uint64_t *start_info;
@@ -56,14 +54,14 @@ static uint64_t out(uint64_t port, uint64_t byte)
 
 void power_off(void)
 {
-	in_ring0(SLEEP_PORT, SLEEP_POWER_OFF, out);
+	in_ring0(PORT_SLEEP, SLEEP_OFF, out);
 	halt_for_good();
 }
 
 static void print(const char *text)
 {
 	while (*text)
-		in_ring0(SERIAL_PORT, (uint8_t)*text++, out);
+		in_ring0(PORT_CONSOLE, (uint8_t)*text++, out);
 }
 
 void report(const char *name, uint64_t value)

@@ -225,7 +225,7 @@ static void take_step(const char *step, const char *info)
 	else if (is(step, "interrupts;"))
 		take_interrupts();
 	else if (is(step, "exits;"))
-		print_number(in(PORT_COUNTERS + 8), '\n');
+		print_number(in(PORT_COUNTERS + COUNTER_EXITS * COUNTER_WIDTH), '\n');
 	else if (is(step, "misc-enable;"))
 		print_number(read_msr(MSR_MISC_ENABLE), '\n');
 	else if (is(step, "fill-pipe;"))
@@ -245,5 +245,5 @@ void run(const char *info)
 			step = next + 1;
 		}
 	}
-	out(PORT_SLEEP, 0x20 | SLEEP_TYPE_OFF << 2);
+	out(PORT_SLEEP, SLEEP_OFF);
 }
