@@ -34,7 +34,6 @@ UNIT_LIBS = $(CRITERION_LIBS)
 
 include shared/local.am
 include vmm/local.am
-include vmm/flush/local.am
 include guest/local.am
 include guest/driver/local.am
 include cli/local.am

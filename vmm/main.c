@@ -9,13 +9,13 @@
 
 #include "vmm/boot/acpi.h"
 #include "vmm/boot/boot.h"
-#include "vmm/devices/devices.h"
-#include "vmm/flush/selftest/choose.h"
+#include "vmm/devices.h"
+#include "vmm/kvm/stats.h"
+#include "vmm/kvm/vcpu.h"
 #include "vmm/options.h"
 #include "vmm/sandbox.h"
-#include "vmm/stats.h"
+#include "vmm/selftest/choose.h"
 #include "vmm/supervisor.h"
-#include "vmm/vcpu.h"
 
 struct machine {
 	struct vm_config options;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "vmm/options.h"
 
-#include "vmm/layout.h"
+#include "vmm/base/layout.h"
 
 int options_read(struct vm_config *config, int argc, char **argv, struct error *error)
 {

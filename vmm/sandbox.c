@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "vmm/backing.h"
 #include "shared/lib/error.h"
+#include "vmm/flush/backing.h"
 
 static const int system_calls[] = {
 	/* Streams, events, statistics, and the tap device. */

@@ -8,9 +8,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "vmm/devices/devices.h"
-#include "vmm/stats.h"
-#include "vmm/vcpu.h"
+#include "vmm/devices.h"
+#include "vmm/kvm/stats.h"
+#include "vmm/kvm/vcpu.h"
 
 /* How often we look for a guest that has halted. */
 #define HALT_INTERVAL_MS 500

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "shared/abi/batch_builder.h"
-#include "vmm/backing.h"
-#include "vmm/memory.h"
+#include "vmm/flush/backing.h"
+#include "vmm/base/memory.h"
 #include "shared/lib/size.h"
 
 #define PAGE	    (4 * KIB)

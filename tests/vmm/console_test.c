@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "tests/vmm/ring.h"
+#include "vmm/base/ending.h"
 #include "vmm/devices/stream.h"
-#include "vmm/ending.h"
 #include "vmm/virtio/console.h"
 
 #define OUTPUT_QUEUE 5

@@ -4,7 +4,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "vmm/cpuid.h"
+#include "vmm/kvm/cpuid.h"
 
 #define BIT(number) (1U << (number))
 

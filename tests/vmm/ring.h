@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "vmm/memory.h"
+#include "vmm/base/memory.h"
 #include "vmm/virtio/queue.h"
 
 #define RING_SIZE 8U

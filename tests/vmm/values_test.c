@@ -4,8 +4,8 @@
 
 #include "shared/lib/cpulist.h"
 #include "shared/lib/error.h"
-#include "vmm/layout.h"
-#include "vmm/memory.h"
+#include "vmm/base/layout.h"
+#include "vmm/base/memory.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 

@@ -13,9 +13,9 @@
 #include "tests/vmm/ring.h"
 #include "vmm/devices/ioapic.h"
 #include "vmm/devices/stream.h"
+#include "vmm/kvm/vm.h"
 #include "vmm/virtio/block.h"
 #include "vmm/virtio/console.h"
-#include "vmm/vm.h"
 
 #define DISK_SIZE    4096
 #define RAM_PREFIX   0x120U

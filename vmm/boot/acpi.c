@@ -4,11 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "vmm/boot/acpi_tables.h"
-#include "vmm/layout.h"
 #include "shared/lib/vm_config.h"
-#include "vmm/memory.h"
-#include "vmm/memory.h"
+#include "vmm/base/layout.h"
+#include "vmm/base/memory.h"
+#include "vmm/boot/acpi_tables.h"
 
 /* iasl makes these from the .asl files. */
 #include "vmm/boot/channel.hex"

@@ -7,10 +7,9 @@
 #include <unistd.h>
 
 #include "shared/lib/error.h"
-#include "vmm/layout.h"
-#include "vmm/memory.h"
 #include "shared/lib/vm_config.h"
-#include "vmm/memory.h"
+#include "vmm/base/layout.h"
+#include "vmm/base/memory.h"
 
 #define INITRD_ALIGNMENT (4 * KIB)
 #define CMDLINE_ROOM	 (64 * KIB)

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "shared/lib/error.h"
-#include "vmm/layout.h"
-#include "vmm/signature.h"
+#include "vmm/base/layout.h"
+#include "vmm/base/signature.h"
 
 #define SECTOR_SIZE    512U
 #define PARAGRAPH_SIZE 16U

@@ -4,7 +4,7 @@
 #include <linux/kvm.h>
 #include <sys/ioctl.h>
 
-#include "vmm/vm.h"
+#include "vmm/kvm/vm.h"
 
 enum {
 	WINDOW_SELECT = 0x00,

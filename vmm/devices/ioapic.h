@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdint.h>
 
-#include "vmm/layout.h"
+#include "vmm/base/layout.h"
 
 struct vm;
 

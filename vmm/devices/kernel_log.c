@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "vmm/ending.h"
+#include "vmm/base/ending.h"
 
 static bool starts_with(const char *text, const char *prefix)
 {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "vmm/vm.h"
+#include "vmm/kvm/vm.h"
 
 #define PORT_KEYBOARD  0x64
 #define KEYBOARD_RESET 0xfe

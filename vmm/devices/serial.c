@@ -3,7 +3,7 @@
 
 #include <linux/serial_reg.h>
 
-#include "vmm/bus.h"
+#include "vmm/base/bus.h"
 #include "vmm/devices/ioapic.h"
 #include "vmm/devices/kernel_log.h"
 #include "vmm/devices/stream.h"

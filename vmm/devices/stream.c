@@ -8,9 +8,9 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
-#include "vmm/ending.h"
 #include "shared/lib/file.h"
-#include "vmm/thread.h"
+#include "vmm/base/ending.h"
+#include "vmm/base/thread.h"
 
 /* A serial port gives a byte at a time. Waiting for more spares a wake-up and a write for each. */
 #define GATHER_MS 4

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "vmm/memory.h"
+#include "vmm/base/memory.h"
 
 static void copy_from_guest(void *to, const void *from, size_t size)
 {

@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 
 #include "shared/lib/strings.h"
-#include "vmm/memory.h"
+#include "vmm/base/memory.h"
 
 /* Guests learn both numbers from CPUID. No processor or hypervisor has this MSR. */
 #define CPUID_BASE    (PVFLUSH_CPUID_FIRST + PVFLUSH_CPUID_STRIDE)

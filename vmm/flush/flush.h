@@ -26,7 +26,7 @@
 #include <stdatomic.h>
 
 #include "shared/lib/error.h"
-#include "vmm/backing.h"
+#include "vmm/flush/backing.h"
 #include "vmm/flush/host.h"
 
 #define CACHE_LINE	   64

@@ -14,9 +14,9 @@
 #include <sys/param.h>
 
 #include "shared/lib/strings.h"
+#include "vmm/base/thread.h"
 #include "vmm/flush/flush.h"
 #include "vmm/flush/helper_vcpu.h"
-#include "vmm/thread.h"
 
 /*
  * A thread that runs one helper for all the callers that have none of their own. Those

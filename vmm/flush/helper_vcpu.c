@@ -10,9 +10,9 @@
 #include <sys/mman.h>
 
 #include "shared/abi/pvflush_abi.h"
-#include "vmm/flush/msr.h"
-#include "vmm/layout.h"
-#include "vmm/memory.h"
+#include "vmm/base/layout.h"
+#include "vmm/base/memory.h"
+#include "vmm/base/msr.h"
 
 /* From the Hyper-V Top-Level Functional Specification. */
 #define HYPERV_CPUID_VENDOR	    0x40000000U

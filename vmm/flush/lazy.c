@@ -16,9 +16,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "vmm/base/memory.h"
+#include "vmm/base/msr.h"
 #include "vmm/flush/flush.h"
-#include "vmm/flush/msr.h"
-#include "vmm/memory.h"
 
 #define TSS_TYPE_BUSY 0x2
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "shared/lib/error.h"
-#include "vmm/signature.h"
+#include "vmm/base/signature.h"
 
 #define SECTOR_SIZE 512U
 

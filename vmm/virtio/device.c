@@ -7,9 +7,9 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
+#include "vmm/base/thread.h"
 #include "vmm/devices/ioapic.h"
-#include "vmm/thread.h"
-#include "vmm/vm.h"
+#include "vmm/kvm/vm.h"
 
 void virtio_interrupt(struct virtio_device *device, uint32_t cause)
 {

@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 
-#include "vmm/thread.h"
+#include "vmm/base/thread.h"
+#include "vmm/kvm/vm.h"
 #include "vmm/virtio/vhost_user.h"
-#include "vmm/vm.h"
 
 #define RING_FEATURES \
 	(VIRTIO_FEATURE(VIRTIO_RING_F_INDIRECT_DESC) | VIRTIO_FEATURE(VIRTIO_RING_F_EVENT_IDX))

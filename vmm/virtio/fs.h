@@ -5,8 +5,8 @@
 
 #include <linux/virtio_fs.h>
 
-#include "vmm/virtio/device.h"
 #include "shared/lib/virtiofsd.h"
+#include "vmm/virtio/device.h"
 
 /* One for urgent requests, and one for the rest. */
 #define VIRTIO_FS_QUEUES 2U

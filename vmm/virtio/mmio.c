@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
-#include "vmm/vm.h"
+#include "vmm/kvm/vm.h"
 
 #define MMIO_MAGIC   0x74726976U /* "virt" */
 #define MMIO_VERSION 2U

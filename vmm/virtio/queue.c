@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "vmm/memory.h"
+#include "vmm/base/memory.h"
 
 static void *map_ring(const struct memory *memory, uint64_t address, uint64_t alignment,
 		      size_t size)

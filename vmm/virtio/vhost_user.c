@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "vmm/memory.h"
+#include "vmm/base/memory.h"
 #include "vmm/virtio/queue.h"
 
 #define PROTOCOL_VERSION 1U

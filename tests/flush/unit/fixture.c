@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "vmm/memory.h"
+#include "vmm/base/memory.h"
 
 static struct memory memory;
 static uint32_t index_of_apic_id[(FIXTURE_VCPUS - 1) * ID_STRIDE + 1];
