@@ -68,17 +68,19 @@ check_controls() {
 	check_match "a control warns of what it does" "$output" 'WARNING: PVFLUSH_BREAK_FLUSHES'
 }
 
-# check_cases PROBE: likewise, each case of the self-test that this host can have. The others
-# must say that they made no read.
+# check_cases PROBE: likewise, each case of the self-test that this host can have.
 check_cases() {
-	local name reads
-	for name in global pcid moving; do
-		reads=64
-		[ $name != pcid ] || grep -qw pcid /proc/cpuinfo || reads=0
-		[ $name != moving ] || [ "$(nproc)" -gt 1 ] || reads=0
-		check_equal "self-test, $name: none of $reads reads is stale with lazy" \
-			"$(jq -c ".engines[1].cases.$name | [.reads, .stale]" <<<"$1")" "[$reads,0]"
-		[ $reads -eq 0 ] || check_between "self-test, $name: both readers are stale in the control" \
+	local name cases=(global)
+	# PVM offers no PCIDs, whatever the processor has.
+	if grep -qw pcid /proc/cpuinfo && pvflush check --hardware-kvm; then
+		cases+=(pcid)
+	fi
+	[ "$(nproc)" -eq 1 ] || cases+=(moving)
+	note "this host can have these cases of the self-test: ${cases[*]}"
+	for name in "${cases[@]}"; do
+		check_equal "self-test, $name: no read is stale with lazy" \
+			"$(jq -c ".engines[1].cases.$name | [.reads, .stale]" <<<"$1")" "[64,0]"
+		check_between "self-test, $name: both readers are stale in the control" \
 			"$(jq ".control.cases.$name.stale" <<<"$1")" 33 64
 	done
 }

@@ -4,6 +4,7 @@
 
 #include "shared/lib/cpulist.h"
 #include "shared/lib/error.h"
+#include "shared/lib/vm_config.h"
 #include "vmm/base/layout.h"
 #include "vmm/base/memory.h"
 
