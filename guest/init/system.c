@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "shared/abi/plan.h"
+#include "shared/abi/ports.h"
 
 #define DEVICE_POLL_US 10000
 #define DEVICE_POLLS   3000
@@ -209,7 +210,7 @@ static int mount_shares(char *const *targets)
 	char tag[32];
 
 	for (unsigned int i = 0; targets[i]; i++) {
-		snprintf(tag, sizeof(tag), "share%u", i);
+		snprintf(tag, sizeof(tag), SHARE_TAG, i);
 		if (mount_at(tag, targets[i], "virtiofs"))
 			return -1;
 	}

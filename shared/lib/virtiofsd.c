@@ -16,6 +16,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "shared/abi/ports.h"
 #include "shared/lib/error.h"
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
@@ -28,7 +29,7 @@ struct virtiofsd_tag virtiofsd_tag(size_t index)
 {
 	struct virtiofsd_tag tag;
 
-	snprintf(tag.text, sizeof(tag.text), "share%zu", index);
+	snprintf(tag.text, sizeof(tag.text), SHARE_TAG, (unsigned int)index);
 	return tag;
 }
 
