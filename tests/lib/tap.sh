@@ -69,7 +69,7 @@ check_fails() {
 kernel_complaints() {
 	{ dmesg || echo 'BUG: the log cannot be read'; } |
 		grep -E 'BUG|WARNING:|Oops|Bad page|corrupted|list_(add|del) |lockup| stall'
-	read -r tap_taint </proc/sys/kernel/tainted
+	tap_taint=$(cat /proc/sys/kernel/tainted) || echo "the taint cannot be read"
 	[ $((tap_taint & 0x42b0)) -eq 0 ] || echo "the kernel's taint is $tap_taint"
 }
 
