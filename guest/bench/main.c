@@ -1,29 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * pvflush-workload: times workloads on the kernel that it runs on, for "pvflush bench".
- *
- *	pvflush-workload [--kvm-counters] ROUNDS WORKLOAD:PAGES:HELD:MODE-MASK...
- */
+/* pvflush-workload: times workloads on the kernel that it runs on. See shared/abi/catalogue.h. */
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/io.h>
+#include <sys/klog.h>
 #include <sys/prctl.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
 
-#include "guest/bench/machine.h"
-#include "guest/bench/pool.h"
-#include "guest/bench/settings.h"
 #include "guest/bench/trial.h"
+#include "shared/lib/file.h"
+#include "shared/lib/strings.h"
 
-static const struct runner {
-	const char *name;
-	int (*run)(struct trial *trial);
-} runners[] = {
-	{ "backing", run_backing }, { "churn", run_churn },
-	{ "demote", run_demote },   { "fault", run_fault },
-	{ "flush", run_flush },	    { "gigantic", run_gigantic },
-	{ "pin", run_pin },	    { "pool", run_pool },
-	{ "surplus", run_surplus }, { 0 },
+#define KLOG_READ_ALL 3
+#define KLOG_SIZE     10
+
+static int (*const runners[])(struct trial *trial, struct error *error) = {
+#define WORKLOAD(id, ...) workload_##id,
+#include "shared/abi/workloads.def"
 };
 
 static volatile sig_atomic_t interrupted;
@@ -39,51 +34,93 @@ static void catch_signals(void)
 {
 	static const int stopping[] = { SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM };
 
-	for (size_t i = 0; i < sizeof(stopping) / sizeof(stopping[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++) {
 		sigaddset(&stop_signals, stopping[i]);
 		signal(stopping[i], note_interruption);
 	}
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-/*
- * A switch of mode has costs that come once, such as the driver taking the HVO static key. The
- * warm-up shows them. Before the other rounds, one page in and out pays them, in every mode alike.
- */
-static int prepare(const struct trial *trial)
+/* The kernel tells this only in its log, which may have wrapped since. */
+static json_t *init_on_alloc(void)
 {
-	int64_t base = pool_size(POOL_2M);
+	int size = klogctl(KLOG_SIZE, NULL, 0);
+	char *log = size > 0 ? calloc((size_t)size + 1, 1) : NULL;
+	bool told = log && klogctl(KLOG_READ_ALL, log, size) > 0 && strstr(log, "heap alloc:");
+	json_t *state = told ? json_integer(strstr(log, "heap alloc:on") != NULL) : NULL;
 
-	if (base < 0 || settings_enter_mode(trial->mode))
-		return -1;
-	if (trial->round && pool_resize(POOL_2M, base + trial->held + 1))
-		return -1;
-	return pool_resize(POOL_2M, base + trial->held) ?: pool_expect(POOL_2M, base + trial->held);
+	free(log);
+	return state;
 }
 
-static bool run_trial(const struct runner *runner, struct trial trial)
+static json_t *first_line(const char *path)
 {
-	bool failed = prepare(&trial) || runner->run(&trial);
+	char *line = read_first_line(path);
+	json_t *text = json_string(line);
 
+	free(line);
+	return text;
+}
+
+static void report_machine(void)
+{
+	struct utsname system;
+	json_t *event;
+
+	uname(&system);
+	event = json_pack("{s:s, s:i, s:o*, s:o*, s:o*, s:o*, s:o*}", "event", "machine", "vcpus",
+			  get_nprocs(), "kernel_release", json_string(system.release),
+			  "kernel_version", json_string(system.version), "driver_version",
+			  first_line(DRIVER_STATE "version"), "transport",
+			  first_line(DRIVER_STATE "transport"), "init_on_alloc", init_on_alloc());
+	json_dumpf(event, stdout, JSON_COMPACT);
+	putchar('\n');
+	json_decref(event);
+}
+
+/* The switch may be on while the hooks are not: the kernel is unchecked, or has none. */
+static void report_hooks(const struct trial *trial)
+{
+	trial_report(trial, json_pack("{s:s, s:o*}", "event", "hooks", "state",
+				      first_line(DRIVER_STATE "features/hvo")));
+}
+
+static int prepare(struct trial *trial, struct error *error)
+{
+	trial->base_2m = pool_size(POOL_2M) + trial->held;
+	trial->base_1g = pool_size(POOL_1G);
+	if (trial->workload->is_gigantic && trial->base_1g < 0)
+		return error_set(error, "there are no 1 GiB pages: the CPU lacks the flag pdpe1gb");
+	if (system_enter_mode(trial->mode, error))
+		return -1;
+	if (!trial->round && (trial->mode == MODE_BATCH || trial->mode == MODE_PV))
+		report_hooks(trial);
+
+	/*
+	 * A switch of mode has costs that come once, such as patching the kernel's text. The warm-up
+	 * shows them. Before the other rounds, one page in and out pays them, in every mode alike.
+	 */
+	if (trial->round && pool_resize(POOL_2M, trial->base_2m + 1, error))
+		return -1;
+	return pool_set(POOL_2M, trial->base_2m, error);
+}
+
+static bool run_trial(struct trial trial)
+{
+	struct error error, unrestored;
+	int failed;
+
+	trial.figures = json_object();
+	failed = prepare(&trial, &error) ?: runners[trial.workload - workloads](&trial, &error);
+	if (system_restore_pools(&unrestored))
+		failed = error_join(&error, failed, &unrestored);
 	if (failed && !interrupted)
-		trial_report_failure(&trial);
-	if (settings_restore_pools() && !failed) {
-		trial_report_failure(&trial);
-		failed = true;
-	}
+		trial_report(&trial,
+			     json_pack("{s:s, s:s}", "event", "failure", "error", error.message));
 	/* Only now, so that sending it disturbs no timing. */
 	fflush(stdout);
+	json_decref(trial.figures);
 	return !failed;
-}
-
-/* Modes take turns, so that a drift in the host's speed reaches all of them. */
-static void run_rounds(const struct runner *runner, struct trial *trial, unsigned int modes,
-		       uint32_t rounds)
-{
-	for (trial->round = 0; trial->round <= rounds; trial->round++)
-		for (trial->mode = 0; trial->mode < MODE_COUNT && !interrupted; trial->mode++)
-			if ((modes & MODE_BIT(trial->mode)) && !run_trial(runner, *trial))
-				modes &= ~MODE_BIT(trial->mode);
 }
 
 static uint32_t next_number(char **text)
@@ -93,48 +130,56 @@ static uint32_t next_number(char **text)
 	return field ? (uint32_t)strtoul(field, NULL, 10) : 0;
 }
 
-static int run_request(char *request, uint32_t series, uint32_t rounds)
+static int run_series(struct trial trial, char *request, uint32_t rounds, struct error *error)
 {
 	const char *name = strsep(&request, ":");
-	struct trial trial = { .workload = workload_find(name), .series = series };
-	const struct runner *runner = runners;
+	unsigned int modes;
 
-	while (runner->name && strcmp(runner->name, name) != 0)
-		runner++;
+	trial.workload = workload_find(name);
 	trial.pages = next_number(&request);
 	trial.held = next_number(&request);
-	if (!runner->name || !trial.workload || !trial.pages)
-		return failure("bad request for the workload '%s'", name);
+	modes = next_number(&request);
+	if (!trial.workload || !trial.pages)
+		return error_usage(error, "bad request for the workload '%s'", name);
 
-	run_rounds(runner, &trial, next_number(&request), rounds);
+	/* Modes take turns, so that a drift in the host's speed reaches all of them. */
+	for (trial.round = 0; trial.round <= rounds; trial.round++)
+		for (trial.mode = 0; trial.mode < MODE_COUNT && !interrupted; trial.mode++)
+			if ((modes & MODE_BIT(trial.mode)) && !run_trial(trial))
+				modes &= ~MODE_BIT(trial.mode);
 	return 0;
+}
+
+static int run(int argc, char **argv, struct error *error)
+{
+	struct trial trial = { .has_kvm_counters =
+				       argc > 1 && !strcmp(argv[1], WORKLOAD_COUNTERS) };
+	char **next = argv + 1 + trial.has_kvm_counters;
+	uint32_t rounds;
+	int failed = 0;
+
+	if (argc < 3 + trial.has_kvm_counters)
+		return error_usage(error, "this is run by \"pvflush bench\"");
+	if (trial.has_kvm_counters && ioperm(PORT_COUNTERS, COUNTER_COUNT * COUNTER_WIDTH, 1))
+		return error_errno(error, "cannot reach the VMM's counters");
+
+	catch_signals();
+	system_save();
+	report_machine();
+	rounds = next_number(next++);
+	for (; !failed && next[trial.series]; trial.series++)
+		failed = run_series(trial, next[trial.series], rounds, error);
+
+	/* A pending signal would cut a resize short. */
+	sigprocmask(SIG_BLOCK, &stop_signals, NULL);
+	return failed | system_restore(error);
 }
 
 int main(int argc, char **argv)
 {
 	static char output[1 << 16];
-	bool kvm_counters = argc > 1 && !strcmp(argv[1], "--kvm-counters");
-	char **next = argv + 1 + kvm_counters;
-	int result = kvm_counters ? counters_use_kvm() : 0;
-	uint32_t rounds;
-
-	if (argc < 3 + kvm_counters) {
-		fputs("pvflush-workload is run by \"pvflush bench\"\n", stderr);
-		return 2;
-	}
+	struct error error;
 
 	setvbuf(stdout, output, _IOFBF, sizeof(output));
-	catch_signals();
-	settings_save();
-	machine_report();
-	rounds = next_number(next++);
-	for (uint32_t series = 0; !result && next[series]; series++)
-		result = run_request(next[series], series, rounds);
-
-	/* A pending signal would cut a resize short. */
-	sigprocmask(SIG_BLOCK, &stop_signals, NULL);
-	result |= settings_restore();
-	if (result)
-		fprintf(stderr, "pvflush: %s\n", failure_text());
-	return result ? EXIT_FAILURE : EXIT_SUCCESS;
+	return run(argc, argv, &error) ? error_report(&error) : STATUS_OK;
 }

@@ -1,75 +1,139 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "guest/bench/trial.h"
 
-#include <assert.h>
 #include <fcntl.h>
-#include <time.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/io.h>
 #include <unistd.h>
 
-#include "guest/bench/knobs.h"
+#include "shared/lib/clock.h"
+
+static const char *const kvm_names[COUNTER_COUNT] = {
+	[COUNTER_HALT_EXITS] = "halt_exits",
+	[COUNTER_HALT_WAKEUPS] = "halt_wakeups",
+	[COUNTER_EXITS] = "exits",
+	[COUNTER_HOST_FAULTS] = "host_faults",
+};
 
 /* Opened ahead of the timing; -1 without the driver. */
 static int drain_fd = -1;
 
-double monotonic_seconds(void)
+/* Sums the numbers that follow each @label; each counts @ratio times the one before. */
+static int64_t sum_after(const char *path, const char *label, size_t skip, int64_t ratio)
 {
-	struct timespec time;
+	FILE *file = fopen(path, "re");
+	char *line = NULL;
+	size_t size = 0;
+	int64_t sum = 0;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+	while (file && getline(&line, &size, file) > 0) {
+		char *next = strstr(line, label), *start = NULL;
+
+		if (next)
+			next += strlen(label) + skip;
+		for (int64_t weight = 1; next != start; weight *= ratio)
+			sum += weight * strtoll(start = next, &next, 10);
+	}
+	free(line);
+	if (file)
+		fclose(file);
+	return sum;
 }
 
+static void read_kvm(const struct trial *trial, struct counters *counters)
+{
+	for (unsigned int i = 0; trial->has_kvm_counters && i < COUNTER_COUNT; i++)
+		counters->kvm[i] = inl(PORT_COUNTERS + i * COUNTER_WIDTH);
+}
+
+/* The kernel sends its flushes and its text patching as function calls. */
+static int64_t read_ipis(void)
+{
+	return sum_after("/proc/interrupts", "CAL:", 0, 1);
+}
+
+/* From the free lists themselves: MemFree lags, and leaves out the per-CPU lists. */
+static int64_t read_usable_bytes(void)
+{
+	const size_t zone_name_width = 8;
+	int64_t pages = sum_after("/proc/buddyinfo", "zone ", zone_name_width, 2) +
+			sum_after("/proc/zoneinfo", "  count:", 0, 1);
+
+	return pages * (int64_t)PAGE_4K + sum_after("/proc/meminfo", "Hugetlb:", 0, 1) * 1024;
+}
+
+static void read_driver(struct counters *counters)
+{
+	glob_t found = { 0 };
+
+	counters->hypercalls = knob_number(DRIVER_STATE "hypercalls");
+	counters->fallbacks = 0;
+	glob(DRIVER_STATE "fallbacks/*", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		counters->fallbacks += knob_number(found.gl_pathv[i]);
+	globfree(&found);
+}
+
+/* This and phase_stop() read in opposite orders, so that slow files lie outside what is counted. */
 void phase_start(struct trial *trial)
 {
 	if (drain_fd < 0)
 		drain_fd = open(DRIVER_STATE "drain", O_WRONLY | O_CLOEXEC);
-	trial->metric_count = 0;
-	counters_read_before(&trial->before);
-	trial->seconds = -monotonic_seconds();
+	trial->before.usable_bytes = read_usable_bytes();
+	read_driver(&trial->before);
+	trial->before.ipis = read_ipis();
+	read_kvm(trial, &trial->before);
+	trial->seconds = -clock_seconds();
 }
 
 void phase_stop(struct trial *trial)
 {
-	ssize_t written = drain_fd < 0 ? 1 : pwrite(drain_fd, "1", 1, 0);
+	bool drained = drain_fd < 0 || pwrite(drain_fd, "1", 1, 0) == 1;
 
-	trial->seconds += monotonic_seconds();
-	counters_read_after(&trial->after);
 	/* The host refuses a negative time, as it must one that left work undone. */
-	if (written != 1)
-		trial->seconds = -1;
+	trial->seconds = drained ? trial->seconds + clock_seconds() : -1;
+	read_kvm(trial, &trial->after);
+	trial->after.ipis = read_ipis();
+	read_driver(&trial->after);
+	trial->after.usable_bytes = read_usable_bytes();
 }
 
-void phase_add_metric(struct trial *trial, const char *name, double value)
+void phase_add_figure(struct trial *trial, const char *name, double value)
 {
-	assert(trial->metric_count < TRIAL_MAX_METRICS);
-	trial->metrics[trial->metric_count].name = name;
-	trial->metrics[trial->metric_count++].value = value;
+	json_object_set_new(trial->figures, name, json_real(value));
 }
 
-static void begin_trial_event(const struct trial *trial, const char *event)
+static void add_change(json_t *sample, const char *name, int64_t change)
 {
-	event_begin(event);
-	event_text("workload", trial->workload->name);
-	event_text("mode", mode_names[trial->mode]);
-	event_integer("series", trial->series);
-	event_integer("round", trial->round);
+	json_object_set_new(sample, name, json_integer(change));
 }
 
 void phase_report(struct trial *trial, const char *phase)
 {
-	begin_trial_event(trial, "sample");
-	event_text("phase", phase);
-	event_integer("pages", trial->pages);
-	event_real("seconds", trial->seconds);
-	counters_report(&trial->before, &trial->after);
-	for (unsigned int i = 0; i < trial->metric_count; i++)
-		event_real(trial->metrics[i].name, trial->metrics[i].value);
-	event_end();
+	const struct counters *before = &trial->before, *after = &trial->after;
+	json_t *sample = json_pack("{s:s, s:s, s:I, s:f}", "event", "sample", "phase", phase,
+				   "pages", (json_int_t)trial->pages, "seconds", trial->seconds);
+
+	add_change(sample, "ipis", after->ipis - before->ipis);
+	add_change(sample, "hypercalls", after->hypercalls - before->hypercalls);
+	add_change(sample, "fallbacks", after->fallbacks - before->fallbacks);
+	add_change(sample, "saved_bytes", after->usable_bytes - before->usable_bytes);
+	for (unsigned int i = 0; trial->has_kvm_counters && i < COUNTER_COUNT; i++)
+		add_change(sample, kvm_names[i], (uint32_t)(after->kvm[i] - before->kvm[i]));
+	json_object_update(sample, trial->figures);
+	json_object_clear(trial->figures);
+	trial_report(trial, sample);
 }
 
-void trial_report_failure(const struct trial *trial)
+void trial_report(const struct trial *trial, json_t *event)
 {
-	begin_trial_event(trial, "failure");
-	event_text("error", failure_text());
-	event_end();
+	json_object_update_new(event,
+			       json_pack("{s:s, s:s, s:i, s:i}", "workload", trial->workload->name,
+					 "mode", mode_names[trial->mode], "series",
+					 (int)trial->series, "round", (int)trial->round));
+	json_dumpf(event, stdout, JSON_COMPACT);
+	putchar('\n');
+	json_decref(event);
 }

@@ -1,10 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The workloads and modes, as both the host's pvflush and the guest's pvflush-workload know them. */
+/*
+ * The contract between "pvflush bench" and the program that it runs in a guest:
+ *
+ *	pvflush-workload [--kvm-counters] ROUNDS WORKLOAD:PAGES:HELD:MODE-MASK...
+ *
+ * That prints a JSON object a line, whose "event" is "machine" (once, first), "hooks", "sample" or
+ * "failure". The last three name their workload, mode, series and round.
+ */
 #ifndef SHARED_ABI_CATALOGUE_H
 #define SHARED_ABI_CATALOGUE_H
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#define WORKLOAD_COUNTERS "--kvm-counters"
 
 #define PAGE_4K (UINT64_C(1) << 12)
 #define PAGE_2M (UINT64_C(1) << 21)

@@ -13,4 +13,12 @@ static inline double clock_seconds(void)
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+/* For qsort(), to find the median of times. */
+static inline int compare_doubles(const void *left, const void *right)
+{
+	double one = *(const double *)left, other = *(const double *)right;
+
+	return (one > other) - (one < other);
+}
+
 #endif

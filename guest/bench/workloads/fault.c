@@ -8,8 +8,7 @@
 #include <sys/sysinfo.h>
 
 #include "guest/bench/trial.h"
-
-#define PAGE_BYTES (4 * KIB)
+#include "shared/lib/size.h"
 
 struct toucher {
 	pthread_t thread;
@@ -25,7 +24,7 @@ static void *touch_pages(void *argument)
 	/* The gate is held for writing until the clock runs, and then lets all through at once. */
 	pthread_rwlock_rdlock(toucher->gate);
 	pthread_rwlock_unlock(toucher->gate);
-	for (size_t offset = 0; offset < toucher->size; offset += PAGE_BYTES)
+	for (size_t offset = 0; offset < toucher->size; offset += PAGE_4K)
 		toucher->start[offset] = 1;
 	return NULL;
 }
@@ -36,20 +35,21 @@ static double cpu_seconds(const struct rusage *usage)
 	       (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) / 1e6;
 }
 
-static int time_touchers(struct trial *trial, struct toucher *touchers, size_t count)
+static int time_touchers(struct trial *trial, struct toucher *touchers, size_t count,
+			 struct error *error)
 {
 	pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
 	struct rusage before, after;
 	size_t started = 0;
-	int error = 0;
+	int refusal = 0;
 	double faults;
 
 	pthread_rwlock_wrlock(&gate);
-	while (!error && started < count) {
+	while (!refusal && started < count) {
 		touchers[started].gate = &gate;
-		error = pthread_create(&touchers[started].thread, NULL, touch_pages,
-				       &touchers[started]);
-		started += !error;
+		refusal = pthread_create(&touchers[started].thread, NULL, touch_pages,
+					 &touchers[started]);
+		started += !refusal;
 	}
 
 	phase_start(trial);
@@ -61,50 +61,51 @@ static int time_touchers(struct trial *trial, struct toucher *touchers, size_t c
 	phase_stop(trial);
 
 	faults = (double)(after.ru_minflt - before.ru_minflt);
-	errno = error;
-	if (error)
-		return failure_errno("cannot start a thread");
+	errno = refusal;
+	if (refusal)
+		return error_errno(error, "cannot start a thread");
 	if (faults < trial->pages)
-		return failure("%u pages took only %.0f faults", trial->pages, faults);
-	phase_add_metric(trial, "faults_per_second", faults / trial->seconds);
+		return error_set(error, "%u pages took only %.0f faults", trial->pages, faults);
+	phase_add_figure(trial, "faults_per_second", faults / trial->seconds);
 	if (cpu_seconds(&after) > cpu_seconds(&before))
-		phase_add_metric(trial, "faults_per_cpu_second",
+		phase_add_figure(trial, "faults_per_cpu_second",
 				 faults / (cpu_seconds(&after) - cpu_seconds(&before)));
 	return 0;
 }
 
-static int fault_phase(struct trial *trial, const char *phase, bool own_vmas)
+static int fault_phase(struct trial *trial, const char *phase, bool own_vmas, struct error *error)
 {
 	size_t count = (size_t)get_nprocs();
-	size_t share = (trial->pages + count - 1) / count * PAGE_BYTES;
+	size_t share = (trial->pages + count - 1) / count * PAGE_4K;
 	/* The gap keeps threads off each other's page tables, in both layouts alike. */
-	size_t stride = size_round_up(share, 2 * MIB) + 2 * MIB;
+	size_t stride = size_round_up(share, PAGE_2M) + PAGE_2M;
 	struct toucher *touchers = calloc(count, sizeof(*touchers));
 	char *memory = mmap(NULL, count * stride, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	int result = 0;
+	int failed = 0;
 
 	if (!touchers || memory == MAP_FAILED) {
 		free(touchers);
-		return failure_errno("cannot map memory");
+		return error_errno(error, "cannot map memory");
 	}
 
 	madvise(memory, count * stride, MADV_NOHUGEPAGE);
 	for (size_t i = 0; i < count; i++) {
 		touchers[i] = (struct toucher){ .start = memory + i * stride, .size = share };
 		if (own_vmas && mprotect(memory + i * stride + share, stride - share, PROT_NONE))
-			result = failure_errno("cannot split the mapping");
+			failed = error_errno(error, "cannot split the mapping");
 	}
 
-	result = result ?: time_touchers(trial, touchers, count);
-	if (!result)
+	failed = failed ?: time_touchers(trial, touchers, count, error);
+	if (!failed)
 		phase_report(trial, phase);
 	munmap(memory, count * stride);
 	free(touchers);
-	return result;
+	return failed;
 }
 
-int run_fault(struct trial *trial)
+int workload_fault(struct trial *trial, struct error *error)
 {
-	return fault_phase(trial, "one-vma", false) ?: fault_phase(trial, "own-vmas", true);
+	return fault_phase(trial, "one-vma", false, error) ?:
+		       fault_phase(trial, "own-vmas", true, error);
 }

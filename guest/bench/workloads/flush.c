@@ -12,8 +12,9 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#include "guest/bench/knobs.h"
 #include "guest/bench/trial.h"
+#include "shared/lib/clock.h"
+#include "shared/lib/strings.h"
 
 #define FLUSH_TIMER "pvflush/flush_ns" /* in debugfs */
 #define ROUTE	    DRIVER_PARAMETERS "route"
@@ -35,37 +36,20 @@ struct flusher {
 	atomic_uint spinning;
 };
 
-static int time_flush(const struct flusher *flusher, double *seconds)
+static int time_flushes(struct flusher *flusher, uint32_t count, bool wake_each_time,
+			struct error *error)
 {
-	char text[32] = "";
+	for (uint32_t i = 0; i < count; i++) {
+		char text[32] = "";
 
-	if (pread(flusher->timer_fd, text, sizeof(text) - 1, 0) <= 0)
-		return failure_errno("cannot read " FLUSH_TIMER);
-	*seconds = strtod(text, NULL) / 1e9;
-	return 0;
-}
-
-static int wake_all_and_settle(void)
-{
-	if (knob_write(WAKE_ALL, "1"))
-		return -1;
-	usleep(SETTLE_MICROSECONDS);
-	return 0;
-}
-
-static int compare_seconds(const void *a, const void *b)
-{
-	double first = *(const double *)a, second = *(const double *)b;
-
-	return (first > second) - (first < second);
-}
-
-static int time_flushes(struct flusher *flusher, uint32_t count, bool wake_each_time)
-{
-	for (uint32_t i = 0; i < count; i++)
-		if ((wake_each_time && wake_all_and_settle()) ||
-		    time_flush(flusher, &flusher->seconds[i]))
+		if (wake_each_time && knob_write(WAKE_ALL, "1", error))
 			return -1;
+		if (wake_each_time)
+			usleep(SETTLE_MICROSECONDS);
+		if (pread(flusher->timer_fd, text, sizeof(text) - 1, 0) <= 0)
+			return error_errno(error, "cannot read " FLUSH_TIMER);
+		flusher->seconds[i] = strtod(text, NULL) / 1e9;
+	}
 	return 0;
 }
 
@@ -73,25 +57,25 @@ static void report(struct flusher *flusher, const char *phase, uint32_t count)
 {
 	double *seconds = flusher->seconds;
 
-	qsort(seconds, count, sizeof(*seconds), compare_seconds);
+	qsort(seconds, count, sizeof(*seconds), compare_doubles);
 	flusher->trial->seconds = seconds[count / 2];
-	phase_add_metric(flusher->trial, "p99_seconds", seconds[(count * 99ULL - 1) / 100]);
-	phase_add_metric(flusher->trial, "flushes", count);
+	phase_add_figure(flusher->trial, "p99_seconds", seconds[(count * 99ULL - 1) / 100]);
+	phase_add_figure(flusher->trial, "flushes", count);
 	phase_report(flusher->trial, phase);
 }
 
 static int measure_idle(struct flusher *flusher, const char *phase, uint32_t count,
-			bool wake_each_time)
+			bool wake_each_time, struct error *error)
 {
 	/* This one is thrown away, so that "idle" has only repeated flushes. */
-	int result = time_flushes(flusher, 1, true);
+	int failed = time_flushes(flusher, 1, true, error);
 
 	phase_start(flusher->trial);
-	result = result ?: time_flushes(flusher, count, wake_each_time);
+	failed = failed ?: time_flushes(flusher, count, wake_each_time, error);
 	phase_stop(flusher->trial);
-	if (!result)
+	if (!failed)
 		report(flusher, phase, count);
-	return result;
+	return failed;
 }
 
 static void *spin(void *argument)
@@ -116,7 +100,7 @@ static cpu_set_t only(int cpu)
 	return set;
 }
 
-static int start_spinner(struct flusher *flusher, int cpu, pthread_t *thread)
+static int start_spinner(struct flusher *flusher, int cpu, pthread_t *thread, struct error *error)
 {
 	cpu_set_t set = only(cpu);
 	pthread_attr_t attributes;
@@ -125,21 +109,21 @@ static int start_spinner(struct flusher *flusher, int cpu, pthread_t *thread)
 	pthread_attr_setaffinity_np(&attributes, sizeof(set), &set);
 	errno = pthread_create(thread, &attributes, spin, flusher);
 	pthread_attr_destroy(&attributes);
-	return errno ? failure_errno("cannot start a thread") : 0;
+	return errno ? error_errno(error, "cannot start a thread") : 0;
 }
 
-static int measure_busy(struct flusher *flusher, uint32_t count)
+static int measure_busy(struct flusher *flusher, uint32_t count, struct error *error)
 {
 	pthread_t threads[CPU_SETSIZE];
 	unsigned int started = 0;
-	int result = 0;
+	int failed = 0;
 
 	pthread_rwlock_wrlock(&flusher->gate);
-	for (int cpu = 0; cpu < CPU_SETSIZE && !result; cpu++) {
+	for (int cpu = 0; cpu < CPU_SETSIZE && !failed; cpu++) {
 		if (!CPU_ISSET(cpu, &flusher->cpus) || cpu == sched_getcpu())
 			continue;
-		result = start_spinner(flusher, cpu, &threads[started]);
-		started += !result;
+		failed = start_spinner(flusher, cpu, &threads[started], error);
+		started += !failed;
 	}
 
 	/* Among spinners that outnumber the host's CPUs, all but the flushes would take minutes. */
@@ -147,48 +131,36 @@ static int measure_busy(struct flusher *flusher, uint32_t count)
 	pthread_rwlock_unlock(&flusher->gate);
 	while (flusher->spinning < started)
 		usleep(1000);
-	result = result ?: time_flushes(flusher, count, false);
+	failed = failed ?: time_flushes(flusher, count, false, error);
 	flusher->stop_spinning = true;
 	while (started)
 		pthread_join(threads[--started], NULL);
 	phase_stop(flusher->trial);
 
-	if (!result)
+	if (!failed)
 		report(flusher, "busy", count);
-	return result;
+	return failed;
 }
 
-static int measure_phases(struct flusher *flusher)
+static int measure_phases(struct flusher *flusher, struct error *error)
 {
 	uint32_t many = flusher->trial->pages;
 	uint32_t few = (many + SLOW_PHASE_DIVISOR - 1) / SLOW_PHASE_DIVISOR;
 	cpu_set_t here = only(sched_getcpu());
-	int result;
+	int failed;
 
 	if (sched_getaffinity(0, sizeof(flusher->cpus), &flusher->cpus) ||
 	    sched_setaffinity(0, sizeof(here), &here))
-		return failure_errno("cannot stay on one CPU");
-	result = measure_idle(flusher, "idle", many, false);
-	result = result ?: measure_idle(flusher, "woken", few, true);
-	result = result ?: measure_busy(flusher, few);
+		return error_errno(error, "cannot stay on one CPU");
+	failed = measure_idle(flusher, "idle", many, false, error);
+	failed = failed ?: measure_idle(flusher, "woken", few, true, error);
+	failed = failed ?: measure_busy(flusher, few, error);
 	sched_setaffinity(0, sizeof(flusher->cpus), &flusher->cpus);
-	return result;
-}
-
-static int measure_by_route(struct flusher *flusher)
-{
-	char previous[32];
-	int result;
-
-	if (!knob_text(ROUTE, previous, sizeof(previous)) ||
-	    knob_write(ROUTE, flusher->trial->mode == MODE_HYPERCALL ? "all" : "auto"))
-		return -1;
-	result = measure_phases(flusher);
-	return knob_write(ROUTE, previous) ?: result;
+	return failed;
 }
 
 /* Through a mount that no one else sees, since debugfs need not be mounted. */
-static int open_timer(void)
+static int open_timer(struct error *error)
 {
 	int context = fsopen("debugfs", FSOPEN_CLOEXEC), root = -1, timer = -1;
 
@@ -197,7 +169,7 @@ static int open_timer(void)
 	if (root >= 0)
 		timer = openat(root, FLUSH_TIMER, O_RDONLY | O_CLOEXEC);
 	if (timer < 0)
-		failure_errno("cannot open " FLUSH_TIMER " in debugfs");
+		error_errno(error, "cannot open " FLUSH_TIMER " in debugfs");
 	if (root >= 0)
 		close(root);
 	if (context >= 0)
@@ -205,18 +177,19 @@ static int open_timer(void)
 	return timer;
 }
 
-int run_flush(struct trial *trial)
+int workload_flush(struct trial *trial, struct error *error)
 {
 	struct flusher flusher = { .trial = trial,
 				   .gate = PTHREAD_RWLOCK_INITIALIZER,
-				   .timer_fd = open_timer() };
-	int result;
+				   .timer_fd = open_timer(error) };
+	int failed;
 
 	if (flusher.timer_fd < 0)
 		return -1;
-	flusher.seconds = calloc(trial->pages, sizeof(*flusher.seconds));
-	result = flusher.seconds ? measure_by_route(&flusher) : failure_errno("cannot allocate");
+	flusher.seconds = checked(calloc(trial->pages, sizeof(*flusher.seconds)));
+	failed = knob_write(ROUTE, trial->mode == MODE_HYPERCALL ? "all" : "auto", error) ?:
+			 measure_phases(&flusher, error);
 	free(flusher.seconds);
 	close(flusher.timer_fd);
-	return result;
+	return failed;
 }

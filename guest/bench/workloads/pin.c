@@ -5,127 +5,114 @@
  * from here, and so includes the system call, the accounting and the copy of the extents.
  */
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "guest/bench/pool.h"
 #include "guest/bench/trial.h"
 #include "shared/abi/pvflush_pin_timing.h"
+#include "shared/lib/clock.h"
+#include "shared/lib/strings.h"
 
 struct subject {
 	int device;
-	const char *label;
-	char *memory;
-	uint64_t size;
 	uint64_t page_size;
+	struct pvflush_pin pin;
 	double batched_seconds;
 };
 
 static void report(struct trial *trial, const struct subject *subject, const char *way,
-		   double unpin_seconds)
+		   double pin_seconds, double unpin_seconds)
 {
 	char phase[32];
 
-	snprintf(phase, sizeof(phase), "%s-%s", subject->label, way);
-	phase_add_metric(trial, "unpin_seconds", unpin_seconds);
-	phase_add_metric(trial, "speed_up_over_batched", subject->batched_seconds / trial->seconds);
+	snprintf(phase, sizeof(phase), "%s-%s", subject->page_size == PAGE_1G ? "1G" : "2M", way);
+	trial->seconds = pin_seconds;
+	phase_add_figure(trial, "unpin_seconds", unpin_seconds);
+	phase_add_figure(trial, "speed_up_over_batched", subject->batched_seconds / pin_seconds);
 	phase_report(trial, phase);
 }
 
-static int time_kernel(struct trial *trial, struct subject *subject, bool batched)
+static int time_kernel(struct trial *trial, struct subject *subject, bool batched,
+		       struct error *error)
 {
 	struct pvflush_pin_timing timing = {
-		.address = (uintptr_t)subject->memory,
-		.length = subject->size,
-		.pages_per_call = batched ? subject->size / (4 * KIB) : 1,
+		.address = subject->pin.address,
+		.length = subject->pin.length,
+		.pages_per_call = batched ? subject->pin.length / PAGE_4K : 1,
 	};
 
 	phase_start(trial);
 	if (ioctl(subject->device, PVFLUSH_TIME_PINS, &timing))
-		return failure_errno("cannot time pin_user_pages()");
+		return error_errno(error, "cannot time pin_user_pages()");
 	phase_stop(trial);
 
-	trial->seconds = (double)timing.pin_ns / 1e9;
 	if (batched)
-		subject->batched_seconds = trial->seconds;
-	report(trial, subject, batched ? "batched" : "per-page", (double)timing.unpin_ns / 1e9);
+		subject->batched_seconds = (double)timing.pin_ns / 1e9;
+	report(trial, subject, batched ? "batched" : "per-page", (double)timing.pin_ns / 1e9,
+	       (double)timing.unpin_ns / 1e9);
 	return 0;
 }
 
-static int time_ioctl(struct trial *trial, const struct subject *subject, struct pvflush_pin *pin)
+static int time_ioctl(struct trial *trial, struct subject *subject, struct error *error)
 {
 	double start, pinned, unpinned;
 
 	phase_start(trial);
-	start = monotonic_seconds();
-	if (ioctl(subject->device, PVFLUSH_PIN, pin))
-		return failure_errno("cannot pin");
-	pinned = monotonic_seconds();
-	if (ioctl(subject->device, PVFLUSH_UNPIN, &pin->handle))
-		return failure_errno("cannot unpin");
-	unpinned = monotonic_seconds();
+	start = clock_seconds();
+	if (ioctl(subject->device, PVFLUSH_PIN, &subject->pin))
+		return error_errno(error, "cannot pin");
+	pinned = clock_seconds();
+	if (ioctl(subject->device, PVFLUSH_UNPIN, &subject->pin.handle))
+		return error_errno(error, "cannot unpin");
+	unpinned = clock_seconds();
 	phase_stop(trial);
 
-	trial->seconds = pinned - start;
-	report(trial, subject, "folio", unpinned - pinned);
+	report(trial, subject, "folio", pinned - start, unpinned - pinned);
 	return 0;
 }
 
-static int time_folios(struct trial *trial, const struct subject *subject)
+static int time_pool(struct trial *trial, int device, const char *pool, uint64_t page_size,
+		     struct error *error)
 {
-	uint32_t folios = (uint32_t)(subject->size / subject->page_size);
-	size_t size = folios * sizeof(struct pvflush_extent);
-	/* Faulted in ahead, like the kernel's array of pages. */
-	void *extents = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-	struct pvflush_pin pin = {
-		.address = (uintptr_t)subject->memory,
-		.length = subject->size,
-		.extents = (uintptr_t)extents,
-		.max_extents = folios,
-	};
-	int result;
-
-	if (extents == MAP_FAILED)
-		return failure_errno("cannot map memory");
-	result = time_ioctl(trial, subject, &pin);
-	munmap(extents, size);
-	return result;
-}
-
-static int time_pool(struct trial *trial, int device, uint64_t page_size)
-{
-	const char *pool = page_size == GIB ? POOL_1G : POOL_2M;
-	struct subject subject = { .device = device,
-				   .label = page_size == GIB ? "1G" : "2M",
-				   .size = trial->pages * GIB,
-				   .page_size = page_size };
+	uint32_t folios = (uint32_t)(trial->pages * PAGE_1G / page_size);
+	struct subject subject = { .device = device, .page_size = page_size };
 	int64_t base = pool_size(pool);
+	struct pvflush_extent *extents;
+	char *memory;
 	bool failed;
 
-	if (base < 0 || pool_set(pool, base + (int64_t)(subject.size / page_size)))
+	if (pool_set(pool, base + folios, error))
 		return -1;
-	subject.memory = pool_map_populated(subject.size, page_size);
-	if (!subject.memory)
+	memory = pool_map(folios, page_size, MAP_POPULATE, error);
+	if (!memory)
 		return -1;
 
-	failed = time_kernel(trial, &subject, true) || time_kernel(trial, &subject, false) ||
-		 time_folios(trial, &subject);
-	munmap(subject.memory, subject.size);
-	return failed ? -1 : pool_set(pool, base);
+	/* Faulted in ahead, like the kernel's array of pages. */
+	extents = checked(malloc(folios * sizeof(*extents)));
+	explicit_bzero(extents, folios * sizeof(*extents));
+	subject.pin = (struct pvflush_pin){ .address = (uintptr_t)memory,
+					    .length = folios * page_size,
+					    .extents = (uintptr_t)extents,
+					    .max_extents = folios };
+	failed = time_kernel(trial, &subject, true, error) ||
+		 time_kernel(trial, &subject, false, error) || time_ioctl(trial, &subject, error);
+	free(extents);
+	munmap(memory, folios * page_size);
+	return failed ? -1 : pool_set(pool, base, error);
 }
 
-int run_pin(struct trial *trial)
+int workload_pin(struct trial *trial, struct error *error)
 {
 	int device = open(PVFLUSH_DEVICE, O_RDWR | O_CLOEXEC);
-	int result;
+	int failed;
 
 	if (device < 0)
-		return failure_errno("cannot open " PVFLUSH_DEVICE);
-	result = time_pool(trial, device, GIB) ?: time_pool(trial, device, 2 * MIB);
+		return error_errno(error, "cannot open " PVFLUSH_DEVICE);
+	failed = time_pool(trial, device, POOL_1G, PAGE_1G, error) ?:
+			 time_pool(trial, device, POOL_2M, PAGE_2M, error);
 	close(device);
-	return result;
+	return failed;
 }
