@@ -10,8 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/bench/events.h"
-#include "cli/bench/summary.h"
+#include "cli/bench/samples.h"
 #include "cli/host.h"
 #include "cli/job.h"
 #include "cli/lab.h"
@@ -24,63 +23,12 @@ static void workload_command(const struct plan *plan, bool kvm_counters, struct 
 {
 	strings_add_part(argv, "pvflush-workload");
 	if (kvm_counters)
-		strings_add(argv, "--kvm-counters");
+		strings_add(argv, WORKLOAD_COUNTERS);
 	strings_addf(argv, "%u", plan->repeat);
-	for (size_t i = 0; i < plan->series_count; i++) {
-		const struct series *series = &plan->series[i];
-
-		strings_addf(argv, "%s:%u:%u:%u", series->workload->name, series->pages,
-			     series->held, series->modes);
-	}
-}
-
-static const char *describe_failure(int status, const struct events *events)
-{
-	if (signals_stop_request())
-		return NULL;
-	if (status == STATUS_TIMEOUT)
-		return "the guest timed out";
-	if (status)
-		return events->machine ? "the guest crashed, or the workload died" :
-					 "the guest did not start";
-	return events->garbled ? "the guest's output was garbled" : "the guest gave no samples";
-}
-
-static void learn_setting(json_t *setting, const json_t *machine_event)
-{
-	static const char *const keys[] = { "kernel_release", "kernel_version", "driver_version",
-					    "transport", "init_on_alloc" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		json_object_set(setting, keys[i],
-				json_object_get(machine_event, keys[i]) ?: json_null());
-}
-
-/* Takes over @setting. */
-static int summarise(const struct plan *plan, json_t *setting, struct events *events, int failure,
-		     json_t *results, struct error *error)
-{
-	int status = failure ? error->status : STATUS_OK;
-	const json_t *online = json_object_get(events->machine, "vcpus");
-	struct boot_samples boot = { .setting = setting,
-				     .trials = events->trials,
-				     .failure = describe_failure(status, events),
-				     .rounds = plan->repeat };
-	size_t failed = 0;
-
-	if (online && !json_equal(online, json_object_get(setting, "vcpus"))) {
-		boot.failure = "the guest did not bring up the vCPUs that were asked for";
-		boot.trials = NULL;
-	}
-	learn_setting(setting, events->machine);
-	for (size_t i = 0; i < plan->series_count && !plan->machine.dry_run; i++)
-		failed += summary_add(results, &boot, &plan->series[i], i);
-
-	json_decref(setting);
-	events_free(events);
-	if (status)
-		return -1;
-	return failed ? error_silent(error, STATUS_FOUND_FAULT) : 0;
+	for (const struct series *one = plan->series; one < plan->series + plan->series_count;
+	     one++)
+		strings_addf(argv, "%s:%u:%u:%u", one->workload->name, one->pages, one->held,
+			     one->modes);
 }
 
 /* A path need not be UTF-8, as JSON has to be. */
@@ -91,53 +39,79 @@ static json_t *make_setting(const char *kernel, const char *vmm, uint32_t cpus, 
 			 vmm, "vcpus", (json_int_t)cpus, "lab", emulated, "engine");
 }
 
-static void learn_engine(json_t *setting, const char *stats_path)
+static const char *describe_failure(const struct samples *samples, int status)
 {
-	json_t *stats = json_load_file(stats_path, 0, NULL);
-	json_t *engine = json_object_get(json_object_get(stats, "flush"), "engine");
-
-	json_object_set(setting, "engine", engine ?: json_null());
-	json_decref(stats);
+	if (signals_stop_request())
+		return NULL;
+	if (status == STATUS_TIMEOUT)
+		return "the guest timed out";
+	if (status)
+		return samples->machine ? "the guest crashed, or the workload died" :
+					  "the guest did not start";
+	return samples->garbled ? "the guest's output was garbled" : "the guest gave no samples";
 }
 
-int measure_in_guest(const struct plan *plan, const struct machine *wanted, const char *title,
+/* After a run that may have @failed with @error. It frees @samples. */
+static int summarise(const struct plan *plan, struct samples *samples, int failed, json_t *results,
+		     struct error *error)
+{
+	static const char *const learnt[] = { "kernel_release", "kernel_version", "driver_version",
+					      "transport", "init_on_alloc" };
+	const json_t *online = json_object_get(samples->machine, "vcpus");
+
+	samples->failure = describe_failure(samples, failed ? error->status : STATUS_OK);
+	if (online && !json_equal(online, json_object_get(samples->setting, "vcpus"))) {
+		samples->failure = "the guest did not bring up the vCPUs that were asked for";
+		json_array_clear(samples->trials);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(learnt); i++)
+		json_object_set(samples->setting, learnt[i],
+				json_object_get(samples->machine, learnt[i]) ?: json_null());
+	for (size_t i = 0; i < plan->series_count && !plan->machine.dry_run; i++)
+		if (samples_summarise(samples, &plan->series[i], i, results))
+			failed = failed ?: error_silent(error, STATUS_FOUND_FAULT);
+	samples_free(samples);
+	return failed;
+}
+
+int measure_in_guest(const struct plan *plan, struct machine machine, const char *title,
 		     json_t *results, struct error *error)
 {
-	struct machine machine = *wanted;
 	bool builtin = machine.launcher == &launcher_builtin;
-	struct events events;
-	struct job job = { .take_output = events_take, .context = &events };
-	char *scratch = NULL, *stats = NULL;
-	json_t *setting;
-	bool use_lab;
+	struct samples samples = { .title = title, .rounds = plan->repeat };
+	struct job job = { .take_output = samples_take, .context = &samples };
+	char *scratch = scratch_create(error), *stats_path;
+	json_t *stats;
 	int failed;
 
-	if (lab_decide(&machine, &use_lab, error) || !(scratch = scratch_create(error)))
+	if (!scratch)
 		return -1;
-
-	stats = format_text("%s/stats", scratch);
-	machine.vm.stats = builtin ? machine.vm.stats ?: stats : NULL;
+	stats_path = format_text("%s/stats", scratch);
+	machine.vm.stats = builtin ? machine.vm.stats ?: stats_path : NULL;
 	machine.vm.guest_counters = builtin;
 	workload_command(plan, builtin, &job.command);
 	strings_add(&job.files, job.command.items[0]);
 	job_set_guest_environment(&job);
 
-	events_init(&events, title, plan->repeat);
 	notice("%s: booting", title);
 	failed = job_run(&machine, &job, error);
 
-	setting = make_setting(machine.kernel, machine.launcher->name, machine.vm.vcpu_count,
-			       use_lab || host_is_emulated() || !machine.launcher->needs_kvm);
-	if (builtin)
-		learn_engine(setting, machine.vm.stats);
-	free(stats);
+	samples.setting =
+		make_setting(machine.kernel, machine.launcher->name, machine.vm.vcpu_count,
+			     lab_will_host(&machine) || !machine.launcher->needs_kvm);
+	/* Only the VMM knows which engine "auto" came to. */
+	stats = builtin ? json_load_file(machine.vm.stats, 0, NULL) : NULL;
+	json_object_set(samples.setting, "engine",
+			json_object_get(json_object_get(stats, "flush"), "engine"));
+	json_decref(stats);
+	free(stats_path);
 	scratch_remove(scratch);
 	job_free(&job);
-	return summarise(plan, setting, &events, failed, results, error);
+	return summarise(plan, &samples, failed, results, error);
 }
 
 /* The workload is only ever asked to stop, never killed: it has the pools to put back. */
-static int run_here(const struct strings *argv, struct events *events, struct error *error)
+static int run_here(const struct strings *argv, struct samples *samples, struct error *error)
 {
 	struct pollfd fds[] = { { -1, POLLIN, 0 }, { signals_hold(), POLLIN, 0 } };
 	ssize_t count = 1;
@@ -157,7 +131,7 @@ static int run_here(const struct strings *argv, struct events *events, struct er
 		if (fds[1].revents && signals_stop_request())
 			kill(pid, SIGTERM);
 		if (fds[0].revents && (count = read(ends[0], data, sizeof(data))) > 0)
-			events_take(events, data, (size_t)count);
+			samples_take(samples, data, (size_t)count);
 	}
 	close(ends[0]);
 	if (pid < 0)
@@ -167,24 +141,20 @@ static int run_here(const struct strings *argv, struct events *events, struct er
 
 int measure_here(const struct plan *plan, json_t *results, struct error *error)
 {
+	struct samples samples = { .title = "this machine", .rounds = plan->repeat };
 	struct strings argv = { 0 };
 	struct utsname system;
-	struct events events;
-	int failed;
+	int failed = 0;
 
 	workload_command(plan, false, &argv);
-	if (plan->machine.dry_run) {
+	if (plan->machine.dry_run)
 		strings_print_quoted(&argv, stdout);
-		strings_free(&argv);
-		return 0;
-	}
+	else
+		failed = run_here(&argv, &samples, error);
+	strings_free(&argv);
 
 	uname(&system);
-	events_init(&events, "this machine", plan->repeat);
-	failed = run_here(&argv, &events, error);
-	strings_free(&argv);
-	return summarise(
-		plan,
-		make_setting(system.release, "here", (uint32_t)get_nprocs(), host_is_emulated()),
-		&events, failed, results, error);
+	samples.setting =
+		make_setting(system.release, "here", (uint32_t)get_nprocs(), host_is_emulated());
+	return summarise(plan, &samples, failed, results, error);
 }

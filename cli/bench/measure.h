@@ -8,7 +8,7 @@
 #include "cli/bench/plan.h"
 
 /* In a guest of its own. @title starts the progress lines. */
-int measure_in_guest(const struct plan *plan, const struct machine *machine, const char *title,
+int measure_in_guest(const struct plan *plan, struct machine machine, const char *title,
 		     json_t *results, struct error *error);
 /* On the machine that we are running on. */
 int measure_here(const struct plan *plan, json_t *results, struct error *error);

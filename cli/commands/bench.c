@@ -74,7 +74,7 @@ static int measure_boots(const struct plan *plan, const struct outputs *outputs,
 					  machine->launcher->name, machine->vm.vcpu_count);
 		struct error cause;
 
-		if (measure_in_guest(plan, machine, title, results, &cause)) {
+		if (measure_in_guest(plan, *machine, title, results, &cause)) {
 			if (*cause.message)
 				notice("%s: %s", title, cause.message);
 			failed = failed ?: error_silent(error, cause.status);

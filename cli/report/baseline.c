@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/report/baseline.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "cli/report/formats.h"
-#include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
 static bool same_setting(const struct result *one, const struct result *other, enum setting setting)
@@ -61,77 +58,62 @@ static const struct result *find_counterpart(const struct report *others,
 	return NULL;
 }
 
-/* Frees @finding. */
-static void print_finding(const char *kind, const struct result *result, char *finding,
-			  FILE *stream)
+/* Starts a line about @result, which the caller ends. */
+static void start_finding(const char *kind, const struct result *result, FILE *stream)
 {
-	char *line = format_text(
-		"%s: %s %s, %s, kernel %s on %s, %" JSON_INTEGER_FORMAT " vCPUs: %s", kind,
+	print_untrusted(
+		stream, "%s: %s %s, %s, kernel %s on %s, %" JSON_INTEGER_FORMAT " vCPUs: ", kind,
 		result->workload, result->phase, result->mode, result->settings[SETTING_KERNEL],
-		result->settings[SETTING_VMM], result->vcpus, finding);
-
-	print_for_terminal(line, stream);
-	fputc('\n', stream);
-	free(finding);
-	free(line);
+		result->settings[SETTING_VMM], result->vcpus);
 }
 
-static size_t print_missing(const struct report *report, const struct report *baseline,
-			    FILE *stream)
+static bool has_work(const struct report *report, const struct result *result)
 {
-	size_t missing = 0;
-
-	for (size_t i = 0; i < baseline->count; i++) {
-		bool found = false;
-
-		for (size_t j = 0; !found && j < report->count; j++)
-			found = same_work(&baseline->results[i], &report->results[j]);
-		if (!found)
-			print_finding("cannot be compared", &baseline->results[i],
-				      format_text("it is only in the baseline"), stream);
-		missing += !found;
-	}
-	return missing;
+	for (size_t i = 0; i < report->count; i++)
+		if (same_work(result, &report->results[i]))
+			return true;
+	return false;
 }
 
 int baseline_compare(const struct report *report, const struct report *baseline, double percent,
 		     FILE *stream, struct error *error)
 {
-	size_t compared = 0, regressions = 0, apart = print_missing(report, baseline, stream);
+	size_t compared = 0, regressions = 0, missing = 0;
 
+	for (size_t i = 0; i < baseline->count; i++) {
+		if (has_work(report, &baseline->results[i]))
+			continue;
+		start_finding("cannot be compared", &baseline->results[i], stream);
+		fputs("it is only in the baseline\n", stream);
+		missing++;
+	}
 	for (size_t i = 0; i < report->count; i++) {
 		const struct result *result = &report->results[i];
 		const char *differing;
 		const struct result *before = find_counterpart(baseline, result, &differing);
 
-		if (!before) {
-			print_finding("cannot be compared", result,
-				      differing ?
-					      format_text("the runs differ in '%s'", differing) :
-					      format_text("the baseline has no time for it"),
-				      stream);
-			apart++;
+		compared += before != NULL;
+		if (before && !result->error &&
+		    result->seconds <= before->seconds * (1 + percent / 100))
 			continue;
-		}
 
-		compared++;
-		if (result->error) {
-			print_finding("regression", result,
-				      format_text("it failed: %s", result->error), stream);
-			regressions++;
-		} else if (result->seconds > before->seconds * (1 + percent / 100)) {
-			print_finding("regression", result,
-				      format_text("%.4g s against %.4g s%s, %+.0f%%",
-						  result->seconds, before->seconds,
-						  result->emulated ? " (emulated)" : "",
-						  100 * (result->seconds / before->seconds - 1)),
-				      stream);
-			regressions++;
-		}
+		regressions += before != NULL;
+		start_finding(before ? "regression" : "cannot be compared", result, stream);
+		if (differing)
+			fprintf(stream, "the runs differ in '%s'", differing);
+		else if (!before)
+			fputs("the baseline has no time for it", stream);
+		else if (result->error)
+			print_untrusted(stream, "it failed: %s", result->error);
+		else
+			fprintf(stream, "%.4g s against %.4g s%s, %+.0f%%", result->seconds,
+				before->seconds, result->emulated ? " (emulated)" : "",
+				100 * (result->seconds / before->seconds - 1));
+		fputc('\n', stream);
 	}
 
 	fprintf(stream,
 		"Against the baseline: %zu compared, %zu slower by more than %g%% or failed, %zu not comparable.\n",
-		compared, regressions, percent, apart);
+		compared, regressions, percent, missing + report->count - compared);
 	return regressions || !compared ? error_silent(error, STATUS_FOUND_FAULT) : 0;
 }

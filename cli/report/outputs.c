@@ -5,12 +5,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/report/formats.h"
+#include "cli/report/html.h"
+#include "cli/report/table.h"
 #include "shared/lib/file.h"
-#include "shared/lib/error.h"
 #include "shared/lib/process.h"
-
-typedef int report_writer(const struct report *report, FILE *stream, struct error *error);
 
 const struct option_row outputs_options[] = {
 	{ "json", "FILE", "Save them as JSON, for \"pvflush report\"",
@@ -57,60 +55,135 @@ int outputs_check(const struct outputs *outputs, struct error *error)
 	return outputs->html ? check_gnuplot(error) : 0;
 }
 
-static int write_json(const struct report *report, FILE *stream, struct error *error)
+static void write_csv_text(const char *text, FILE *stream)
 {
-	(void)error;
-	json_dumpf(json_array_get(report->runs, 0), stream,
-		   JSON_INDENT(1) | JSON_REAL_PRECISION(10));
-	fputc('\n', stream);
-	return 0;
+	bool quoted = strpbrk(text, ",;\"\r\n");
+
+	if (quoted)
+		fputc('"', stream);
+	/* A spreadsheet would run it as a formula. */
+	if (*text && strchr("=+-@\t\r", *text))
+		fputc('\'', stream);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', stream);
+		fputc(*text, stream);
+	}
+	if (quoted)
+		fputc('"', stream);
 }
 
-static int write_output(const char *path, report_writer *write, const struct report *report,
-			struct error *error)
+static void write_csv_value(const json_t *value, FILE *stream)
 {
-	char *data = NULL;
-	size_t size = 0;
-	FILE *stream;
-	int failed;
+	const json_t *item;
+	size_t i;
 
-	if (!path)
-		return 0;
+	if (json_is_string(value))
+		write_csv_text(json_string_value(value), stream);
+	else if (json_is_number(value))
+		fprintf(stream, "%.15g", json_number_value(value));
+	else if (json_is_boolean(value))
+		fputs(json_is_true(value) ? "true" : "false", stream);
+
+	json_array_foreach(value, i, item)
+		fprintf(stream, "%s%.15g", i ? " " : "", json_number_value(item));
+}
+
+static void write_csv(const struct report *report, FILE *stream)
+{
+	struct strings keys = { 0 };
+	const json_t *value;
+	const char *name;
+
+	/* The columns that every file has, then any others that the results have. */
+	strings_append(&keys, "kernel", "vmm", "vcpus", "workload", "phase", "mode", "pages",
+		       "seconds", "samples", "ipis", "hypercalls");
+	for (size_t i = 0; i < report->count; i++)
+		json_object_foreach(report->results[i].json, name, value)
+			strings_add_once(&keys, name);
+	for (size_t key = 0; key < keys.count; key++) {
+		write_csv_text(keys.items[key], stream);
+		fputc(',', stream);
+	}
+	fputs("host,times\r\n", stream);
+
+	for (size_t i = 0; i < report->count; i++) {
+		const struct result *result = &report->results[i];
+
+		for (size_t key = 0; key < keys.count; key++) {
+			write_csv_value(json_object_get(result->json, keys.items[key]), stream);
+			fputc(',', stream);
+		}
+		write_csv_value(json_object_get(result->host, "name"), stream);
+		fprintf(stream, ",%s\r\n", result->settings[SETTING_TIMES]);
+	}
+	strings_free(&keys);
+}
+
+/* Closes and frees @text. */
+static int save(const char *path, struct text *text, struct error *error)
+{
+	int failed = 0;
+
+	text_close(text);
 	if (is_stdout(path))
-		return write(report, stdout, error);
-
-	stream = checked(open_memstream(&data, &size));
-	failed = write(report, stream, error);
-	fclose(stream);
-	failed = failed ?: output_write(path, data, size, error);
-	free(data);
+		fwrite(text->data, 1, text->size, stdout);
+	else
+		failed = output_write(path, text->data, text->size, error);
+	free(text->data);
 	return failed;
+}
+
+static int save_json(const char *path, const json_t *run, struct error *error)
+{
+	struct text text;
+
+	json_dumpf(run, text_open(&text), JSON_INDENT(1) | JSON_REAL_PRECISION(10));
+	fputc('\n', text.stream);
+	return save(path, &text, error);
+}
+
+static int save_csv(const char *path, const struct report *report, struct error *error)
+{
+	struct text text;
+
+	write_csv(report, text_open(&text));
+	return save(path, &text, error);
+}
+
+static int save_html(const char *path, const struct report *report, struct error *error)
+{
+	struct text text;
+
+	if (!html_write(report, text_open(&text), error))
+		return save(path, &text, error);
+	free(text_close(&text));
+	return -1;
 }
 
 int outputs_checkpoint(const struct outputs *outputs, const json_t *run, struct error *error)
 {
-	struct report report = { 0 };
+	const char *path = outputs->json;
 	struct stat file;
-	int failed;
 
-	if (!outputs->json || is_stdout(outputs->json) ||
-	    (!lstat(outputs->json, &file) && !S_ISREG(file.st_mode)))
+	if (!path || is_stdout(path) || (!lstat(path, &file) && !S_ISREG(file.st_mode)))
 		return 0;
-
-	report.runs = json_pack("[O]", run);
-	failed = write_output(outputs->json, write_json, &report, error);
-	report_free(&report);
-	return failed;
+	return save_json(path, run, error);
 }
 
 int outputs_write(const struct outputs *outputs, const struct report *report, struct error *error)
 {
-	/* One output that fails must not cost the user the others. */
-	int failed = write_output(outputs->json, write_json, report, error);
+	struct error next;
+	int failed = 0;
 
-	failed |= write_output(outputs->csv, report_write_csv, report, error);
-	failed |= write_output(outputs->html, report_write_html, report, error);
+	/* One output that fails must not cost the user the others. */
+	if (outputs->json)
+		failed = save_json(outputs->json, json_array_get(report->runs, 0), error);
+	if (outputs->csv && save_csv(outputs->csv, report, &next))
+		failed = error_join(error, failed, &next);
+	if (outputs->html && save_html(outputs->html, report, &next))
+		failed = error_join(error, failed, &next);
 	if (!outputs_use_stdout(outputs))
-		report_write_text(report, stdout);
+		tables_print(report, stdout);
 	return failed;
 }

@@ -2,11 +2,11 @@
 #include "cli/report/report.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "shared/lib/file.h"
-#include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -139,25 +139,38 @@ void report_free(struct report *report)
 	*report = (struct report){ 0 };
 }
 
-bool results_share_settings(const struct result *one, const struct result *other)
+double result_number(const struct result *result, const char *key)
+{
+	return json_number_value(json_object_get(result->json, key));
+}
+
+const char *result_text(const struct result *result, const char *key)
+{
+	return json_string_value(json_object_get(result->json, key)) ?: "";
+}
+
+bool results_in_one_curve(const struct result *one, const struct result *other)
 {
 	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
 		if (strcmp(one->settings[setting], other->settings[setting]) != 0)
 			return false;
-	return true;
+	return one->run == other->run && !strcmp(one->phase, other->phase);
 }
 
-const struct result *report_peer(const struct report *report, const struct result *result,
-				 const char *mode)
+void print_untrusted(FILE *stream, const char *format, ...)
 {
-	for (size_t i = 0; i < report->count; i++) {
-		const struct result *peer = &report->results[i];
+	va_list arguments;
+	struct text text;
 
-		if (peer->run == result->run && peer->vcpus == result->vcpus && !peer->error &&
-		    !strcmp(peer->mode, mode) && !strcmp(peer->phase, result->phase) &&
-		    !strcmp(peer->workload, result->workload) &&
-		    results_share_settings(peer, result))
-			return peer;
+	va_start(arguments, format);
+	vfprintf(text_open(&text), format, arguments);
+	va_end(arguments);
+	for (const unsigned char *next = (unsigned char *)text_close(&text); *next; next++) {
+		/* U+0080 to U+009F are controls too. */
+		bool wide_control = next[0] == 0xc2 && next[1] >= 0x80 && next[1] < 0xa0;
+
+		fputc(*next < ' ' || *next == 0x7f || wide_control ? '?' : *next, stream);
+		next += wide_control;
 	}
-	return NULL;
+	free(text.data);
 }

@@ -52,10 +52,14 @@ int report_add(struct report *report, json_t *run, const char *name, struct erro
 int report_load(struct report *report, const char *path, struct error *error);
 void report_free(struct report *report);
 
-bool results_share_settings(const struct result *one, const struct result *other);
+/* A member of the result: 0 or "" if it has none of that type. */
+double result_number(const struct result *result, const char *key);
+const char *result_text(const struct result *result, const char *key);
 
-/* The same work in the same boot, in @mode; NULL if that is missing or failed. */
-const struct result *report_peer(const struct report *report, const struct result *result,
-				 const char *mode);
+/* True if two results of one workload differ in nothing but vCPUs and mode. */
+bool results_in_one_curve(const struct result *one, const struct result *other);
+
+/* For text from a file: prints '?' for each character that a terminal would act on. */
+PRINTF_LIKE(2) void print_untrusted(FILE *stream, const char *format, ...);
 
 #endif

@@ -6,29 +6,32 @@
 #include "cli/report/report.h"
 #include "shared/lib/strings.h"
 
-struct table_column {
-	bool numeric;
-	struct strings cells; /* the heading, then one a row */
-};
+#define TABLE_MAX_COLUMNS 32
 
 struct table {
-	const char *workload;
+	const struct report *report;
 	const struct result **rows;
 	size_t row_count;
 	char *caption; /* the settings that all rows share; the others have columns */
-	struct table_column *columns;
+	bool varies[SETTING_COUNT];
+	struct table_column {
+		bool numeric;
+		struct strings cells; /* the heading, then one a row */
+	} columns[TABLE_MAX_COLUMNS];
 	size_t column_count;
-	struct strings notes;
+	struct strings notes; /* what a reader must know about its results */
 };
 
-/* Calls @show for each workload's table, in the order of the report. It stops at a failure. */
-int tables_show(const struct report *report,
-		int (*show)(const struct table *table, void *context, struct error *error),
-		void *context, struct error *error);
+/* How to read any table. */
+extern const char table_legend[];
 
-bool table_setting_varies(const struct table *table, enum setting setting);
+/* Replaces @table with the next one, in the order of the report. Run it until it gives false. */
+bool table_next(struct table *table);
+#define for_each_table(table, of) for (struct table table = { .report = (of) }; table_next(&table);)
 
 /* True if the row has other work or another setting than the one above, not only another mode. */
 bool table_row_starts_group(const struct table *table, size_t row);
+
+void tables_print(const struct report *report, FILE *stream);
 
 #endif

@@ -28,6 +28,7 @@ is_restored() { [ "$(settings)" = "$before" ]; }
 echo 3 >/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages || exit
 echo 5 >/proc/sys/vm/nr_overcommit_hugepages
 echo 0 >/sys/module/pvflush/parameters/hypercall
+echo 1 >/sys/module/pvflush/parameters/enable_hvo
 before=$(settings)
 
 pvflush bench --here --workload pool,surplus --mode off,stock,pv --pages 8 --repeat 1 \
@@ -36,6 +37,8 @@ check_equal "bench --here succeeds" $? 0
 check_equal "it measures this machine, with batch beside pv" \
 	"$(jq -c '[.results[] | select(.seconds > 0) | [.vmm, .vcpus, .mode]] | [length, unique]' here.json)" \
 	'[24,[["here",2,"batch"],["here",2,"off"],["here",2,"pv"],["here",2,"stock"]]]'
+check "stock has HVO on, though enable_hvo turns it off with batching" jq -e '[.results[] |
+	select(.mode == "stock" and .phase == "grow") | .ipis >= 8] == [true]' here.json
 check "it knows that these times are emulated" jq -e '.host.lab' here.json
 check_equal "it puts pools and switches back" "$(settings)" "$before"
 
@@ -45,7 +48,7 @@ start_long_bench() {
 	wait_until 120 grep -qs 'round 2 of' progress
 }
 
-start_long_bench
+check "a long run gets under way" start_long_bench
 kill -TERM $!
 wait $!
 check_equal "an interrupted run ends by the signal" $? 143
@@ -53,11 +56,14 @@ check_equal "it puts them back too" "$(settings)" "$before"
 check "it keeps what it finished" \
 	jq -e '.interrupted and (.results | length == 2 and all(.seconds > 0))' long.json
 
-start_long_bench
+check "and another" start_long_bench
 kill -KILL $!
+wait $!
+check_equal "SIGKILL ends it" $? 137
 check "they are put back even after SIGKILL" wait_until 60 is_restored
 
 rmmod pvflush
 check_match "check notices that the driver has gone" "$(pvflush check)" 'driver +not loaded'
 check_fails "pv needs the driver" 2 'only modes are off and stock' pvflush bench --here --mode pv
+check_equal "the kernel log is clean" "$(kernel_complaints)" ""
 finish

@@ -3,22 +3,23 @@
 #include <criterion/redirect.h>
 #include <string.h>
 
-#include "cli/bench/events.h"
-#include "cli/bench/summary.h"
+#include "cli/bench/samples.h"
 
-static struct events events;
+static struct samples events;
 static json_t *results;
 
 static void start(void)
 {
 	cr_redirect_stderr();
-	events_init(&events, "test", 3);
+	events = (struct samples){ .title = "test",
+				   .rounds = 3,
+				   .setting = json_pack("{s:i}", "vcpus", 4) };
 	results = json_array();
 }
 
 static void finish(void)
 {
-	events_free(&events);
+	samples_free(&events);
 	json_decref(results);
 }
 
@@ -26,7 +27,7 @@ TestSuite(summary, .init = start, .fini = finish);
 
 static void feed(const char *text)
 {
-	events_take(&events, text, strlen(text));
+	samples_take(&events, text, strlen(text));
 }
 
 static void feed_sample(int round, double seconds, const char *figures)
@@ -43,12 +44,9 @@ static void feed_sample(int round, double seconds, const char *figures)
 static size_t summarise(const char *failure)
 {
 	struct series series = { workload_find("demote"), 500, 0, MODE_BIT(MODE_PV) };
-	json_t *setting = json_pack("{s:i}", "vcpus", 4);
-	struct boot_samples boot = { setting, events.trials, failure, 3 };
-	size_t failed = summary_add(results, &boot, &series, 0);
 
-	json_decref(setting);
-	return failed;
+	events.failure = failure;
+	return samples_summarise(&events, &series, 0, results);
 }
 
 static json_t *member(const char *key)
@@ -115,6 +113,16 @@ Test(summary, the_guests_own_failure_is_the_cause)
 
 	cr_assert_eq(summarise("no samples"), 1);
 	cr_assert_str_eq(json_string_value(member("error")), "too fragmented");
+}
+
+Test(summary, hooks_that_did_not_start_are_recorded)
+{
+	feed("{\"event\":\"hooks\",\"workload\":\"demote\",\"mode\":\"pv\",\"series\":0,");
+	feed("\"round\":0,\"state\":\"off: unchecked\"}\n");
+	feed_sample(1, 1, "");
+
+	cr_assert_eq(summarise(NULL), 0);
+	cr_assert_str_eq(json_string_value(member("hvo_hooks")), "off: unchecked");
 }
 
 Test(summary, the_guest_cannot_change_what_the_host_set)
