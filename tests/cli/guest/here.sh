@@ -29,6 +29,7 @@ echo 3 >/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages |
 echo 5 >/proc/sys/vm/nr_overcommit_hugepages
 echo 0 >/sys/module/pvflush/parameters/hypercall
 echo 1 >/sys/module/pvflush/parameters/enable_hvo
+echo 0 >/proc/sys/vm/hugetlb_optimize_vmemmap
 before=$(settings)
 
 pvflush bench --here --workload pool,surplus --mode off,stock,pv --pages 8 --repeat 1 \
@@ -37,8 +38,6 @@ check_equal "bench --here succeeds" $? 0
 check_equal "it measures this machine, with batch beside pv" \
 	"$(jq -c '[.results[] | select(.seconds > 0) | [.vmm, .vcpus, .mode]] | [length, unique]' here.json)" \
 	'[24,[["here",2,"batch"],["here",2,"off"],["here",2,"pv"],["here",2,"stock"]]]'
-check "stock has HVO on, though enable_hvo turns it off with batching" jq -e '[.results[] |
-	select(.mode == "stock" and .phase == "grow") | .ipis >= 8] == [true]' here.json
 check "it knows that these times are emulated" jq -e '.host.lab' here.json
 check_equal "it puts pools and switches back" "$(settings)" "$before"
 
@@ -49,6 +48,8 @@ start_long_bench() {
 }
 
 check "a long run gets under way" start_long_bench
+check_equal "stock has HVO on, though enable_hvo ends it with batching" \
+	"$(cat /proc/sys/vm/hugetlb_optimize_vmemmap)" 1
 kill -TERM $!
 wait $!
 check_equal "an interrupted run ends by the signal" $? 143
