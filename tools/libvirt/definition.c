@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <libxml/parser.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "shared/lib/virtiofsd.h"
@@ -22,10 +21,10 @@ static xmlNode *add_port(xmlNode *devices, const char *kind, const struct reques
 static void add_ports(xmlNode *devices, const struct request *request)
 {
 	xml_add(add_port(devices, "serial", request, CONSOLE_SOCKET), "target", "port", "0");
-	if (request->channel && !strcmp(request->channel, "serial"))
+	if (request->vm.channel == CHANNEL_SERIAL)
 		xml_add(add_port(devices, "serial", request, CHANNEL_SOCKET), "target", "port",
 			"1");
-	else if (request->channel)
+	else if (request->vm.channel == CHANNEL_VIRTIO)
 		xml_add(add_port(devices, "channel", request, CHANNEL_SOCKET), "target", "type",
 			"virtio", "name", "pvflush");
 }
@@ -70,7 +69,7 @@ char *definition_complete(const struct request *request, bool is_system_daemon, 
 	if (devices) {
 		xml_add_text(xml_add(domain, "name"), request->name);
 		add_ports(devices, request);
-		for (size_t i = 0; i < request->shares.count; i++)
+		for (size_t i = 0; i < request->vm.share_count; i++)
 			add_share(devices, request, virtiofsd_tag(i).text);
 		if (is_system_daemon)
 			run_as_caller(domain);

@@ -141,15 +141,16 @@ static void handle_close(virConnectPtr connection, int cause, void *context)
 
 static int open_ports(struct watch *watch, const struct request *request, struct error *error)
 {
-	watch->on_stdio = request->channel ? &watch->channel : &watch->console;
+	watch->on_stdio =
+		request->vm.channel == CHANNEL_CONSOLE ? &watch->console : &watch->channel;
 	watch->on_stdio->on_stdio = true;
 	watch->console.log = watch->channel.log = -1;
 
-	if (request->console) {
+	if (request->vm.console) {
 		watch->console.log =
-			open(request->console, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+			open(request->vm.console, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 		if (watch->console.log < 0)
-			return error_errno(error, "cannot write %s", request->console);
+			return error_errno(error, "cannot write %s", request->vm.console);
 	}
 	return port_open(&watch->console, request->directory, CONSOLE_SOCKET, error) ?:
 		       port_open(&watch->channel, request->directory, CHANNEL_SOCKET, error);

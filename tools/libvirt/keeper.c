@@ -209,13 +209,13 @@ static int attend_keeper(const struct request *request, int link, pid_t keeper, 
  */
 static int serve_shares(const struct request *request, struct error *error)
 {
-	for (size_t i = 0; i < request->shares.count; i++) {
+	for (size_t i = 0; i < request->vm.share_count; i++) {
 		int listener = port_listen(request->directory, virtiofsd_tag(i).text, error);
 		struct virtiofsd server;
 
 		if (listener < 0 ||
-		    virtiofsd_serve(&server, request->shares.items[i], listener, error))
-			return error_prefix(error, "share %s", request->shares.items[i]);
+		    virtiofsd_serve(&server, request->vm.shares[i], listener, error))
+			return error_prefix(error, "share %s", request->vm.shares[i]);
 	}
 	return 0;
 }

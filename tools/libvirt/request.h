@@ -3,8 +3,7 @@
 #ifndef TOOLS_LIBVIRT_REQUEST_H
 #define TOOLS_LIBVIRT_REQUEST_H
 
-#include "shared/lib/error.h"
-#include "shared/lib/strings.h"
+#include "shared/lib/vm_config.h"
 
 /* QEMU connects to these in the request's directory. A share's socket is named after its tag. */
 #define CONSOLE_SOCKET "console"
@@ -13,9 +12,7 @@
 struct request {
 	const char *xml;
 	const char *connect; /* NULL for the embedded driver */
-	const char *channel; /* "serial", "virtio", or NULL for the console on stdin and stdout */
-	const char *console; /* a file, or NULL */
-	struct strings shares;
+	struct vm_config vm; /* only the channel, the console and the shares */
 
 	const char *directory; /* private and short-lived */
 	const char *name; /* the domain's */

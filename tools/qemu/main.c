@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* pvflush-qemu runs QEMU, and does for it what its command line cannot. */
-#include <argp.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
@@ -12,59 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shared/lib/cpulist.h"
 #include "shared/lib/process.h"
 #include "shared/lib/virtiofsd.h"
-
-const char *argp_program_version = "pvflush-qemu " PACKAGE_VERSION;
-
-struct request {
-	struct cpulist pin;
-	struct strings shares;
-	struct strings command;
-};
-
-static struct error failure;
-
-enum {
-	OPTION_PIN = 0x100,
-	OPTION_SHARE
-};
-
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-	struct request *request = state->input;
-
-	switch (key) {
-	case OPTION_PIN:
-		if (cpulist_parse(&request->pin, text, UINT16_MAX, &failure))
-			return error_usage(&failure, "--pin takes a list of CPUs, not '%s'", text);
-		return 0;
-	case OPTION_SHARE:
-		strings_add(&request->shares, text);
-		return 0;
-	case ARGP_KEY_ARG:
-		strings_add(&request->command, text);
-		return 0;
-	case ARGP_KEY_NO_ARGS:
-		return error_usage(&failure, "QEMU's command line is missing");
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-static const struct argp_option options[] = {
-	{ "pin", OPTION_PIN, "CPULIST", 0, "Host CPUs, given to the vCPUs in turn", 0 },
-	{ "share", OPTION_SHARE, "DIR", 0, "A directory, with the tag share0, share1, ...", 0 },
-	{ 0 }
-};
-
-static const struct argp parser = {
-	.options = options,
-	.parser = parse_option,
-	.args_doc = "-- QEMU [ARG...]",
-	.doc = "Run QEMU with pinned vCPUs and shared directories. Usually started by \"pvflush run --vmm qemu\".",
-};
+#include "shared/lib/vm_config.h"
 
 /* Lets QEMU inherit @socket, as the character device @id. */
 static void hand_over(struct strings *command, const char *id, int socket)
@@ -74,18 +23,17 @@ static void hand_over(struct strings *command, const char *id, int socket)
 	strings_addf(command, "socket,id=%s,fd=%d", id, socket);
 }
 
-static int add_shares(struct request *request, struct error *error)
+static int add_shares(struct strings *command, const struct vm_config *vm, struct error *error)
 {
-	for (size_t i = 0; i < request->shares.count; i++) {
+	for (size_t i = 0; i < vm->share_count; i++) {
 		struct virtiofsd_tag tag = virtiofsd_tag(i);
 		struct virtiofsd server;
 
-		if (virtiofsd_start(&server, request->shares.items[i], error))
-			return error_prefix(error, "share %s", request->shares.items[i]);
-		hand_over(&request->command, tag.text, server.socket);
-		strings_add(&request->command, "-device");
-		strings_addf(&request->command, "vhost-user-fs-pci,chardev=%s,tag=%s", tag.text,
-			     tag.text);
+		if (virtiofsd_start(&server, vm->shares[i], error))
+			return error_prefix(error, "share %s", vm->shares[i]);
+		hand_over(command, tag.text, server.socket);
+		strings_add(command, "-device");
+		strings_addf(command, "vhost-user-fs-pci,chardev=%s,tag=%s", tag.text, tag.text);
 	}
 	return 0;
 }
@@ -176,7 +124,7 @@ static void pass_signal_on(int signal_number)
 	kill(qemu, signal_number);
 }
 
-static int run(struct request *request, struct error *error)
+static int run(struct strings *command, const struct vm_config *vm, struct error *error)
 {
 	int monitor[2], messages[2];
 	int result = 0, ending;
@@ -184,18 +132,18 @@ static int run(struct request *request, struct error *error)
 	if (pipe2(messages, O_CLOEXEC) ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, monitor))
 		return error_errno(error, "cannot make a pipe");
-	if (request->pin.count) {
-		hand_over(&request->command, "monitor", monitor[1]);
-		strings_append(&request->command, "-qmp", "chardev:monitor", "-S");
+	if (vm->pin.count) {
+		hand_over(command, "monitor", monitor[1]);
+		strings_append(command, "-qmp", "chardev:monitor", "-S");
 	}
 
-	qemu = start(&request->command, messages[1], error);
+	qemu = start(command, messages[1], error);
 	if (qemu < 0)
 		return -1;
 	close(monitor[1]);
 	signal(SIGTERM, pass_signal_on);
 	signal(SIGPIPE, SIG_IGN);
-	if (request->pin.count && (result = pin_and_continue(monitor[0], &request->pin, error)))
+	if (vm->pin.count && (result = pin_and_continue(monitor[0], &vm->pin, error)))
 		kill(qemu, SIGTERM);
 	forward_messages(messages[0]);
 
@@ -208,12 +156,20 @@ static int run(struct request *request, struct error *error)
 
 int main(int argc, char **argv)
 {
-	static struct request request;
+	static struct strings command;
+	static struct vm_config vm;
+	const struct syntax syntax = {
+		.usage = "-- QEMU [ARG...]",
+		.help = "Run QEMU with pinned vCPUs and shared directories. Usually started by \"pvflush run --vmm qemu\".",
+		.groups = OPTION_GROUPS({ NULL, vm_options, &vm, "pin share" }),
+		.words = &command,
+	};
+	struct error error;
 
 	program_invocation_short_name = "pvflush";
-	argp_err_exit_status = STATUS_USAGE;
-	if (argp_parse(&parser, argc, argv, 0, NULL, &request) || add_shares(&request, &failure) ||
-	    run(&request, &failure))
-		return error_report(&failure);
+	if (options_parse(&syntax, argc, argv, &error) ||
+	    (!command.count && error_usage(&error, "QEMU's command line is missing")) ||
+	    add_shares(&command, &vm, &error) || run(&command, &vm, &error))
+		return error_report(&error);
 	return STATUS_OK;
 }
