@@ -6,9 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/domain/disks.h"
 #include "cli/domain/document.h"
-#include "shared/lib/error.h"
 
 #define MAX_SIZE (UINT64_C(1) << 52)
 
@@ -83,13 +81,13 @@ static int read_size(struct document *document, xmlNode *element, const char *pa
 	return 0;
 }
 
-static int read_memory(struct document *document, struct machine *machine, struct error *error)
+static int read_memory(struct document *document, struct vm_config *vm, struct error *error)
 {
 	xmlNode *whole = document_find(document, document->root, "memory");
 	xmlNode *current = document_find(document, document->root, "currentMemory");
 	uint64_t size, current_size;
 
-	if (machine->vm.memory.size) {
+	if (vm->memory.size) {
 		document_take_all(document, document->root, "memory | currentMemory");
 		return 0;
 	}
@@ -101,16 +99,16 @@ static int read_memory(struct document *document, struct machine *machine, struc
 		return -1;
 
 	/* As libvirt does for QEMU. */
-	machine->vm.memory.size = size_round_up(size, MIB);
-	if (current && size_round_up(current_size, MIB) < machine->vm.memory.size)
+	vm->memory.size = size_round_up(size, MIB);
+	if (current && size_round_up(current_size, MIB) < vm->memory.size)
 		document_notice(
 			document, current,
 			"ignoring <currentMemory>: with no balloon, the guest has all of %s",
-			size_format(machine->vm.memory.size).text);
+			size_format(vm->memory.size).text);
 	return 0;
 }
 
-static int read_huge_pages(struct document *document, struct machine *machine, struct error *error)
+static int read_huge_pages(struct document *document, struct vm_config *vm, struct error *error)
 {
 	xmlNode *pages = document_find(document, document->root, "memoryBacking/hugepages");
 	xmlNode *page = pages ? document_find(document, pages, "page") : NULL;
@@ -118,7 +116,7 @@ static int read_huge_pages(struct document *document, struct machine *machine, s
 
 	if (!pages)
 		return 0;
-	if (machine->vm.memory.huge_page_size) {
+	if (vm->memory.huge_page_size) {
 		document_take_all(document, pages, ".");
 		return 0;
 	}
@@ -127,7 +125,7 @@ static int read_huge_pages(struct document *document, struct machine *machine, s
 	if (page && read_size(document, page, "@size", &size, error))
 		return -1;
 	if (size == 2 * MIB || size == GIB)
-		machine->vm.memory.huge_page_size = size;
+		vm->memory.huge_page_size = size;
 	else if (size != 4 * KIB)
 		return document_refuse(error, document, page,
 				       "a huge <page> is 2 MiB or 1 GiB, not %s",
@@ -135,14 +133,14 @@ static int read_huge_pages(struct document *document, struct machine *machine, s
 	return 0;
 }
 
-static int read_cpus(struct document *document, struct machine *machine, struct error *error)
+static int read_cpus(struct document *document, struct vm_config *vm, struct error *error)
 {
 	const char *most = document_take(document, document->root, "vcpu") ?: "1";
 	const char *online = document_take(document, document->root, "vcpu/@current") ?: most;
 	xmlNode *element = document_find(document, document->root, "vcpu");
 	uint64_t limit, count;
 
-	if (machine->vm.vcpu_count)
+	if (vm->vcpu_count)
 		return 0;
 	if (!parse_number(most, &limit) || !limit || limit > CPULIST_MAX)
 		return document_refuse(error, document, element,
@@ -153,7 +151,7 @@ static int read_cpus(struct document *document, struct machine *machine, struct 
 				       "current= in <vcpu> takes a number from 1 to %s, not '%s'",
 				       most, online);
 
-	machine->vm.vcpu_count = (uint32_t)count;
+	vm->vcpu_count = (uint32_t)count;
 	if (count < limit)
 		document_notice(document, element,
 				"ignoring the %" PRIu64 " vCPUs that are left for hot-plugging",
@@ -181,6 +179,147 @@ static void read_pins(struct document *document, struct vm_config *vm)
 	document_take_all(document, document->root, "cputune/vcpupin | vcpu/@cpuset");
 }
 
+/* Well above what the VMM takes, which has its own message. */
+#define MAX_DISKS 256
+
+struct disk {
+	xmlNode *node;
+	const char *name;
+	bool left_out;
+};
+
+struct disks {
+	struct disk items[MAX_DISKS];
+	size_t count;
+};
+
+static bool is_virtio(const char *name)
+{
+	return !strncmp(name, "vd", 2);
+}
+
+/* vda, vdb, ..., vdaa, and then those of other buses, so that the former keep their names. */
+static int compare_names(const void *left, const void *right)
+{
+	const char *a = ((const struct disk *)left)->name, *b = ((const struct disk *)right)->name;
+
+	return is_virtio(b) - is_virtio(a) ?: (int)strlen(a) - (int)strlen(b) ?: strcmp(a, b);
+}
+
+static int list_disks(struct document *document, struct disks *disks, struct error *error)
+{
+	xmlNode *node = document_find(document, document->root, "devices/disk");
+
+	for (; node; node = document_find(document, node, "following-sibling::disk[1]")) {
+		const char *name = document_take(document, node, "target/@dev");
+
+		if (!name)
+			return document_refuse(error, document, node,
+					       "the <disk> has no <target dev='...'>");
+		if (disks->count == MAX_DISKS)
+			return document_refuse(error, document, node, "there are over %d disks",
+					       MAX_DISKS);
+		disks->items[disks->count++] = (struct disk){ .node = node, .name = name };
+	}
+	qsort(disks->items, disks->count, sizeof(disks->items[0]), compare_names);
+	return 0;
+}
+
+/* Whether the guest would see other bytes than under libvirt; if so, it says why. */
+static bool leave_out(struct document *document, const struct disk *disk, const char *path)
+{
+	static const struct {
+		const char *path;
+		const char *cause;
+	} obstacles[] = {
+		{ "@type[. != 'file' and . != 'block']",
+		  "it is neither a file nor a block device" },
+		{ ".//encryption", "it is encrypted" },
+		{ "source/slices", "it is a slice of its file" },
+		{ "backingStore/*", "it has a backing store" },
+	};
+	const char *format = document_take(document, disk->node, "driver/@type") ?: "raw";
+	const char *cause = path ? NULL : "it has no source";
+
+	for (size_t i = 0; i < ARRAY_SIZE(obstacles); i++) {
+		if (document_find(document, disk->node, obstacles[i].path)) {
+			cause = obstacles[i].cause;
+			break;
+		}
+	}
+
+	if (cause)
+		document_notice(document, disk->node, "ignoring the disk %s: %s", disk->name,
+				cause);
+	else if (strcmp(format, "raw") != 0)
+		document_notice(document, disk->node,
+				"ignoring the disk %s: %s is %s, not raw (qemu-img convert -O raw)",
+				disk->name, path, format);
+	else
+		return false;
+	document_take_all(document, disk->node, ".");
+	return true;
+}
+
+static bool is_read_only(struct document *document, const struct disk *disk)
+{
+	if (document_find(document, disk->node, "transient")) {
+		document_notice(document, disk->node,
+				"the disk %s is read-only, because <transient> cannot be honoured",
+				disk->name);
+		return true;
+	}
+	return document_find(document, disk->node, "readonly | @device[. = 'cdrom']");
+}
+
+/* The guest names disks by their order. What it writes for one must not land on another. */
+static int check_name(struct document *document, const struct disks *disks, const struct disk *disk,
+		      size_t position, bool read_only, struct error *error)
+{
+	const char name[] = { 'v', 'd', (char)('a' + position), '\0' };
+
+	if (position > 'z' - 'a' || !strcmp(name, disk->name))
+		return 0;
+
+	for (size_t i = 0; !read_only && i < disks->count; i++)
+		if (disks->items[i].left_out && !strcmp(disks->items[i].name, name))
+			return document_refuse(
+				error, document, disk->node,
+				"the disk %s would take the place of %s, and its writes; convert or remove %s",
+				disk->name, name, name);
+	document_notice(document, disk->node, "the disk %s appears as the virtio disk /dev/%s",
+			disk->name, name);
+	return 0;
+}
+
+static int read_disks(struct document *document, struct vm_config *vm, struct error *error)
+{
+	struct disks disks = { 0 };
+
+	if (list_disks(document, &disks, error))
+		return -1;
+	for (size_t i = 0; i < disks.count; i++) {
+		struct disk *disk = &disks.items[i];
+		const char *path =
+			document_take(document, disk->node, "source/@file | source/@dev");
+		bool read_only;
+
+		disk->left_out = leave_out(document, disk, path);
+		if (disk->left_out)
+			continue;
+
+		read_only = is_read_only(document, disk);
+		if (check_name(document, &disks, disk, vm->disk_count, read_only, error) ||
+		    vm_config_add_disk(vm, (struct disk_option){ path, read_only }, error))
+			return -1;
+		document_take_all(
+			document, disk->node,
+			"@type | @device[. != 'lun'] | driver/@name | source/@index | target/@bus | "
+			"readonly | transient | backingStore | address | alias");
+	}
+	return 0;
+}
+
 static int check_kind(struct document *document, struct error *error)
 {
 	xmlNode *root = document->root;
@@ -196,14 +335,6 @@ static int check_kind(struct document *document, struct error *error)
 				       "pvflush runs hvm domains for x86_64, not %s for %s", type,
 				       architecture);
 	return 0;
-}
-
-/* Puts @first, which it takes over, at the start of @list. */
-static void prepend(struct strings *list, struct strings *first)
-{
-	strings_extend(first, list);
-	strings_free(list);
-	*list = *first;
 }
 
 static void read_system(struct document *document, struct domain *domain, struct machine *machine)
@@ -226,19 +357,21 @@ static void read_system(struct document *document, struct domain *domain, struct
 			"no <kernel>, and pvflush has no firmware to boot a disk; using its default kernel");
 
 	strings_append(&append, options);
-	prepend(&machine->append, &append);
+	strings_extend(&append, &machine->append);
+	strings_free(&machine->append);
+	machine->append = append;
 }
 
 /* Other kinds of interface need libvirt to make the tap device. */
-static void read_network(struct document *document, struct machine *machine)
+static void read_network(struct document *document, struct vm_config *vm)
 {
 	xmlNode *card =
 		document_find(document, document->root,
 			      "devices/interface[@type = 'ethernet'][target/@managed = 'no']");
 
-	if (!card || machine->vm.tap)
+	if (!card || vm->tap)
 		return;
-	machine->vm.tap = document_take(document, card, "target/@dev");
+	vm->tap = document_take(document, card, "target/@dev");
 	document_take_all(document, card,
 			  "@type | target/@managed | model[@type = 'virtio'] | address | alias");
 }
@@ -246,22 +379,20 @@ static void read_network(struct document *document, struct machine *machine)
 static int read_machine(struct document *document, struct domain *domain, struct machine *machine,
 			struct error *error)
 {
-	struct vm_config given = machine->vm;
-	int failed = check_kind(document, error);
+	struct vm_config *vm = &machine->vm, given = *vm;
 
-	failed = failed ?: read_memory(document, machine, error);
-	failed = failed ?: read_huge_pages(document, machine, error);
-	failed = failed ?: read_cpus(document, machine, error);
-	machine->vm.disk_count = 0;
-	failed = failed ?: domain_read_disks(document, &machine->vm, error);
-	for (unsigned int i = 0; !failed && i < given.disk_count; i++)
-		failed = vm_config_add_disk(&machine->vm, given.disks[i], error);
-	if (failed)
-		return failed;
+	vm->disk_count = 0;
+	if (check_kind(document, error) || read_memory(document, vm, error) ||
+	    read_huge_pages(document, vm, error) || read_cpus(document, vm, error) ||
+	    read_disks(document, vm, error))
+		return -1;
+	for (unsigned int i = 0; i < given.disk_count; i++)
+		if (vm_config_add_disk(vm, given.disks[i], error))
+			return -1;
 
-	read_pins(document, &machine->vm);
+	read_pins(document, vm);
 	read_system(document, domain, machine);
-	read_network(document, machine);
+	read_network(document, vm);
 	for (size_t i = 0; i < ARRAY_SIZE(satisfied); i++)
 		document_take_all(document, document->root, satisfied[i]);
 	document_name_untaken(document);

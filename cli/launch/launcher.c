@@ -3,7 +3,34 @@
 
 #include <stdlib.h>
 
+#include "shared/lib/file.h"
 #include "shared/lib/process.h"
+
+static int builtin_command(const struct machine *machine, const struct boot *boot,
+			   struct strings *argv, struct error *error)
+{
+	struct vm_config config = machine->vm;
+
+	(void)error;
+	config.kernel = boot->kernel;
+	config.initrd = boot->initrd;
+	config.append = boot->command_line;
+	config.channel = boot->channel;
+	config.console = boot->console;
+	config.stats = boot->stats;
+	strings_add_part(argv, "pvflush-vmm");
+	vm_config_format(&config, argv);
+	return 0;
+}
+
+const struct launcher launcher_builtin = {
+	.name = "builtin",
+	.needs_kvm = true,
+	.virtio_transport = "virtio_mmio",
+	.virtio_channel = "/dev/vport0p1",
+	.kernel_options = "",
+	.command = builtin_command,
+};
 
 const struct launcher *const launchers[] = {
 	&launcher_builtin,
@@ -49,11 +76,11 @@ int launcher_validate(const struct machine *machine, const struct boot *boot, st
 	struct boot inputs = { .kernel = boot->kernel,
 			       .initrd = boot->initrd,
 			       .command_line = boot->command_line };
-	int failed = launcher_builtin.command(machine, &inputs, &argv, error);
+	int failed;
 
+	builtin_command(machine, &inputs, &argv, error);
 	strings_add(&argv, "--validate");
-	if (!failed)
-		failed = process_capture((const char *const *)argv.items, false, &output, error);
+	failed = process_capture((const char *const *)argv.items, false, &output, error);
 	strings_free(&argv);
 	free(output);
 	return failed;

@@ -29,8 +29,8 @@ struct launcher {
 	const char *virtio_channel; /* the guest's device */
 	const char *kernel_options;
 	/* It refuses what it cannot honour. */
-	int (*command)(const struct machine *machine, const struct boot *boot,
-		       struct strings *argv, struct error *error);
+	int (*command)(const struct machine *machine, const struct boot *boot, struct strings *argv,
+		       struct error *error);
 };
 
 /* Linux would search 255 more PCI buses for a second host bridge, at an exit for each slot. */

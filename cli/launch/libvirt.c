@@ -5,26 +5,26 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "shared/lib/xml.h"
 #include "cli/launch/launcher.h"
 #include "shared/lib/file.h"
+#include "shared/lib/xml.h"
 
-static void add_memory(xmlNode *domain, const struct machine *machine)
+static void add_memory(xmlNode *domain, const struct vm_config *vm)
 {
 	xmlNode *backing;
 
 	xml_add_text(xml_add(domain, "memory", "unit", "KiB"),
-		     xml_number(machine->vm.memory.size / KIB).text);
-	if (!machine->vm.memory.huge_page_size && !machine->vm.share_count)
+		     xml_number(vm->memory.size / KIB).text);
+	if (!vm->memory.huge_page_size && !vm->share_count)
 		return;
 
 	/* A memfd needs no hugetlbfs mount that the user may write to, and virtiofsd can map it. */
 	backing = xml_add(domain, "memoryBacking");
 	xml_add(backing, "source", "type", "memfd");
 	xml_add(backing, "access", "mode", "shared");
-	if (machine->vm.memory.huge_page_size)
+	if (vm->memory.huge_page_size)
 		xml_add(xml_add(backing, "hugepages"), "page", "unit", "MiB", "size",
-			xml_number(machine->vm.memory.huge_page_size / MIB).text);
+			xml_number(vm->memory.huge_page_size / MIB).text);
 }
 
 static void add_pins(xmlNode *domain, const struct vm_config *vm)
@@ -36,10 +36,10 @@ static void add_pins(xmlNode *domain, const struct vm_config *vm)
 			xml_number(vm->pin.ids[vcpu % vm->pin.count]).text);
 }
 
-static void add_cpus(xmlNode *domain, const struct machine *machine)
+static void add_cpus(xmlNode *domain, const struct vm_config *vm)
 {
 	xmlNode *cpu = xml_add(domain, "cpu", "mode", "host-passthrough");
-	struct number_text count = xml_number(machine->vm.vcpu_count);
+	struct number_text count = xml_number(vm->vcpu_count);
 
 	/* libvirt's default is a socket for each vCPU, which would change how the guest schedules. */
 	xml_add(cpu, "topology", "sockets", "1", "cores", count.text, "threads", "1");
@@ -91,17 +91,17 @@ static void add_tap(xmlNode *devices, const char *name)
 	xml_place_on_root_bus(card);
 }
 
-static void add_devices(xmlNode *domain, const struct machine *machine, const struct boot *boot)
+static void add_devices(xmlNode *domain, const struct vm_config *vm, const struct boot *boot)
 {
 	xmlNode *devices = xml_add(domain, "devices");
 
 	if (boot->channel == CHANNEL_VIRTIO)
 		xml_place_on_root_bus(xml_add(devices, "controller", "type", "virtio-serial",
 					      "index", "0", "ports", "2"));
-	for (size_t i = 0; i < machine->vm.disk_count; i++)
-		add_disk(devices, &machine->vm.disks[i], i);
-	if (machine->vm.tap)
-		add_tap(devices, machine->vm.tap);
+	for (size_t i = 0; i < vm->disk_count; i++)
+		add_disk(devices, &vm->disks[i], i);
+	if (vm->tap)
+		add_tap(devices, vm->tap);
 	xml_add(devices, "controller", "type", "usb", "model", "none");
 	xml_add(devices, "memballoon", "model", "none");
 }
@@ -122,37 +122,41 @@ static int check_connection(const char *text, struct error *error)
 		text);
 }
 
+static char *describe(const struct vm_config *vm, const struct boot *boot)
+{
+	xmlNode *domain = xml_add(NULL, "domain", "type", "kvm");
+	char *xml;
+
+	add_memory(domain, vm);
+	add_cpus(domain, vm);
+	if (vm->pin.count)
+		add_pins(domain, vm);
+	add_system(domain, boot);
+	add_devices(domain, vm, boot);
+	xml = xml_to_text(domain);
+	xmlFreeNode(domain);
+	return xml;
+}
+
 static int libvirt_command(const struct machine *machine, const struct boot *boot,
 			   struct strings *argv, struct error *error)
 {
-	xmlNode *domain = xml_add(NULL, "domain", "type", "kvm");
-	char *program = path_of_part("pvflush-libvirt");
-	int failed = launcher_refuse_builtin_options(machine, error);
-	char *xml;
+	char *xml = describe(&machine->vm, boot);
 
-	add_memory(domain, machine);
-	add_cpus(domain, machine);
-	if (machine->vm.pin.count)
-		add_pins(domain, &machine->vm);
-	add_system(domain, boot);
-	add_devices(domain, machine, boot);
-	xml = xml_to_text(domain);
-
-	strings_append(argv, program, "--console", boot->console);
+	strings_add_part(argv, "pvflush-libvirt");
+	strings_append(argv, "--console", boot->console);
 	if (boot->channel != CHANNEL_CONSOLE)
 		strings_append(argv, "--channel", channel_names[boot->channel]);
 	for (size_t i = 0; i < machine->vm.share_count; i++)
 		strings_append(argv, "--share", machine->vm.shares[i]);
-	if (machine->connect) {
+	if (machine->connect)
 		strings_append(argv, "--connect", machine->connect);
-		failed = failed ?: check_connection(machine->connect, error);
-	}
 	strings_add(argv, xml);
-
 	free(xml);
-	free(program);
-	xmlFreeNode(domain);
-	return failed;
+
+	if (launcher_refuse_builtin_options(machine, error))
+		return -1;
+	return machine->connect ? check_connection(machine->connect, error) : 0;
 }
 
 const struct launcher launcher_libvirt = {

@@ -40,10 +40,10 @@ static void add_streams(struct strings *argv, const struct boot *boot)
 		strings_append(argv, "-serial", "chardev:channel");
 }
 
-static void add_devices(struct strings *argv, const struct machine *machine)
+static void add_devices(struct strings *argv, const struct vm_config *vm)
 {
-	for (size_t i = 0; i < machine->vm.disk_count; i++) {
-		const struct disk_option *disk = &machine->vm.disks[i];
+	for (size_t i = 0; i < vm->disk_count; i++) {
+		const struct disk_option *disk = &vm->disks[i];
 
 		/* file.filename, because "file=" would take "nbd:x" for a protocol. */
 		add_with_text(argv, "-drive",
@@ -51,21 +51,21 @@ static void add_devices(struct strings *argv, const struct machine *machine)
 						"if=virtio,format=raw,file.filename=",
 			      disk->path);
 	}
-	if (machine->vm.tap) {
+	if (vm->tap) {
 		add_with_text(argv, "-netdev",
-			      "tap,id=net,script=no,downscript=no,ifname=", machine->vm.tap);
+			      "tap,id=net,script=no,downscript=no,ifname=", vm->tap);
 		strings_append(argv, "-device", "virtio-net-pci,netdev=net,romfile=");
 	}
 }
 
-static void add_memory(struct strings *argv, const struct machine *machine)
+static void add_memory(struct strings *argv, const struct vm_config *vm)
 {
-	uint64_t page = machine->vm.memory.huge_page_size;
-	uint64_t kibibytes = machine->vm.memory.size / KIB;
+	uint64_t page = vm->memory.huge_page_size;
+	uint64_t kibibytes = vm->memory.size / KIB;
 
 	strings_add(argv, "-m");
 	strings_addf(argv, "%" PRIu64 "K", kibibytes);
-	if (!page && !machine->vm.share_count)
+	if (!page && !vm->share_count)
 		return;
 
 	/* virtiofsd has to map the guest's memory. */
@@ -92,24 +92,26 @@ static void add_lab_plugin(struct strings *argv)
 	free(plugin);
 }
 
-static void add_wrapper(struct strings *argv, const struct machine *machine)
+static void add_wrapper(struct strings *argv, const struct vm_config *vm)
 {
-	char *pin = cpulist_format(&machine->vm.pin);
+	char *pin = cpulist_format(&vm->pin);
 
 	strings_add_part(argv, "pvflush-qemu");
 	if (*pin)
 		strings_append(argv, "--pin", pin);
 	free(pin);
-	for (size_t i = 0; i < machine->vm.share_count; i++)
-		strings_append(argv, "--share", machine->vm.shares[i]);
+	for (size_t i = 0; i < vm->share_count; i++)
+		strings_append(argv, "--share", vm->shares[i]);
 	strings_add(argv, "--");
 }
 
 static int qemu_command(const struct machine *machine, const struct boot *boot,
 			struct strings *argv, struct error *error)
 {
-	if (machine->launcher->needs_kvm || machine->vm.pin.count || machine->vm.share_count)
-		add_wrapper(argv, machine);
+	const struct vm_config *vm = &machine->vm;
+
+	if (machine->launcher->needs_kvm || vm->pin.count || vm->share_count)
+		add_wrapper(argv, vm);
 	strings_append(argv, "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
 		       "-display", "none", "-machine", "q35,sata=off,smbus=off");
 
@@ -124,13 +126,13 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 			       "max,-xsave,-avx,-avx2");
 
 	strings_add(argv, "-smp");
-	strings_addf(argv, "%u", machine->vm.vcpu_count);
+	strings_addf(argv, "%u", vm->vcpu_count);
 	strings_append(argv, "-kernel", boot->kernel, "-append", boot->command_line);
 	if (boot->initrd)
 		strings_append(argv, "-initrd", boot->initrd);
-	add_memory(argv, machine);
+	add_memory(argv, vm);
 	add_streams(argv, boot);
-	add_devices(argv, machine);
+	add_devices(argv, vm);
 	if (boot->is_lab) {
 		export_host_files(argv);
 		add_lab_plugin(argv);
