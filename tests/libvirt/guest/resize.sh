@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
 # In a guest: says where the driver's code lies, and resizes the pool on vCPU 0 until a line arrives on stdin.
+# shellcheck source=tests/lib/tap.sh
+. "$(dirname "$0")/../../lib/tap.sh"
 
 pool=/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages
 
@@ -39,4 +41,4 @@ echo "line=$line"
 [ "$(md5sum </tmp/data)" = "$sum" ] && echo data=intact
 echo "pages=$(cat /sys/kernel/pvflush/pages)"
 echo "fallbacks=$(sort -u /sys/kernel/pvflush/fallbacks/*)"
-echo "complaints=$(dmesg | grep -E 'BUG|WARNING: CPU|Bad page' | tr '\n' ' ')"
+echo "complaints=$(kernel_complaints | tr '\n' ' ')"
