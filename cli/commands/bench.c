@@ -1,14 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include "cli/bench/measure.h"
+#include "cli/bench/plan.h"
+#include "cli/bench/samples.h"
 #include "cli/commands/commands.h"
 #include "cli/guest/kernel.h"
 #include "cli/host.h"
+#include "cli/job.h"
 #include "cli/lab.h"
 #include "cli/launch/launcher.h"
 #include "cli/report/outputs.h"
 #include "kernel_table.h"
+#include "shared/lib/file.h"
+#include "shared/lib/process.h"
 #include "shared/lib/signals.h"
 
 static const char help[] =
@@ -19,6 +30,147 @@ static const char help[] =
 	"  pvflush bench --cpus 2,16,64 --json pool.json --html pool.html\n"
 	"  pvflush bench --kernel ~/linux --workload surplus,demote --held 0,1\n"
 	"  pvflush bench --append init_on_alloc=1";
+
+static void workload_command(const struct plan *plan, bool kvm_counters, struct strings *argv)
+{
+	strings_add_part(argv, "pvflush-workload");
+	if (kvm_counters)
+		strings_add(argv, WORKLOAD_COUNTERS);
+	strings_addf(argv, "%u", plan->repeat);
+	for (const struct series *one = plan->series; one < plan->series + plan->series_count;
+	     one++)
+		strings_addf(argv, "%s:%u:%u:%u", one->workload->name, one->pages, one->held,
+			     one->modes);
+}
+
+/* A path need not be UTF-8, as JSON has to be. */
+static json_t *make_setting(const char *kernel, const char *vmm, uint32_t cpus, bool emulated)
+{
+	return json_pack("{s:o, s:s, s:I, s:b, s:n}", "kernel",
+			 json_string(kernel) ?: json_string("(a path that is not UTF-8)"), "vmm",
+			 vmm, "vcpus", (json_int_t)cpus, "lab", emulated, "engine");
+}
+
+static const char *describe_failure(const struct samples *samples, int status)
+{
+	if (signals_stop_request())
+		return NULL;
+	if (status == STATUS_TIMEOUT)
+		return "the guest timed out";
+	if (status)
+		return samples->machine ? "the guest crashed, or the workload died" :
+					  "the guest did not start";
+	return samples->garbled ? "the guest's output was garbled" : "the guest gave no samples";
+}
+
+/* After a run that may have @failed with @error. It frees @samples. */
+static int summarise(const struct plan *plan, struct samples *samples, int failed, json_t *results,
+		     struct error *error)
+{
+	static const char *const learnt[] = { "kernel_release", "kernel_version", "driver_version",
+					      "transport", "init_on_alloc" };
+	const json_t *online = json_object_get(samples->machine, "vcpus");
+
+	samples->failure = describe_failure(samples, failed ? error->status : STATUS_OK);
+	if (online && !json_equal(online, json_object_get(samples->setting, "vcpus"))) {
+		samples->failure = "the guest did not bring up the vCPUs that were asked for";
+		json_array_clear(samples->trials);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(learnt); i++)
+		json_object_set(samples->setting, learnt[i],
+				json_object_get(samples->machine, learnt[i]) ?: json_null());
+	for (size_t i = 0; i < plan->series_count && !plan->machine.dry_run; i++)
+		if (samples_summarise(samples, &plan->series[i], i, results))
+			failed = failed ?: error_silent(error, STATUS_FOUND_FAULT);
+	samples_free(samples);
+	return failed;
+}
+
+/* Runs the plan's series in a guest of its own. @title starts the progress lines. */
+static int measure_in_guest(const struct plan *plan, struct machine machine, const char *title,
+			    json_t *results, struct error *error)
+{
+	bool builtin = machine.launcher == &launcher_builtin;
+	struct samples samples = { .title = title, .rounds = plan->repeat };
+	struct job job = { .take_output = samples_take, .context = &samples };
+	char *scratch = scratch_create(error), *stats_path;
+	json_t *stats;
+	int failed;
+
+	if (!scratch)
+		return -1;
+	stats_path = format_text("%s/stats", scratch);
+	machine.vm.stats = builtin ? machine.vm.stats ?: stats_path : NULL;
+	machine.vm.guest_counters = builtin;
+	workload_command(plan, builtin, &job.command);
+	strings_add(&job.files, job.command.items[0]);
+	job_set_guest_environment(&job);
+
+	notice("%s: booting", title);
+	failed = job_run(&machine, &job, error);
+
+	samples.setting =
+		make_setting(machine.kernel, machine.launcher->name, machine.vm.vcpu_count,
+			     lab_will_host(&machine) || !machine.launcher->needs_kvm);
+	/* Only the VMM knows which engine "auto" came to. */
+	stats = builtin ? json_load_file(machine.vm.stats, 0, NULL) : NULL;
+	json_object_set(samples.setting, "engine",
+			json_object_get(json_object_get(stats, "flush"), "engine"));
+	json_decref(stats);
+	free(stats_path);
+	scratch_remove(scratch);
+	job_free(&job);
+	return summarise(plan, &samples, failed, results, error);
+}
+
+/* The workload is only ever asked to stop, never killed: it has the pools to put back. */
+static int run_here(const struct strings *argv, struct samples *samples, struct error *error)
+{
+	struct pollfd fds[] = { { -1, POLLIN, 0 }, { signals_hold(), POLLIN, 0 } };
+	ssize_t count = 1;
+	int status = 0;
+	int ends[2];
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return error_errno(error, "cannot make a pipe");
+	pid = process_start(argv, STDIN_FILENO, ends[1], error);
+	close(ends[1]);
+
+	for (fds[0].fd = ends[0]; pid > 0 && count > 0;) {
+		char data[4096];
+
+		poll(fds, ARRAY_SIZE(fds), -1);
+		if (fds[1].revents && signals_stop_request())
+			kill(pid, SIGTERM);
+		if (fds[0].revents && (count = read(ends[0], data, sizeof(data))) > 0)
+			samples_take(samples, data, (size_t)count);
+	}
+	close(ends[0]);
+	if (pid < 0)
+		return -1;
+	return waitpid(pid, &status, 0) < 0 || status ? error_silent(error, STATUS_FAILED) : 0;
+}
+
+static int measure_here(const struct plan *plan, json_t *results, struct error *error)
+{
+	struct samples samples = { .title = "this machine", .rounds = plan->repeat };
+	struct strings argv = { 0 };
+	struct utsname system;
+	int failed = 0;
+
+	workload_command(plan, false, &argv);
+	if (plan->machine.dry_run)
+		strings_print_quoted(&argv, stdout);
+	else
+		failed = run_here(&argv, &samples, error);
+	strings_free(&argv);
+
+	uname(&system);
+	samples.setting =
+		make_setting(system.release, "here", (uint32_t)get_nprocs(), host_is_emulated());
+	return summarise(plan, &samples, failed, results, error);
+}
 
 /* A kernel that cannot be had should not come to light after an hour of measuring the others. */
 static int check_boot(const struct plan *plan, const struct machine *machine, bool *use_lab,

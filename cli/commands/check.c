@@ -63,14 +63,10 @@ static json_t *probe_engines(const struct machine *machine, bool in_lab)
 static json_t *findings_of_host(const struct machine *machine)
 {
 	const char *obstacle = host_kvm_obstacle();
-	char *version;
-	struct error ignored;
-	bool qemu = !process_capture((const char *[]){ "qemu-system-x86_64", "--version", NULL },
-				     true, &version, &ignored);
+	bool qemu = process_is_installed("qemu-system-x86_64");
 	bool wants_lab = machine->lab == LAB_ALWAYS || (machine->lab == LAB_AUTO && obstacle);
 	const char *place = wants_lab ? (qemu ? "lab" : NULL) : (obstacle ? NULL : "kvm");
 
-	free(version);
 	return json_pack("{s:b, s:s?, s:b, s:s?, s:o?}", "hardware_kvm", !obstacle, "kvm_obstacle",
 			 obstacle, "lab_available", qemu, "guests_run_on", place, "kvm",
 			 place ? probe_engines(machine, wants_lab) : NULL);

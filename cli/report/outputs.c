@@ -28,16 +28,6 @@ bool outputs_use_stdout(const struct outputs *outputs)
 	return is_stdout(outputs->json) || is_stdout(outputs->csv) || is_stdout(outputs->html);
 }
 
-static int check_gnuplot(struct error *error)
-{
-	char *version;
-	int failed = process_capture((const char *[]){ "gnuplot", "--version", NULL }, true,
-				     &version, error);
-
-	free(version);
-	return failed ? error_set(error, "--html needs gnuplot; Debian has it in gnuplot-nox") : 0;
-}
-
 int outputs_check(const struct outputs *outputs, struct error *error)
 {
 	const char *paths[] = { outputs->json, outputs->csv, outputs->html };
@@ -52,7 +42,9 @@ int outputs_check(const struct outputs *outputs, struct error *error)
 				return error_usage(error, "two outputs cannot both go to %s",
 						   paths[i]);
 	}
-	return outputs->html ? check_gnuplot(error) : 0;
+	if (outputs->html && !process_is_installed("gnuplot"))
+		return error_set(error, "--html needs gnuplot; Debian has it in gnuplot-nox");
+	return 0;
 }
 
 static void write_csv_text(const char *text, FILE *stream)

@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "guest/bench/trial.h"
 #include "shared/lib/file.h"
@@ -160,8 +161,12 @@ static int run(int argc, char **argv, struct error *error)
 
 	if (argc < 3 + trial.has_kvm_counters)
 		return error_usage(error, "this is run by \"pvflush bench\"");
-	if (trial.has_kvm_counters && ioperm(PORT_COUNTERS, COUNTER_COUNT * COUNTER_WIDTH, 1))
-		return error_errno(error, "cannot reach the VMM's counters");
+	if (access(HVO_SWITCH, F_OK))
+		return error_set(error, "this kernel cannot do HVO: it has no " HVO_SWITCH);
+	if (trial.has_kvm_counters && ioperm(PORT_COUNTERS, COUNTER_COUNT * COUNTER_WIDTH, 1)) {
+		notice("the VMM's counters are left out, since ioperm() fails: %m");
+		trial.has_kvm_counters = false;
+	}
 
 	catch_signals();
 	system_save();

@@ -130,21 +130,20 @@ bool path_is_under(const char *path, const char *directory)
 
 char *read_all(int fd, size_t *size)
 {
-	char *data = NULL;
-	size_t length = 0;
-	FILE *stream = checked(open_memstream(&data, &length));
+	struct text text;
 	char block[65536];
 	ssize_t count;
 
+	text_open(&text);
 	while ((count = read(fd, block, sizeof(block))) > 0)
-		fwrite(block, 1, (size_t)count, stream);
-	if (fclose(stream) || count < 0) {
-		free(data);
+		fwrite(block, 1, (size_t)count, text.stream);
+	if (fclose(text.stream) || count < 0) {
+		free(text.data);
 		return NULL;
 	}
 	if (size)
-		*size = length;
-	return data;
+		*size = text.size;
+	return text.data;
 }
 
 char *read_file(const char *path, size_t *size)

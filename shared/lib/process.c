@@ -72,6 +72,17 @@ int process_capture(const char *const *argv, bool quiet, char **output, struct e
 	return status ? error_silent(error, process_status(status)) : 0;
 }
 
+bool process_is_installed(const char *program)
+{
+	struct error ignored;
+	char *version;
+	int failed = process_capture((const char *[]){ program, "--version", NULL }, true, &version,
+				     &ignored);
+
+	free(version);
+	return !failed;
+}
+
 int process_status(int wait_status)
 {
 	return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);

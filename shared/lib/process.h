@@ -21,6 +21,9 @@ pid_t process_start(const struct strings *argv, int input, int output, struct er
  */
 int process_capture(const char *const *argv, bool quiet, char **output, struct error *error);
 
+/* Whether "@program --version" succeeds. */
+bool process_is_installed(const char *program);
+
 /* A wait status as a shell gives it. */
 int process_status(int wait_status);
 
