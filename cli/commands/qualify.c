@@ -44,10 +44,10 @@ static int become_script(const struct request *request, struct error *error)
 	char *script = path_of_part("pvflush-qualify");
 	struct strings argv = { 0 };
 
-	strings_append(&argv, script, request->if_needed ? "if-needed" : "always",
-		       request->launcher->name);
+	strings_append(&argv, script, request->if_needed ? "if-needed" : "always");
 	strings_addf(&argv, "%u", request->seeds);
 	strings_extend(&argv, &request->kernels);
+	strings_append(&argv, "--", "--vmm", request->launcher->name);
 	execv(script, argv.items);
 
 	error_errno(error, "cannot run %s", script);

@@ -27,6 +27,9 @@
 	"/sys/devices/system/node/node*/hugepages/*/*_hugepages," CGROUP \
 	"hugetlb.2MB.{current,rsvd.current,events}}"
 
+static glob_t counters;
+static long steps_left;
+
 static void set(const char *path, const char *text)
 {
 	FILE *file = fopen(path, "w");
@@ -74,22 +77,21 @@ static void print_lines(const char *path, const char *having)
 	fclose(file);
 }
 
-static void print_state(const glob_t *counters)
+static void end_step(void)
 {
 	printf(" |");
 	if (!access(AUDIT, F_OK))
 		print_lines(AUDIT, "optimized");
 	print_lines("/proc/meminfo", "HugePages_");
 	print_lines("/proc/meminfo", "Hugetlb");
-	for (size_t i = 0; i < counters->gl_pathc; i++)
-		print_lines(counters->gl_pathv[i], "");
+	for (size_t i = 0; i < counters.gl_pathc; i++)
+		print_lines(counters.gl_pathv[i], "");
 	printf("\n");
+	steps_left--;
 }
 
 int main(int argc, char **argv)
 {
-	glob_t counters;
-
 	if (argc != 3)
 		errx(2, "usage: pvflush-random-hugetlb SEED STEPS");
 
@@ -98,9 +100,11 @@ int main(int argc, char **argv)
 		errx(1, "cannot list the counters");
 
 	srand48(strtol(argv[1], NULL, 10));
-	for (long steps = strtol(argv[2], NULL, 10); steps > 0; steps--) {
+	steps_left = strtol(argv[2], NULL, 10);
+	do_gigantic_operations(end_step);
+	while (steps_left > 0) {
 		do_random_operation();
-		print_state(&counters);
+		end_step();
 	}
 	globfree(&counters);
 	return 0;

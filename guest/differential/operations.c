@@ -18,6 +18,7 @@
 #define PICK(array)	((array)[below(COUNT_OF(array))])
 
 #define HUGE_PAGE_SIZE (2UL << 20)
+#define GIGANTIC_SHIFT 30
 #define MAX_TOUCHED    6U
 #define NODE_MASK_BITS 64UL
 
@@ -145,15 +146,19 @@ static void set_cpuset(void)
 	write_text(CGROUP "cpuset.mems", PICK(nodes));
 }
 
+static void use_policy(int mode, unsigned long nodes)
+{
+	printf("set_mempolicy %d %#lx", mode, nodes);
+	report(syscall(SYS_set_mempolicy, mode, &nodes, NODE_MASK_BITS));
+}
+
 static void set_policy(void)
 {
 	static const int modes[] = { MPOL_DEFAULT,    MPOL_DEFAULT,   MPOL_BIND,
 				     MPOL_INTERLEAVE, MPOL_PREFERRED, MPOL_PREFERRED_MANY };
 	int mode = PICK(modes);
-	unsigned long nodes = mode == MPOL_DEFAULT ? 0 : 1 + below(3);
 
-	printf("set_mempolicy %d %#lx", mode, nodes);
-	report(syscall(SYS_set_mempolicy, mode, &nodes, NODE_MASK_BITS));
+	use_policy(mode, mode == MPOL_DEFAULT ? 0 : 1 + below(3));
 }
 
 static void map(struct mapping *mapping)
@@ -247,6 +252,60 @@ static void make_room(void)
 		}
 	}
 	write_number(POOLS SMALL "nr_hugepages", 0);
+}
+
+static void *map_gigantic(size_t pages, int flags)
+{
+	void *base = mmap(NULL, pages << GIGANTIC_SHIFT, PROT_READ | PROT_WRITE,
+			  flags | MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB |
+				  GIGANTIC_SHIFT << MAP_HUGE_SHIFT,
+			  -1, 0);
+
+	printf("mmap %zu GiB %#x", pages, flags);
+	report(base == MAP_FAILED ? -1 : 0);
+	return base;
+}
+
+static void unmap_gigantic(void *base, size_t pages)
+{
+	printf("munmap %zu GiB", pages);
+	report(munmap(base, pages << GIGANTIC_SHIFT));
+}
+
+/*
+ * Where a free GiB lies is chance, above all on the node that holds the kernel, and once one has
+ * been freed again. So these steps come first, and keep to the other node.
+ */
+void do_gigantic_operations(void (*end_step)(void))
+{
+	void *from_boot, *reserved, *unreserved;
+
+	write_number(POOLS GIGANTIC "nr_overcommit_hugepages", 3);
+	end_step();
+	if (!read_number(POOLS GIGANTIC "nr_overcommit_hugepages"))
+		return;
+
+	from_boot = map_gigantic(2, 0);
+	printf("; ");
+	use_policy(MPOL_BIND, 1UL << 1);
+	end_step();
+	reserved = map_gigantic(2, 0);
+	end_step();
+	unreserved = map_gigantic(1, MAP_NORESERVE);
+	printf("; touch 1 GiB");
+	report(madvise(unreserved, 1UL << GIGANTIC_SHIFT, MADV_POPULATE_WRITE));
+	end_step();
+	unmap_gigantic(unreserved, 1);
+	end_step();
+	unmap_gigantic(reserved, 2);
+	end_step();
+	/* Beyond the limit, so that the pages gathered for it have to go back. */
+	map_gigantic(4, 0);
+	end_step();
+	unmap_gigantic(from_boot, 2);
+	printf("; ");
+	use_policy(MPOL_DEFAULT, 0);
+	end_step();
 }
 
 void do_random_operation(void)

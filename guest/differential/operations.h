@@ -11,5 +11,7 @@
 
 /* Picks an operation with lrand48(), does it, and prints it with its result, without a newline. */
 void do_random_operation(void);
+/* A few fixed steps with surplus pages of 1 GiB, where the kernel has those. */
+void do_gigantic_operations(void (*end_step)(void));
 
 #endif

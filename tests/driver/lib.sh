@@ -12,15 +12,13 @@ read -ra machine <<<"${PVFLUSH_TEST_MACHINE:---vmm=emulator}"
 
 # test_modules KERNEL: prints a directory with the audit and the modules of module/, kept between runs.
 test_modules() {
-	local image directory source
-	image=$(pvflush-kernel image "$1") || return
+	local image audit directory
+	image=$(pvflush-kernel image "$1") && audit=$(pvflush-kernel audit "$1") || return
 	directory=$build/tests/driver/modules/$(<"$image/release")
 	mkdir -p "$directory/built"
-	for source in "$tests/driver/module" "$tests/../guest/differential/audit"; do
-		cp -ru --no-preserve=mode "$source" "$directory"
-		flock "$directory" pvflush-kernel make "$1" "$directory/${source##*/}" modules >&2 || return
-		cp -u "$directory/${source##*/}"/*.ko "$directory/built"
-	done
+	cp -ru --no-preserve=mode "$tests/driver/module" "$directory"
+	flock "$directory" pvflush-kernel make "$1" "$directory/module" modules >&2 || return
+	cp -u "$audit" "$directory"/module/*.ko "$directory/built"
 	echo "$directory/built"
 }
 

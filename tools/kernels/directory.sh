@@ -20,18 +20,23 @@ fingerprint() (
 	{
 		printf '%s\n' vmlinux vmlinuz arch/x86/boot/bzImage "$headers"/{.config,Module.symvers,include/generated/utsversion.h}
 		built_modules
-	} | { xargs -d '\n' stat -L -c '%n %s %.9Y' 2>/dev/null || true; } | sha256sum | cut -c1-16
+	} | { xargs -d '\n' stat -L -c '%n %s %.9Y' 2>/dev/null || true; } | digest
 )
 
 open_kernel() {
-	local builds
+	local builds link
 	tree=$(realpath "$1") headers=$tree
-	[ -f "$tree/.config" ] || [ ! -d "$tree/build" ] || headers=$(realpath "$tree/build")
+	# Not empty where a distribution's packages were unpacked, and not installed.
+	top=${tree%%?(/usr)/lib/modules/*}
+	if [ ! -f "$tree/.config" ]; then
+		link=$(readlink "$tree/build") || true
+		if [[ $link == /* && -d $top$link ]]; then headers=$top$link; else headers=$(realpath -m "$tree/build"); fi
+	fi
 	[[ -f $headers/.config && -f $headers/include/generated/utsrelease.h ]] ||
 		fail "'$1' holds no kernel that has been built; give the directory that has its .config, which is the O= directory if there is one"
 	[ "$(configured "$headers" X86_64)" = y ] || fail "the kernel in '$1' is not for x86-64"
 	release=$(cut -d '"' -f 2 "$headers/include/generated/utsrelease.h")
-	builds=$cache/directories/$(sha256sum <<<"$tree" | cut -c1-16)
+	builds=$cache/directories/$(digest <<<"$tree")
 	home=$builds/$(fingerprint)
 	# What was made for an earlier build is of no use any more.
 	[ -d "$home" ] || rm -rf "${builds:?}"/!("${home##*/}")
@@ -61,13 +66,22 @@ link_built_modules() {
 	depmod -b root "$release"
 }
 
+check_configuration() {
+	local option missing=
+	for option in BLK_DEV_INITRD BINFMT_ELF DEVTMPFS PROC_FS SYSFS TMPFS UNIX98_PTYS SIGNALFD SERIAL_8250; do
+		[ "$(configured "$headers" $option)" = y ] || missing+=" CONFIG_$option=y"
+	done
+	[ -z "$missing" ] || fail "the kernel in '$tree' cannot run a command; it needs$missing"
+}
+
 make_image() {
 	local image
+	check_configuration
 	if is_built_tree; then
 		link_built_image
 		link_built_modules
 	else
-		for image in "$tree/vmlinuz" "${tree%%?(/usr)/lib/modules/*}/boot/vmlinuz-$release" ''; do
+		for image in "$tree/vmlinuz" "$top/boot/vmlinuz-$release" ''; do
 			[ ! -f "$image" ] || break
 		done
 		[[ -n $image && $tree != "$headers" ]] || fail "'$tree' has a kernel's headers, but no image; run make there"
@@ -94,6 +108,8 @@ with_compiler() {
 		command -v "$compiler" >/dev/null || compiler=clang
 		[ "$(configured "$headers" LD_IS_LLD)" != y ] || variables=("LLVM=$(sed 's/^clang$/1/; s/^clang//' <<<"$compiler")")
 	fi
-	command -v "$compiler" >/dev/null || fail "the kernel in '$tree' was built with $compiler, which is not installed"
+	compiler=${PVFLUSH_KERNEL_CC:-$compiler}
+	command -v "$compiler" >/dev/null ||
+		fail "the kernel in '$tree' needs $compiler, which is not installed; PVFLUSH_KERNEL_CC names another compiler"
 	"$1" CC="$compiler" "${variables[@]}" "${@:2}"
 }

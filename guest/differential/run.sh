@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh
+# usage: run.sh stock|driver AUDIT-MODULE PROGRAM SEED STEPS
+# One half of the differential test, in its guest. The program prints a line a step. Each other
+# line begins with a word and a colon, for pvflush-differential to find it by.
+set -eu
+
+driver=/sys/kernel/pvflush
+# An out-of-tree and an unsigned module.
+harmless_taints=0x3000
+
+insmod "$2"
+if [ "$1" = driver ]; then
+	insmod /pvflush.ko
+	(cd $driver/features && grep . -- *) | sed 's/^/feature: /'
+fi
+
+"$3" "$4" "$5"
+
+dmesg >/tmp/log
+grep -E 'BUG|WARNING:|Oops|Bad page|corrupted|list_(add|del) |lockup| stall' /tmp/log | sed 's/^/complaint: /'
+# The log can wrap, but a taint stays.
+taint=$(cat /proc/sys/kernel/tainted)
+[ $((taint & ~harmless_taints)) -eq 0 ] || echo "complaint: the kernel's taint is $taint"
+
+echo "nodes: $(cat /sys/devices/system/node/online)"
+[ "$1" = stock ] ||
+	echo "work: batches=$(cat $driver/batches) fallbacks=$(awk '{ n += $1 } END { print n }' $driver/fallbacks/*)"
