@@ -7,6 +7,7 @@
 
 #include "cli/guest/initramfs.h"
 #include "cli/guest/kernel.h"
+#include "cli/guest/modules.h"
 #include "cli/lab.h"
 #include "cli/session/session.h"
 #include "shared/lib/file.h"
@@ -64,6 +65,8 @@ static char *make_command_line(const struct machine *machine, const struct boot 
 			machine->vm.console ? "" : " quiet");
 	if (boot->init_starts_cpus)
 		fprintf(stream, " maxcpus=%d", LAB_BOOT_CPUS);
+	if (boot->modules)
+		modules_print_builtin_parameters(boot->modules, &machine->modules, stream);
 	for (size_t i = 0; i < machine->append.count; i++)
 		fprintf(stream, " %s", machine->append.items[i]);
 	return text_close(&line);
@@ -83,6 +86,7 @@ static void boot_describe(struct boot *boot, const struct machine *machine,
 			  const struct kernel *kernel, const struct job *job)
 {
 	boot->kernel = kernel->image;
+	boot->modules = job->is_lab ? NULL : kernel->modules;
 	boot->init_starts_cpus = init_starts_cpus(machine, job);
 	boot->command_line = make_command_line(machine, boot, job);
 	boot->is_lab = job->is_lab;
@@ -93,9 +97,12 @@ static void boot_describe(struct boot *boot, const struct machine *machine,
 		boot->stats = format_text("%s/stats", boot->scratch);
 
 	if (job->command.count) {
+		bool virtio = kernel->modules && modules_have(kernel->modules, "virtio_console") &&
+			      modules_have(kernel->modules, machine->launcher->virtio_transport);
+
 		boot->initrd = format_text("%s/initramfs", boot->scratch);
 		/* A UART is slow, but needs no module. */
-		boot->channel = kernel->modules ? CHANNEL_VIRTIO : CHANNEL_SERIAL;
+		boot->channel = virtio ? CHANNEL_VIRTIO : CHANNEL_SERIAL;
 	} else if (machine->initrd) {
 		boot->initrd = path_absolute(machine->initrd);
 	}

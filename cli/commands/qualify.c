@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
-#include "cli/guest/kernel.h"
 #include "cli/host.h"
 #include "cli/launch/launcher.h"
 #include "shared/lib/file.h"
@@ -17,6 +16,8 @@ struct request {
 	const struct launcher *launcher;
 	uint32_t seeds;
 	bool if_needed;
+	const char *headers;
+	const char *modules;
 };
 
 static const struct option_row options[] = {
@@ -26,17 +27,34 @@ static const struct option_row options[] = {
 	  OPTION_COUNT(struct request, seeds, 1, MAX_SEEDS) },
 	{ "vmm", "NAME", "As for run (builtin with hardware KVM, else emulator)",
 	  OPTION_LAUNCHER(struct request, launcher) },
+	{ "headers", "DIR", "The build directory of a KERNEL that is an image file",
+	  OPTION_TEXT(struct request, headers) },
+	{ "modules", "DIR", "Its lib/modules/RELEASE directory, which is optional",
+	  OPTION_TEXT(struct request, modules) },
 	{ 0 }
 };
 
 static const char help[] =
 	"Test the driver's hugetlb hooks on a kernel, in throw-away guests, and tell how to turn them on for it. "
-	"KERNEL is a name as for run; without one it is the release that this machine runs. "
-	"After a pass, the guests of run and bench get the hooks."
+	"KERNEL is a name or a directory as for run, or an image with --headers; without one it is the release that this machine runs. "
+	"There are hooks for the series of " KERNEL_NAMES ". "
+	"After a pass, the guests of run and bench get them."
 	"\vExit status: 0 if all passed; 1 if one failed; 2 for bad usage; 125 if one could not be tested.\n\n"
 	"Examples:\n"
-	"  pvflush qualify 6.1.0-60-cloud-amd64\n"
-	"  pvflush qualify --if-needed 6.1 6.12";
+	"  pvflush qualify --if-needed " KERNEL_DEFAULT "\n"
+	"  pvflush qualify ~/linux\n"
+	"  pvflush qualify --headers usr/src/linux-headers boot/vmlinuz";
+
+static int check_request(const struct request *request, struct error *error)
+{
+	bool is_image = file_is_regular(request->kernels.items[0]);
+
+	if (request->headers && (request->kernels.count > 1 || !is_image))
+		return error_usage(error, "--headers goes with one KERNEL, which is an image file");
+	if (request->modules && !request->headers)
+		return error_usage(error, "--modules goes with --headers");
+	return 0;
+}
 
 /* Returns only on failure. */
 static int become_script(const struct request *request, struct error *error)
@@ -46,8 +64,21 @@ static int become_script(const struct request *request, struct error *error)
 
 	strings_append(&argv, script, request->if_needed ? "if-needed" : "always");
 	strings_addf(&argv, "%u", request->seeds);
-	strings_extend(&argv, &request->kernels);
-	strings_append(&argv, "--", "--vmm", request->launcher->name);
+	if (request->headers) {
+		/* The headers stand for the kernel, and the guests boot the image. */
+		char *headers = path_absolute(request->headers);
+		char *image = path_absolute(request->kernels.items[0]);
+
+		strings_append(&argv, headers, "--", "--kernel", image);
+		free(headers);
+		free(image);
+	} else {
+		strings_extend(&argv, &request->kernels);
+		strings_add(&argv, "--");
+	}
+	if (request->modules)
+		strings_append(&argv, "--modules", request->modules);
+	strings_append(&argv, "--vmm", request->launcher->name);
 	execv(script, argv.items);
 
 	error_errno(error, "cannot run %s", script);
@@ -72,15 +103,11 @@ int command_qualify(int argc, char **argv, struct error *error)
 	int failed = options_parse(&syntax, argc, argv, error);
 	struct utsname system;
 
-	if (!request.kernels.count && !uname(&system))
+	uname(&system);
+	if (!request.kernels.count)
 		strings_add(&request.kernels, system.release);
-	for (size_t i = 0; !failed && i < request.kernels.count; i++)
-		if (!kernel_is_name(request.kernels.items[i]))
-			failed = error_usage(
-				error,
-				"'%s' is no Debian kernel of the 6.1 or 6.12 series; give a name such as 6.12 or 6.1.0-47-amd64",
-				request.kernels.items[i]);
-	failed = failed ?: become_script(&request, error);
+	failed =
+		failed || check_request(&request, error) || become_script(&request, error) ? -1 : 0;
 	strings_free(&request.kernels);
 	return failed;
 }

@@ -39,7 +39,12 @@ static int add_list(struct cpio *cpio, const char *path, const struct strings *l
 
 static int add_text(struct cpio *cpio, const char *path, const char *text, struct error *error)
 {
-	return cpio_add_data(cpio, path, text, *text ? strlen(text) + 1 : 0, error);
+	return cpio_add_data(cpio, path, text, strlen(text) + 1, error);
+}
+
+static int add_flag(struct cpio *cpio, const char *path, bool set, struct error *error)
+{
+	return cpio_add_data(cpio, path, "yes", set ? sizeof("yes") : 0, error);
 }
 
 static int add_programs(struct cpio *cpio, const struct kernel *kernel, struct error *error)
@@ -56,43 +61,72 @@ static int add_programs(struct cpio *cpio, const struct kernel *kernel, struct e
 	return failed;
 }
 
+/* The channel's modules come first, and are listed apart. */
+static size_t list_requests(const struct machine *machine, const struct boot *boot,
+			    struct strings *requests)
+{
+	size_t channel_count;
+
+	if (boot->channel == CHANNEL_VIRTIO)
+		strings_append(requests, machine->launcher->virtio_transport, "virtio_console");
+	channel_count = requests->count;
+	if (!channel_count &&
+	    (machine->vm.disk_count || machine->vm.share_count || machine->vm.tap))
+		strings_add(requests, machine->launcher->virtio_transport);
+	if (machine->vm.disk_count)
+		strings_add(requests, "virtio_blk");
+	if (machine->vm.share_count)
+		strings_add(requests, "virtiofs");
+	if (machine->vm.tap)
+		strings_add(requests, "virtio_net");
+	return channel_count;
+}
+
 static int add_modules(struct cpio *cpio, const struct machine *machine,
 		       const struct kernel *kernel, const struct boot *boot, struct error *error)
 {
-	struct strings channel = { 0 }, devices = { 0 };
-	struct strings channel_list = { 0 }, list = { 0 };
-	int failed = 0;
+	struct strings requests = { 0 }, channel = { 0 }, rest = { 0 };
+	size_t channel_count = list_requests(machine, boot, &requests);
+	size_t own_count = requests.count;
+	struct text driver_parameters;
+	FILE *stream = text_open(&driver_parameters);
+	char *parameters;
+	bool failed = false;
 
-	if (boot->channel == CHANNEL_VIRTIO)
-		strings_append(&channel, machine->launcher->virtio_transport, "virtio_console");
-	if (machine->vm.disk_count)
-		strings_add(&devices, "virtio_blk");
-	if (machine->vm.share_count)
-		strings_add(&devices, "virtiofs");
-	if (machine->vm.tap)
-		strings_add(&devices, "virtio_net");
-	strings_extend(&devices, &machine->modules);
+	for (size_t i = 0; i < machine->modules.count; i++) {
+		const char *for_driver = modules_driver_parameters(machine->modules.items[i]);
+
+		if (for_driver)
+			fputs(for_driver, stream);
+		else
+			strings_add(&requests, machine->modules.items[i]);
+	}
+	parameters = text_close(&driver_parameters);
 
 	if (kernel->modules)
-		failed = modules_add(cpio, kernel->modules, &channel, &channel_list, error) ?:
-				 modules_add(cpio, kernel->modules, &devices, &list, error);
-	else if (machine->modules.count)
+		failed = modules_add(cpio, kernel->modules, &requests, 0, channel_count, &channel,
+				     error) ||
+			 modules_add(cpio, kernel->modules, &requests, channel_count,
+				     requests.count, &rest, error);
+	else if (requests.count > own_count)
 		failed = error_usage(error, "--module needs --modules for a kernel given by path");
-	else if (devices.count)
+	else if (own_count)
 		notice("without --modules, the guest sees only devices whose drivers are built in");
 
 	if (kernel->driver && !machine->no_driver)
-		strings_append(&list, GUEST_DRIVER, "");
+		strings_append(&rest, GUEST_DRIVER, parameters, "yes");
 	else if (!machine->no_driver)
 		notice("no driver is loaded: a kernel given by path needs --driver");
+	else if (*parameters)
+		failed = failed || error_usage(error, "--no-driver leaves no driver for --module");
 
-	failed = failed ?: add_list(cpio, GUEST_PLAN PLAN_CHANNEL_MODULES, &channel_list, error);
-	failed = failed ?: add_list(cpio, GUEST_PLAN PLAN_MODULES, &list, error);
+	failed = failed || add_list(cpio, GUEST_PLAN PLAN_CHANNEL_MODULES, &channel, error) ||
+		 add_list(cpio, GUEST_PLAN PLAN_MODULES, &rest, error);
+	strings_free(&requests);
 	strings_free(&channel);
-	strings_free(&devices);
-	strings_free(&channel_list);
-	strings_free(&list);
-	return failed;
+	strings_free(&rest);
+	free(parameters);
+	return failed ? -1 : 0;
 }
 
 static int add_plan(struct cpio *cpio, const struct machine *machine, const struct boot *boot,
@@ -104,7 +138,7 @@ static int add_plan(struct cpio *cpio, const struct machine *machine, const stru
 	bool mirrored = directory && !path_is_under(directory, "/proc") &&
 			!path_is_under(directory, "/sys");
 	struct strings shares = { 0 };
-	int failed;
+	bool failed;
 
 	for (size_t i = 0; i < machine->vm.share_count; i++) {
 		char *share = path_absolute(machine->vm.shares[i]);
@@ -113,22 +147,17 @@ static int add_plan(struct cpio *cpio, const struct machine *machine, const stru
 		free(share);
 	}
 
-	failed = add_text(cpio, GUEST_PLAN PLAN_CHANNEL, device, error);
-	failed = failed ?: add_list(cpio, GUEST_PLAN PLAN_SHARES, &shares, error);
-	failed = failed ?:
-			  add_text(cpio, GUEST_PLAN PLAN_DIRECTORY, mirrored ? directory : "/",
-				   error);
-	failed = failed ?: add_list(cpio, GUEST_PLAN PLAN_ENVIRONMENT, &job->environment, error);
-	failed =
-		failed ?:
-			 add_text(cpio, GUEST_PLAN PLAN_TERMINAL, job->terminal ? "yes" : "", error);
-	failed = failed ?:
-			  add_text(cpio, GUEST_PLAN PLAN_START_CPUS,
-				   boot->init_starts_cpus ? "yes" : "", error);
-	failed = failed ?: add_list(cpio, GUEST_PLAN PLAN_COMMAND, &job->command, error);
+	failed = add_text(cpio, GUEST_PLAN PLAN_CHANNEL, device, error) ||
+		 add_flag(cpio, GUEST_PLAN PLAN_MODPROBE, boot->modules, error) ||
+		 add_list(cpio, GUEST_PLAN PLAN_SHARES, &shares, error) ||
+		 add_text(cpio, GUEST_PLAN PLAN_DIRECTORY, mirrored ? directory : "/", error) ||
+		 add_list(cpio, GUEST_PLAN PLAN_ENVIRONMENT, &job->environment, error) ||
+		 add_flag(cpio, GUEST_PLAN PLAN_TERMINAL, job->terminal, error) ||
+		 add_flag(cpio, GUEST_PLAN PLAN_START_CPUS, boot->init_starts_cpus, error) ||
+		 add_list(cpio, GUEST_PLAN PLAN_COMMAND, &job->command, error);
 	strings_free(&shares);
 	free(directory);
-	return failed;
+	return failed ? -1 : 0;
 }
 
 /* The kernel unpacks archives one after another, each from a multiple of four bytes. */

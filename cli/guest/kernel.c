@@ -4,44 +4,48 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "shared/lib/file.h"
-#include "shared/lib/error.h"
 #include "shared/lib/process.h"
 
-bool kernel_is_name(const char *kernel)
+/* A name such as 6.1 stays one even where a run's output has been saved under it. */
+static bool is_image(const char *kernel)
 {
-	return !fnmatch("+([0-9]).+([0-9])?(+deb+([0-9]))?(?(.*)?(-cloud)-amd64)", kernel,
-			FNM_EXTMATCH | FNM_PATHNAME);
+	struct stat file;
+
+	if (!fnmatch("+([0-9]).+([0-9])?(+deb+([0-9]))?(?(.*)?(-cloud)-amd64)", kernel,
+		     FNM_EXTMATCH | FNM_PATHNAME))
+		return false;
+	return stat(kernel, &file) ? strchr(kernel, '/') != NULL : !S_ISDIR(file.st_mode);
 }
 
-static int fetch(const char *what, const char *name, char **path, struct error *error)
+/* Replaces *@path with the tool's answer, or with NULL. */
+static int ask_tool(const char *what, const char *kernel, char **path, struct error *error)
 {
 	char *tool = path_of_part("pvflush-kernel");
-	int failed =
-		process_capture((const char *[]){ tool, what, name, NULL }, false, path, error);
+	char *answer;
+	int failed = process_capture((const char *[]){ tool, what, kernel, NULL }, false, &answer,
+				     error);
 
+	if (failed) {
+		error_set(error, "cannot get the %s for %s", what, kernel);
+		free(answer);
+	}
+	free(*path);
+	*path = failed ? NULL : answer;
 	free(tool);
-	return failed ? error_set(error, "cannot get the %s for kernel %s", what, name) : 0;
+	return failed;
 }
 
-static int find_by_name(struct kernel *kernel, const char *name, bool with_driver,
-			struct error *error)
+static bool has_file(const char *directory, const char *name)
 {
-	char *directory;
-	int failed = fetch("image", name, &directory, error);
+	char *path = format_text("%s/%s", directory, name);
+	bool found = !access(path, F_OK);
 
-	if (!failed) {
-		char *release_file = format_text("%s/release", directory);
-
-		kernel->release = read_first_line(release_file);
-		free(release_file);
-		kernel->image = format_text("%s/vmlinux", directory);
-		kernel->modules = format_text("%s/modules", directory);
-	}
-	free(directory);
-	return failed || !with_driver ? failed : fetch("driver", name, &kernel->driver, error);
+	free(path);
+	return found;
 }
 
 static int use_path(const char *what, const char *path, char **resolved, struct error *error)
@@ -53,29 +57,54 @@ static int use_path(const char *what, const char *path, char **resolved, struct 
 	return 0;
 }
 
+static int find_in_cache(struct kernel *kernel, const char *name, struct error *error)
+{
+	char *directory = NULL, *image, *release;
+	int failed;
+
+	if (ask_tool("image", name, &directory, error))
+		return -1;
+
+	image = format_text("%s/%s", directory,
+			    has_file(directory, "vmlinux") ? "vmlinux" : "vmlinuz");
+	release = format_text("%s/release", directory);
+	kernel->release = read_first_line(release);
+	kernel->modules = format_text("%s/modules", directory);
+	failed = use_path("kernel", image, &kernel->image, error);
+	free(release);
+	free(image);
+	free(directory);
+	return failed;
+}
+
+/* Modules that were unpacked from a package have no index yet. */
+static int use_modules(struct kernel *kernel, const char *directory, struct error *error)
+{
+	if (use_path("module directory", directory, &kernel->modules, error))
+		return -1;
+	if (has_file(directory, "modules.dep.bin"))
+		return 0;
+	return ask_tool("index", directory, &kernel->modules, error);
+}
+
 int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver,
 		struct error *error)
 {
-	int failed;
+	const char *name = machine->kernel;
+	bool bare = is_image(name);
 
 	*kernel = (struct kernel){ 0 };
-	if (kernel_is_name(machine->kernel))
-		failed = find_by_name(kernel, machine->kernel, with_driver && !machine->driver,
-				      error);
-	else if (!strchr(machine->kernel, '/') && access(machine->kernel, F_OK))
-		failed = error_set(
-			error,
-			"the kernel '%s' is no file, and none of 6.1, 6.12, 6.1-amd64, 6.12-amd64 or a Debian release such as 6.1.0-47-amd64",
-			machine->kernel);
-	else
-		failed = use_path("kernel", machine->kernel, &kernel->image, error);
-
-	if (!failed && machine->driver)
-		failed = use_path("driver", machine->driver, &kernel->driver, error);
-	if (!failed && machine->module_directory)
-		failed = use_path("module directory", machine->module_directory, &kernel->modules,
-				  error);
-	return failed;
+	if (bare ? use_path("kernel", name, &kernel->image, error) :
+		   find_in_cache(kernel, name, error))
+		return -1;
+	if (machine->module_directory && use_modules(kernel, machine->module_directory, error))
+		return -1;
+	if (machine->driver)
+		return use_path("driver", machine->driver, &kernel->driver, error);
+	if (bare || !with_driver || !ask_tool("driver", name, &kernel->driver, error))
+		return 0;
+	/* A user's own kernel may be unable to have the driver, and boots all the same. */
+	return machine->no_driver && has_file(name, ".config") ? 0 : -1;
 }
 
 void kernel_free(struct kernel *kernel)

@@ -6,7 +6,7 @@
 
 #include "cli/machine.h"
 
-/* Absolute paths. All but the image are NULL where a kernel given by path lacks them. */
+/* Absolute paths. All but the image are NULL where a bare image lacks them. */
 struct kernel {
 	char *image;
 	char *modules;
@@ -14,12 +14,9 @@ struct kernel {
 	char *release; /* no path, but what "uname -r" prints */
 };
 
-/* Whether @kernel stands for one of Debian's, and not for a file. */
-bool kernel_is_name(const char *kernel);
-
 /*
- * Finds the machine's kernel. One given by name is fetched, and with @with_driver its driver is
- * built, on first use.
+ * Finds the machine's kernel: a name, a directory or an image. For the first two, what is missing
+ * is made on first use, and with @with_driver that includes the driver.
  */
 int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver,
 		struct error *error);

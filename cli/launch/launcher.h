@@ -13,6 +13,7 @@
 struct boot {
 	const char *scratch;
 	const char *kernel;
+	const char *modules; /* the directory that serves the guest's modprobe, or NULL */
 	char *initrd;
 	char *command_line;
 	char *console;

@@ -243,6 +243,7 @@ int session_run(const struct machine *machine, const struct boot *boot, const st
 	bool raw = job->terminal && make_terminal_raw(&saved);
 
 	start(&session, job, argv, error);
+	session.streams.modules = boot->modules;
 	while (session.pidfd >= 0 ||
 	       !(session.stopping || session.streams.broken || streams_drained(&session.streams)))
 		step(&session);

@@ -5,11 +5,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "cli/guest/modules.h"
 #include "shared/lib/signals.h"
 
 enum {
@@ -40,6 +42,7 @@ void streams_close(struct streams *streams)
 {
 	close(streams->channel.in_fd);
 	close(streams->channel.out_fd);
+	free(streams->file);
 }
 
 bool streams_drained(const struct streams *streams)
@@ -155,6 +158,37 @@ static void finish_with(struct streams *streams, int status)
 	channel_queue(&streams->channel, FRAME_POWER_OFF, NULL, 0);
 }
 
+/* A file that cannot be read arrives empty, and modprobe fails on that. */
+static void open_file(struct streams *streams, const struct frame *frame)
+{
+	char *name = checked(strndup((const char *)frame->payload, frame->length));
+	struct error cause;
+
+	streams->file = modules_read(streams->modules, name, &streams->file_size, &cause);
+	if (!streams->file) {
+		notice("%s", cause.message);
+		streams->file = checked(strdup(""));
+		streams->file_size = 0;
+	}
+	streams->file_sent = 0;
+	free(name);
+}
+
+static void send_file(struct streams *streams)
+{
+	while (streams->file && channel_has_room(&streams->channel)) {
+		size_t size = MIN(streams->file_size - streams->file_sent, CHANNEL_PAYLOAD_MAX);
+
+		channel_queue(&streams->channel, FRAME_FILE, streams->file + streams->file_sent,
+			      size);
+		streams->file_sent += size;
+		if (!size) {
+			free(streams->file);
+			streams->file = NULL;
+		}
+	}
+}
+
 /* False if it breaks the protocol. */
 static bool handle_frame(struct streams *streams, const struct frame *frame)
 {
@@ -179,6 +213,11 @@ static bool handle_frame(struct streams *streams, const struct frame *frame)
 		break;
 	case FRAME_STDERR:
 		return fill_sink(streams, &streams->errors, frame);
+	case FRAME_WANT_FILE:
+		if (!streams->modules || streams->file)
+			return false;
+		open_file(streams, frame);
+		break;
 	case FRAME_EXIT:
 		finish_with(streams, (uint8_t)frame_number(frame));
 		break;
@@ -232,4 +271,5 @@ void streams_serve(struct streams *streams, const struct pollfd fds[STREAMS_POLL
 	if (fds[FROM_GUEST].revents && !channel_receive(channel))
 		streams->guest_gone = true;
 	handle_frames(streams);
+	send_file(streams);
 }

@@ -29,6 +29,9 @@ struct streams {
 
 	uint32_t input_wanted;
 	bool guest_gone;
+	const char *modules; /* the directory that the guest may ask for files of, or NULL */
+	char *file; /* the one that is being sent, or NULL */
+	size_t file_size, file_sent;
 	struct sink output;
 	struct sink errors;
 	struct channel channel;

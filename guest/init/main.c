@@ -30,6 +30,8 @@ static void run_command(struct channel *channel, const struct plan *plan)
 
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
+	/* That one is for modules.c. */
+	sigdelset(&all, SIGRTMIN);
 	signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
 
 	/* Output should reach the host before the command's next step, which may be a crash. */

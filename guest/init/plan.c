@@ -39,6 +39,7 @@ int plan_read(struct plan *plan)
 	if (read_list(GUEST_PLAN PLAN_CHANNEL, &plan->channel) ||
 	    read_list(GUEST_PLAN PLAN_CHANNEL_MODULES, &plan->channel_modules) ||
 	    read_list(GUEST_PLAN PLAN_MODULES, &plan->modules) ||
+	    read_list(GUEST_PLAN PLAN_MODPROBE, &plan->modprobe) ||
 	    read_list(GUEST_PLAN PLAN_SHARES, &plan->shares) ||
 	    read_list(GUEST_PLAN PLAN_DIRECTORY, &plan->directory) ||
 	    read_list(GUEST_PLAN PLAN_ENVIRONMENT, &plan->environment) ||

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "guest/init/modules.h"
+
 struct relay {
 	struct channel *channel;
 	struct command *command;
@@ -77,6 +79,9 @@ static void handle_frame(struct relay *relay, const struct frame *frame)
 	case FRAME_STDERR_WRITTEN:
 		relay->errors_room += number;
 		break;
+	case FRAME_FILE:
+		modules_receive(frame);
+		break;
 	case FRAME_SIGNAL:
 		kill(relay->command->pid, (int)number);
 		break;
@@ -139,6 +144,7 @@ static void relay_step(struct relay *relay, int signals)
 	enum {
 		SIGNALS,
 		CHANNEL,
+		MODULES,
 		INPUT,
 		OUTPUT,
 		ERRORS,
@@ -151,6 +157,7 @@ static void relay_step(struct relay *relay, int signals)
 	struct pollfd fds[COUNT] = {
 		[SIGNALS] = { signals, POLLIN, 0 },
 		[CHANNEL] = poll_channel(channel),
+		[MODULES] = { room ? modules_poll_fd() : -1, POLLIN, 0 },
 		[INPUT] = { has_input ? command->input : -1, POLLOUT, 0 },
 		[OUTPUT] = { room && relay->output_room ? command->output : -1, POLLIN, 0 },
 		[ERRORS] = { room && relay->errors_room ? command->errors : -1, POLLIN, 0 },
@@ -160,6 +167,8 @@ static void relay_step(struct relay *relay, int signals)
 	poll(fds, COUNT, -1);
 	if (fds[SIGNALS].revents)
 		handle_signal(relay, signals);
+	if (fds[MODULES].revents)
+		modules_ask(channel);
 	if (fds[INPUT].revents)
 		feed_input(relay);
 	if (fds[ERRORS].revents)

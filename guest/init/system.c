@@ -18,6 +18,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "guest/init/directories.h"
+#include "guest/init/modules.h"
 #include "shared/abi/plan.h"
 #include "shared/abi/ports.h"
 
@@ -62,45 +64,32 @@ static void append_kernel_messages(int log)
 	}
 }
 
-static int load_module(const char *path, const char *parameters)
+/*
+ * A module that was only brought along may fail, as a cipher for another kind of CPU does. If it
+ * was needed, the one that was asked for fails next, and the log tells of both.
+ */
+static int load_modules(char *const *list)
 {
 	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	int module = open(path, O_RDONLY | O_CLOEXEC);
 	int result = 0;
 
 	lseek(log, 0, SEEK_END);
-	if (module < 0 || (syscall(SYS_finit_module, module, parameters, 0) && errno != EEXIST)) {
-		result = fail("%s did not load", strrchr(path, '/') + 1);
-		append_kernel_messages(log);
+	for (; list[0] && !result; list += 3) {
+		int module = open(list[0], O_RDONLY | O_CLOEXEC);
+
+		if (syscall(SYS_finit_module, module, list[1], 0) && errno != EEXIST && *list[2]) {
+			result = fail("%s did not load", strrchr(list[0], '/') + 1);
+			append_kernel_messages(log);
+		}
+		close(module);
 	}
-	close(module);
 	close(log);
 	return result;
 }
 
-static int load_modules(char *const *list)
-{
-	for (; list[0]; list += 2)
-		if (load_module(list[0], list[1]))
-			return -1;
-	return 0;
-}
-
-/* What could not be made shows when it is used. */
-static void make_directories(const char *path)
-{
-	char prefix[PATH_MAX];
-
-	for (const char *end = path; *end;) {
-		end = strchrnul(end + 1, '/');
-		snprintf(prefix, sizeof(prefix), "%.*s", (int)(end - path), path);
-		mkdir(prefix, 0755);
-	}
-}
-
 static int mount_at(const char *source, const char *target, const char *type)
 {
-	make_directories(target);
+	make_directories(AT_FDCWD, target);
 	if (mount(source, target, type, 0, NULL))
 		return fail("cannot mount %s on %s", type, target);
 	return 0;
@@ -153,7 +142,7 @@ static int mount_system(void)
 			return fail("cannot link %s", links[i][1]);
 
 	/* Not a mount of its own, which would hide the files that were copied there. */
-	make_directories("/tmp");
+	make_directories(AT_FDCWD, "/tmp");
 	return chmod("/tmp", 01777) ? fail("cannot make /tmp") : 0;
 }
 
@@ -183,13 +172,13 @@ static int install_busybox(void)
 	char *arguments[] = { program, "--install", "-s", "/bin", NULL };
 	pid_t pid;
 
-	make_directories("/bin");
+	make_directories(AT_FDCWD, "/bin");
 	errno = posix_spawn(&pid, arguments[0], NULL, NULL, arguments, environ);
 	if (errno || waitpid(pid, NULL, 0) < 0)
 		return fail("cannot run BusyBox");
 
 	/* For "#!/usr/bin/env"; it exists already where /bin leads to /usr/bin. */
-	make_directories("/usr/bin");
+	make_directories(AT_FDCWD, "/usr/bin");
 	if (symlink(GUEST_BUSYBOX, "/usr/bin/env") && errno != EEXIST)
 		return fail("cannot link /usr/bin/env");
 	return 0;
@@ -226,7 +215,9 @@ int system_prepare(const struct plan *plan)
 	raise_loopback();
 
 	/* Before the shares cover anything, so that no directory is made on the host. */
-	make_directories(plan->directory[0]);
+	make_directories(AT_FDCWD, plan->directory[0]);
+	if (plan->modprobe[0])
+		modules_offer();
 	if (mount_shares(plan->shares))
 		return -1;
 	return chdir(plan->directory[0]) ? fail("cannot enter %s", plan->directory[0]) : 0;

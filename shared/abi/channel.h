@@ -28,6 +28,7 @@ enum frame_type {
 	FRAME_STDERR,
 	FRAME_EXIT, /* number: the command's status */
 	FRAME_SETUP_FAILED, /* text */
+	FRAME_WANT_FILE, /* text: the name of a module's file, or of an index; one at a time */
 
 	/* From the host. */
 	FRAME_INPUT, /* empty at the end of the input */
@@ -35,6 +36,7 @@ enum frame_type {
 	FRAME_STDERR_WRITTEN,
 	FRAME_SIGNAL, /* number */
 	FRAME_WINDOW_SIZE, /* number: rows << 16 | columns */
+	FRAME_FILE, /* the next part of that file; empty at its end */
 	FRAME_POWER_OFF, /* All output has arrived, so none can be cut off. */
 };
 

@@ -14,9 +14,11 @@
  */
 #define GUEST_PLAN GUEST_HOME "/plan/"
 
-#define PLAN_CHANNEL	     "channel" /* the device */
-#define PLAN_CHANNEL_MODULES "channel-modules" /* path, parameters, path, ... */
+#define PLAN_CHANNEL "channel" /* the device */
+/* Three strings a module: its path, its parameters, and "yes" if it was asked for by name. */
+#define PLAN_CHANNEL_MODULES "channel-modules"
 #define PLAN_MODULES	     "modules" /* the same, loaded once errors can be reported */
+#define PLAN_MODPROBE	     "modprobe" /* not empty if the host sends other modules on demand */
 #define PLAN_SHARES	     "shares" /* the mount point of each, in the order of their tags */
 #define PLAN_DIRECTORY	     "directory"
 #define PLAN_ENVIRONMENT     "environment"

@@ -80,17 +80,18 @@ codenames() {
 	table | awk '{ sub(/-.*/, "", $3) } !seen[$3]++ { print $3 }'
 }
 
-# The releases that a name may stand for. A series without a row is looked for in every archive.
+# offered_releases NAME image|headers: those of the name for which apt has that package. A series
+# without a row is looked for in every archive.
 offered_releases() {
-	local name=${1%%-*} flavour=cloud-amd64 archives pattern archive candidate
+	local prefix=linux-$2- name=${1%%-*} flavour=cloud-amd64 archives pattern archive candidate
 	[[ $1 != *-* ]] || flavour=${1#*-}
 	read -r archives pattern < <(table | awk -v name="$name" '$1 "" == name { sub(/-.*/, "", $3); print $3, $4 }') ||
 		archives=$(codenames) pattern="${name%+*}.*${name##+([0-9.])}*"
 	for archive in $archives; do
 		use_archive "$archive"
-		for candidate in $(run_apt cache pkgnames linux-image-); do
-			[[ $candidate != linux-image-$pattern || $candidate != *@([0-9]|bpo)-"$flavour" ]] ||
-				echo "${candidate#linux-image-}"
+		for candidate in $(run_apt cache pkgnames "$prefix"); do
+			[[ $candidate != $prefix$pattern || $candidate != *@([0-9]|bpo)-"$flavour" ]] ||
+				echo "${candidate#"$prefix"}"
 		done
 	done | sort -uV
 }
@@ -105,7 +106,7 @@ open_kernel() {
 	else
 		[[ $name == *-* ]] || name+=-cloud-amd64
 		if [ ! -s "$cache/names/$name" ]; then
-			release=$(offered_releases "$name" | tail -n 1)
+			release=$(offered_releases "$name" headers | tail -n 1)
 			[ -n "$release" ] || fail "apt offers no Linux $name in Debian $(codenames | paste -sd /)"
 			echo "$release" >"$cache/names/$name.$$"
 			mv "$cache/names/$name.$$" "$cache/names/$name"

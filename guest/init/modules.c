@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * All of a kernel's modules would fill a small guest, and a share or a disk for them would change
+ * the machine that is being measured. So each file starts out empty, and init holds a lease on it.
+ * The kernel makes a program that opens such a file wait, and signals init, which fetches the
+ * contents from the host and gives up the lease.
+ */
+#include "guest/init/modules.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "guest/init/directories.h"
+#include "shared/abi/plan.h"
+
+/* Debian's generic kernel has some 4,000 modules. */
+#define MAX_FILES 16384
+
+static char *names[MAX_FILES]; /* of the files that are still empty, by descriptor */
+static int directory = -1;
+static int signals = -1;
+static int arriving = -1;
+
+static void offer(const char *path)
+{
+	int fd = openat(directory, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+	if (fd >= 0 && fd < MAX_FILES && !fcntl(fd, F_SETSIG, SIGRTMIN) &&
+	    !fcntl(fd, F_SETLEASE, F_WRLCK))
+		names[fd] = strdup(basename(path));
+	else if (fd >= 0 && !close(fd))
+		unlinkat(directory, path, 0);
+}
+
+void modules_offer(void)
+{
+	struct utsname system;
+	char path[sizeof(system.release) + 32];
+	sigset_t leases;
+
+	uname(&system);
+	snprintf(path, sizeof(path), "/lib/modules/%s", system.release);
+	if (!access(path, F_OK))
+		return;
+	make_directories(AT_FDCWD, path);
+	directory = open(path, O_PATH | O_CLOEXEC);
+
+	sigemptyset(&leases);
+	sigaddset(&leases, SIGRTMIN);
+	sigprocmask(SIG_BLOCK, &leases, NULL);
+	signals = signalfd(-1, &leases, SFD_CLOEXEC | SFD_NONBLOCK);
+	offer("modules.alias");
+	offer("modules.builtin");
+	offer("modules.dep");
+
+	/* What the kernel runs when it misses a file system, a cipher or the like. */
+	make_directories(AT_FDCWD, "/sbin");
+	if (symlink(GUEST_BUSYBOX, "/sbin/modprobe") && errno != EEXIST)
+		perror("pvflush: /sbin/modprobe");
+}
+
+/* modprobe reads this index first, so a guest that never runs it pays for three files only. */
+static void offer_listed(FILE *index)
+{
+	char *line = NULL;
+	size_t size = 0;
+
+	/* Only now, so that the command has the usual limit. */
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ MAX_FILES, MAX_FILES });
+	rewind(index);
+	while (getline(&line, &size, index) > 0) {
+		char *slash;
+
+		line[strcspn(line, ":")] = '\0';
+		slash = strrchr(line, '/');
+		if (slash) {
+			*slash = '\0';
+			make_directories(directory, line);
+			*slash = '/';
+		}
+		offer(line);
+	}
+	free(line);
+	if (!symlinkat(GUEST_DRIVER, directory, "pvflush.ko"))
+		fputs("pvflush.ko:\n", index);
+}
+
+int modules_poll_fd(void)
+{
+	return arriving < 0 ? signals : -1;
+}
+
+void modules_ask(struct channel *channel)
+{
+	struct signalfd_siginfo info;
+
+	if (read(signals, &info, sizeof(info)) != sizeof(info) || info.ssi_fd < 0 ||
+	    info.ssi_fd >= MAX_FILES || !names[info.ssi_fd])
+		return;
+	arriving = info.ssi_fd;
+	channel_queue(channel, FRAME_WANT_FILE, names[arriving], strlen(names[arriving]));
+}
+
+void modules_receive(const struct frame *frame)
+{
+	FILE *file;
+
+	if (arriving < 0)
+		return;
+	if (frame->length) {
+		if (write(arriving, frame->payload, frame->length) != (ssize_t)frame->length)
+			fprintf(stderr, "pvflush: the guest has no room for %s\n", names[arriving]);
+		return;
+	}
+
+	file = fdopen(arriving, "r+");
+	if (file && !strcmp(names[arriving], "modules.dep"))
+		offer_listed(file);
+	free(names[arriving]);
+	names[arriving] = NULL;
+	/* This ends the lease. */
+	if (file)
+		fclose(file);
+	arriving = -1;
+}

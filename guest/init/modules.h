@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The kernel's modules on demand, for modprobe. */
+#ifndef GUEST_INIT_MODULES_H
+#define GUEST_INIT_MODULES_H
+
+#include "shared/abi/channel.h"
+
+/* Makes /lib/modules/RELEASE, unless the guest came with one. A failure only costs modprobe. */
+void modules_offer(void);
+
+/* Readable once a program waits for a file; -1 while one is on its way, or if none is offered. */
+int modules_poll_fd(void);
+/* Asks the host for that file. @channel must have room. */
+void modules_ask(struct channel *channel);
+void modules_receive(const struct frame *frame);
+
+#endif
