@@ -46,6 +46,7 @@ include tests/driver/local.am
 include tests/flush/local.am
 include tests/hosts/local.am
 include tests/install/local.am
+include tests/kernels/local.am
 include tests/libvirt/local.am
 include tests/gigantic/local.am
 include tests/vmm/local.am
