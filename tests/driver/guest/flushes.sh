@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
 # Checks of the flush hooks, which hold with the hugetlb hooks and without. The guest has three
-# CPUs, and a VMM that serves the hypercall.
+# CPUs, and a VMM that serves the hypercall. The script that sources this defines flushing_work.
 # shellcheck source=tests/driver/guest/lib.sh
 . ./lib.sh
 
@@ -35,6 +35,13 @@ flush_ipis() {
 count_calls remote do_kernel_range_flush do_flush_tlb_all
 write $tracing/events/remote/enable 0
 
+# load_watched_driver PARAMETER...: the driver sends IPIs of its own to CPUs that are awake.
+load_watched_driver() {
+	must insmod /pvflush.ko "$@"
+	count_calls remote pvflush:flush_this_cpu
+	write $tracing/events/remote/enable 0
+}
+
 # traced COMMAND...: prints the driver's events.
 traced() {
 	echo >$tracing/trace
@@ -46,22 +53,22 @@ traced() {
 
 check_hypercall_switch() {
 	set_switch hypercall 0
-	check_equal "hypercall=0 makes none" "$(rise hypercalls cycle 32)" 0
+	check_equal "hypercall=0 makes none" "$(rise hypercalls flushing_work)" 0
 	check_equal "and says so" "$(cat $state/transport $state/transport_reason | xargs)" \
 		"ipi the hypercall parameter is 0"
 	set_switch hypercall 1
 }
 
-# check_hot_plug LOW HIGH: the flushes in a cycle of 32 pages.
+# check_hot_plug LOW HIGH: how many of the flushes of flushing_work are hypercalls.
 check_hot_plug() {
 	write /sys/devices/system/cpu/cpu1/online 0
-	check_between "flushes go on with a CPU off line" "$(rise hypercalls cycle 32)" "$1" "$2"
+	check_between "flushes go on with a CPU off line" "$(rise hypercalls flushing_work)" "$1" "$2"
 	write /sys/devices/system/cpu/cpu1/online 1
 	check "and it can use new huge pages when it is back" taskset 2 huge-map use 4
 }
 
-traced_cycle() {
-	traced cycle 32 >/tmp/trace
+traced_work() {
+	traced flushing_work >/tmp/trace
 }
 
 # check_fallbacks LOW HIGH: the same.
@@ -70,10 +77,10 @@ check_fallbacks() {
 	for mishap in version:hypercall_error address:hypercall_fault; do
 		must insmod "$MODULES/mishaps.ko" spoil_hypercall="${mishap%:*}"
 		check_between "a bad ${mishap%:*} is counted" \
-			"$(rise "fallbacks/${mishap#*:}" traced_cycle)" "$1" "$2"
+			"$(rise "fallbacks/${mishap#*:}" traced_work)" "$1" "$2"
 		check_equal "and every such flush is left to IPIs" \
 			"$(grep -o 'transport=.*' /tmp/trace | sort -u)" transport=ipi
-		check_between "which reach both other CPUs" "$(flush_ipis cycle 32)" $((2 * $1)) $((2 * $2))
+		check_between "which reach both other CPUs" "$(flush_ipis flushing_work)" $((2 * $1)) $((2 * $2))
 		must rmmod mishaps
 	done
 }

@@ -113,13 +113,13 @@ use_tracing() {
 	[ -e $tracing/trace ] || must mount -t tracefs none $tracing
 }
 
-# count_calls GROUP FUNCTION...: has the kernel count calls, which owes nothing to the driver's counters.
+# count_calls GROUP [MODULE:]FUNCTION...: has the kernel count calls, which owes nothing to the driver's counters.
 count_calls() {
 	calls_group=$1
 	shift
 	use_tracing
 	for called; do
-		must sh -c "echo p:$calls_group/${calls_group}_$called $called >>$tracing/kprobe_events"
+		must sh -c "echo p:$calls_group/${calls_group}_${called#*:} $called >>$tracing/kprobe_events"
 	done
 	write "$tracing/events/$calls_group/enable" 1
 }

@@ -6,11 +6,15 @@
 
 pages=1024
 
+flushing_work() {
+	cycle 32
+}
+
 overcommit 256
 stock_ipis=$(rise ipis cycle $pages)
 stock_surplus_ipis=$(rise ipis huge-map reserve 256)
 check_between "without the driver, a grow and a shrink flush by IPI" "$(flush_ipis cycle 32)" 6 200
-must insmod /pvflush.ko route=hugetlb
+load_watched_driver route=hugetlb
 check_equal "the transport is the hypercall" "$(cat $state/transport)" pvflush
 check_equal "the features are on" "$(cat $state/features/flush $state/features/hvo | xargs)" "on on"
 
