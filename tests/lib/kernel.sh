@@ -22,6 +22,11 @@ kernel_does() {
 		kernel_limit=/sys/kernel/mm/hugepages/hugepages-1048576kB/nr_overcommit_hugepages
 		read -r kernel_pages <$kernel_limit && { echo "$kernel_pages" >$kernel_limit; } 2>/dev/null
 		;;
+	# Ask this only while nothing uses ftrace.
+	switch_ftrace_off)
+		{ echo 0 >/proc/sys/kernel/ftrace_enabled; } 2>/dev/null &&
+			echo 1 >/proc/sys/kernel/ftrace_enabled
+		;;
 	count_vmemmap) grep -q '^nr_memmap_pages ' /proc/vmstat ;;
 	# Tails alias their own head, which takes a static key. It needs the audit module.
 	alias_heads) grep -q '^key_references ' /proc/vmemmap_audit ;;

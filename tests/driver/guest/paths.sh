@@ -58,6 +58,7 @@ hooks() {
 	grep -c . $tracing/enabled_functions
 }
 
+can_stop_ftrace=$(if_kernel_does switch_ftrace_off true false)
 count_calls flush flush_tlb_kernel_range flush_tlb_all
 must insmod /pvflush.ko
 write $tracing/events/pvflush/pvflush_pool_exit/enable 1
@@ -145,13 +146,14 @@ write $switches/batch 1
 check_batches "switched on again, it frees stock's pages" 1 resize 0
 check_fails "a bad route is refused" 1 "Invalid argument" sh -c "echo most >$switches/route"
 check_fails "and a bad switch" 1 "Invalid argument" sh -c "echo maybe >$switches/batch"
-check_fails "ftrace cannot be turned off under the hooks" 1 busy sysctl -w kernel.ftrace_enabled=0
+if $can_stop_ftrace; then refusal=busy; else refusal='not supported'; fi
+check_fails "ftrace cannot be turned off under the hooks" 1 "$refusal" sysctl -w kernel.ftrace_enabled=0
 
 must rmmod pvflush
-must sysctl -qw kernel.ftrace_enabled=0
+! $can_stop_ftrace || must sysctl -qw kernel.ftrace_enabled=0
 must insmod /pvflush.ko route=all hypercall=0
-check_match "without ftrace it loads, and says why it is off" "$(cat $state/features/hvo)" \
-	"^off: .*ftrace_enabled"
+! $can_stop_ftrace || check_match "without ftrace it loads, and says why it is off" \
+	"$(cat $state/features/hvo)" "^off: .*ftrace_enabled"
 check_equal "parameters are taken at load" "$(cat $switches/route $switches/hypercall | xargs)" "all 0"
 
 finish_cleanly
