@@ -9,6 +9,8 @@
  * The probes' page tables are private to each victim. In the kernel's shared ones, the
  * caller's own flush would repair the host's shadow pages for all, and hide a lost flush.
  */
+#include <linux/context_tracking_state.h>
+#include <linux/delay.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
 #include <linux/module.h>
@@ -17,6 +19,10 @@
 #include <linux/static_call.h>
 
 #include <asm/tlbflush.h>
+
+#ifdef RCU_DYNTICKS_IDX
+#define CT_RCU_WATCHING RCU_DYNTICKS_IDX
+#endif
 
 /* Only Xen uses this part of the kernel's half. */
 #define PROBES	     GUARD_HOLE_BASE_ADDR
@@ -36,11 +42,15 @@ static bool local_flush_only;
 module_param(local_flush_only, bool, 0644);
 MODULE_PARM_DESC(local_flush_only, "The negative control");
 
+/* Modules are given neither function on every kernel. */
+void flush_all_prototype(void);
+DEFINE_STATIC_CALL_NULL(flush_all, flush_all_prototype);
 void flush_range_prototype(unsigned long start, unsigned long end);
 DEFINE_STATIC_CALL_NULL(flush_range, flush_range_prototype);
 
 static DECLARE_WAIT_QUEUE_HEAD(progress);
 static unsigned long frames;
+static int sleeper_cpu;
 static u64 *probe_ptes[MAX_VICTIMS];
 static atomic_t joined, answers, published;
 static atomic_t reads, stale_spinning, stale_sleeping;
@@ -73,7 +83,7 @@ static unsigned int count_stale(unsigned int round)
 static void flush_this_cpu(void)
 {
 	preempt_disable();
-	__flush_tlb_all();
+	static_call(flush_all)();
 	preempt_enable();
 }
 
@@ -116,6 +126,8 @@ static int victim_show(struct seq_file *file, void *unused)
 
 	if (!tables)
 		return -ENOMEM;
+	if (index)
+		sleeper_cpu = raw_smp_processor_id();
 	probe_ptes[index % MAX_VICTIMS] = link_tables(tables);
 	count_stale(0);
 	answer();
@@ -133,6 +145,9 @@ static int victim_show(struct seq_file *file, void *unused)
 
 static void flush_probes(unsigned int round)
 {
+	/* The driver leaves a CPU to the VMM only while it is asleep. */
+	while (atomic_read(&per_cpu_ptr(&context_tracking, sleeper_cpu)->state) & CT_RCU_WATCHING)
+		usleep_range(100, 200);
 	if (local_flush_only)
 		flush_this_cpu();
 	else
@@ -165,16 +180,25 @@ static int remap_show(struct seq_file *file, void *unused)
 	return 0;
 }
 
+static void *find_function(const char *name)
+{
+	struct kprobe lookup = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
+
+	if (register_kprobe(&lookup))
+		return NULL;
+	unregister_kprobe(&lookup);
+	return lookup.addr;
+}
+
 static int __init stale_init(void)
 {
-	struct kprobe lookup = { .symbol_name = "flush_tlb_kernel_range",
-				 .flags = KPROBE_FLAG_DISABLED };
-	int error = register_kprobe(&lookup);
+	typeof(&flush_all_prototype) all = find_function("__flush_tlb_all");
+	typeof(&flush_range_prototype) range = find_function("flush_tlb_kernel_range");
 
-	if (error)
-		return error;
-	static_call_update(flush_range, (typeof(&flush_range_prototype))lookup.addr);
-	unregister_kprobe(&lookup);
+	if (!all || !range)
+		return -ENOENT;
+	static_call_update(flush_all, all);
+	static_call_update(flush_range, range);
 
 	frames = __get_free_pages(GFP_KERNEL, FRAMES_ORDER);
 	if (!frames)

@@ -4,6 +4,9 @@
 # Prints what a Linux guest makes of its machine, as NAME=VALUE lines, and then "ready". It runs
 # the command when its input ends.
 
+# shellcheck source=tests/lib/tap.sh
+. "$(dirname "$0")/../../lib/tap.sh"
+
 echo "online=$(cat /sys/devices/system/cpu/online)"
 echo "apic_ids=$(sed -n 's/^initial apicid.*: //p' /proc/cpuinfo | xargs)"
 echo "siblings=$(cat /sys/devices/system/cpu/cpu0/topology/core_siblings_list)"
@@ -14,7 +17,10 @@ echo "ram=$(dmesg | sed -n 's/.*BIOS-e820: .mem \(.*\). usable/\1/p' | xargs)"
 echo "top_of_ram=$(sed -n 's/.*-\(.*\) : System RAM/\1/p' /proc/iomem | tail -n 1)"
 echo "paravirtual=$(dmesg | sed -n 's/.*kvm-guest: //p' | xargs)"
 echo "clocks=$(cat /sys/devices/system/clocksource/clocksource0/available_clocksource)"
-echo "complaints=$(dmesg | grep -E 'Firmware (Bug|Warn)|ACPI (BIOS )?(Error|Warn)|WARNING: CPU|BUG:' | xargs)"
+echo "complaints=$({
+	kernel_complaints
+	dmesg | grep -E 'Firmware (Bug|Warn)|ACPI (BIOS )?(Error|Warn)'
+} | tr '\n' ' ')"
 [ -z "${PAYLOAD:-}" ] || echo "payload=$(md5sum <"$PAYLOAD")"
 
 # The console's interrupt, moved to the last CPU. Output that has been sent needed it.
