@@ -35,11 +35,11 @@ check_off() {
 
 # reload MODULE [PARAMETER...]
 reload() {
-	[ ! -d /sys/module/pvflush ] || rmmod pvflush
-	insmod "$@"
+	{ [ ! -d /sys/module/pvflush ] || rmmod pvflush; } && insmod "$@" && return
+	bail_out "cannot load $*"
 }
 
 finish_with_clean_log() {
-	check_equal "the kernel log is clean" "$(dmesg | grep -E 'BUG|WARNING|Oops|Call Trace')" ""
+	check_equal "the kernel log is clean" "$(kernel_complaints)" ""
 	finish
 }
