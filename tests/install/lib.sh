@@ -10,21 +10,6 @@ unset MAKEFLAGS MAKELEVEL
 # Another user reads what the tests install.
 umask 022
 
-# guest_checks LABEL COMMAND...: the checks of a guest that the command starts become ours.
-guest_checks() {
-	local label=$1 output line
-	shift
-	output=$("$@" </dev/null)
-	while IFS= read -r line; do
-		case $line in
-		'ok '*) tap_result 0 "$label: ${line#* - }" ;;
-		'not ok '*) tap_result 1 "$label: ${line#* - }" "in the guest:" ;;
-		*) note "${line#\# }" ;;
-		esac
-	done <<<"$output"
-	check_match "$label: the guest ran to its end" "${output##*$'\n'}" '^1\.\.'
-}
-
 # as_user COMMAND...: in $home, as a user who is not root, and who has nothing of ours in the
 # environment.
 home=$scratch/home

@@ -3,6 +3,8 @@
 # usage: gates.sh DIRECTORY, which has the modules that gates.test makes.
 # shellcheck source=tests/install/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/lib/kernel.sh
+. "$(dirname "$0")/../../lib/kernel.sh"
 cd "$1" || exit
 
 patch=/sys/kernel/livepatch/rival_patch
@@ -44,14 +46,19 @@ reload other-flag.ko force=1
 check_off "so is a flag of another value" 'layout of pageflags differs in PG_swapcache'
 rmmod pvflush
 
-echo 0 >$ftrace
-reload /pvflush.ko
-check_off "with ftrace_enabled=0 it loads, and is off" 'ftrace_enabled is 0'
-echo 1 >$ftrace
-echo 1 >$batch
-check_on "it can be turned on once ftrace is back"
-check_fails "ftrace cannot be turned off under the hooks" 1 'busy' sh -c "echo 0 >$ftrace"
-check_on "they go on working"
+if kernel_does switch_ftrace_off; then
+	echo 0 >$ftrace
+	reload /pvflush.ko
+	check_off "with ftrace_enabled=0 it loads, and is off" 'ftrace_enabled is 0'
+	echo 1 >$ftrace
+	echo 1 >$batch
+	check_on "it can be turned on once ftrace is back"
+	check_fails "ftrace cannot be turned off under the hooks" 1 'busy' sh -c "echo 0 >$ftrace"
+	check_on "they go on working"
+else
+	note "this kernel does not let ftrace be turned off"
+	reload /pvflush.ko
+fi
 
 check_fails "a livepatch cannot take a hooked function" 16 'busy' insmod rival_patch.ko
 check_on "the hooks outlive the attempt"
