@@ -19,17 +19,20 @@ first_host_cpu() {
 	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
 }
 
-# table_kernels oldest|newest|folders|all [FLAVOUR]: names for --kernel, from the support table.
-# "folders" is the first row of each folder of hooks. The newest is the last of those.
+# table_kernels oldest|newest|ends|folders|all [FLAVOUR]: names for --kernel, from the support table.
+# "folders" is the first row of each folder of hooks. The newest is the last of those, and "ends"
+# are the oldest and the newest.
 table_kernels() {
 	awk -v choice="$1" -v flavour="${2:+-$2}" '
 		/^#/ || !NF { next }
 		choice == "all" || !seen[$2]++ { names[++n] = $1 flavour }
 		END {
-			if (!n || choice !~ /^(oldest|newest|folders|all)$/)
+			if (!n || choice !~ /^(oldest|newest|ends|folders|all)$/)
 				exit 1
-			for (i = choice == "newest" ? n : 1; i <= (choice == "oldest" ? 1 : n); i++)
-				print names[i]
+			for (i = 1; i <= n; i++)
+				if (choice ~ /folders|all/ || (i == 1 && choice != "newest") ||
+				    (i == n && choice != "oldest"))
+					print names[i]
 		}' "$build/driver/kernels.table" || {
 		# In a command substitution, exit would leave the caller with nothing to test.
 		echo "no '$1' kernels in $build/driver/kernels.table" >&2
