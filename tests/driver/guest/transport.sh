@@ -3,6 +3,8 @@
 # The whole driver under pvflush-vmm: hypercalls in place of IPIs, the switches, and the fall-back.
 # shellcheck source=tests/driver/guest/flushes.sh
 . ./flushes.sh
+# shellcheck source=tests/driver/guest/flush-wait.sh
+. ./flush-wait.sh
 
 pages=1024
 
@@ -48,6 +50,7 @@ check_equal "route=hugetlb leaves other flushes alone" "$(rise hypercalls other_
 set_switch route all
 check_between "route=all sends them too" "$(rise hypercalls other_flushes)" 1 1000
 set_switch route hugetlb
+check_flushes_wait
 
 set_switch batch 0
 calls=$(if_kernel_does batch_resizes 3 64)

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Puts one task to sleep as it enters a kernel function, so that a test can act in the middle of
+ * its work. The function must be one that may sleep there.
+ */
+#include <linux/kprobes.h>
+#include <linux/memory_hotplug.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/wait_bit.h>
+
+#define HUGE_ORDER (PMD_SHIFT - PAGE_SHIFT)
+
+/* Whatever the function takes and returns travels in these registers. */
+typedef long any_function(long a, long b, long c, long d, long e, long f);
+
+static struct kprobe probe;
+
+static char *function = "";
+module_param(function, charp, 0);
+MODULE_PARM_DESC(function, "Where the task pauses");
+
+static bool huge_only;
+module_param(huge_only, bool, 0);
+MODULE_PARM_DESC(huge_only, "The function is the page allocator: count only requests for 2 MiB");
+
+static uint nth = 1;
+module_param(nth, uint, 0);
+MODULE_PARM_DESC(nth, "At which of its calls");
+
+static int pid;
+module_param(pid, int, 0644);
+MODULE_PARM_DESC(pid, "The task");
+
+static bool paused;
+
+static int set_paused(const char *text, const struct kernel_param *param)
+{
+	int error = param_set_bool(text, param);
+
+	/* The store must be seen by a task that the wake-up finds not yet waiting. */
+	smp_mb();
+	wake_up_var(&paused);
+	return error;
+}
+
+static const struct kernel_param_ops paused_ops = { .set = set_paused, .get = param_get_bool };
+
+module_param_cb(paused, &paused_ops, &paused, 0644);
+MODULE_PARM_DESC(paused, "Y while the task sleeps. Write N to let it go on");
+
+static int get_huge_pfns(char *buffer, const struct kernel_param *param)
+{
+	int length = 0;
+
+	for (unsigned long pfn = 0; pfn < node_end_pfn(0); pfn += BIT(HUGE_ORDER)) {
+		struct page *page = pfn_to_online_page(pfn);
+
+		if (page && PageHuge(page))
+			length += sysfs_emit_at(buffer, length, "%lu\n", pfn);
+	}
+	return length;
+}
+
+static const struct kernel_param_ops huge_pfns_ops = { .get = get_huge_pfns };
+
+module_param_cb(huge_pfns, &huge_pfns_ops, NULL, 0444);
+MODULE_PARM_DESC(huge_pfns, "The first frame of each 2 MiB page, in the pool or not yet");
+
+static long sleep_and_call(long a, long b, long c, long d, long e, long f)
+{
+	WRITE_ONCE(paused, true);
+	wait_var_event(&paused, !READ_ONCE(paused));
+	return ((any_function *)probe.addr)(a, b, c, d, e, f);
+}
+
+static int on_entry(struct kprobe *unused, struct pt_regs *regs)
+{
+	if (!in_task() || current->pid != READ_ONCE(pid))
+		return 0;
+	if ((huge_only && (uint)regs->si != HUGE_ORDER) || !nth || --nth)
+		return 0;
+
+	instruction_pointer_set(regs, (unsigned long)sleep_and_call);
+	return 1;
+}
+
+static int __init pause_init(void)
+{
+	probe = (struct kprobe){ .symbol_name = function, .pre_handler = on_entry };
+	return register_kprobe(&probe);
+}
+module_init(pause_init);
+
+/* The test unloads this only after the task has ended. */
+static void __exit pause_exit(void)
+{
+	unregister_kprobe(&probe);
+}
+module_exit(pause_exit);
+
+MODULE_DESCRIPTION("Pauses a task inside the kernel for the pvflush tests");
+MODULE_LICENSE("GPL");
