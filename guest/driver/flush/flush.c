@@ -101,11 +101,16 @@ static bool flush_named_cpus(const struct flush *flush)
 
 static bool flush_without_waiting(struct flush *flush)
 {
+	unsigned long irq_flags;
+
 	flush->named = cpu_online_mask;
 	if (!flush_named_cpus(flush))
 		return false;
 
+	/* An IPI could switch to another PCID before that one has been marked stale. */
+	local_irq_save(irq_flags);
 	flush_this_cpu(flush);
+	local_irq_restore(irq_flags);
 	return true;
 }
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/rwsem.h>
+
 #include "core/stats.h"
 #include "hugetlb/batching.h"
 #include "hugetlb/folio_lists.h"
-#include "hugetlb/gate.h"
 #include "hugetlb/series.h"
 #include "hugetlb/surplus.h"
 
@@ -26,10 +27,11 @@ struct census take_census(struct list_head *folios)
 /*
  * A PMD's split must be flushed before any of its PTEs changes: a CPU that holds a 2 MiB and a
  * 4 KiB translation that disagree may raise a machine check. The list function flushes only after
- * all its splits, and meanwhile the one-page function would take them for complete. So that one
- * runs inside this gate, and lists close it. Two lists are safe, as each flushes before it remaps.
+ * all its splits, and meanwhile the one-page function would take them for complete. So a list
+ * that splits holds this for writing, and the one-page function holds it for reading. A list that
+ * splits nothing needs no lock, as it flushes before it remaps.
  */
-DEFINE_GATE(lone_pages);
+static DECLARE_RWSEM(splits_lock);
 
 static void optimize_together(struct hstate *h, struct list_head *folios);
 static void optimize_one_by_one(struct hstate *h, struct list_head *folios);
@@ -61,24 +63,45 @@ DEFINE_HOOK(void, hugetlb_vmemmap_optimize_folio, (struct hstate * h, struct fol
 	list_del_init(&folio->lru);
 }
 
+/* Nothing joins a PMD again, so a list that needs no split never will. */
+static bool needs_split(struct hstate *h, struct list_head *folios)
+{
+	struct folio *folio;
+	unsigned int level;
+
+	list_for_each_entry(folio, folios, lru) {
+		for (size_t i = 0; i < pages_per_huge_page(h); i += PMD_SIZE / sizeof(struct page))
+			if (!lookup_address((unsigned long)folio_page(folio, i), &level) ||
+			    level != PG_LEVEL_4K)
+				return true;
+		cond_resched();
+	}
+	return false;
+}
+
 static void optimize_together(struct hstate *h, struct list_head *folios)
 {
-	gate_close(&lone_pages, false);
+	if (!needs_split(h, folios)) {
+		call_original(hugetlb_vmemmap_optimize_folios)(h, folios);
+		return;
+	}
+	down_write(&splits_lock);
 	call_original(hugetlb_vmemmap_optimize_folios)(h, folios);
-	gate_open(&lone_pages);
+	up_write(&splits_lock);
 }
 
 static void optimize_one_by_one(struct hstate *h, struct list_head *folios)
 {
 	struct folio *folio;
 
-	if (!gate_try_enter(&lone_pages)) {
+	/* A fault should not wait for a large resize, unless it has a PMD to split itself. */
+	if (!down_read_trylock(&splits_lock)) {
 		optimize_together(h, folios);
 		return;
 	}
 	list_for_each_entry(folio, folios, lru)
 		call_original(hugetlb_vmemmap_optimize_folio)(h, folio);
-	gate_leave(&lone_pages);
+	up_read(&splits_lock);
 }
 
 void __weak series_begin_remap(struct hstate *h, unsigned int pages)
@@ -99,7 +122,8 @@ void series_optimize(struct hstate *h, struct list_head *folios)
 
 	pages = take_census(folios).total;
 	series_begin_remap(h, pages);
-	if (pages <= series_short_list)
+	/* One by one, each of a gigantic page's eight splits would have a flush of its own. */
+	if (pages <= series_short_list && !hstate_is_gigantic(h))
 		optimize_one_by_one(h, folios);
 	else
 		optimize_together(h, folios);

@@ -19,7 +19,11 @@ void hold_end(void);
 /* Someone is waiting, so the batch should take no further page. */
 bool hold_must_end(void);
 
-/* Waits for the batches that have begun, or for a signal. */
-void hold_wait(void);
+/*
+ * Lets no batch begin until hold_allow(), and waits for those that have. If @interruptible, a
+ * signal ends the wait early.
+ */
+void hold_forbid(bool interruptible);
+void hold_allow(void);
 
 #endif

@@ -27,7 +27,7 @@ int series_bind(struct reason *why);
 void series_start(void);
 void series_stop(void);
 
-/* Optional: before new pages are held back, does whatever may have to wait for hot-plug. */
+/* Optional: slow work that a batch needs, to be done before any page is held back. */
 void series_prepare(void);
 
 /* The kernel's allocation of one surplus page, with its limits and its accounting. */

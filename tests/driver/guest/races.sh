@@ -16,7 +16,7 @@ is_paused() {
 }
 
 has_ended_or_waits() {
-	[ -e /tmp/intruded ] || grep -qs gate_close "/proc/$1/stack"
+	[ -e /tmp/intruded ] || grep -qs hold_forbid "/proc/$1/stack"
 }
 
 # intrude 'PAUSE-PARAMETERS' 'COMMAND' FUNCTION: runs the function while the command is paused,
@@ -142,22 +142,26 @@ poison_cases() {
 
 make_movable_block
 overcommit 16
+load_driver
+
+# First of all, while the block's PMD has yet to be split.
+if kernel_does batch_resizes; then
+	count_calls order vmemmap_remap_pte flush_tlb_all flush_tlb_kernel_range
+	check_equal "while a batch has yet to flush its split, a fault flushes first" \
+		"$(intrude function=flush_tlb_all "$reserve" fault) $(first_step_of_fault)" \
+		"worker=0 intruder=0 flush_tlb_all"
+	must fault
+	check_equal "control: once that is done, a fault remaps at once" \
+		"$(first_step_of_fault)" vmemmap_remap_pte
+	write $tracing/events/order/enable 0
+fi
+
+must rmmod pvflush
 label="without the driver"
 offline_cases
 load_driver
 label="with the driver"
 offline_cases
-
-if kernel_does batch_resizes; then
-	count_calls order vmemmap_remap_pte flush_tlb_all flush_tlb_kernel_range
-	must fault
-	check_equal "control: under a PMD that is split already, a fault remaps at once" \
-		"$(first_step_of_fault)" vmemmap_remap_pte
-	check_equal "while a batch has yet to flush its splits, a fault flushes first" \
-		"$(intrude function=flush_tlb_all "$reserve" fault) $(first_step_of_fault)" \
-		"worker=0 intruder=0 flush_tlb_all"
-	write $tracing/events/order/enable 0
-fi
 
 # Last, as each costs the machine huge pages for good.
 offset=100

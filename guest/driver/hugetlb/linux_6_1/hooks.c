@@ -66,18 +66,27 @@ static void publish_held(struct growth *growth)
 	hold_end();
 }
 
-/*
- * A stock kernel's new pages would be free by now, and could be dissolved. The range has been
- * isolated, so no later batch gets a page of it.
- */
-static int before_offlining(struct notifier_block *block, unsigned long action, void *range)
+/* Memory hot-plug runs one notifier at a time, and can cancel what it has not announced to us. */
+static void set_offlining(bool now)
 {
-	if (action == MEM_GOING_OFFLINE)
-		hold_wait();
+	static bool offlining;
+
+	/* The kernel gives up offlining at a signal, and so must this wait. */
+	if (now && !offlining)
+		hold_forbid(true);
+	else if (!now && offlining)
+		hold_allow();
+	offlining = now;
+}
+
+/* A stock kernel's new pages are free at once, so offlining can dissolve them. */
+static int follow_offlining(struct notifier_block *block, unsigned long action, void *range)
+{
+	set_offlining(action == MEM_GOING_OFFLINE);
 	return NOTIFY_OK;
 }
 
-static struct notifier_block offlining = { .notifier_call = before_offlining };
+static struct notifier_block memory_notifier = { .notifier_call = follow_offlining };
 
 /* Optimising */
 
@@ -341,12 +350,13 @@ int series_bind(struct reason *why)
 
 void series_start(void)
 {
-	register_memory_notifier(&offlining);
+	register_memory_notifier(&memory_notifier);
 }
 
 void series_stop(void)
 {
-	unregister_memory_notifier(&offlining);
+	unregister_memory_notifier(&memory_notifier);
+	set_offlining(false);
 	vmemmap_drop_key();
 }
 
