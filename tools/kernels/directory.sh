@@ -31,6 +31,8 @@ open_kernel() {
 	if [ ! -f "$tree/.config" ]; then
 		link=$(readlink "$tree/build") || true
 		if [[ $link == /* && -d $top$link ]]; then headers=$top$link; else headers=$(realpath -m "$tree/build"); fi
+		# A source tree that was built with O=build.
+		[ ! -f "$tree/Kbuild" ] || tree=$headers
 	fi
 	[[ -f $headers/.config && -f $headers/include/generated/utsrelease.h ]] ||
 		fail "'$1' holds no kernel that has been built; give the directory that has its .config, which is the O= directory if there is one"
@@ -86,7 +88,7 @@ make_image() {
 		done
 		[[ -n $image && $tree != "$headers" ]] || fail "'$tree' has a kernel's headers, but no image; run make there"
 		ln -s "$image" vmlinuz
-		ln -s "$tree" modules
+		if [ -f "$tree/modules.dep.bin" ]; then ln -s "$tree" modules; else index_modules "$tree"; fi
 	fi
 	cp "$headers/.config" config
 	echo "$release" >release
@@ -100,7 +102,7 @@ make_headers() {
 
 # with_compiler make ARGUMENT...: with the compiler that the kernel was configured for.
 with_compiler() {
-	local version compiler variables=()
+	local version compiler common variables=()
 	version=$(configured "$headers" CC_VERSION_TEXT)
 	compiler=${version%% *}
 	if [[ $version =~ clang\ version\ ([0-9]+) ]]; then
@@ -111,5 +113,8 @@ with_compiler() {
 	compiler=${PVFLUSH_KERNEL_CC:-$compiler}
 	command -v "$compiler" >/dev/null ||
 		fail "the kernel in '$tree' needs $compiler, which is not installed; PVFLUSH_KERNEL_CC names another compiler"
+	# Debian's and its derivatives' headers name their other half by its installed path.
+	common=$(sed -n 's|^include /usr/src/|../|p' "$headers/Makefile")
+	[ ! -f "$headers/$common" ] || variables+=(-f "$(realpath "$headers/$common")" KBUILD_OUTPUT="$headers")
 	"$1" CC="$compiler" "${variables[@]}" "${@:2}"
 }
