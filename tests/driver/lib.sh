@@ -16,10 +16,12 @@ test_modules() {
 	image=$(pvflush-kernel image "$1") && audit=$(pvflush-kernel audit "$1") || return
 	directory=$build/tests/driver/modules/$(<"$image/release")
 	mkdir -p "$directory/built"
-	cp -ru --no-preserve=mode "$tests/driver/module" "$directory"
-	flock "$directory" pvflush-kernel make "$1" "$directory/module" modules >&2 || return
-	cp -u "$audit" "$directory"/module/*.ko "$directory/built"
-	echo "$directory/built"
+	# Tests that run side by side share it.
+	(
+		flock 9 && cp -ru --no-preserve=mode "$tests/driver/module" "$directory" &&
+			pvflush-kernel make "$1" "$directory/module" modules >&2 &&
+			cp -u "$audit" "$directory"/module/*.ko "$directory/built"
+	) 9<"$directory" && echo "$directory/built"
 }
 
 # copy_driver DIRECTORY: the driver's source, to build in.

@@ -33,11 +33,12 @@ check_between "it gives all memory back" $((before - $(free_pages))) -400 400
 
 check_equal "a grow and a shrink flush no CPU by IPI" "$(flush_ipis cycle $pages)" 0
 check_equal "nor does a reservation" "$(flush_ipis huge-map reserve 256)" 0
-# Waking a task on another CPU is an IPI too, so a share tells only where stock sends many.
+# Waking a task on another CPU is an IPI too, and starting a process takes dozens. So a share
+# tells only where stock sends many.
 surplus_ipis=$(rise ipis huge-map reserve 256)
 note "a reservation sends $surplus_ipis IPIs, and $stock_surplus_ipis without the driver"
-check_between "a reservation sends at most 5% of stock's IPIs of all kinds" \
-	"$surplus_ipis" 0 $((stock_surplus_ipis / 20))
+check_between "a reservation sends at most a quarter of stock's IPIs of all kinds" \
+	"$surplus_ipis" 0 $((stock_surplus_ipis / 4))
 kernel_does batch_resizes ||
 	check_between "grow and shrink send at most 2% of stock's IPIs" \
 		"$(rise ipis cycle $pages)" 0 $((stock_ipis / 50))
