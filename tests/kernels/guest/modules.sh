@@ -13,7 +13,7 @@ loaded() {
 
 check_equal "a parameter reaches a module that is loaded anyway" \
 	"$(cat /sys/module/virtio_blk/parameters/queue_depth)" 16
-check_equal "and one that is built in" "$(cat /sys/module/8250/parameters/skip_txen_test)" 1
+check_match "and one that is built in" "$(cat /sys/module/8250/parameters/skip_txen_test)" '^[Y1]$'
 check_match "and the driver" "$(cat /sys/module/pvflush/parameters/batch)" '^[N0]$'
 check_equal "and a module that another had brought along" "$(cat /sys/module/ip_set/parameters/max_sets)" 7
 [ $# -eq 0 ] || check "a soft dependency is loaded" loaded "$1"
