@@ -82,11 +82,22 @@ EXTRA_DIST += $(vm_tests) $(host_tests)
 # A parallel run ends evenly if it begins with these, in this order.
 longest_tests = \
 	tests/driver/edges.test \
+	tests/driver/transport.test \
+	tests/libvirt/launchers.test \
+	tests/libvirt/daemon.test \
+	tests/vmm/linux.test \
 	tests/gigantic/backing.test \
 	tests/driver/soak.test \
-	tests/driver/transport.test \
 	tests/driver/differential.test \
-	tests/driver/paths.test
+	tests/cli/bench.test \
+	tests/kernels/directory.test \
+	tests/kernels/modules.test \
+	tests/vmm/devices.test \
+	tests/flush/shadow.test \
+	tests/driver/no-hugetlb.test \
+	tests/driver/races.test \
+	tests/driver/paths.test \
+	tests/flush/linux.test
 longest_first = $(filter $1,$(longest_tests)) $(filter-out $(longest_tests),$1)
 
 check-longest-first:
