@@ -229,7 +229,7 @@ int html_write(const struct report *report, FILE *stream, struct error *error)
 
 	fputs(page_start, stream);
 	write_element(stream, "p", NULL, table_legend);
-	for_each_table(table, report)
+	for (struct table table = { .report = report }; table_next(&table);)
 		failed = failed ?: write_section(&table, stream, error);
 
 	fputs("<h2>Hosts</h2>\n", stream);

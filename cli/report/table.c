@@ -284,7 +284,7 @@ static void print_table(const struct table *table, FILE *stream)
 
 void tables_print(const struct report *report, FILE *stream)
 {
-	for_each_table(table, report)
+	for (struct table table = { .report = report }; table_next(&table);)
 		print_table(&table, stream);
 	fprintf(stream, "%s\n", report->count ? table_legend : "There are no results.");
 }

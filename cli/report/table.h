@@ -25,9 +25,8 @@ struct table {
 /* How to read any table. */
 extern const char table_legend[];
 
-/* Replaces @table with the next one, in the order of the report. Run it until it gives false. */
+/* Replaces @table, which starts with only its report, by the next. Call it until it gives false. */
 bool table_next(struct table *table);
-#define for_each_table(table, of) for (struct table table = { .report = (of) }; table_next(&table);)
 
 /* True if the row has other work or another setting than the one above, not only another mode. */
 bool table_row_starts_group(const struct table *table, size_t row);

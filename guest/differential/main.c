@@ -7,7 +7,6 @@
  *
  *   numa=fake=2 hugetlb_free_vmemmap=on hugepagesz=1G hugepages=2 hugepagesz=2M hugepages=16
  */
-#include <err.h>
 #include <glob.h>
 #include <sched.h>
 #include <stdio.h>
@@ -18,6 +17,7 @@
 #include <unistd.h>
 
 #include "guest/differential/operations.h"
+#include "shared/lib/file.h"
 
 /* Present if the test module of that name is loaded. */
 #define AUDIT "/proc/vmemmap_audit"
@@ -30,44 +30,38 @@
 static glob_t counters;
 static long steps_left;
 
-static void set(const char *path, const char *text)
-{
-	FILE *file = fopen(path, "w");
-
-	if (!file || fputs(text, file) < 0 || fclose(file))
-		err(1, "%s", path);
-}
-
-static void prepare_guest(void)
+static int prepare_guest(struct error *error)
 {
 	cpu_set_t first_cpu;
 
 	/* It fails where cgroups are mounted already, so this is no machine in use. */
 	if (mount("none", "/sys/fs/cgroup", "cgroup2", 0, NULL))
-		err(1, "cannot mount /sys/fs/cgroup; run this only in a new guest");
-	set("/sys/fs/cgroup/cgroup.subtree_control", "+hugetlb +cpuset");
-	if (mkdir(CGROUP, 0700))
-		err(1, CGROUP);
-	set(CGROUP "cgroup.procs", "0");
-
+		return error_errno(error,
+				   "cannot mount /sys/fs/cgroup; run this only in a new guest");
+	if (write_text("/sys/fs/cgroup/cgroup.subtree_control", "+hugetlb +cpuset") ||
+	    mkdir(CGROUP, 0700) || write_text(CGROUP "cgroup.procs", "0"))
+		return error_errno(error, "cannot join a cgroup with hugetlb and cpuset");
 	if (mkdir(LIMITED_MOUNT, 0700) ||
 	    mount("none", LIMITED_MOUNT, "hugetlbfs", 0, "size=80M,min_size=8M"))
-		err(1, LIMITED_MOUNT);
+		return error_errno(error, "cannot mount " LIMITED_MOUNT);
 
 	/* Surplus pages come from the node of the CPU. */
 	CPU_ZERO(&first_cpu);
 	CPU_SET(0, &first_cpu);
 	if (sched_setaffinity(0, sizeof(first_cpu), &first_cpu))
-		err(1, "sched_setaffinity");
+		return error_errno(error, "cannot stay on the first CPU");
+	if (glob(COUNTERS, GLOB_BRACE, NULL, &counters))
+		return error_set(error, "cannot list the counters");
+	return 0;
 }
 
-static void print_lines(const char *path, const char *having)
+static int print_lines(const char *path, const char *having, struct error *error)
 {
 	FILE *file = fopen(path, "r");
 	char line[256];
 
 	if (!file)
-		err(1, "%s", path);
+		return error_errno(error, "cannot read %s", path);
 	while (fgets(line, sizeof(line), file)) {
 		if (!strstr(line, having))
 			continue;
@@ -75,37 +69,40 @@ static void print_lines(const char *path, const char *having)
 			printf(" %s", word);
 	}
 	fclose(file);
+	return 0;
 }
 
-static void end_step(void)
+static int end_step(struct error *error)
 {
+	bool failed;
+
 	printf(" |");
-	if (!access(AUDIT, F_OK))
-		print_lines(AUDIT, "optimized");
-	print_lines("/proc/meminfo", "HugePages_");
-	print_lines("/proc/meminfo", "Hugetlb");
-	for (size_t i = 0; i < counters.gl_pathc; i++)
-		print_lines(counters.gl_pathv[i], "");
+	failed = (!access(AUDIT, F_OK) && print_lines(AUDIT, "optimized", error)) ||
+		 print_lines("/proc/meminfo", "HugePages_", error) ||
+		 print_lines("/proc/meminfo", "Hugetlb", error);
+	for (size_t i = 0; !failed && i < counters.gl_pathc; i++)
+		failed = print_lines(counters.gl_pathv[i], "", error);
 	printf("\n");
 	steps_left--;
+	return failed ? -1 : 0;
 }
 
 int main(int argc, char **argv)
 {
-	if (argc != 3)
-		errx(2, "usage: pvflush-random-hugetlb SEED STEPS");
+	struct error error;
+	bool failed;
 
-	prepare_guest();
-	if (glob(COUNTERS, GLOB_BRACE, NULL, &counters))
-		errx(1, "cannot list the counters");
-
+	if (argc != 3) {
+		error_usage(&error, "usage: pvflush-random-hugetlb SEED STEPS");
+		return error_report(&error);
+	}
 	srand48(strtol(argv[1], NULL, 10));
 	steps_left = strtol(argv[2], NULL, 10);
-	do_gigantic_operations(end_step);
-	while (steps_left > 0) {
-		do_random_operation();
-		end_step();
-	}
-	globfree(&counters);
-	return 0;
+
+	failed = prepare_guest(&error) || do_gigantic_operations(end_step, &error);
+	while (!failed && steps_left > 0)
+		failed = do_random_operation(&error) || end_step(&error);
+	/* Not STATUS_FAILED, by which "pvflush run" says that the guest itself failed. */
+	error.status = STATUS_FOUND_FAULT;
+	return failed ? error_report(&error) : STATUS_OK;
 }

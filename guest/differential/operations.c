@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mempolicy.h>
@@ -13,9 +12,10 @@
 #include <unistd.h>
 
 #include "guest/differential/operations.h"
+#include "shared/lib/file.h"
+#include "shared/lib/strings.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define PICK(array)	((array)[below(COUNT_OF(array))])
+#define PICK(array) ((array)[below(ARRAY_SIZE(array))])
 
 #define HUGE_PAGE_SIZE (2UL << 20)
 #define GIGANTIC_SHIFT 30
@@ -55,7 +55,7 @@ static void report(long result)
 	printf(" -> %s", result < 0 ? strerrorname_np(errno) : "ok");
 }
 
-static void write_text(const char *path, const char *text)
+static void write_setting(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY);
 
@@ -71,20 +71,16 @@ static void write_number(const char *path, unsigned long number)
 	char text[32];
 
 	snprintf(text, sizeof(text), "%lu", number);
-	write_text(path, text);
+	write_setting(path, text);
 }
 
 static long read_number(const char *path)
 {
-	FILE *file = fopen(path, "r");
-	char text[32] = "";
+	char *text = read_first_line(path);
+	long number = text ? strtol(text, NULL, 10) : 0;
 
-	if (file) {
-		if (!fgets(text, sizeof(text), file))
-			err(1, "%s", path);
-		fclose(file);
-	}
-	return strtol(text, NULL, 10);
+	free(text);
+	return number;
 }
 
 /* The kernel can get there, and 6.12 then takes a write to the other node for "all memory". */
@@ -112,11 +108,11 @@ static void resize_pool(void)
 static void use_up_gigantic(void)
 {
 	if (below(4))
-		write_text(NODE_POOLS(1) GIGANTIC "demote", "0");
+		write_setting(NODE_POOLS(1) GIGANTIC "demote", "0");
 	else if (below(2))
-		write_text(POOLS GIGANTIC "demote", "1");
+		write_setting(POOLS GIGANTIC "demote", "1");
 	else
-		write_text(NODE_POOLS(0) GIGANTIC "nr_hugepages", "0");
+		write_setting(NODE_POOLS(0) GIGANTIC "nr_hugepages", "0");
 }
 
 static void set_overcommit(void)
@@ -134,7 +130,7 @@ static void set_cgroup_limit(void)
 	const char *file = below(2) ? CGROUP "hugetlb.2MB.max" : CGROUP "hugetlb.2MB.rsvd.max";
 
 	if (below(4))
-		write_text(file, "max");
+		write_setting(file, "max");
 	else
 		write_number(file, page_count() * HUGE_PAGE_SIZE);
 }
@@ -143,7 +139,7 @@ static void set_cpuset(void)
 {
 	static const char *const nodes[] = { "0", "1", "0-1", "0-1" };
 
-	write_text(CGROUP "cpuset.mems", PICK(nodes));
+	write_setting(CGROUP "cpuset.mems", PICK(nodes));
 }
 
 static void use_policy(int mode, unsigned long nodes)
@@ -161,7 +157,7 @@ static void set_policy(void)
 	use_policy(mode, mode == MPOL_DEFAULT ? 0 : 1 + below(3));
 }
 
-static void map(struct mapping *mapping)
+static int map(struct mapping *mapping, struct error *error)
 {
 	unsigned int pages = 1 + page_count();
 	int flags = below(2) ? MAP_SHARED : MAP_PRIVATE;
@@ -172,7 +168,7 @@ static void map(struct mapping *mapping)
 		flags |= MAP_ANONYMOUS | MAP_HUGETLB;
 	else if ((fd = open(LIMITED_MOUNT "/file", O_RDWR | O_CREAT, 0600)) < 0 ||
 		 unlink(LIMITED_MOUNT "/file"))
-		err(1, LIMITED_MOUNT "/file");
+		return error_errno(error, "cannot make " LIMITED_MOUNT "/file");
 
 	char *base = mmap(NULL, pages * HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE, flags, fd, 0);
 
@@ -182,15 +178,11 @@ static void map(struct mapping *mapping)
 		*mapping = (struct mapping){ .base = base, .pages = pages };
 	if (fd >= 0)
 		close(fd);
+	return 0;
 }
 
 static void unmap(struct mapping *mapping)
 {
-	for (unsigned int page = 0; page < mapping->pages; page++)
-		if (mapping->marks[page] &&
-		    mapping->base[page * HUGE_PAGE_SIZE] != mapping->marks[page])
-			errx(1, "the contents of page %u have changed", page);
-
 	printf("munmap %u", mapping->pages);
 	report(munmap(mapping->base, mapping->pages * HUGE_PAGE_SIZE));
 	mapping->base = NULL;
@@ -234,18 +226,30 @@ static void migrate(struct mapping *mapping)
 		       NODE_MASK_BITS, MPOL_MF_MOVE | MPOL_MF_STRICT));
 }
 
-static void use_mapping(void)
+static int use_mapping(struct error *error)
 {
 	static void (*const uses[])(struct mapping *) = { touch, touch, touch,	unmap,
 							  unmap, punch, migrate };
 	struct mapping *mapping = &PICK(mappings);
 
-	(mapping->base ? PICK(uses) : map)(mapping);
+	if (!mapping->base)
+		return map(mapping, error);
+	PICK(uses)(mapping);
+	return 0;
+}
+
+static int check_contents(const struct mapping *mapping, struct error *error)
+{
+	for (unsigned int page = 0; mapping->base && page < mapping->pages; page++)
+		if (mapping->marks[page] &&
+		    mapping->base[page * HUGE_PAGE_SIZE] != mapping->marks[page])
+			return error_set(error, "the contents of page %u have changed", page);
+	return 0;
 }
 
 static void make_room(void)
 {
-	for (size_t i = 0; i < COUNT_OF(mappings); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(mappings); i++) {
 		if (mappings[i].base) {
 			unmap(&mappings[i]);
 			printf("; ");
@@ -276,49 +280,59 @@ static void unmap_gigantic(void *base, size_t pages)
  * Where a free GiB lies is chance, above all on the node that holds the kernel, and once one has
  * been freed again. So these steps come first, and keep to the other node.
  */
-void do_gigantic_operations(void (*end_step)(void))
+int do_gigantic_operations(int (*end_step)(struct error *error), struct error *error)
 {
 	void *from_boot, *reserved, *unreserved;
+	int failed = 0;
 
 	write_number(POOLS GIGANTIC "nr_overcommit_hugepages", 3);
-	end_step();
+	failed |= end_step(error);
 	if (!read_number(POOLS GIGANTIC "nr_overcommit_hugepages"))
-		return;
+		return failed;
 
 	from_boot = map_gigantic(2, 0);
 	printf("; ");
 	use_policy(MPOL_BIND, 1UL << 1);
-	end_step();
+	failed |= end_step(error);
 	reserved = map_gigantic(2, 0);
-	end_step();
+	failed |= end_step(error);
 	unreserved = map_gigantic(1, MAP_NORESERVE);
 	printf("; touch 1 GiB");
 	report(madvise(unreserved, 1UL << GIGANTIC_SHIFT, MADV_POPULATE_WRITE));
-	end_step();
+	failed |= end_step(error);
 	unmap_gigantic(unreserved, 1);
-	end_step();
+	failed |= end_step(error);
 	unmap_gigantic(reserved, 2);
-	end_step();
+	failed |= end_step(error);
 	/* Beyond the limit, so that the pages gathered for it have to go back. */
 	map_gigantic(4, 0);
-	end_step();
+	failed |= end_step(error);
 	unmap_gigantic(from_boot, 2);
 	printf("; ");
 	use_policy(MPOL_DEFAULT, 0);
-	end_step();
+	return failed | end_step(error);
 }
 
-void do_random_operation(void)
+int do_random_operation(struct error *error)
 {
-	static void (*const operations[])(void) = {
-		use_mapping, use_mapping,    use_mapping,      use_mapping,	use_mapping,
-		use_mapping, use_mapping,    use_mapping,      resize_pool,	resize_pool,
-		resize_pool, set_overcommit, set_cgroup_limit, use_up_gigantic, switch_hvo,
-		set_cpuset,  set_policy,
+	static void (*const settings[])(void) = {
+		resize_pool,	 resize_pool, resize_pool, set_overcommit, set_cgroup_limit,
+		use_up_gigantic, switch_hvo,  set_cpuset,  set_policy,
 	};
+	/* How many of the choices are the use of a mapping. */
+	const unsigned int uses = 8;
+	unsigned int choice;
 
-	if (read_number(POOLS SMALL "nr_hugepages") > CROWDED)
+	for (size_t i = 0; i < ARRAY_SIZE(mappings); i++)
+		if (check_contents(&mappings[i], error))
+			return -1;
+	if (read_number(POOLS SMALL "nr_hugepages") > CROWDED) {
 		make_room();
-	else
-		PICK(operations)();
+		return 0;
+	}
+	choice = below(uses + ARRAY_SIZE(settings));
+	if (choice < uses)
+		return use_mapping(error);
+	settings[choice - uses]();
+	return 0;
 }

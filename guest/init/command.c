@@ -5,9 +5,10 @@
 #include <fcntl.h>
 #include <pty.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "shared/lib/error.h"
 
 static _Noreturn void execute(const struct plan *plan)
 {
@@ -20,8 +21,8 @@ static _Noreturn void execute(const struct plan *plan)
 	execvp(plan->command[0], plan->command);
 
 	cause = errno;
-	fprintf(stderr, "pvflush: cannot run %s in the guest: %s%s\n", plan->command[0],
-		strerror(cause), cause == ENOENT ? " (--copy brings a program from the host)" : "");
+	notice("cannot run %s in the guest: %s%s", plan->command[0], strerror(cause),
+	       cause == ENOENT ? " (--copy brings a program from the host)" : "");
 	_exit(cause == ENOENT ? 127 : 126);
 }
 

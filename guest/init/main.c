@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/reboot.h>
 #include <sys/signalfd.h>
@@ -15,12 +14,7 @@
 /* A UART costs an exit a byte, so little is fetched that the command may never read. */
 #define SERIAL_INPUT_SIZE 1024
 
-static void report_failure(struct channel *channel, const char *text)
-{
-	channel_queue(channel, FRAME_SETUP_FAILED, text, strlen(text));
-}
-
-static void run_command(struct channel *channel, const struct plan *plan)
+static int run_command(struct channel *channel, const struct plan *plan, struct error *error)
 {
 	bool serial = strstr(plan->channel[0], "ttyS");
 	struct command command;
@@ -38,15 +32,25 @@ static void run_command(struct channel *channel, const struct plan *plan)
 	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK,
 			   &(struct sched_param){ .sched_priority = 1 });
 
-	if (signals < 0 || command_start(&command, plan)) {
-		report_failure(channel, strerror(errno));
-		return;
-	}
+	if (signals < 0 || command_start(&command, plan))
+		return error_errno(error, "cannot start the command");
 
 	status = relay_run(channel, &command, signals,
 			   serial ? SERIAL_INPUT_SIZE : CHANNEL_PAYLOAD_MAX);
 	sync();
 	channel_queue_number(channel, FRAME_EXIT, (uint32_t)status);
+	return 0;
+}
+
+static int open_channel(struct channel *channel, struct plan *plan, struct error *error)
+{
+	if (getpid() != 1)
+		return error_usage(error, "pvflush-init runs only as process 1 of a guest");
+	if (plan_read(plan))
+		return error_errno(
+			error, "the initramfs did not arrive whole; the guest needs more memory");
+	channel->in_fd = channel->out_fd = system_open_channel(plan, error);
+	return channel->in_fd < 0 ? -1 : 0;
 }
 
 /* Until the channel is open, a failure goes to the console, and the kernel panics on our exit. */
@@ -54,27 +58,13 @@ int main(void)
 {
 	static struct channel channel;
 	static struct plan plan;
+	struct error error;
 
-	if (getpid() != 1) {
-		fputs("pvflush-init runs only as process 1 of a guest\n", stderr);
-		return 2;
-	}
-	if (plan_read(&plan)) {
-		perror("pvflush: the initramfs did not arrive whole; the guest needs more memory");
-		return 1;
-	}
-
-	channel.in_fd = system_open_channel(&plan);
-	channel.out_fd = channel.in_fd;
-	if (channel.in_fd < 0) {
-		fprintf(stderr, "pvflush: %s\n", system_failure());
-		return 1;
-	}
-
-	if (system_prepare(&plan))
-		report_failure(&channel, system_failure());
-	else
-		run_command(&channel, &plan);
+	program_invocation_short_name = "pvflush";
+	if (open_channel(&channel, &plan, &error))
+		return error_report(&error);
+	if (system_prepare(&plan, &error) || run_command(&channel, &plan, &error))
+		channel_queue(&channel, FRAME_SETUP_FAILED, error.message, strlen(error.message));
 
 	relay_finish(&channel);
 	return reboot(RB_POWER_OFF);

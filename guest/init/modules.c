@@ -20,6 +20,7 @@
 
 #include "guest/init/directories.h"
 #include "shared/abi/plan.h"
+#include "shared/lib/error.h"
 
 /* Debian's generic kernel has some 4,000 modules. */
 #define MAX_FILES 16384
@@ -64,7 +65,7 @@ void modules_offer(void)
 	/* What the kernel runs when it misses a file system, a cipher or the like. */
 	make_directories(AT_FDCWD, "/sbin");
 	if (symlink(GUEST_BUSYBOX, "/sbin/modprobe") && errno != EEXIST)
-		perror("pvflush: /sbin/modprobe");
+		notice("cannot link /sbin/modprobe: %m");
 }
 
 /* modprobe reads this index first, so a guest that never runs it pays for three files only. */
@@ -117,7 +118,7 @@ void modules_receive(const struct frame *frame)
 		return;
 	if (frame->length) {
 		if (write(arriving, frame->payload, frame->length) != (ssize_t)frame->length)
-			fprintf(stderr, "pvflush: the guest has no room for %s\n", names[arriving]);
+			notice("the guest has no room for %s", names[arriving]);
 		return;
 	}
 

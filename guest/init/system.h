@@ -4,14 +4,11 @@
 #define GUEST_INIT_SYSTEM_H
 
 #include "guest/init/plan.h"
-
-/* Each returns -1 on failure, and system_failure() then says what failed. */
+#include "shared/lib/error.h"
 
 /* Does the least that is needed to reach the host. Returns the channel's descriptor. */
-int system_open_channel(const struct plan *plan);
+int system_open_channel(const struct plan *plan, struct error *error);
 /* Does the rest. */
-int system_prepare(const struct plan *plan);
-
-const char *system_failure(void);
+int system_prepare(const struct plan *plan, struct error *error);
 
 #endif

@@ -213,7 +213,7 @@ int options_parse(const struct syntax *syntax, int argc, char **argv, struct err
 	collect(&all, syntax->groups);
 	optind = 0;
 	while ((key = getopt_long(argc, argv, letters, all.longs, NULL)) != -1) {
-		if (key >= FIRST_KEY) {
+		if (key >= FIRST_KEY && all.values[key - FIRST_KEY].row) {
 			struct option_value value = all.values[key - FIRST_KEY];
 
 			value.text = optarg;
