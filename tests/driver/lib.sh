@@ -21,7 +21,7 @@ test_modules() {
 		flock 9 && cp -ru --no-preserve=mode "$tests/driver/module" "$directory" &&
 			pvflush-kernel make "$1" "$directory/module" modules >&2 &&
 			cp -u "$audit" "$directory"/module/*.ko "$directory/built"
-	) 9<"$directory" && echo "$directory/built"
+	) 9>"$directory.lock" && echo "$directory/built"
 }
 
 # copy_driver DIRECTORY: the driver's source, to build in.
