@@ -85,7 +85,7 @@ static int read_memory(struct document *document, struct vm_config *vm, struct e
 {
 	xmlNode *whole = document_find(document, document->root, "memory");
 	xmlNode *current = document_find(document, document->root, "currentMemory");
-	uint64_t size, current_size;
+	uint64_t size = 0, current_size = 0;
 
 	if (vm->memory.size) {
 		document_take_all(document, document->root, "memory | currentMemory");
