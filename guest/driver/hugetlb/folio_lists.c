@@ -96,8 +96,11 @@ static void optimize_one_by_one(struct hstate *h, struct list_head *folios)
 
 	/* A fault should not wait for a large resize, unless it has a PMD to split itself. */
 	if (!down_read_trylock(&splits_lock)) {
-		optimize_together(h, folios);
-		return;
+		if (!needs_split(h, folios)) {
+			call_original(hugetlb_vmemmap_optimize_folios)(h, folios);
+			return;
+		}
+		down_read(&splits_lock);
 	}
 	list_for_each_entry(folio, folios, lru)
 		call_original(hugetlb_vmemmap_optimize_folio)(h, folio);
