@@ -13,6 +13,8 @@ mount=/tmp/huge
 # exit status, and whether the mishap came to pass.
 with_mishap() {
 	write $mishaps/strikes 0
+	# Two failures in a row at a list's first page would make any kernel keep that page.
+	write $mishaps/requests 1
 	write "$mishaps/$1" "$2"
 	sh -c "echo \$\$ >$mishaps/pid && $3"
 	printf 'status=%s ' $?

@@ -33,6 +33,10 @@ static uint fail_vmemmap;
 module_param(fail_vmemmap, uint, 0644);
 MODULE_PARM_DESC(fail_vmemmap, "Of N requests for small pages that may fail, fail two in a row");
 
+static uint requests;
+module_param(requests, uint, 0644);
+MODULE_PARM_DESC(requests, "Counts them. Set to 1, the first failures come as late as they can");
+
 static uint vmemmap_budget;
 module_param(vmemmap_budget, uint, 0644);
 MODULE_PARM_DESC(vmemmap_budget, "Let requests that may fail have less than N small pages in all");
@@ -98,8 +102,6 @@ static bool exceeds_budget(gfp_t gfp, uint order)
 
 static bool vmemmap_request_fails(gfp_t gfp, uint order)
 {
-	static uint requests;
-
 	if (order > PAGE_ALLOC_COSTLY_ORDER || !may_fail(gfp))
 		return false;
 	return (fail_blocks && order) || (fail_vmemmap && ++requests % fail_vmemmap < 2) ||
