@@ -27,7 +27,7 @@
 
 static int pid;
 module_param(pid, int, 0644);
-MODULE_PARM_DESC(pid, "The task whose allocations the next six apply to");
+MODULE_PARM_DESC(pid, "The task whose allocations the next seven apply to");
 
 static uint fail_vmemmap;
 module_param(fail_vmemmap, uint, 0644);
