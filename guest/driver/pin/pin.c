@@ -31,7 +31,7 @@ static int survey_locked(unsigned long address, unsigned long end, struct survey
 		if (!(vma->vm_flags & VM_WRITE))
 			return -EFAULT;
 
-		size = vma_kernel_pagesize(vma);
+		size = huge_page_size(hstate_vma(vma));
 		stop = ALIGN(min(end, vma->vm_end), size);
 		survey->folios += (stop - ALIGN_DOWN(address, size)) / size;
 		survey->small_pages += (stop - ALIGN_DOWN(address, size)) >> PAGE_SHIFT;
