@@ -99,8 +99,7 @@ offered_releases() {
 # What a name stands for is kept, so that results stay comparable and runs need no network.
 open_kernel() {
 	local name=$1
-	printf '%s\n' "$(table | awk 'NR == 1 { print $1 }')" "$name" | sort -CV ||
-		fail "the kernel '$name' is no file, and none of $(kernel_choices)"
+	printf '%s\n' "$(table | awk 'NR == 1 { print $1 }')" "$name" | sort -CV || no_such_kernel
 	if [[ $name == +([0-9]).+([0-9]).* ]]; then
 		release=$name
 	else
