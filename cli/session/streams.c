@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -166,7 +167,9 @@ static void open_file(struct streams *streams, const struct frame *frame)
 
 	streams->file = modules_read(streams->modules, name, &streams->file_size, &cause);
 	if (!streams->file) {
-		notice("%s", cause.message);
+		/* The guest may have filled a stalled stderr, and must not block the time limit. */
+		if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 0) > 0)
+			notice("%s", cause.message);
 		streams->file = checked(strdup(""));
 		streams->file_size = 0;
 	}
