@@ -7,16 +7,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kernel_table.h"
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"
 
-/* A name such as 6.1 stays one even where a run's output has been saved under it. */
+/* A name of the support table stays one, even where a run's output has been saved under it. */
 static bool is_image(const char *kernel)
 {
 	struct stat file;
 
-	if (!fnmatch("+([0-9]).+([0-9])?(+deb+([0-9]))?(?(.*)?(-cloud)-amd64)", kernel,
-		     FNM_EXTMATCH | FNM_PATHNAME))
+	if (!fnmatch(KERNEL_PATTERN "?(?(.*)?(-cloud)-amd64)", kernel, FNM_EXTMATCH | FNM_PATHNAME))
 		return false;
 	return stat(kernel, &file) ? strchr(kernel, '/') != NULL : !S_ISDIR(file.st_mode);
 }
@@ -104,7 +104,7 @@ int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_
 	if (bare || !with_driver || !ask_tool("driver", name, &kernel->driver, error))
 		return 0;
 	/* A user's own kernel may be unable to have the driver, and boots all the same. */
-	return machine->no_driver && has_file(name, ".config") ? 0 : -1;
+	return machine->no_driver && has_file(name, ".") ? 0 : -1;
 }
 
 void kernel_free(struct kernel *kernel)

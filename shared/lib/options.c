@@ -118,6 +118,9 @@ int option_seconds(const struct option_value *value, struct error *error)
 		seconds *= unit_seconds[unit - units];
 		rest++;
 	}
+	/* The VMM by itself takes any time, and "inf" too. */
+	if (value->vmm_wording && seconds > MAX_SECONDS)
+		seconds = 0;
 	if (end == value->text || *skip_spaces(rest) || !(seconds >= 0 && seconds <= MAX_SECONDS))
 		return option_refuse(value, error, "a time of up to a year (90, 1.5m, 2h)");
 	*(double *)value->field = seconds;
