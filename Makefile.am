@@ -81,8 +81,8 @@ EXTRA_DIST += $(vm_tests) $(host_tests)
 
 # A parallel run ends evenly if it begins with these, in this order.
 longest_tests = \
-	tests/driver/edges.test \
 	tests/driver/transport.test \
+	tests/driver/edges.test \
 	tests/libvirt/launchers.test \
 	tests/libvirt/daemon.test \
 	tests/vmm/linux.test \
@@ -97,7 +97,11 @@ longest_tests = \
 	tests/driver/no-hugetlb.test \
 	tests/driver/races.test \
 	tests/driver/paths.test \
-	tests/flush/linux.test
+	tests/flush/linux.test \
+	tests/vmm/machine.test \
+	tests/install/gates.test \
+	tests/cli/filter.test \
+	tests/flush/helper.test
 longest_first = $(filter $1,$(longest_tests)) $(filter-out $(longest_tests),$1)
 
 check-longest-first:

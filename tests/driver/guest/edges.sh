@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh disable=SC2317 # The cases are called by name.
-# usage: edges.sh [CASE-REGEX]
+# usage: edges.sh CASE-REGEX full|brief
 # Hard cases. Each prints an outcome, which must be the same without the driver, with it, and
-# while it is unloaded and loaded over and over. The guest has two nodes.
+# while it is unloaded and loaded over and over. A brief run leaves out the first and the last.
+# The guest has two nodes.
 # shellcheck source=tests/driver/guest/lib.sh
 . ./lib.sh
 
@@ -206,6 +207,7 @@ run_case_while_unloading() {
 
 # check_cases RUNNER LABEL: reads the cases, each with its outcome.
 check_cases() {
+	[ "$depth" = full ] || [ "$2" = "with the driver" ] || return 0
 	grep -E "^[a-z_]*($chosen)" >/tmp/cases
 	while read -r name expected; do
 		check_equal "$(echo "$name" | tr _ ' '), $2" "$("$1" "$name")" "$expected $empty"
@@ -237,7 +239,7 @@ each_poison_case() {
 	END
 }
 
-chosen=${1:-.}
+chosen=${1:-.} depth=$2
 fewest=$(if_kernel_does batch_resizes 398 404)
 mkdir $mount
 must insmod "$MODULES/mishaps.ko"
