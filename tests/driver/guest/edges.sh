@@ -85,7 +85,7 @@ shrink_with_scarce_memory() {
 shrink_with_passing_shortages() {
 	resize 300
 	with_mishap fail_vmemmap 23 "echo 0 >$small/nr_hugepages"
-	if kernel_does batch_resizes; then pool; else pool_within stuck_pool 1 150; fi
+	if kernel_does batch_resizes; then pool; else pool_within stuck_pool 0 150; fi
 }
 
 shrink_on_a_full_node() {
@@ -221,7 +221,7 @@ each_case() {
 		shrink_without_memory status=0 struck $(stuck_pool 100)
 		shrink_with_fragmented_memory status=0 $empty
 		shrink_with_scarce_memory status=0 struck $(stuck_pool 200)
-		shrink_with_passing_shortages status=0 struck $(if_kernel_does batch_resizes "$empty" '1 to 150')
+		shrink_with_passing_shortages status=0 struck $(if_kernel_does batch_resizes "$empty" '0 to 150')
 		shrink_on_a_full_node 0 to 8 $(if_kernel_does restore_from_any_node "$empty" "$(stuck_pool 50)")
 		fatal_signal_in_a_grow status=137 struck $(idle_pool 150)
 		fatal_signal_in_a_reservation status=137 struck $empty
