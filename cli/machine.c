@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/machine.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "kernel_table.h"
 
 #define LAB_MAX_CPUS 64
@@ -24,6 +27,34 @@ const struct option_row machine_system_options[] = {
 	  OPTION_TEXT(struct machine, driver) },
 	{ "modules", "DIR", "The lib/modules/RELEASE directory of a kernel given by path",
 	  OPTION_TEXT(struct machine, module_directory) },
+	{ 0 }
+};
+
+/* As in "docker run", a bare name that is not set here is not set there. */
+static int parse_variable(const struct option_value *value, struct error *error)
+{
+	const char *text = value->text;
+	const char *ours = getenv(text);
+
+	if (!*text || *text == '=')
+		return option_refuse(value, error, "NAME or NAME=VALUE");
+	if (strchr(text, '='))
+		strings_add(value->field, text);
+	else if (ours)
+		strings_addf(value->field, "%s=%s", text, ours);
+	return 0;
+}
+
+const struct option_row machine_command_options[] = {
+	{ "root", "DIR",
+	  "Run on this tree, such as /. It is read-only, under an overlay that is thrown away",
+	  OPTION_TEXT(struct machine, root) },
+	{ "user", "NAME[:GROUP]", "Run the command as this user, by name or number (root)",
+	  OPTION_TEXT(struct machine, user) },
+	{ "env", "NAME[=VALUE]", "Set a variable, or pass ours on; repeatable",
+	  OPTION(parse_variable, struct strings, struct machine, variables) },
+	{ "workdir", "DIR", "The guest's directory to start in (the path of ours)",
+	  OPTION_TEXT(struct machine, workdir) },
 	{ 0 }
 };
 
@@ -53,4 +84,5 @@ void machine_free(struct machine *machine)
 	strings_free(&machine->append);
 	strings_free(&machine->copies);
 	strings_free(&machine->modules);
+	strings_free(&machine->variables);
 }

@@ -40,6 +40,11 @@ struct machine {
 	struct strings copies;
 	struct strings modules; /* each a name, then any parameters */
 
+	const char *root;
+	const char *user; /* as user.h describes */
+	const char *workdir;
+	struct strings variables; /* each NAME=VALUE */
+
 	enum lab_use lab;
 	struct lab_settings lab_settings;
 };
@@ -50,6 +55,7 @@ struct job {
 	struct strings environment;
 	struct strings files; /* copied as with --copy */
 	bool terminal; /* the command gets a pseudo-terminal that stands for ours */
+	bool stays_root; /* the command becomes the machine's user by itself, where it wants to */
 	bool is_lab; /* the command is a VMM or the like, so our signals are meant for it */
 
 	/* If set, this takes the command's stdout, and its stdin is empty. */
@@ -58,12 +64,15 @@ struct job {
 };
 
 extern const struct option_row machine_system_options[];
+extern const struct option_row machine_command_options[];
 extern const struct option_row machine_launch_options[];
 extern const struct option_row machine_lab_options[];
 
 /* clang-format off */
 #define MACHINE_LAB_GROUP(machine) \
 	{ "The lab, which emulates a host with hardware KVM:", machine_lab_options, machine, NULL }
+#define MACHINE_COMMAND_GROUP(machine) \
+	{ "The command's surroundings:", machine_command_options, machine, NULL }
 #define MACHINE_GROUPS(machine) \
 	{ "The guest's system:", machine_system_options, machine, NULL }, \
 	{ "The virtual machine:", vm_options, &(machine)->vm, NULL }, \

@@ -69,6 +69,7 @@ int command_run(int argc, char **argv, struct error *error)
 		.usage = "[-- COMMAND [ARG...]]",
 		.help = help,
 		.groups = OPTION_GROUPS({ .rows = options, .base = &request },
+					MACHINE_COMMAND_GROUP(&request.machine),
 					MACHINE_GROUPS(&request.machine)),
 		.words = &request.job.command,
 		.words_are_command = true,
