@@ -51,7 +51,7 @@ static int check_visible(const char *path, struct error *error)
 }
 
 /* A lock taken inside the lab is not seen outside it. */
-static int lock_disk(const struct disk_option *disk, struct error *error)
+static int lock_disk(const struct path_option *disk, struct error *error)
 {
 	struct flock lock = { .l_type = disk->read_only ? F_RDLCK : F_WRLCK };
 	static struct strings locked;
@@ -84,7 +84,7 @@ static int check_machine(const struct machine *machine, struct error *error)
 		failed = check_visible(machine->vm.disks[i].path, error) ?:
 				 lock_disk(&machine->vm.disks[i], error);
 	for (size_t i = 0; !failed && i < machine->vm.share_count; i++)
-		failed = check_visible(machine->vm.shares[i], error);
+		failed = check_visible(machine->vm.shares[i].path, error);
 	return failed;
 }
 

@@ -13,7 +13,7 @@ _Static_assert(VM_MAX_DISKS + VM_MAX_SHARES + 2 <= VIRTIO_MAX_DEVICES,
 int devices_open(struct devices *devices, const struct vm_config *options, struct error *error)
 {
 	for (unsigned int i = 0; i < options->disk_count; i++) {
-		const struct disk_option *disk = &options->disks[i];
+		const struct path_option *disk = &options->disks[i];
 		struct disk_image image;
 
 		if (disk_image_open(&image, disk->path, disk->read_only, error))
@@ -21,7 +21,7 @@ int devices_open(struct devices *devices, const struct vm_config *options, struc
 		virtio_block_init(&devices->disks[i], &image, i);
 	}
 	for (unsigned int i = 0; i < options->share_count; i++) {
-		if (virtio_fs_open(&devices->shares[i], options->shares[i], i, error))
+		if (virtio_fs_open(&devices->shares[i], options->shares[i].path, i, error))
 			return -1;
 	}
 	return 0;

@@ -141,7 +141,7 @@ static int add_plan(struct cpio *cpio, const struct machine *machine, const stru
 	bool failed;
 
 	for (size_t i = 0; i < machine->vm.share_count; i++) {
-		char *share = path_absolute(machine->vm.shares[i]);
+		char *share = path_absolute(machine->vm.shares[i].path);
 
 		strings_add(&shares, share);
 		free(share);

@@ -63,7 +63,7 @@ static void add_system(xmlNode *domain, const struct boot *boot)
 	xml_add_text(xml_add(domain, "on_reboot"), "destroy");
 }
 
-static void add_disk(xmlNode *devices, const struct disk_option *given, size_t index)
+static void add_disk(xmlNode *devices, const struct path_option *given, size_t index)
 {
 	const char name[] = { 'v', 'd', (char)('a' + index), '\0' };
 	char *path = path_absolute(given->path);
@@ -148,7 +148,7 @@ static int libvirt_command(const struct machine *machine, const struct boot *boo
 	if (boot->channel != CHANNEL_CONSOLE)
 		strings_append(argv, "--channel", channel_names[boot->channel]);
 	for (size_t i = 0; i < machine->vm.share_count; i++)
-		strings_append(argv, "--share", machine->vm.shares[i]);
+		path_option_format(&machine->vm.shares[i], "--share", argv);
 	if (machine->connect)
 		strings_append(argv, "--connect", machine->connect);
 	strings_add(argv, xml);

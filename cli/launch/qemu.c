@@ -43,7 +43,7 @@ static void add_streams(struct strings *argv, const struct boot *boot)
 static void add_devices(struct strings *argv, const struct vm_config *vm)
 {
 	for (size_t i = 0; i < vm->disk_count; i++) {
-		const struct disk_option *disk = &vm->disks[i];
+		const struct path_option *disk = &vm->disks[i];
 
 		/* file.filename, because "file=" would take "nbd:x" for a protocol. */
 		add_with_text(argv, "-drive",
@@ -101,7 +101,7 @@ static void add_wrapper(struct strings *argv, const struct vm_config *vm)
 		strings_append(argv, "--pin", pin);
 	free(pin);
 	for (size_t i = 0; i < vm->share_count; i++)
-		strings_append(argv, "--share", vm->shares[i]);
+		path_option_format(&vm->shares[i], "--share", argv);
 	strings_add(argv, "--");
 }
 

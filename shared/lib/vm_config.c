@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "shared/lib/vm_config.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "shared/lib/size.h"
 
@@ -45,7 +47,7 @@ static int parse_huge_page_size(const struct option_value *value, struct error *
 	return option_refuse(value, error, "2M or 1G");
 }
 
-int vm_config_add_disk(struct vm_config *config, struct disk_option disk, struct error *error)
+int vm_config_add_disk(struct vm_config *config, struct path_option disk, struct error *error)
 {
 	if (config->disk_count == VM_MAX_DISKS)
 		return error_usage(error, "--disk: at most %u can be given", VM_MAX_DISKS);
@@ -53,22 +55,61 @@ int vm_config_add_disk(struct vm_config *config, struct disk_option disk, struct
 	return 0;
 }
 
-/* Only a last ",ro" or ",rw" is an option; other commas belong to the path. */
-static const char *disk_suffix(const char *text)
+static bool matches(const char *pattern, const char *text)
 {
-	const char *comma = strrchr(text, ',');
+	return !fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD);
+}
 
-	return comma && (!strcmp(comma, ",ro") || !strcmp(comma, ",rw")) ? comma : NULL;
+/* After the last comma, mount's and QEMU's words; after a colon, Docker's. */
+#define READ_ONLY "[,:]*([[:space:]])@(ro|read?(-)only?(=on))*([[:space:]])"
+#define WRITABLE  "[,:]*([[:space:]])?(rw|read?(-)write|readonly=off)*([[:space:]])"
+
+/*
+ * A last ",ro" or ",rw" is always an option, so that any path can be written. Its other spellings
+ * are options unless there is a file of the whole name.
+ */
+static int parse_path(const struct option_value *value, struct path_option *option,
+		      struct error *error)
+{
+	char *path = value->text, *suffix = path + strlen(path);
+
+	while (suffix > path && *suffix != ',' && *suffix != ':')
+		suffix--;
+	*option = (struct path_option){ .path = path };
+	if (!strcmp(suffix, ",ro") || !strcmp(suffix, ",rw") || access(path, F_OK)) {
+		option->read_only = matches(READ_ONLY, suffix);
+		if (option->read_only || matches(WRITABLE, suffix))
+			*suffix = '\0';
+	}
+	if (!*path)
+		return option_refuse(value, error, "a path");
+
+	/* "No such file" would mislead, if the path is right and what follows it is not. */
+	for (size_t length = strlen(path); --length && access(path, F_OK);) {
+		char *start = checked(strndup(path, length));
+		bool found = (path[length] == ',' || path[length] == ':') && !access(start, F_OK);
+
+		free(start);
+		if (found)
+			return error_usage(error, "--%s: only ,ro or ,rw may follow %.*s, not '%s'",
+					   value->row->name, (int)length, path, path + length);
+	}
+	return 0;
+}
+
+void path_option_format(const struct path_option *option, const char *name, struct strings *argv)
+{
+	const char *writable = strpbrk(option->path, ",:") ? ",rw" : "";
+
+	strings_add(argv, name);
+	strings_addf(argv, "%s%s", option->path, option->read_only ? ",ro" : writable);
 }
 
 static int parse_disk(const struct option_value *value, struct error *error)
 {
-	const char *suffix = disk_suffix(value->text);
-	struct disk_option disk = { value->text, suffix && !strcmp(suffix, ",ro") };
+	struct path_option disk;
 
-	if (suffix)
-		value->text[suffix - value->text] = '\0';
-	return vm_config_add_disk(value->field, disk, error);
+	return parse_path(value, &disk, error) ?: vm_config_add_disk(value->field, disk, error);
 }
 
 static int parse_share(const struct option_value *value, struct error *error)
@@ -77,8 +118,7 @@ static int parse_share(const struct option_value *value, struct error *error)
 
 	if (config->share_count == VM_MAX_SHARES)
 		return error_usage(error, "--share: at most %u can be given", VM_MAX_SHARES);
-	config->shares[config->share_count++] = value->text;
-	return 0;
+	return parse_path(value, &config->shares[config->share_count++], error);
 }
 
 const struct option_row vm_options[] = {
@@ -97,7 +137,8 @@ const struct option_row vm_options[] = {
 	  OPTION(parse_apic_ids, struct cpulist, struct vm_config, apic_ids) },
 	{ "disk", "PATH[,ro]", "A raw image or block device, as /dev/vda and so on; repeatable",
 	  .parse = parse_disk },
-	{ "share", "DIR", "Share a directory, with the virtiofs tag share0 and so on; repeatable",
+	{ "share", "DIR[,ro]",
+	  "Share a directory, with the virtiofs tag share0 and so on; repeatable",
 	  .parse = parse_share },
 	{ "tap", "NAME", "A network card on the host's tap device",
 	  OPTION_TEXT(struct vm_config, tap) },
@@ -181,15 +222,10 @@ void vm_config_format(const struct vm_config *config, struct strings *argv)
 	if (config->guest_counters)
 		strings_add(argv, "--guest-counters");
 
-	for (unsigned int i = 0; i < config->disk_count; i++) {
-		const struct disk_option *disk = &config->disks[i];
-		const char *writable = disk_suffix(disk->path) ? ",rw" : "";
-
-		strings_add(argv, "--disk");
-		strings_addf(argv, "%s%s", disk->path, disk->read_only ? ",ro" : writable);
-	}
+	for (unsigned int i = 0; i < config->disk_count; i++)
+		path_option_format(&config->disks[i], "--disk", argv);
 	for (unsigned int i = 0; i < config->share_count; i++)
-		strings_append(argv, "--share", config->shares[i]);
+		path_option_format(&config->shares[i], "--share", argv);
 	add_text(argv, "--tap", config->tap);
 
 	if (config->channel != CHANNEL_CONSOLE)

@@ -33,7 +33,8 @@ struct memory_config {
 	uint64_t huge_page_size; /* of the host's pages behind it */
 };
 
-struct disk_option {
+/* A disk or a share: "PATH[,ro]". */
+struct path_option {
 	const char *path;
 	bool read_only;
 };
@@ -46,9 +47,9 @@ struct vm_config {
 	enum engine_choice engine;
 	struct cpulist pin;
 	struct cpulist apic_ids;
-	struct disk_option disks[VM_MAX_DISKS];
+	struct path_option disks[VM_MAX_DISKS];
 	unsigned int disk_count;
-	const char *shares[VM_MAX_SHARES];
+	struct path_option shares[VM_MAX_SHARES];
 	unsigned int share_count;
 	const char *tap;
 	double timeout;
@@ -72,8 +73,10 @@ extern const struct option_row vm_boot_options[];
 
 /* Refuses options that contradict each other. */
 int vm_config_check(const struct vm_config *config, struct error *error);
-int vm_config_add_disk(struct vm_config *config, struct disk_option disk, struct error *error);
+int vm_config_add_disk(struct vm_config *config, struct path_option disk, struct error *error);
 
+/* Adds the option @name, with a value that is read back as @option whatever the path holds. */
+void path_option_format(const struct path_option *option, const char *name, struct strings *argv);
 /* Adds the arguments from which pvflush-vmm reads @config back, less the time limit. */
 void vm_config_format(const struct vm_config *config, struct strings *argv);
 

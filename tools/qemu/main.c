@@ -29,8 +29,8 @@ static int add_shares(struct strings *command, const struct vm_config *vm, struc
 		struct virtiofsd_tag tag = virtiofsd_tag(i);
 		struct virtiofsd server;
 
-		if (virtiofsd_start(&server, vm->shares[i], error))
-			return error_prefix(error, "share %s", vm->shares[i]);
+		if (virtiofsd_start(&server, vm->shares[i].path, error))
+			return error_prefix(error, "share %s", vm->shares[i].path);
 		hand_over(command, tag.text, server.socket);
 		strings_add(command, "-device");
 		strings_addf(command, "vhost-user-fs-pci,chardev=%s,tag=%s", tag.text, tag.text);
