@@ -206,8 +206,7 @@ static int judge(const struct session *session, double timeout, struct error *er
 	if (signals_stop_request())
 		return error_silent(error, 128 + signals_stop_request());
 	if (session->timed_out) {
-		/* The guest's output may have filled a stalled stderr, and the limit has to hold. */
-		if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 1000) <= 0)
+		if (notice_would_block(1000))
 			return error_silent(error, STATUS_TIMEOUT);
 		show_tail(booting ? tail : "");
 		return error_status(error, STATUS_TIMEOUT, "timed out after %g s%s", timeout,

@@ -167,8 +167,7 @@ static void open_file(struct streams *streams, const struct frame *frame)
 
 	streams->file = modules_read(streams->modules, name, &streams->file_size, &cause);
 	if (!streams->file) {
-		/* The guest may have filled a stalled stderr, and must not block the time limit. */
-		if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 0) > 0)
+		if (!notice_would_block(0))
 			notice("%s", cause.message);
 		streams->file = checked(strdup(""));
 		streams->file_size = 0;

@@ -3,9 +3,11 @@
 
 #include <err.h>
 #include <errno.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static void append_cause(struct error *error, const char *cause)
 {
@@ -77,4 +79,9 @@ void notice(const char *format, ...)
 	va_start(arguments, format);
 	vwarnx(format, arguments);
 	va_end(arguments);
+}
+
+bool notice_would_block(int milliseconds)
+{
+	return poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, milliseconds) <= 0;
 }

@@ -46,4 +46,10 @@ int error_report(const struct error *error);
 /* A line on stderr about something that does not stop the work. */
 PRINTF_LIKE(1) void notice(const char *format, ...);
 
+/*
+ * Whether stderr is still full after @milliseconds. A guest's output can fill one that nobody
+ * reads, and a message must not then hold up a time limit or a signal.
+ */
+bool notice_would_block(int milliseconds);
+
 #endif
