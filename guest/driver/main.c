@@ -8,6 +8,8 @@
 #include "core/version.h"
 #include "flush/flush.h"
 #include "flush/hypercall.h"
+#include "flush/sleepers.h"
+#include "flush/spare.h"
 #include "flush/timer.h"
 #include "pin/pin.h"
 
@@ -18,6 +20,10 @@
 
 static const struct feature_ops feature_ops[FEATURE_COUNT] = {
 	[FEATURE_FLUSH] = { flush_start, flush_stop },
+	[FEATURE_SPARE_KERNEL] = { spare_kernel_start, spare_kernel_stop, spare_is_chosen },
+	[FEATURE_SPARE_WALK] = { spare_walk_start, spare_walk_stop, spare_is_chosen },
+	[FEATURE_SPARE_TEXT] = { spare_text_start, spare_text_stop, spare_is_chosen },
+	[FEATURE_SPARE_MM] = { spare_mm_start, spare_mm_stop, spare_is_chosen },
 #ifdef PVFLUSH_HUGETLB
 	[FEATURE_HVO] = { hvo_start, hvo_stop, .init = hvo_init, .drain = hvo_drain },
 	[FEATURE_GIGANTIC] = { gigantic_start, gigantic_stop },
@@ -45,14 +51,17 @@ static void stop_features(void)
 	features_exit();
 	hooks_wait_until_unused();
 	hypercall_exit();
+	sleepers_exit();
 }
 
 static int __init pvflush_init(void)
 {
-	int error = hypercall_init();
+	int error = sleepers_init() ?: hypercall_init();
 
-	if (error)
+	if (error) {
+		sleepers_exit();
 		return error;
+	}
 
 	flush_timer_init();
 	features_init(feature_ops);

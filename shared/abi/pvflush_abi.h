@@ -39,6 +39,8 @@
 #define PVFLUSH_FEATURE_CHEAP_FLUSH (1U << 1)
 #define PVFLUSH_FEATURE_POPULATE    (1U << 2)
 #define PVFLUSH_FEATURE_DISCARD	    (1U << 3)
+/* A flush also serialises its targets, as the kernel's IPI after a change of code does. */
+#define PVFLUSH_FEATURE_SERIALISE (1U << 4)
 
 /* The unit of a batch's address and of every extent. */
 #define PVFLUSH_PAGE_SIZE 4096U

@@ -23,11 +23,14 @@ const char *const flush_counter_names[] = {
 
 static uint32_t features_of(const struct flush_engine *engine, uint32_t vcpu_count)
 {
+	/* Every engine has its targets outside the guest at some moment of the call. */
+	const uint32_t features = PVFLUSH_FEATURE_FLUSH | PVFLUSH_FEATURE_SERIALISE;
+
 	if (!engine)
 		return 0;
 	if (engine->cheap_from_vcpus && vcpu_count >= engine->cheap_from_vcpus)
-		return PVFLUSH_FEATURE_FLUSH | PVFLUSH_FEATURE_CHEAP_FLUSH;
-	return PVFLUSH_FEATURE_FLUSH;
+		return features | PVFLUSH_FEATURE_CHEAP_FLUSH;
+	return features;
 }
 
 static int intercept_msr(int vm_fd, struct error *error)

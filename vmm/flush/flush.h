@@ -93,7 +93,8 @@ struct flush_engine {
 	uint32_t cheap_from_vcpus;
 
 	/*
-	 * On return, no target runs guest code before its whole TLB has been flushed.
+	 * On return, no target runs guest code before its whole TLB has been flushed,
+	 * and a VM entry that began after the call did.
 	 * Runs on the caller's thread, outside KVM_RUN, and on many threads at once.
 	 */
 	int (*flush)(struct flush_vcpu *caller, const struct vcpu_set *targets);

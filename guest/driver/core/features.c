@@ -17,8 +17,14 @@ static const struct {
 	const char *name;
 	/* The switches that must all be on, a bit each. */
 	unsigned long follows;
+	/* It makes flush hypercalls, which FEATURE_FLUSH prepares for. */
+	bool needs_flush;
 } features[FEATURE_COUNT] = {
 	[FEATURE_FLUSH] = { "flush", BIT(SWITCH_HYPERCALL) },
+	[FEATURE_SPARE_KERNEL] = { "spare_kernel", BIT(SWITCH_HYPERCALL), .needs_flush = true },
+	[FEATURE_SPARE_WALK] = { "spare_walk" },
+	[FEATURE_SPARE_TEXT] = { "spare_text", BIT(SWITCH_HYPERCALL), .needs_flush = true },
+	[FEATURE_SPARE_MM] = { "spare_mm" },
 	[FEATURE_HVO] = { "hvo", BIT(SWITCH_BATCH) },
 	[FEATURE_GIGANTIC] = { "gigantic", BIT(SWITCH_BATCH) },
 	[FEATURE_POPULATE] = { "populate", BIT(SWITCH_HYPERCALL) },
@@ -46,30 +52,22 @@ static bool switches[SWITCH_COUNT] = {
 };
 static bool loaded;
 
-/* The name of a switch that keeps the feature off, or NULL. */
-static const char *blocking_switch(int id)
+/* If not, fills in @why. */
+static bool is_wanted(int id, struct reason *why)
 {
+	if (!loaded)
+		return refuse(why, false, "the driver is not loaded");
 	for (int which = 0; which < SWITCH_COUNT; which++)
 		if ((features[id].follows & BIT(which)) && !switches[which])
-			return switch_names[which];
-	return NULL;
+			return refuse(why, false, "the %s parameter is 0", switch_names[which]);
+	return !ops[id].is_chosen || ops[id].is_chosen(id, why);
 }
 
-static bool is_wanted(int id)
+static void stop_feature(int id, const struct reason *why)
 {
-	return loaded && !blocking_switch(id);
-}
-
-static void stop_feature(int id)
-{
-	struct feature_state *state = &states[id];
-
-	if (state->on)
+	if (states[id].on)
 		ops[id].stop();
-	state->on = false;
-	if (loaded)
-		snprintf(state->why.text, sizeof(state->why.text), "the %s parameter is 0",
-			 blocking_switch(id));
+	states[id] = (struct feature_state){ .why = *why };
 }
 
 static void start_feature(int id)
@@ -77,7 +75,9 @@ static void start_feature(int id)
 	struct feature_state *state = &states[id];
 	struct reason why;
 
-	if (ops[id].start)
+	if (features[id].needs_flush && !states[FEATURE_FLUSH].on)
+		why = states[FEATURE_FLUSH].why;
+	else if (ops[id].start)
 		state->on = !ops[id].start(&why);
 	else
 		support_check_hugetlb(&why);
@@ -90,12 +90,14 @@ static void start_feature(int id)
 
 static void follow_switches(void)
 {
+	struct reason why;
+
 	for (int id = FEATURE_COUNT - 1; id >= 0; id--)
-		if (!is_wanted(id))
-			stop_feature(id);
+		if (!is_wanted(id, &why))
+			stop_feature(id, &why);
 
 	for (int id = 0; id < FEATURE_COUNT; id++)
-		if (is_wanted(id) && !states[id].on)
+		if (is_wanted(id, &why) && !states[id].on)
 			start_feature(id);
 }
 
@@ -106,7 +108,8 @@ static struct feature_state shown[FEATURE_COUNT];
 static void set_and_follow(bool *setting, bool value)
 {
 	mutex_lock(&features_lock);
-	WRITE_ONCE(*setting, value);
+	if (setting)
+		WRITE_ONCE(*setting, value);
 	follow_switches();
 
 	spin_lock(&shown_lock);
@@ -127,6 +130,11 @@ void features_init(const struct feature_ops all_ops[FEATURE_COUNT])
 void features_exit(void)
 {
 	set_and_follow(&loaded, false);
+}
+
+void features_reconsider(void)
+{
+	set_and_follow(NULL, false);
 }
 
 void features_drain(void)

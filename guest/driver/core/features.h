@@ -19,6 +19,10 @@ enum feature_switch {
 /* Features start in this order, and stop in the reverse. */
 enum feature_id {
 	FEATURE_FLUSH,
+	FEATURE_SPARE_KERNEL,
+	FEATURE_SPARE_WALK,
+	FEATURE_SPARE_TEXT,
+	FEATURE_SPARE_MM,
 	FEATURE_HVO,
 	FEATURE_GIGANTIC,
 	FEATURE_POPULATE,
@@ -32,6 +36,8 @@ struct feature_ops {
 	/* A start that fails leaves nothing behind, and may be tried again. */
 	int (*start)(struct reason *why);
 	void (*stop)(void);
+	/* Optional, for a feature with a parameter of its own. If false, it fills in @why. */
+	bool (*is_chosen)(enum feature_id id, struct reason *why);
 	/* Optional, and called whether the feature is on or not: at load, and by features_drain(). */
 	void (*init)(void);
 	void (*drain)(void);
@@ -39,6 +45,9 @@ struct feature_ops {
 
 void features_init(const struct feature_ops ops[FEATURE_COUNT]);
 void features_exit(void);
+
+/* Returns once the features follow what is_chosen() now says. */
+void features_reconsider(void);
 
 /* Waits for deferred work. */
 void features_drain(void);

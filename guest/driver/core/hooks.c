@@ -155,6 +155,6 @@ void hooks_wait_until_unused(void)
 	synchronize_rcu_tasks();
 	synchronize_srcu(&wrappers);
 	synchronize_rcu_tasks();
-	/* Tasks RCU ignores idle tasks, whose interrupts can free a huge page. */
+	/* Tasks RCU ignores idle tasks. They run wrappers only with interrupts off. */
 	synchronize_rcu();
 }

@@ -13,11 +13,19 @@ static const char *const names[STAT_COUNT] = {
 	[STAT_GIGANTIC_FREES] = "gigantic_frees",
 	[STAT_POPULATED_BYTES] = "populated_bytes",
 	[STAT_DISCARDED_BYTES] = "discarded_bytes",
+	[STAT_SPARED_KERNEL] = "spared_kernel",
+	[STAT_SPARED_WALK] = "spared_walk",
+	[STAT_SPARED_TEXT] = "spared_text",
+	[STAT_SPARED_MM] = "spared_mm",
+	[STAT_INTERRUPTED_KERNEL] = "interrupted_kernel",
+	[STAT_INTERRUPTED_WALK] = "interrupted_walk",
+	[STAT_INTERRUPTED_TEXT] = "interrupted_text",
 	[STAT_HYPERCALL_FAULT] = "hypercall_fault",
 	[STAT_HYPERCALL_ERROR] = "hypercall_error",
 	[STAT_SPLIT_NO_MEMORY] = "split_no_memory",
 	[STAT_RESTORE_NO_MEMORY] = "restore_no_memory",
 	[STAT_GIGANTIC_PIECEMEAL] = "gigantic_piecemeal",
+	[STAT_TEXT_IDLE_CODE] = "text_idle_code",
 };
 
 static DEFINE_PER_CPU(u64, counters[STAT_COUNT]);

@@ -7,6 +7,8 @@
 #include <linux/utsname.h>
 #include <linux/version.h>
 
+#include <asm/cpufeature.h>
+
 #include <generated/utsrelease.h>
 #ifdef PVFLUSH_HAVE_UTS_VERSION
 #include <generated/utsversion.h>
@@ -57,6 +59,16 @@ int support_check_kernel(struct reason *why)
 	return 0;
 }
 
+int support_check_ipi_flushes(struct reason *why)
+{
+#ifdef X86_FEATURE_INVLPGB
+	if (cpu_feature_enabled(X86_FEATURE_INVLPGB))
+		return refuse(why, -EOPNOTSUPP,
+			      "the kernel flushes with INVLPGB, and sends no IPIs");
+#endif
+	return 0;
+}
+
 static int check_release(struct reason *why)
 {
 	const struct new_utsname *running = init_utsname();
@@ -79,6 +91,17 @@ static int check_release(struct reason *why)
 	return 0;
 }
 
+int support_check_series(struct reason *why)
+{
+	if (!IS_ENABLED(PVFLUSH_HUGETLB))
+		return refuse(why, -EOPNOTSUPP,
+			      "the driver is built without its support for Linux %d.%d",
+			      LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL);
+
+	/* force=1 waives only this check. Prototypes and layouts must match even then. */
+	return support_check_kernel(why) ?: force ? 0 : check_release(why);
+}
+
 int support_check_hugetlb(struct reason *why)
 {
 	if (!IS_ENABLED(CONFIG_HUGETLB_PAGE_OPTIMIZE_VMEMMAP) ||
@@ -87,7 +110,5 @@ int support_check_hugetlb(struct reason *why)
 	if (!IS_ENABLED(PVFLUSH_HUGETLB))
 		return refuse(why, -EOPNOTSUPP, "the driver has no hugetlb hooks for Linux %d.%d",
 			      LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL);
-
-	/* force=1 waives only this check. Prototypes and layouts must match even then. */
-	return support_check_kernel(why) ?: force ? 0 : check_release(why);
+	return support_check_series(why);
 }

@@ -23,7 +23,6 @@ static u32 vmm_msr;
 static struct reason why_absent;
 
 static DEFINE_PER_CPU(struct pvflush_batch *, cpu_batch);
-static struct cpumask __percpu *scratch_mask;
 static int hotplug_state;
 
 static int discover(struct reason *why)
@@ -104,11 +103,6 @@ enum pvflush_status hypercall_submit(struct pvflush_batch *batch)
 	return status;
 }
 
-struct cpumask *hypercall_scratch_mask(void)
-{
-	return this_cpu_ptr(scratch_mask);
-}
-
 enum pvflush_status hypercall_reset(void)
 {
 	unsigned long irq_flags;
@@ -138,7 +132,6 @@ static void free_batches(void)
 
 	for_each_possible_cpu(cpu)
 		free_page((unsigned long)per_cpu(cpu_batch, cpu));
-	free_percpu(scratch_mask);
 }
 
 static int allocate_batches(void)
@@ -152,8 +145,7 @@ static int allocate_batches(void)
 			return -ENOMEM;
 		per_cpu(cpu_batch, cpu) = page_address(page);
 	}
-	scratch_mask = __alloc_percpu(cpumask_size(), sizeof(long));
-	return scratch_mask ? 0 : -ENOMEM;
+	return 0;
 }
 
 int hypercall_init(void)

@@ -29,9 +29,6 @@ void hypercall_end(unsigned long irq_flags);
  */
 enum pvflush_status hypercall_submit(struct pvflush_batch *batch);
 
-/* Room on this CPU to choose the CPUs that a batch is to name. */
-struct cpumask *hypercall_scratch_mask(void);
-
 /* Makes the VMM forget what it knows about the vCPUs' TLBs. */
 enum pvflush_status hypercall_reset(void);
 

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/moduleparam.h>
+#include <linux/string.h>
+#include <linux/sysfs.h>
+
+#include "core/stats.h"
+#include "flush/choice.h"
+#include "flush/hypercall.h"
+
+static_assert(FEATURE_SPARE_KERNEL + SPARE_MM == FEATURE_SPARE_MM);
+static_assert(STAT_SPARED_KERNEL + SPARE_MM == STAT_SPARED_MM);
+static_assert(STAT_INTERRUPTED_KERNEL + SPARE_TEXT == STAT_INTERRUPTED_TEXT);
+
+#define SPARE_ALL  (BIT(SPARE_KINDS) - 1)
+#define SPARE_AUTO BIT(SPARE_KINDS)
+
+#define SEPARATORS ", \t\r\n"
+
+enum route {
+	ROUTE_AUTO, /* as spare says */
+	ROUTE_HUGETLB, /* with spare=auto, only the vmemmap's flushes */
+	ROUTE_ALL, /* whatever spare says */
+};
+
+static const char *const route_names[] = {
+	[ROUTE_AUTO] = "auto",
+	[ROUTE_HUGETLB] = "hugetlb",
+	[ROUTE_ALL] = "all",
+};
+
+/* The kinds come first. */
+static const struct {
+	const char *name;
+	unsigned long kinds;
+} spare_words[] = {
+	[SPARE_KERNEL] = { "kernel", BIT(SPARE_KERNEL) },
+	[SPARE_WALK] = { "walk", BIT(SPARE_WALK) },
+	[SPARE_TEXT] = { "text", BIT(SPARE_TEXT) },
+	[SPARE_MM] = { "mm", BIT(SPARE_MM) },
+	{ "all", SPARE_ALL },
+	{ "none", 0 },
+	{ "auto", SPARE_AUTO },
+};
+
+static enum route route = ROUTE_AUTO;
+static unsigned long spare = SPARE_AUTO;
+
+static const char *objection_of_auto(enum spare_kind kind)
+{
+	/* Those two switches together give the stock kernel back. */
+	if (!features_get_switch(SWITCH_BATCH) && !features_get_switch(SWITCH_HYPERCALL))
+		return "spare is auto, and the batch and hypercall parameters are 0";
+	if (kind == SPARE_WALK)
+		return NULL;
+	if (kind != SPARE_KERNEL)
+		return "spare is auto, which leaves it out";
+	if (READ_ONCE(route) == ROUTE_HUGETLB)
+		return "spare is auto, and route is hugetlb";
+	if (!hypercall_has(PVFLUSH_FEATURE_CHEAP_FLUSH))
+		return "spare is auto, and there is no hypercall that is cheaper than IPIs";
+	return NULL;
+}
+
+static const char *objection(enum spare_kind kind)
+{
+	unsigned long kinds = READ_ONCE(spare);
+
+	if (kinds & BIT(kind))
+		return NULL;
+	return kinds & SPARE_AUTO ? objection_of_auto(kind) : "the spare parameter leaves it out";
+}
+
+bool spare_is_chosen(enum feature_id feature, struct reason *why)
+{
+	const char *text = objection(feature - FEATURE_SPARE_KERNEL);
+
+	return text ? refuse(why, false, "%s", text) : true;
+}
+
+bool routes_every_flush(void)
+{
+	return READ_ONCE(route) == ROUTE_ALL || !objection(SPARE_KERNEL);
+}
+
+static int set_route(const char *text, const struct kernel_param *param)
+{
+	int chosen = sysfs_match_string(route_names, text);
+
+	if (chosen < 0)
+		return chosen;
+
+	WRITE_ONCE(route, chosen);
+	features_reconsider();
+	return 0;
+}
+
+static int get_route(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%s\n", route_names[READ_ONCE(route)]);
+}
+
+static int add_word(const char *word, size_t length, unsigned long *kinds)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(spare_words); i++) {
+		if (strlen(spare_words[i].name) == length &&
+		    !strncasecmp(word, spare_words[i].name, length)) {
+			*kinds |= spare_words[i].kinds;
+			return 0;
+		}
+	}
+	pr_err("spare takes a list of kernel, walk, text, mm, all, none and auto, not '%*pE'\n",
+	       (int)length, word);
+	return -EINVAL;
+}
+
+static int set_spare(const char *text, const struct kernel_param *param)
+{
+	unsigned long kinds = 0;
+
+	text += strspn(text, SEPARATORS);
+	do {
+		size_t length = strcspn(text, SEPARATORS);
+		int error = add_word(text, length, &kinds);
+
+		if (error)
+			return error;
+		text += length + strspn(text + length, SEPARATORS);
+	} while (*text);
+
+	WRITE_ONCE(spare, kinds);
+	features_reconsider();
+	return 0;
+}
+
+static int get_spare(char *buffer, const struct kernel_param *param)
+{
+	unsigned long kinds = READ_ONCE(spare);
+	int length = 0;
+
+	if (kinds & SPARE_AUTO)
+		length += sysfs_emit(buffer, "auto,");
+	for (int kind = 0; kind < SPARE_KINDS; kind++)
+		if (kinds & BIT(kind))
+			length += sysfs_emit_at(buffer, length, "%s,", spare_words[kind].name);
+	if (!length)
+		return sysfs_emit(buffer, "none\n");
+
+	buffer[length - 1] = '\n';
+	return length;
+}
+
+static const struct kernel_param_ops route_ops = { .set = set_route, .get = get_route };
+static const struct kernel_param_ops spare_ops = { .set = set_spare, .get = get_spare };
+
+module_param_cb(route, &route_ops, NULL, 0644);
+MODULE_PARM_DESC(route, "Kernel flushes that use the hypercall: auto (default), hugetlb or all");
+module_param_cb(spare, &spare_ops, NULL, 0644);
+MODULE_PARM_DESC(spare, "Broadcasts that leave idle CPUs asleep: a list of kernel, walk, text "
+			"and mm, or all, none or auto (default)");

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The parameters spare and route, which choose the broadcasts that idle CPUs sleep through. */
+#ifndef PVFLUSH_CHOICE_H
+#define PVFLUSH_CHOICE_H
+
+#include "core/features.h"
+
+/* In the order of their features and their counters. */
+enum spare_kind {
+	SPARE_KERNEL,
+	SPARE_WALK,
+	SPARE_TEXT,
+	SPARE_MM,
+	SPARE_KINDS
+};
+
+/* For the features of those kinds. Fills in @why if the answer is no. */
+bool spare_is_chosen(enum feature_id feature, struct reason *why);
+
+/* Whether kernel flushes other than the vmemmap's use the hypercall. Any context. */
+bool routes_every_flush(void);
+
+#endif

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * spare=mm. An idle CPU keeps the page tables of its last task loaded, so it is woken when that
+ * process frees any of them: in fork, mremap or munmap. Here it leaves them before it sleeps, as
+ * the kernel has it do before the deep sleeps of real processors.
+ *
+ * Leaving costs two writes of CR3, so it is done only when the kernel stops the CPU's tick: it then
+ * expects a long sleep. Tasks that wake each other in quick turns never pay.
+ */
+#include <linux/mm_types.h>
+#include <linux/percpu.h>
+#include <linux/sched.h>
+#include <linux/version.h>
+
+#include <asm/cpufeature.h>
+
+#include "core/hooks.h"
+#include "core/kernel_types.h"
+#include "core/stats.h"
+#include "core/support.h"
+#include "flush/cross_calls.h"
+#include "flush/spare.h"
+
+/* From here on, a CPU stays in the mask of every mm that it has run, until an IPI takes it out. */
+#define MASKS_ARE_STALE (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0))
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 9, 0)
+DEFINE_KERNEL_CALL(void, leave_mm, (int cpu));
+#define LEAVE_MM_ARGUMENTS smp_processor_id()
+#else
+DEFINE_KERNEL_CALL(void, leave_mm, (void));
+#define LEAVE_MM_ARGUMENTS
+#endif
+DEFINE_KERNEL_CALL(bool, should_flush_tlb, (int cpu, void *flush));
+
+/* The first members of two per-CPU structures that modules are not shown. */
+static struct mm_struct *__percpu *loaded_mm;
+static bool __percpu *is_lazy;
+static const struct layout layouts[] = {
+	{ LAYOUT_OFFSET, "tlb_state", "loaded_mm", 0 },
+	{ LAYOUT_OFFSET, "tlb_state_shared", "is_lazy", 0 },
+	{},
+};
+
+static struct mm_struct *kernel_mm;
+static void *kernel_condition;
+static struct hook_set *installed;
+
+/* In the idle task, with interrupts off. */
+DEFINE_HOOK(void, tick_nohz_idle_stop_tick, (void), ())
+{
+	struct mm_struct *mm = *this_cpu_ptr(loaded_mm);
+
+	if (*this_cpu_ptr(is_lazy) && mm != kernel_mm) {
+		kernel_call(leave_mm)(LEAVE_MM_ARGUMENTS);
+		/*
+		 * Only a CPU itself may do this, as it may not set a bit again that it has found
+		 * set. The idle task still has its reference to the mm.
+		 */
+		if (MASKS_ARE_STALE)
+			cpumask_clear_cpu(smp_processor_id(), mm_cpumask(mm));
+		stat_add(STAT_SPARED_MM, 1);
+	}
+	call_original(tick_nohz_idle_stop_tick)();
+}
+
+static const struct hook hooks[] = { HOOK(tick_nohz_idle_stop_tick), {} };
+
+/*
+ * The flusher has raised the mm's generation with a locked instruction. A CPU that takes up an mm
+ * first replaces loaded_mm, and reads that generation after a full barrier. So either it is seen
+ * here, or it flushes by itself.
+ */
+static bool has_user_mm(int cpu, void *flush)
+{
+	return READ_ONCE(*per_cpu_ptr(loaded_mm, cpu)) != kernel_mm;
+}
+
+static bool has_user_mm_to_flush(int cpu, void *flush)
+{
+	return has_user_mm(cpu, flush) && kernel_call(should_flush_tlb)(cpu, flush);
+}
+
+/* A CPU that has left is no longer lazy, so the stale masks of its earlier mms would wake it. */
+bool spare_mm_handle(struct cross_call *call)
+{
+	if (!call->condition)
+		call->condition = has_user_mm;
+	else if (call->condition == kernel_condition)
+		call->condition = has_user_mm_to_flush;
+	return false;
+}
+
+static int filter_flushes(struct reason *why)
+{
+	static const struct symbol symbols[] = {
+		KERNEL_FUNCTION(should_flush_tlb),
+		KERNEL_VARIABLE("should_flush_tlb", kernel_condition),
+	};
+
+	return symbols_bind(symbols, ARRAY_SIZE(symbols), why) ?:
+		       cross_calls_claim(SPARE_MM, "flush_tlb_func", why);
+}
+
+int spare_mm_start(struct reason *why)
+{
+	static const struct symbol symbols[] = {
+		KERNEL_FUNCTION(leave_mm),
+		KERNEL_VARIABLE("cpu_tlbstate", loaded_mm),
+		KERNEL_VARIABLE("cpu_tlbstate_shared", is_lazy),
+		KERNEL_VARIABLE("init_mm", kernel_mm),
+	};
+	int error = support_check_series(why) ?: support_check_ipi_flushes(why);
+
+	error = error ?: symbols_bind(symbols, ARRAY_SIZE(symbols), why);
+	error = error ?: kernel_types_check_layouts(layouts, why);
+	error = error ?: hooks_install(HOOK_TABLES(hooks), &installed, why);
+	if (error || !MASKS_ARE_STALE)
+		return error;
+
+	error = filter_flushes(why);
+	if (error)
+		hooks_remove(installed);
+	return error;
+}
+
+void spare_mm_stop(void)
+{
+	hooks_remove(installed);
+	if (MASKS_ARE_STALE)
+		cross_calls_release(SPARE_MM);
+}

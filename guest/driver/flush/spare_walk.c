@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * spare=walk. Before it reuses a page table, the kernel waits for any CPU that may be walking it
+ * with interrupts off. That broadcast flushes nothing, and a CPU that is asleep walks nothing, so
+ * it needs no hypercall.
+ */
+#include "core/hooks.h"
+#include "core/support.h"
+#include "flush/sleepers.h"
+#include "flush/spare.h"
+
+static struct hook_set *installed;
+
+/* A CPU that gets here has had interrupts on. */
+static void leave_page_walk(void *unused)
+{
+}
+
+DEFINE_HOOK(void, tlb_remove_table_sync_one, (void), ())
+{
+	if (!broadcast_sparing_sleepers(SPARE_WALK, NULL, leave_page_walk, NULL))
+		call_original(tlb_remove_table_sync_one)();
+}
+
+static const struct hook hooks[] = { HOOK(tlb_remove_table_sync_one), {} };
+
+int spare_walk_start(struct reason *why)
+{
+	return support_check_kernel(why) ?: hooks_install(HOOK_TABLES(hooks), &installed, why);
+}
+
+void spare_walk_stop(void)
+{
+	hooks_remove(installed);
+}
