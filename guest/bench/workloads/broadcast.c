@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * broadcast: everyday work that interrupts every CPU, while the others are idle.
+ * broadcast_busy: the same while they all spin, where there is nobody to spare.
+ * Each phase is an operation of operations.c. The driver's modes run with spare=all.
+ */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "guest/bench/trial.h"
+#include "guest/bench/workloads/operations.h"
+#include "shared/lib/clock.h"
+
+static int time_operation(struct trial *trial, const struct operation *operation,
+			  struct material *material, struct crowd *crowd, bool busy,
+			  struct error *error)
+{
+	double seconds;
+	int failed;
+
+	if ((busy || operation->needs_sleeping_threads) && crowd_gather(crowd, error)) {
+		crowd_dismiss(crowd);
+		return -1;
+	}
+
+	/* Among spinners that outnumber the host's CPUs, reading the counters would take minutes. */
+	phase_start(trial);
+	if (busy)
+		crowd_spin(crowd);
+	else
+		let_cpus_fall_asleep();
+
+	seconds = -clock_seconds();
+	failed = operation->run(material, error);
+	seconds += clock_seconds();
+
+	if (busy)
+		crowd_dismiss(crowd);
+	phase_stop(trial);
+	crowd_dismiss(crowd);
+	trial->seconds = seconds;
+	return failed;
+}
+
+static int measure(struct trial *trial, const struct operation *operation, struct crowd *crowd,
+		   bool busy, struct error *error)
+{
+	struct material material = { crowd, operation->weight * trial->pages ?: 1, .fd = -1 };
+	int failed = operation->prepare ? operation->prepare(&material, error) : 0;
+
+	failed = failed ?: time_operation(trial, operation, &material, crowd, busy, error);
+	if (material.memory)
+		munmap(material.memory, material.size);
+	if (material.fd >= 0)
+		close(material.fd);
+
+	if (failed == NOT_AVAILABLE) {
+		if (!trial->round)
+			notice("the phase %s is left out: %s", operation->phase, error->message);
+		return 0;
+	}
+	if (failed)
+		return error_prefix(error, "%s", operation->phase);
+	phase_add_figure(trial, "operations", material.count);
+	phase_report(trial, operation->phase);
+	return 0;
+}
+
+static int measure_phases(struct trial *trial, bool busy, struct error *error)
+{
+	struct crowd crowd = { 0 };
+	int failed = 0;
+
+	if ((trial->mode != MODE_STOCK && knob_write(DRIVER_PARAMETERS "spare", "all", error)) ||
+	    crowd_pin(&crowd, error))
+		return -1;
+	for (const char *const *phase = trial->workload->phases; *phase && !failed; phase++)
+		failed = measure(trial, operation_find(*phase), &crowd, busy, error);
+	crowd_unpin(&crowd);
+	return failed;
+}
+
+int workload_broadcast(struct trial *trial, struct error *error)
+{
+	return measure_phases(trial, false, error);
+}
+
+int workload_broadcast_busy(struct trial *trial, struct error *error)
+{
+	return measure_phases(trial, true, error);
+}

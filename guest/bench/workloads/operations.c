@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "guest/bench/workloads/operations.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/mman.h>
+#include <linux/perf_event.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "guest/bench/system.h"
+#include "shared/lib/file.h"
+#include "shared/lib/strings.h"
+
+#define STATIC_KEY "/proc/sys/kernel/sched_schedstats"
+#define TRACEPOINT "events/signal/signal_generate/enable"
+/* Small, in every Debian kernel, and hardly ever in use. */
+#define MODULE "nls_cp737"
+/* Seldom called, and in no kernel's list of functions that cannot be probed. */
+#define PROBED_FUNCTION "__x64_sys_setdomainname"
+
+#define MODULE_IS_COMPRESSED 4
+#define PING_PONG_PAGES	     64
+
+static int unavailable(struct error *error, const char *what)
+{
+	error_errno(error, "%s", what);
+	return NOT_AVAILABLE;
+}
+
+static int map(struct material *material, size_t size, int protection, int flags,
+	       struct error *error)
+{
+	void *memory = mmap(NULL, size, protection, flags, material->fd, 0);
+
+	if (memory == MAP_FAILED)
+		return error_errno(error, "cannot map %zu bytes", size);
+	material->memory = memory;
+	material->size = size;
+	return 0;
+}
+
+static void touch(volatile char *memory, size_t pages)
+{
+	for (size_t i = 0; i < pages; i++)
+		memory[i * PAGE_4K]++;
+}
+
+static int read_switch(struct material *material, const char *name, struct error *error)
+{
+	char state;
+
+	if (material->fd < 0 || read(material->fd, &state, 1) != 1)
+		return unavailable(error, name);
+	material->variant = state != '0';
+	return 0;
+}
+
+static int open_static_key(struct material *material, struct error *error)
+{
+	material->fd = open(STATIC_KEY, O_RDWR | O_CLOEXEC);
+	return read_switch(material, STATIC_KEY, error);
+}
+
+static int open_tracepoint(struct material *material, struct error *error)
+{
+	int root = mount_privately("tracefs");
+
+	if (root < 0)
+		return unavailable(error, "tracefs");
+	material->fd = openat(root, TRACEPOINT, O_RDWR | O_CLOEXEC);
+	close(root);
+	return read_switch(material, TRACEPOINT, error);
+}
+
+static int flip_and_back(struct material *material, struct error *error)
+{
+	const char *first = material->variant ? "0" : "1", *second = material->variant ? "1" : "0";
+
+	for (uint32_t i = 0; i < material->count; i++)
+		if (pwrite(material->fd, first, 1, 0) != 1 ||
+		    pwrite(material->fd, second, 1, 0) != 1)
+			return error_errno(error, "cannot switch it");
+	return 0;
+}
+
+static char *huge_range(const struct material *material, uint32_t index)
+{
+	return material->memory + -(uintptr_t)material->memory % PAGE_2M + index * PAGE_2M;
+}
+
+/* Each range gets one small page while the rest of it is closed, which keeps a huge one away. */
+static int map_small_pages(struct material *material, struct error *error)
+{
+	if (map(material, (material->count + 1) * PAGE_2M, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
+		error))
+		return -1;
+	if (madvise(material->memory, 0, MADV_COLLAPSE))
+		return unavailable(error, "MADV_COLLAPSE");
+
+	for (uint32_t i = 0; i < material->count; i++) {
+		char *range = huge_range(material, i);
+
+		if (mprotect(range, PAGE_4K, PROT_READ | PROT_WRITE))
+			return error_errno(error, "cannot open a page");
+		touch(range, 1);
+		if (mprotect(range, PAGE_2M, PROT_READ | PROT_WRITE))
+			return error_errno(error, "cannot open a range");
+	}
+	return 0;
+}
+
+static int collapse(struct material *material, struct error *error)
+{
+	for (uint32_t i = 0; i < material->count; i++)
+		if (madvise(huge_range(material, i), PAGE_2M, MADV_COLLAPSE))
+			return error_errno(error, "cannot collapse a range");
+	return 0;
+}
+
+static int map_secret_memory(struct material *material, struct error *error)
+{
+	size_t size = material->count * PAGE_4K;
+
+	material->fd = (int)syscall(SYS_memfd_secret, 0);
+	if (material->fd < 0)
+		return unavailable(error, "secret memory, which may need secretmem.enable=1");
+	if (ftruncate(material->fd, (off_t)size))
+		return error_errno(error, "cannot size secret memory");
+	return map(material, size, PROT_READ | PROT_WRITE, MAP_SHARED, error);
+}
+
+static int touch_pages(struct material *material, struct error *error)
+{
+	(void)error;
+	touch(material->memory, material->count);
+	return 0;
+}
+
+static int open_module(struct material *material, struct error *error)
+{
+	struct utsname system;
+	char magic[SELFMAG], *path, *index, *line;
+
+	uname(&system);
+	path = format_text("/lib/modules/%s/modules.dep", system.release);
+	index = read_file(path, NULL);
+	free(path);
+	line = index ? strstr(index, "kernel/fs/nls/" MODULE ".ko") : NULL;
+	if (line) {
+		path = format_text("/lib/modules/%s/%.*s", system.release, (int)strcspn(line, ":"),
+				   line);
+		material->fd = open(path, O_RDONLY | O_CLOEXEC);
+		free(path);
+	}
+	free(index);
+
+	errno = access("/sys/module/" MODULE, F_OK) ? ENOENT : EBUSY;
+	if (errno == EBUSY || material->fd < 0 || pread(material->fd, magic, SELFMAG, 0) != SELFMAG)
+		return unavailable(error, "the module " MODULE);
+	material->variant = memcmp(magic, ELFMAG, SELFMAG) ? MODULE_IS_COMPRESSED : 0;
+	return 0;
+}
+
+static int load_and_unload(struct material *material, struct error *error)
+{
+	for (uint32_t i = 0; i < material->count; i++)
+		if (syscall(SYS_finit_module, material->fd, "", material->variant) ||
+		    syscall(SYS_delete_module, MODULE, 0))
+			return error_errno(error, "cannot load and unload " MODULE);
+	return 0;
+}
+
+static int find_kprobes(struct material *material, struct error *error)
+{
+	material->variant = (int)knob_number("/sys/bus/event_source/devices/kprobe/type");
+	return material->variant < 0 ? unavailable(error, "kprobe events") : 0;
+}
+
+/* As a perf event, which goes away with its descriptor. */
+static int probe_and_remove(struct material *material, struct error *error)
+{
+	struct perf_event_attr event = { .type = (uint32_t)material->variant,
+					 .size = sizeof(event),
+					 .kprobe_func = (uintptr_t)PROBED_FUNCTION };
+
+	for (uint32_t i = 0; i < material->count; i++) {
+		int fd =
+			(int)syscall(SYS_perf_event_open, &event, -1, material->crowd->home, -1, 0);
+
+		if (fd < 0)
+			return error_errno(error, "cannot probe " PROBED_FUNCTION);
+		close(fd);
+	}
+	return 0;
+}
+
+/*
+ * The kernel takes a namespace down later, in a worker. With room for only two, each new one has to
+ * wait until the one before the last is gone. Returns an errno.
+ */
+static int pass_through_namespaces(uint32_t count)
+{
+	if (unshare(CLONE_NEWUSER) || write_text("/proc/sys/user/max_net_namespaces", "2"))
+		return errno;
+	for (uint32_t made = 0; made < count + 2;) {
+		if (!unshare(CLONE_NEWNET))
+			made++;
+		else if (errno == ENOSPC)
+			usleep(1000);
+		else
+			return errno;
+	}
+	return 0;
+}
+
+static int make_namespaces(struct material *material, struct error *error)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child)
+		_exit(pass_through_namespaces(material->count));
+	if (child < 0 || waitpid(child, &status, 0) < 0)
+		return error_errno(error, "cannot run a process");
+	errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+	return errno ? error_errno(error, "cannot make a network namespace") : 0;
+}
+
+static int map_two_halves(struct material *material, struct error *error)
+{
+	if (map(material, 2 * PAGE_4K, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, error))
+		return -1;
+	touch(material->memory, 1);
+	return 0;
+}
+
+static int move_page(struct material *material, struct error *error)
+{
+	char *to = material->memory + PAGE_4K;
+
+	if (mremap(material->memory, PAGE_4K, PAGE_4K, MREMAP_MAYMOVE | MREMAP_FIXED, to) != to)
+		return error_errno(error, "cannot move a page");
+	return 0;
+}
+
+static int unmap_and_map(struct material *material, struct error *error)
+{
+	for (uint32_t i = 0; i < material->count; i++) {
+		if (madvise(material->memory, PAGE_4K, MADV_DONTNEED))
+			return error_errno(error, "cannot drop a page");
+		touch(material->memory, 1);
+	}
+	return 0;
+}
+
+struct player {
+	const struct material *material;
+	sem_t turn;
+	struct player *other;
+};
+
+/* A player uses some pages in each turn, so that it shows if a sleep has emptied its TLB. */
+static void *play(void *argument)
+{
+	struct player *player = argument;
+
+	for (uint32_t i = 0; i < player->material->count; i++) {
+		while (sem_wait(&player->turn))
+			;
+		touch(player->material->memory, PING_PONG_PAGES);
+		sem_post(&player->other->turn);
+	}
+	return NULL;
+}
+
+static int find_partner(struct material *material, struct error *error)
+{
+	const struct crowd *crowd = material->crowd;
+
+	material->variant = crowd->home;
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &crowd->cpus) && cpu != crowd->home)
+			material->variant = cpu;
+	return map(material, PING_PONG_PAGES * PAGE_4K, PROT_READ | PROT_WRITE,
+		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, error);
+}
+
+static int ping_pong(struct material *material, struct error *error)
+{
+	struct player players[2] = { { material, .other = &players[1] },
+				     { material, .other = &players[0] } };
+	pthread_t partner;
+
+	sem_init(&players[0].turn, 0, 1);
+	sem_init(&players[1].turn, 0, 0);
+	if (thread_start_on(material->variant, &partner, play, &players[1], error))
+		return -1;
+	play(&players[0]);
+	pthread_join(partner, NULL);
+	return 0;
+}
+
+static const struct operation operations[] = {
+	{ "static-key", 4, open_static_key, flip_and_back, false },
+	{ "tracepoint", 1, open_tracepoint, flip_and_back, false },
+	{ "collapse", 4, map_small_pages, collapse, false },
+	{ "secret", 32, map_secret_memory, touch_pages, false },
+	{ "module", 1, open_module, load_and_unload, false },
+	{ "kprobe", 1, find_kprobes, probe_and_remove, false },
+	{ "netns", 1, NULL, make_namespaces, false },
+	/* A second one would find the CPUs already out of the process's mm. */
+	{ "mremap", 0, map_two_halves, move_page, true },
+	{ "ping-pong", 128, find_partner, ping_pong, false },
+	{ "user-flush", 8, map_two_halves, unmap_and_map, false },
+};
+
+const struct operation *operation_find(const char *phase)
+{
+	const struct operation *operation = operations;
+
+	while (strcmp(operation->phase, phase) != 0)
+		operation++;
+	return operation;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Everyday work that makes the kernel interrupt other CPUs, for the broadcast workloads. */
+#ifndef GUEST_BENCH_WORKLOADS_OPERATIONS_H
+#define GUEST_BENCH_WORKLOADS_OPERATIONS_H
+
+#include <stdint.h>
+
+#include "guest/bench/workloads/crowd.h"
+
+/* What an operation works on. The caller sets the first two, and closes what is not -1 or NULL. */
+struct material {
+	const struct crowd *crowd;
+	uint32_t count;
+
+	int fd;
+	char *memory;
+	size_t size;
+	int variant;
+};
+
+struct operation {
+	const char *phase;
+	/* How many make one of a workload's "pages", so that the phases take similar times. 0: just one. */
+	uint32_t weight;
+	/* Optional, and not timed. NOT_AVAILABLE, with the reason in @error, if the kernel lacks it. */
+	int (*prepare)(struct material *material, struct error *error);
+	/* Does it material->count times, and leaves the machine as it was. */
+	int (*run)(struct material *material, struct error *error);
+	/* It is about the other threads of its process. */
+	bool needs_sleeping_threads;
+};
+
+#define NOT_AVAILABLE 1
+
+const struct operation *operation_find(const char *phase);
+
+#endif
