@@ -39,10 +39,11 @@ in_guest() {
 	local kernel=$1 command=$2 modules
 	shift 2
 	modules=$(test_modules "$kernel") || return
-	pvflush run --kernel "$kernel" --no-driver --append init_on_alloc=0 --timeout 1500 \
+	pvflush run --kernel "$kernel" --no-driver --append "init_on_alloc=0 secretmem.enable=1" --timeout 1500 \
 		${PVFLUSH_TEST_DRIVER:+--driver "$PVFLUSH_TEST_DRIVER"} \
 		--copy "$tests/lib/tap.sh" --copy "$tests/lib/kernel.sh" --copy "$tests/driver/guest" \
-		--copy "$modules" --copy "$build/tests/driver/huge-map" "$@" -- \
+		--copy "$modules" --copy "$build/tests/driver/huge-map" \
+		--copy "$build/tests/driver/broadcast-work" "$@" -- \
 		env MODULES="$modules" TOOLS="$build/tests/driver" \
 		sh -c "cd '$tests/driver/guest' && sh $command" </dev/null
 }

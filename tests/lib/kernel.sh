@@ -27,6 +27,10 @@ kernel_does() {
 		{ echo 0 >/proc/sys/kernel/ftrace_enabled; } 2>/dev/null &&
 			echo 1 >/proc/sys/kernel/ftrace_enabled
 		;;
+	# Its idle code lies among the code that is never instrumented, and so is sorted before its end.
+	idle_in_noinstr)
+		[ "$(grep -Eom 1 ' __(cpuidle_text_start|noinstr_text_end)$' /proc/kallsyms)" = ' __cpuidle_text_start' ]
+		;;
 	count_vmemmap) grep -q '^nr_memmap_pages ' /proc/vmstat ;;
 	# Tails alias their own head, which takes a static key. It needs the audit module.
 	alias_heads) grep -q '^key_references ' /proc/vmemmap_audit ;;

@@ -5,7 +5,7 @@
 # shellcheck source=tests/driver/guest/lib.sh
 . ./lib.sh
 
-activities='resizing demotion surplus_use pinning hot_plug pressure stressors reloading'
+activities='resizing demotion surplus_use pinning hot_plug pressure stressors broadcasts remapping reloading'
 work=/tmp/soak
 ballast=/tmp/ballast
 # From an activity that could not do its work this time, for a reason that is no fault.
@@ -76,6 +76,28 @@ stressors() {
 	return $outcome
 }
 
+# flip FILE
+flip() {
+	echo 1 >"$1" && echo 0 >"$1"
+}
+
+# One of each kind. cpu_idle has sites in code that the sleepers run.
+broadcasts() {
+	broadcast-work secret 16 && flip /proc/sys/kernel/sched_schedstats &&
+		flip $tracing/events/power/cpu_idle/enable &&
+		excusing 'Cannot allocate memory$|temporarily unavailable$' broadcast-work collapse 2
+}
+
+# A CPU may go off line under it.
+remapping() {
+	counts=$(broadcast-work remap-asleep 4 2>&1)
+	case $counts in
+	'0 '*) ;;
+	*'CPU '*': Invalid argument'*) return $no_chance ;;
+	*) echo "stale reads and interrupts: $counts" && return 1 ;;
+	esac
+}
+
 is_batching() {
 	[ "$(cat $state/features/hvo) $(cat $state/transport)" = "on pvflush" ]
 }
@@ -87,10 +109,13 @@ reloading() {
 	sleep 4
 	cat $state/fallbacks/restore_no_memory >>$work/without_memory
 	cat $state/batches >>$work/batches
-	cat $state/hypercalls >>$work/hypercalls
+	for counter in hypercalls $sparing; do
+		cat "$state/$counter" >>"$work/$counter"
+	done
+	echo none >$switches/spare && echo all >$switches/spare || return
 	# An open /dev/pvflush holds the module.
 	wait_until 300 rmmod pvflush 2>/dev/null &&
-		insmod /pvflush.ko route="$(one_of auto hugetlb all)" && is_batching
+		insmod /pvflush.ko spare=all route="$(one_of auto hugetlb all)" && is_batching
 }
 
 # repeat ACTIVITY: until told to stop, and then a few more times if it has yet to succeed. Leaves
@@ -142,6 +167,9 @@ mkdir $work $ballast
 overcommit 100000
 must mount -t tmpfs -o mpol=bind:1 none $ballast
 load_driver
+use_tracing
+write $switches/spare all
+sparing="spared_kernel spared_walk spared_mm $(if_kernel_does idle_in_noinstr spared_text '')"
 check_equal "the transport is the hypercall" "$(cat $state/transport)" pvflush
 # The 1 GiB page from boot is optimised, which has saved 4,095 pages.
 known_before=$(($(known_pages) - 4095))
@@ -168,6 +196,9 @@ done
 note "restores without memory: $(sum without_memory)"
 check_between "the driver batched" "$(sum batches)" 1 1000000000
 check_between "and made hypercalls" "$(sum hypercalls)" 1 1000000000
+for counter in $sparing; do
+	note "$counter: $(sum "$counter")"
+done
 
 drain
 check_match "every huge page's vmemmap is right" "$(pool)" 'errors=0$'

@@ -3,8 +3,8 @@
 # The whole driver under pvflush-vmm: hypercalls in place of IPIs, the switches, and the fall-back.
 # shellcheck source=tests/driver/guest/flushes.sh
 . ./flushes.sh
-# shellcheck source=tests/driver/guest/flush-wait.sh
-. ./flush-wait.sh
+# shellcheck source=tests/driver/guest/spare-hypercall.sh
+. ./spare-hypercall.sh
 
 pages=1024
 
@@ -65,6 +65,9 @@ trace=$(traced cycle 32)
 check_match "flushes are traced" "$trace" "pvflush_flush: start=.* transport=pvflush"
 check_match "batches are traced" "$trace" "pvflush_batch: restore order=9 pages=32"
 check_fallbacks 2 4
+check_spare_kernel
+check_spare_text
+spare all
 check_unloading
 
 load_driver

@@ -65,6 +65,10 @@ static char *spoil_hypercall = "";
 module_param(spoil_hypercall, charp, 0);
 MODULE_PARM_DESC(spoil_hypercall, "Give each of the driver's batches a bad 'version' or 'address'");
 
+static bool drop_user_flushes;
+module_param(drop_user_flushes, bool, 0);
+MODULE_PARM_DESC(drop_user_flushes, "Keep the flushes of a task named 'remapping' from other CPUs");
+
 static int exhaust_node = NUMA_NO_NODE;
 module_param(exhaust_node, int, 0);
 MODULE_PARM_DESC(exhaust_node, "Take all free memory of this node");
@@ -166,16 +170,26 @@ static int before_hypercall(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
-static struct kprobe *probes[] = {
-	&(struct kprobe){ .symbol_name = ALLOCATOR, .pre_handler = before_allocation },
-	&(struct kprobe){ .symbol_name = "pvflush:hypercall_submit",
-			  .pre_handler = before_hypercall },
-};
-
-static int probe_count(void)
+static bool is_this_cpu(int cpu, void *unused)
 {
-	return *spoil_hypercall ? 2 : 1;
+	return cpu == smp_processor_id();
 }
+
+/* The first argument chooses among the CPUs of the fifth. */
+static int before_cross_call(struct kprobe *probe, struct pt_regs *regs)
+{
+	if (!strcmp(current->comm, "remapping") && regs->r8 != (unsigned long)cpu_online_mask)
+		regs->di = (unsigned long)is_this_cpu;
+	return 0;
+}
+
+static struct kprobe allocation = { .symbol_name = ALLOCATOR, .pre_handler = before_allocation };
+static struct kprobe hypercall = { .symbol_name = "pvflush:hypercall_submit",
+				   .pre_handler = before_hypercall };
+static struct kprobe cross_call = { .symbol_name = "on_each_cpu_cond_mask",
+				    .pre_handler = before_cross_call };
+static struct kprobe *probes[3];
+static int probe_count;
 
 static void take_free_memory(int nid)
 {
@@ -192,8 +206,15 @@ static void take_free_memory(int nid)
 
 static int __init mishaps_init(void)
 {
-	int error = register_kprobes(probes, probe_count());
+	int error;
 
+	probes[probe_count++] = &allocation;
+	if (*spoil_hypercall)
+		probes[probe_count++] = &hypercall;
+	if (drop_user_flushes)
+		probes[probe_count++] = &cross_call;
+
+	error = register_kprobes(probes, probe_count);
 	if (!error && exhaust_node != NUMA_NO_NODE)
 		take_free_memory(exhaust_node);
 	return error;
@@ -204,7 +225,7 @@ static void __exit mishaps_exit(void)
 {
 	struct page *page, *next;
 
-	unregister_kprobes(probes, probe_count());
+	unregister_kprobes(probes, probe_count);
 	list_for_each_entry_safe(page, next, &taken, lru)
 		__free_pages(page, compound_order(page));
 }

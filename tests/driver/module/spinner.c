@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Does a kernel flush wait for a CPU that has interrupts off? Loading this module, on CPU 0 and
- * after the driver, makes one trial: CPU 1 spins until the flush returns or its patience ends.
+ * Does a broadcast wait for a CPU that has interrupts off? Loading this module, on CPU 0 and after
+ * the driver, makes one trial: CPU 1 spins until the broadcast returns or its patience ends.
  */
 #include <linux/delay.h>
 #include <linux/kprobes.h>
@@ -13,7 +13,13 @@
 /* Of the first 64 bits of the set of vCPUs, in a batch. */
 #define VCPUS_OFFSET 80
 /* CPU 1 may be awake by chance, and is then not named by the hypercall. */
-#define MOST_FLUSHES 1000
+#define MOST_TRIES 1000
+
+typedef void any_function(unsigned long first, unsigned long second);
+
+static char *function = "flush_tlb_kernel_range";
+module_param(function, charp, 0);
+MODULE_PARM_DESC(function, "What broadcasts. It takes a range, a page and a count, or nothing");
 
 static bool as_hvo;
 module_param(as_hvo, bool, 0);
@@ -23,14 +29,18 @@ static bool late;
 module_param(late, bool, 0);
 MODULE_PARM_DESC(late, "Begin to spin only once the driver has taken the CPU for asleep");
 
+static bool fooled;
+module_param(fooled, bool, 0);
+MODULE_PARM_DESC(fooled, "The control: have the driver see the spinning CPU as asleep");
+
 static uint patience_ms = 1000;
 module_param(patience_ms, uint, 0);
 
 static char *outcome = "never spun";
 module_param(outcome, charp, 0444);
 
-static struct task_struct *flusher;
-static bool spinning, flushed;
+static struct task_struct *caller;
+static bool spinning, returned;
 static DECLARE_COMPLETION(spun);
 
 static void spin(void *unused)
@@ -38,9 +48,9 @@ static void spin(void *unused)
 	ktime_t end = ktime_add_ms(ktime_get(), patience_ms);
 
 	WRITE_ONCE(spinning, true);
-	while (!READ_ONCE(flushed) && ktime_before(ktime_get(), end))
+	while (!READ_ONCE(returned) && ktime_before(ktime_get(), end))
 		cpu_relax();
-	outcome = READ_ONCE(flushed) ? "overtaken" : "waited for";
+	outcome = READ_ONCE(returned) ? "overtaken" : "waited for";
 	complete(&spun);
 }
 
@@ -57,45 +67,84 @@ static int before_hypercall(struct kprobe *probe, struct pt_regs *regs)
 {
 	u64 vcpus = *(const u64 *)(regs->di + VCPUS_OFFSET);
 
-	if (current == READ_ONCE(flusher) && vcpus & BIT_ULL(cpu_physical_id(SPINNING_CPU)))
+	if (current == READ_ONCE(caller) && !READ_ONCE(spinning) &&
+	    vcpus & BIT_ULL(cpu_physical_id(SPINNING_CPU)))
 		start_spinning();
 	return 0;
 }
 
+/* Only for our own broadcast, which nothing depends on. Zero has after_look() called. */
+static int before_look(struct kretprobe_instance *call, struct pt_regs *regs)
+{
+	return !(fooled && current == READ_ONCE(caller) && (int)regs->di == SPINNING_CPU &&
+		 READ_ONCE(spinning));
+}
+
+static int after_look(struct kretprobe_instance *call, struct pt_regs *regs)
+{
+	regs_set_return_value(regs, true);
+	return 0;
+}
+
+static struct kprobe hypercall = { .symbol_name = "pvflush:hypercall_submit",
+				   .pre_handler = before_hypercall };
+static struct kretprobe look = { .kp.symbol_name = "pvflush:is_asleep",
+				 .entry_handler = before_look,
+				 .handler = after_look };
+
+static any_function *find_function(const char *name)
+{
+	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
+
+	if (register_kprobe(&probe))
+		return NULL;
+	unregister_kprobe(&probe);
+	return (any_function *)probe.addr;
+}
+
+/* set_memory_*() broadcasts only a change, so the page's protection goes back before each try. */
+static void try(any_function *broadcast, any_function *undo, unsigned long page)
+{
+	if (undo)
+		undo(page, 1);
+	if (!late)
+		start_spinning();
+	WRITE_ONCE(caller, current);
+	broadcast(page, undo ? 1 : page + PAGE_SIZE);
+	WRITE_ONCE(caller, NULL);
+}
+
 static int __init spinner_init(void)
 {
-	struct kprobe flush = { .symbol_name = "flush_tlb_kernel_range" };
-	struct kprobe hypercall = { .symbol_name = "pvflush:hypercall_submit",
-				    .pre_handler = before_hypercall };
-	unsigned long page =
-		(unsigned long)(as_hvo ? pfn_to_page(1024) : (void *)&spun) & PAGE_MASK;
-	int error = register_kprobe(&flush);
+	any_function *broadcast = find_function(function);
+	any_function *undo =
+		strcmp(function, "set_memory_rw") ? NULL : find_function("set_memory_ro");
+	unsigned long memory = __get_free_page(GFP_KERNEL);
+	unsigned long page = as_hvo ? (unsigned long)pfn_to_page(1024) & PAGE_MASK : memory;
+	int error = broadcast && memory ? register_kretprobe(&look) : -ENOENT;
 
 	if (error)
-		return error;
-	unregister_kprobe(&flush);
-	error = register_kprobe(&hypercall);
+		goto free;
+	error = late ? register_kprobe(&hypercall) : 0;
 	if (error)
-		return error;
+		goto unregister;
 
-	if (late)
-		WRITE_ONCE(flusher, current);
-	else
-		start_spinning();
-
-	for (int flushes = 0; flushes < MOST_FLUSHES; flushes++) {
-		((void (*)(unsigned long, unsigned long))flush.addr)(page, page + PAGE_SIZE);
+	for (int tries = 0; tries < MOST_TRIES; tries++) {
+		try(broadcast, undo, page);
 		if (READ_ONCE(spinning)) {
-			WRITE_ONCE(flusher, NULL);
-			WRITE_ONCE(flushed, true);
+			WRITE_ONCE(returned, true);
 			wait_for_completion(&spun);
 			break;
 		}
 		msleep(20);
 	}
-	WRITE_ONCE(flusher, NULL);
-	unregister_kprobe(&hypercall);
-	return 0;
+	if (late)
+		unregister_kprobe(&hypercall);
+unregister:
+	unregister_kretprobe(&look);
+free:
+	free_page(memory);
+	return error;
 }
 module_init(spinner_init);
 
@@ -104,5 +153,5 @@ static void __exit spinner_exit(void)
 }
 module_exit(spinner_exit);
 
-MODULE_DESCRIPTION("Spins with interrupts off during a flush, for the pvflush tests");
+MODULE_DESCRIPTION("Spins with interrupts off during a broadcast, for the pvflush tests");
 MODULE_LICENSE("GPL");

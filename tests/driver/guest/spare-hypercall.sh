@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh disable=SC2154 # lib.sh has the variables.
+# For transport.sh: the broadcasts whose sleepers get the hypercall, which still wait for every CPU
+# that has interrupts off.
+# shellcheck source=tests/driver/guest/spare-lib.sh
+. ./spare-lib.sh
+
+# check_waits NAME FUNCTION
+check_waits() {
+	check_equal "$1 waits for a CPU that has interrupts off" "$(spinner function="$2")" "waited for"
+	check_equal "$1 waits for one that wakes just before the hypercall" \
+		"$(spinner function="$2" late=1)" "waited for"
+	check_equal "control: $1 overtakes that one without its second look" \
+		"$(overtaking_spinner function="$2" late=1 fooled=1)" overtaken
+}
+
+check_flushes_wait() {
+	set_switch route all
+	check_waits route=all flush_tlb_kernel_range
+	check_equal "control: a bare hypercall, as for the vmemmap, overtakes both" \
+		"$(overtaking_spinner as_hvo=1) $(overtaking_spinner as_hvo=1 late=1)" "overtaken overtaken"
+	set_switch route hugetlb
+}
+
+# flip FILE COUNT
+flip() {
+	for _ in $(seq "$2"); do
+		echo 1 >"$1" && echo 0 >"$1" || return
+	done
+}
+
+check_spare_kernel() {
+	check_match "spare=auto leaves a small guest's flushes to IPIs" \
+		"$(cat $state/features/spare_kernel)" '^off: spare is auto'
+	check_spares kernel 200 broadcast-work secret 200
+	check_waits set_memory set_memory_rw
+
+	must insmod "$MODULES/mishaps.ko" spoil_hypercall=version
+	check_equal "after a failed hypercall nobody is spared" \
+		"$(rise spared_kernel broadcast-work secret 20)" 0
+	check_between "and everybody interrupted" "$(rise ipis broadcast-work secret 100)" 180 1000
+	must rmmod mishaps
+	spare auto
+}
+
+check_spare_text() {
+	key=/proc/sys/kernel/sched_schedstats
+	check_match "spare=auto leaves text patching alone" "$(cat $state/features/spare_text)" \
+		'^off: spare is auto'
+	if ! kernel_does idle_in_noinstr; then
+		spare text
+		check_equal "spare=text is refused where any code may run in a sleeper" \
+			"$(cat $state/features/spare_text) $(rise hypercalls flip $key 1)" \
+			"off: this kernel runs ordinary code while a CPU is idle 0"
+		spare auto
+		return
+	fi
+
+	check_spares text 120 flip $key 20
+	check_equal "ordinary code needs no fall-back" "$(rise fallbacks/text_idle_code flip $key 2)" 0
+	check_waits "a patch" "$(grep -Eom 1 ' (text_poke_sync|smp_text_poke_sync_each_cpu)$' /proc/kallsyms | xargs)"
+
+	# The first tracepoint to be enabled brings others along, which would blur the counts.
+	write $tracing/events/signal/signal_generate/enable 1
+	ordinary=$(rise fallbacks/text_idle_code flip $tracing/events/signal/signal_deliver/enable 1)
+	check_between "a static call's trampoline falls back to IPIs" "$ordinary" 2 4
+	check_between "and so does the idle loop's own tracepoint" \
+		"$(rise fallbacks/text_idle_code flip $tracing/events/power/cpu_idle/enable 1)" \
+		$((ordinary + 2)) 100
+	write $tracing/events/signal/signal_generate/enable 0
+	spare auto
+}

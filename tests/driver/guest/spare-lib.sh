@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh disable=SC2154 # lib.sh has the variables.
+# Shared by the checks of spare=. The guest has three CPUs, and the script runs on CPU 0.
+
+spare() {
+	write "$switches/spare" "$1"
+}
+
+# spinner PARAMETER...: what became of a CPU that had interrupts off during a broadcast.
+spinner() {
+	must insmod "$MODULES/spinner.ko" "$@" && cat /sys/module/spinner/parameters/outcome &&
+		must rmmod spinner
+}
+
+# overtaking_spinner PARAMETER...: the spin ends once it is overtaken, so its patience can be long.
+overtaking_spinner() {
+	spinner patience_ms=15000 "$@"
+}
+
+# check_spares KIND BROADCASTS COMMAND...: the command makes at least that many of that kind.
+check_spares() {
+	kind=$1 targets=$((2 * $2))
+	shift 2
+	spare none
+	unspared=$(rise ipis "$@")
+	check_between "control: with spare=none, '$*' interrupts the idle CPUs" \
+		"$unspared" $((targets * 9 / 10)) 1000000
+
+	spare "$kind"
+	spared=$(cat "$state/spared_$kind") interrupted=$(cat "$state/interrupted_$kind")
+	sent=$(rise ipis "$@")
+	spared=$(($(cat "$state/spared_$kind") - spared))
+	interrupted=$(($(cat "$state/interrupted_$kind") - interrupted))
+	note "'$*' sends $unspared IPIs, and $sent with spare=$kind: $spared spared, $interrupted not"
+	check_between "spare=$kind leaves most of them asleep" $((unspared - sent)) $((targets / 2)) 1000000
+	check_between "and counts those" $spared $((targets / 2)) 1000000
+	check_between "and the rest" $((spared + interrupted)) $targets $((2 * targets))
+}

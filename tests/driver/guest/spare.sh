@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh
+# The spare parameter, and its two features that need no hypercall. Each of the emulator's CPUs has
+# a TLB of its own, so a flush that is lost shows as a stale read.
+# shellcheck source=tests/driver/guest/lib.sh
+. ./lib.sh
+# shellcheck source=tests/driver/guest/spare-lib.sh
+. ./spare-lib.sh
+
+rounds=24
+
+# Those of the four that are on.
+features() {
+	(cd $state/features && grep -lx on spare_* | sed 's/^spare_//' | xargs)
+}
+
+hooks() {
+	grep -c . $tracing/enabled_functions
+}
+
+# remap asleep|spinning
+remap() {
+	must broadcast-work "remap-$1" $rounds >/tmp/counts
+	read -r stale interrupts </tmp/counts
+}
+
+use_tracing
+stock_hooks=$(hooks)
+must taskset -p 1 $$ >/dev/null
+load_driver
+check_equal "without a hypercall, the default is walk" "$(cat $switches/spare) $(features)" "auto walk"
+write $switches/batch 0
+write $switches/hypercall 0
+check_equal "batch=0 and hypercall=0 then leave no hook" "$(hooks)" "$stock_hooks"
+spare ' MM, walk,'
+check_equal "a list applies even so" "$(cat $switches/spare) $(features)" "walk,mm walk mm"
+for bad in walks kernel,x ,; do
+	check_fails "spare=$bad is refused" 1 'Invalid argument' sh -c "echo $bad >$switches/spare"
+done
+check_match "with the cause" "$(dmesg)" "spare takes a list of .* not 'walks'"
+check_equal "and changes nothing" "$(cat $switches/spare) $(features)" "walk,mm walk mm"
+write $switches/hypercall 1
+spare all
+check_equal "spare=all is all four" "$(cat $switches/spare)" kernel,walk,text,mm
+check_equal "of which two say that they lack the hypercall" \
+	"$(cat $state/features/spare_kernel $state/features/spare_text | sort -u)" \
+	"off: $(cat $state/transport_reason)"
+
+check_spares walk 60 broadcast-work collapse 60
+check_equal "spare=walk waits for a CPU that has interrupts off" \
+	"$(spinner function=tlb_remove_table_sync_one)" "waited for"
+check_equal "control: it overtakes one that it takes for asleep" \
+	"$(overtaking_spinner function=tlb_remove_table_sync_one fooled=1)" overtaken
+
+remap asleep
+check_between "control: without spare=mm, each mremap wakes both idle CPUs" "$interrupts" \
+	$((rounds * 9 / 10)) 1000
+spare mm
+left=$(cat $state/spared_mm)
+remap asleep
+check_between "spare=mm leaves them asleep" "$interrupts" 0 $((rounds / 4))
+check_between "and counts each time that one leaves" $(($(cat $state/spared_mm) - left)) "$rounds" 1000
+check_equal "they wake to the new pages" "$stale" 0
+remap spinning
+check_equal "threads that run meanwhile see them too" "$stale" 0
+check_between "for they are still interrupted" "$interrupts" $((2 * rounds)) 1000
+must insmod "$MODULES/mishaps.ko" drop_user_flushes=1
+remap spinning
+check_between "control: a filter that also drops running CPUs gives stale reads" "$stale" 1 1000
+must rmmod mishaps
+
+# The idle tasks run the hook of spare=mm thousands of times meanwhile.
+must rmmod pvflush
+: >/tmp/go-on
+while [ -e /tmp/go-on ]; do
+	must broadcast-work remap-asleep 4 && must broadcast-work collapse 4
+done >/tmp/counts &
+for _ in 1 2 3; do
+	must taskset 7 insmod /pvflush.ko spare=all && must feature_is_on spare_mm &&
+		must taskset 7 rmmod pvflush
+done
+rm /tmp/go-on
+wait
+check_equal "loading and unloading meanwhile loses no flush" "$(cut -d ' ' -f 1 /tmp/counts | sort -u)" 0
+check_equal "and leaves no hook" "$(hooks)" "$stock_hooks"
+finish_cleanly
