@@ -8,6 +8,7 @@
 #include "core/version.h"
 #include "flush/flush.h"
 #include "flush/hypercall.h"
+#include "flush/hyperv.h"
 #include "flush/sleepers.h"
 #include "flush/spare.h"
 #include "flush/timer.h"
@@ -19,6 +20,7 @@
 #endif
 
 static const struct feature_ops feature_ops[FEATURE_COUNT] = {
+	[FEATURE_HYPERV] = { hyperv_start, hyperv_stop, hyperv_is_usable },
 	[FEATURE_FLUSH] = { flush_start, flush_stop },
 	[FEATURE_SPARE_KERNEL] = { spare_kernel_start, spare_kernel_stop, spare_is_chosen },
 	[FEATURE_SPARE_WALK] = { spare_walk_start, spare_walk_stop, spare_is_chosen },

@@ -20,6 +20,7 @@ static const struct {
 	/* It makes flush hypercalls, which FEATURE_FLUSH prepares for. */
 	bool needs_flush;
 } features[FEATURE_COUNT] = {
+	[FEATURE_HYPERV] = { "hyperv", BIT(SWITCH_HYPERCALL) | BIT(SWITCH_HYPERV) },
 	[FEATURE_FLUSH] = { "flush", BIT(SWITCH_HYPERCALL) },
 	[FEATURE_SPARE_KERNEL] = { "spare_kernel", BIT(SWITCH_HYPERCALL), .needs_flush = true },
 	[FEATURE_SPARE_WALK] = { "spare_walk" },
@@ -38,6 +39,7 @@ static const char *const switch_names[SWITCH_COUNT] = {
 	[SWITCH_BATCH] = "batch",
 	[SWITCH_DISCARD] = "discard",
 	[SWITCH_ENABLE_HVO] = "enable_hvo",
+	[SWITCH_HYPERV] = "hyperv",
 };
 
 static const struct feature_ops *ops;
@@ -88,10 +90,20 @@ static void start_feature(int id)
 	pr_info("%s is off: %s\n", features[id].name, why.text);
 }
 
+/* What flushes through Hyper-V stops before that does. Its next start finds the reason. */
+static void stop_flushers(void)
+{
+	for (int id = FEATURE_COUNT - 1; id >= 0; id--)
+		if (id == FEATURE_FLUSH || features[id].needs_flush)
+			stop_feature(id, &(struct reason){});
+}
+
 static void follow_switches(void)
 {
 	struct reason why;
 
+	if (states[FEATURE_HYPERV].on && !is_wanted(FEATURE_HYPERV, &why))
+		stop_flushers();
 	for (int id = FEATURE_COUNT - 1; id >= 0; id--)
 		if (!is_wanted(id, &why))
 			stop_feature(id, &why);
@@ -197,3 +209,5 @@ module_param_cb(discard, &switch_ops, &switches[SWITCH_DISCARD], 0644);
 MODULE_PARM_DESC(discard, "Give freed huge pages back to a host that asks for them (default 1)");
 module_param_cb(enable_hvo, &switch_ops, &switches[SWITCH_ENABLE_HVO], 0644);
 MODULE_PARM_DESC(enable_hvo, "Turn HVO on while it is batched, and off when that ends (default 0)");
+module_param_cb(hyperv, &switch_ops, &switches[SWITCH_HYPERV], 0644);
+MODULE_PARM_DESC(hyperv, "Flush by Hyper-V's hypercall; needs a host with EPT or NPT (default 0)");

@@ -13,11 +13,13 @@ enum feature_switch {
 	SWITCH_BATCH,
 	SWITCH_DISCARD,
 	SWITCH_ENABLE_HVO,
+	SWITCH_HYPERV,
 	SWITCH_COUNT
 };
 
 /* Features start in this order, and stop in the reverse. */
 enum feature_id {
+	FEATURE_HYPERV,
 	FEATURE_FLUSH,
 	FEATURE_SPARE_KERNEL,
 	FEATURE_SPARE_WALK,

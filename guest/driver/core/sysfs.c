@@ -26,7 +26,10 @@ static ssize_t transport_show(struct kobject *kobj, struct kobj_attribute *file,
 {
 	struct reason why;
 
-	return sysfs_emit(buffer, "%s\n", feature_is_on(FEATURE_FLUSH, &why) ? "pvflush" : "ipi");
+	if (!feature_is_on(FEATURE_FLUSH, &why))
+		return sysfs_emit(buffer, "ipi\n");
+	return sysfs_emit(buffer, "%s\n",
+			  feature_is_on(FEATURE_HYPERV, &why) ? "hyperv" : "pvflush");
 }
 
 static ssize_t transport_reason_show(struct kobject *kobj, struct kobj_attribute *file,
@@ -34,9 +37,10 @@ static ssize_t transport_reason_show(struct kobject *kobj, struct kobj_attribute
 {
 	struct reason why;
 
-	if (feature_is_on(FEATURE_FLUSH, &why))
-		return sysfs_emit(buffer, "the VMM serves the pvflush hypercall\n");
-	return sysfs_emit(buffer, "%s\n", why.text);
+	if (!feature_is_on(FEATURE_FLUSH, &why))
+		return sysfs_emit(buffer, "%s\n", why.text);
+	return sysfs_emit(buffer, "the VMM serves the %s hypercall\n",
+			  feature_is_on(FEATURE_HYPERV, &why) ? "Hyper-V" : "pvflush");
 }
 
 static ssize_t drain_store(struct kobject *kobj, struct kobj_attribute *file, const char *text,

@@ -3,19 +3,20 @@
 #include <linux/gfp.h>
 #include <linux/mm.h>
 #include <linux/percpu.h>
-#include <linux/version.h>
 
 #include <asm/msr.h>
-#include <asm/processor.h>
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 16, 0)
-#include <asm/cpuid/api.h>
-#else
-#define cpuid_base_hypervisor hypervisor_cpuid_base
-#endif
 
 #include "core/stats.h"
 #include "core/support.h"
+#include "flush/cpuid.h"
 #include "flush/hypercall.h"
+#include "flush/hyperv.h"
+
+/*
+ * What Hyper-V's call stands in for. It is cheap, since the host's kernel serves it with a mark for
+ * each sleeper. It promises nothing beyond the flush.
+ */
+#define HYPERV_FEATURES (PVFLUSH_FEATURE_FLUSH | PVFLUSH_FEATURE_CHEAP_FLUSH)
 
 /* Set once, at load. Without features, why_absent says what is missing. */
 static u32 vmm_features;
@@ -53,16 +54,21 @@ static int discover(struct reason *why)
 
 bool hypercall_has(u32 feature)
 {
-	return vmm_features & feature;
+	return feature & (vmm_features ?: hyperv_is_on() ? HYPERV_FEATURES : 0);
 }
 
 int hypercall_require(u32 feature, const char *name, struct reason *why)
 {
-	if (!vmm_features)
-		return refuse(why, -ENODEV, "%s", why_absent.text);
-	if (!hypercall_has(feature))
+	if (hypercall_has(feature))
+		return 0;
+	if (vmm_features)
 		return refuse(why, -ENODEV, "the VMM's hypercall does not serve %s", name);
-	return 0;
+
+	/* Whoever asked for Hyper-V wants to know what stands in its way. */
+	if ((feature & HYPERV_FEATURES) && features_get_switch(SWITCH_HYPERV) &&
+	    !hyperv_is_usable(FEATURE_HYPERV, why))
+		return -ENODEV;
+	return refuse(why, -ENODEV, "%s", why_absent.text);
 }
 
 struct pvflush_batch *hypercall_begin(unsigned long *irq_flags)
@@ -85,11 +91,17 @@ enum pvflush_status hypercall_submit(struct pvflush_batch *batch)
 	phys_addr_t address = __pa(batch);
 	enum pvflush_status status;
 
+	/* Hyper-V was switched off under a flush in progress. That is no fault; IPIs take over. */
+	if (!vmm_features && !hyperv_is_on())
+		return PVFLUSH_STATUS_PENDING;
+
 	stat_add(STAT_HYPERCALLS, 1);
 	batch->status = PVFLUSH_STATUS_PENDING;
 
 	/* The exit to the VMM orders every earlier store, and the asm is a compiler barrier. */
-	if (wrmsr_safe(vmm_msr, lower_32_bits(address), upper_32_bits(address))) {
+	if (!vmm_features) {
+		batch->status = hyperv_flush(batch);
+	} else if (wrmsr_safe(vmm_msr, lower_32_bits(address), upper_32_bits(address))) {
 		stat_add(STAT_HYPERCALL_FAULT, 1);
 		pr_warn_once("the hypercall faulted\n");
 		return PVFLUSH_STATUS_PENDING;
@@ -121,7 +133,7 @@ enum pvflush_status hypercall_reset(void)
  */
 static int before_cpu_starts(unsigned int cpu)
 {
-	if (hypercall_has(PVFLUSH_FEATURE_FLUSH))
+	if (vmm_features & PVFLUSH_FEATURE_FLUSH)
 		hypercall_reset();
 	return 0;
 }
@@ -150,9 +162,8 @@ static int allocate_batches(void)
 
 int hypercall_init(void)
 {
-	if (discover(&why_absent))
-		return 0;
-
+	/* The batches are needed either way, as Hyper-V may be switched on later. */
+	discover(&why_absent);
 	hotplug_state = allocate_batches() ?:
 				cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "pvflush:prepare",
 							  before_cpu_starts, NULL);
@@ -160,14 +171,13 @@ int hypercall_init(void)
 		free_batches();
 		return hotplug_state;
 	}
+	hyperv_watch();
 	return 0;
 }
 
 void hypercall_exit(void)
 {
-	if (!vmm_features)
-		return;
-
+	hyperv_unwatch();
 	cpuhp_remove_state_nocalls(hotplug_state);
 	free_batches();
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Finds the pvflush hypercall and makes it. docs/hypercall.md has the semantics. */
+/*
+ * Finds the pvflush hypercall and makes it. docs/hypercall.md has the semantics. Where the VMM lacks
+ * it and FEATURE_HYPERV is on, a batch's flushes go through Hyper-V's call.
+ */
 #ifndef PVFLUSH_HYPERCALL_H
 #define PVFLUSH_HYPERCALL_H
 

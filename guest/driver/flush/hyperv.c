@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * KVM serves this call without a trip to the VMM. It notes a flush for each vCPU named, which the
+ * vCPU carries out before it next runs guest code, and it waits for the running ones to leave
+ * guest mode. A halted vCPU stays halted.
+ *
+ * The call needs a guest OS id. If Linux takes the machine for Hyper-V, it has set one, which is
+ * not ours to touch. If it takes the machine for KVM, we set one, and for that long KVM reads every
+ * hypercall as Hyper-V's: its own are lost, and their callers do not notice.
+ */
+#include <linux/cpuhotplug.h>
+#include <linux/module.h>
+#include <linux/reboot.h>
+#include <linux/slab.h>
+#include <linux/suspend.h>
+#include <linux/version.h>
+
+#include <asm/kvm_para.h>
+#include <asm/mshyperv.h>
+
+#include "core/support.h"
+#include "core/symbols.h"
+#include "flush/cpuid.h"
+#include "flush/hyperv.h"
+
+#define INTERFACE_SIGNATURE 0x31237648 /* "Hv#1" */
+
+/* A set of virtual processors (VPs) has up to 64 banks of 64. */
+#define BANK_VPS   64U
+#define MAX_BANKS  64U
+#define UNKNOWN_VP U32_MAX
+
+/* The input may not cross a page. kmalloc() aligns a power of two to its size. */
+#define INPUT_SIZE roundup_pow_of_two(sizeof(struct hv_tlb_flush_ex) + MAX_BANKS * sizeof(u64))
+
+static DEFINE_PER_CPU(struct hv_tlb_flush_ex *, cpu_input);
+static DEFINE_PER_CPU(u32, cpu_vp) = UNKNOWN_VP;
+static int hotplug_state;
+static bool is_on;
+static bool linux_makes_calls;
+static bool id_is_ours;
+
+/* What the id has to give way to. */
+static bool ptp_kvm_loaded;
+static bool system_going_down;
+
+static bool linux_speaks_hyperv(void)
+{
+	return IS_ENABLED(CONFIG_HYPERV) && hv_is_hyperv_initialized();
+}
+
+static bool flush_is_offered(void)
+{
+	const u32 msrs = HV_MSR_HYPERCALL_AVAILABLE | HV_MSR_VP_INDEX_AVAILABLE;
+	const u32 calls =
+		HV_X64_REMOTE_TLB_FLUSH_RECOMMENDED | HV_X64_EX_PROCESSOR_MASKS_RECOMMENDED;
+
+	/* Not by the vendor's name, which QEMU lets users change. */
+	return boot_cpu_has(X86_FEATURE_HYPERVISOR) &&
+	       cpuid_eax(HYPERV_CPUID_VENDOR_AND_MAX_FUNCTIONS) >= HYPERV_CPUID_ENLIGHTMENT_INFO &&
+	       cpuid_eax(HYPERV_CPUID_INTERFACE) == INTERFACE_SIGNATURE &&
+	       (cpuid_eax(HYPERV_CPUID_FEATURES) & msrs) == msrs &&
+	       (cpuid_eax(HYPERV_CPUID_ENLIGHTMENT_INFO) & calls) == calls;
+}
+
+static int check_kvm_hypercalls_unused(struct reason *why)
+{
+	/* By QEMU's names, since that is where they are turned off. */
+	static const struct {
+		unsigned int bit;
+		const char *name;
+	} users[] = {
+		{ KVM_FEATURE_PV_SEND_IPI, "kvm-pv-ipi" },
+		{ KVM_FEATURE_PV_UNHALT, "kvm-pv-unhalt" },
+		{ KVM_FEATURE_PV_SCHED_YIELD, "kvm-pv-sched-yield" },
+	};
+	u32 base = cpuid_base_hypervisor(KVM_SIGNATURE, 0);
+	u32 offered = base ? cpuid_eax(base | KVM_CPUID_FEATURES) : 0;
+
+	/* Hyper-V itself takes calls only through a page that Linux sets up. */
+	if (!base)
+		return refuse(why, -ENODEV, "Linux has not set Hyper-V up, and this is not KVM");
+
+	for (size_t i = 0; i < ARRAY_SIZE(users); i++)
+		if (offered & BIT(users[i].bit))
+			return refuse(
+				why, -EBUSY,
+				"Hyper-V's hypercalls would break %s; turn that off in the VMM",
+				users[i].name);
+	if (READ_ONCE(ptp_kvm_loaded))
+		return refuse(why, -EBUSY, "Hyper-V's hypercalls would break the ptp_kvm clock");
+	return 0;
+}
+
+bool hyperv_is_usable(enum feature_id id, struct reason *why)
+{
+	if (support_check_kernel(why))
+		return false;
+	if (cpuid_base_hypervisor(PVFLUSH_CPUID_SIGNATURE, 0))
+		return refuse(why, false, "the VMM has the pvflush hypercall, which does more");
+	if (!flush_is_offered())
+		return refuse(why, false, "the VMM does not offer the Hyper-V flush (hv-tlbflush)");
+	if (READ_ONCE(system_going_down))
+		return refuse(why, false, "the system is about to sleep or restart");
+	return linux_speaks_hyperv() || !check_kvm_hypercalls_unused(why);
+}
+
+bool hyperv_is_on(void)
+{
+	/* Pairs with the release in hyperv_start(): the inputs are there. */
+	return smp_load_acquire(&is_on);
+}
+
+static bool batch_names(const struct pvflush_batch *batch, int cpu)
+{
+	u32 bit = cpu_physical_id(cpu) - batch->first_vcpu;
+
+	return bit / 64 < batch->set_words && (batch->vcpus[bit / 64] & BIT_ULL(bit % 64));
+}
+
+/* Returns how many banks it filled, or 0 if all VPs are to be flushed, which is always safe. */
+static u64 fill_banks(struct hv_vpset *set, const struct pvflush_batch *batch)
+{
+	u32 banks = 0;
+	int cpu;
+
+	for_each_online_cpu(cpu) {
+		u32 vp = READ_ONCE(per_cpu(cpu_vp, cpu));
+
+		if (!batch_names(batch, cpu))
+			continue;
+
+		/* A CPU is online a little before it has told its index. */
+		if (vp >= MAX_BANKS * BANK_VPS)
+			return 0;
+
+		while (banks <= vp / BANK_VPS)
+			set->bank_contents[banks++] = 0;
+		set->bank_contents[vp / BANK_VPS] |= BIT_ULL(vp % BANK_VPS);
+	}
+	return banks;
+}
+
+/* The exit orders every earlier store, and the asm is a compiler barrier. */
+static u64 call(u64 control, void *input)
+{
+	u64 address = __pa(input);
+	/* Should the id be lost, KVM takes this for the number of its own call, and has no call 0. */
+	u64 result = 0;
+
+#if IS_ENABLED(CONFIG_HYPERV)
+	if (linux_makes_calls)
+		return hv_do_hypercall(control, input, NULL);
+#endif
+
+	asm volatile("xor %%r8d, %%r8d\n\t" KVM_HYPERCALL
+		     : "+a"(result), "+c"(control), "+d"(address)
+		     :
+		     : "r8", "cc", "memory");
+	return result;
+}
+
+/*
+ * Always whole address spaces. KVM turns the call for lists of pages into INVLPGA on AMD, which is
+ * not known to reach every PCID, and a sleeper has little to lose.
+ */
+enum pvflush_status hyperv_flush(const struct pvflush_batch *batch)
+{
+	struct hv_tlb_flush_ex *input = __this_cpu_read(cpu_input);
+	u64 banks = fill_banks(&input->hv_vp_set, batch);
+	u64 result;
+
+	input->hv_vp_set.format = banks ? HV_GENERIC_SET_SPARSE_4K : HV_GENERIC_SET_ALL;
+	input->hv_vp_set.valid_bank_mask = banks ? GENMASK_ULL(banks - 1, 0) : 0;
+	/* Without HV_FLUSH_NON_GLOBAL_MAPPINGS_ONLY, which would keep the kernel's entries. */
+	input->flags = HV_FLUSH_ALL_VIRTUAL_ADDRESS_SPACES;
+	result = call(HVCALL_FLUSH_VIRTUAL_ADDRESS_SPACE_EX | banks << HV_HYPERCALL_VARHEAD_OFFSET,
+		      input);
+	if (hv_result_success(result))
+		return PVFLUSH_STATUS_OK;
+
+	pr_warn_once("the Hyper-V flush returned %#llx\n", result);
+	return PVFLUSH_STATUS_HOST_ERROR;
+}
+
+/* These two run on the CPU in question. A VP index need not be its number or its APIC id. */
+static int learn_vp(unsigned int cpu)
+{
+	u32 vp, unused;
+
+	if (!rdmsr_safe(HV_X64_MSR_VP_INDEX, &vp, &unused))
+		this_cpu_write(cpu_vp, vp);
+	return 0;
+}
+
+static int forget_vp(unsigned int cpu)
+{
+	this_cpu_write(cpu_vp, UNKNOWN_VP);
+	return 0;
+}
+
+static void free_inputs(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		kfree(per_cpu(cpu_input, cpu));
+		per_cpu(cpu_input, cpu) = NULL;
+	}
+}
+
+static int allocate_inputs(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		per_cpu(cpu_input, cpu) = kzalloc_node(INPUT_SIZE, GFP_KERNEL, cpu_to_node(cpu));
+		if (!per_cpu(cpu_input, cpu))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* One id serves the whole VM. One that is set already is left to whoever set it. */
+static int set_id(void)
+{
+	u64 id = hv_generate_guest_id(LINUX_VERSION_CODE);
+	u32 low, high;
+
+	if (rdmsr_safe(HV_X64_MSR_GUEST_OS_ID, &low, &high))
+		return -EIO;
+
+	id_is_ours = !low && !high;
+	return id_is_ours ?
+		       wrmsr_safe(HV_X64_MSR_GUEST_OS_ID, lower_32_bits(id), upper_32_bits(id)) :
+		       0;
+}
+
+int hyperv_start(struct reason *why)
+{
+	int error = allocate_inputs();
+
+	hotplug_state = error ?:
+				cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "pvflush:hyperv", learn_vp,
+						  forget_vp);
+	if (hotplug_state < 0) {
+		free_inputs();
+		return refuse(why, hotplug_state, "cannot prepare the CPUs (error %d)",
+			      hotplug_state);
+	}
+
+	linux_makes_calls = linux_speaks_hyperv();
+	if (!linux_makes_calls && set_id()) {
+		hyperv_stop();
+		return refuse(why, -EIO, "the VMM does not take a Hyper-V guest OS id");
+	}
+
+	/* Pairs with the acquire in hyperv_is_on(). */
+	smp_store_release(&is_on, true);
+	return 0;
+}
+
+void hyperv_stop(void)
+{
+	WRITE_ONCE(is_on, false);
+	/* A CPU that still saw it on has interrupts off, which holds a grace period up. */
+	synchronize_rcu();
+
+	if (id_is_ours)
+		wrmsr_safe(HV_X64_MSR_GUEST_OS_ID, 0, 0);
+	id_is_ours = false;
+	cpuhp_remove_state(hotplug_state);
+	free_inputs();
+}
+
+static int note(bool *fact, bool value)
+{
+	WRITE_ONCE(*fact, value);
+	if (features_get_switch(SWITCH_HYPERV))
+		features_reconsider();
+	return NOTIFY_OK;
+}
+
+/* ptp_kvm makes hypercalls that no feature bit governs. This comes before its first. */
+static int on_module(struct notifier_block *block, unsigned long state, void *data)
+{
+	const struct module *module = data;
+
+	if (strcmp(module->name, "ptp_kvm") != 0)
+		return NOTIFY_DONE;
+	return note(&ptp_kvm_loaded, state != MODULE_STATE_GOING);
+}
+
+/* Waking resets the VM, which loses the id, and after hibernation it may be another VM. */
+static int on_sleep(struct notifier_block *block, unsigned long event, void *unused)
+{
+	return note(&system_going_down, event == PM_SUSPEND_PREPARE ||
+						event == PM_HIBERNATION_PREPARE ||
+						event == PM_RESTORE_PREPARE);
+}
+
+/* kexec resets nothing, so the next kernel would inherit the id. */
+static int on_reboot(struct notifier_block *block, unsigned long event, void *unused)
+{
+	return note(&system_going_down, true);
+}
+
+static struct notifier_block module_watch = { .notifier_call = on_module };
+static struct notifier_block sleep_watch = { .notifier_call = on_sleep };
+static struct notifier_block reboot_watch = { .notifier_call = on_reboot };
+
+void hyperv_watch(void)
+{
+	struct reason ignored;
+	unsigned long address;
+
+	/* These fail only for a block that is registered already. */
+	register_module_notifier(&module_watch);
+	register_pm_notifier(&sleep_watch);
+	register_reboot_notifier(&reboot_watch);
+
+	/* After the notifier, so that no load is missed. It finds a built-in ptp_kvm too. */
+	if (!symbol_find("kvm_arch_ptp_get_clock", &address, &ignored))
+		WRITE_ONCE(ptp_kvm_loaded, true);
+}
+
+void hyperv_unwatch(void)
+{
+	unregister_reboot_notifier(&reboot_watch);
+	unregister_pm_notifier(&sleep_watch);
+	unregister_module_notifier(&module_watch);
+}
