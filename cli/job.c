@@ -63,6 +63,12 @@ static char *make_command_line(const struct machine *machine, const struct boot 
 	if (job->command.count)
 		fprintf(stream, " oops=panic rdinit=" GUEST_INIT "%s",
 			machine->vm.console ? "" : " quiet");
+	/* For the modprobe of a system that brings its own driver. */
+	if (machine->hyperv && !job->command.count)
+		fputs(" pvflush.hyperv=1", stream);
+	/* The kernel then runs at the addresses of its symbols. */
+	if (machine->gdb && !job->is_lab)
+		fputs(" nokaslr", stream);
 	if (boot->init_starts_cpus)
 		fprintf(stream, " maxcpus=%d", LAB_BOOT_CPUS);
 	if (boot->modules)
@@ -177,7 +183,8 @@ int job_run(const struct machine *machine, const struct job *job, struct error *
 {
 	const struct vm_config *vm = &machine->vm;
 	struct kernel kernel = { 0 };
-	bool failed = vm_config_check(vm, error) || (vm->stats && output_check(vm->stats, error)) ||
+	bool failed = vm_config_check(vm, error) || launcher_check(machine, error) ||
+		      (vm->stats && output_check(vm->stats, error)) ||
 		      (vm->console && output_check(vm->console, error)) ||
 		      kernel_find(&kernel, machine, job->command.count && !job->is_lab, error) ||
 		      launch(machine, &kernel, job, error);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -80,6 +81,12 @@ static int check_machine(const struct machine *machine, struct error *error)
 			error,
 			"the lab cannot reach the host's tap device %s; make one inside it, under \"pvflush lab\"",
 			machine->vm.tap);
+	if (machine->gdb) {
+		char *socket = path_absolute(machine->gdb);
+
+		failed = check_visible(dirname(socket), error);
+		free(socket);
+	}
 	for (size_t i = 0; !failed && i < machine->vm.disk_count; i++)
 		failed = check_visible(machine->vm.disks[i].path, error) ?:
 				 lock_disk(&machine->vm.disks[i], error);
@@ -104,6 +111,8 @@ int lab_wrap(const struct machine *machine, struct strings *argv, struct error *
 	strings_add_part(&wrapped, "pvflush");
 	strings_add(&wrapped, "lab");
 	lab_add_settings(&machine->lab_settings, &wrapped);
+	if (machine->gdb)
+		strings_addf(&wrapped, "--gdb=%s", machine->gdb);
 	if (page)
 		strings_addf(&wrapped, "--append=hugepagesz=%" PRIu64 "M hugepages=%" PRIu64,
 			     page / MIB, size_round_up(size, page) / page);

@@ -61,6 +61,9 @@ const struct option_row machine_command_options[] = {
 const struct option_row machine_launch_options[] = {
 	{ "connect", "URI", "For --vmm libvirt: a local libvirtd, in place of the embedded driver",
 	  OPTION_TEXT(struct machine, connect) },
+	{ "hyperv", NULL,
+	  "For --vmm qemu or libvirt: offer Hyper-V's TLB flush, and have the driver use it",
+	  OPTION_FLAG(struct machine, hyperv) },
 	{ "dry-run", NULL, "Print the command that would start the VM",
 	  OPTION_FLAG(struct machine, dry_run) },
 	{ 0 }

@@ -29,6 +29,9 @@ struct machine {
 	struct vm_config vm;
 	const struct launcher *launcher;
 	const char *connect;
+	bool hyperv;
+	const char *gdb; /* a socket's path */
+	bool gdb_wait;
 	bool dry_run;
 
 	const char *kernel;

@@ -254,7 +254,8 @@ static int check_here(const struct plan *plan, struct error *error)
 
 	if (plan->kernels.count || plan->vmms.count || plan->engines.count || plan->cpus.count ||
 	    vm->memory.size || machine->append.count > 1 || machine->no_driver || machine->driver ||
-	    vm->pin.count || vm->memory.huge_page_size || machine->lab != LAB_AUTO)
+	    vm->pin.count || vm->memory.huge_page_size || machine->lab != LAB_AUTO ||
+	    machine->hyperv)
 		return error_usage(
 			error,
 			"--here measures this machine as it is, and takes no option that describes a guest");

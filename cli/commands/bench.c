@@ -177,7 +177,11 @@ static int check_boot(const struct plan *plan, const struct machine *machine, bo
 		      struct error *error)
 {
 	struct kernel kernel;
-	int failed = kernel_find(&kernel, machine, true, error);
+	int failed;
+
+	if (launcher_check(machine, error))
+		return -1;
+	failed = kernel_find(&kernel, machine, true, error);
 
 	for (size_t i = 0; !failed && !kernel.driver && i < plan->series_count; i++)
 		if (plan->series[i].modes & ~STOCK_MODES)

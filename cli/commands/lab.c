@@ -16,6 +16,13 @@ static const char help[] =
 	"\vExample, which boots two guests for the price of one lab:\n"
 	"  pvflush lab -- sh -c 'pvflush run -- nproc; pvflush run --cpus 4 -- nproc'";
 
+static const struct option_row options[] = {
+	{ "gdb", "SOCKET",
+	  "Bring the socket of a \"run --gdb SOCKET\" in the lab out to this machine",
+	  OPTION_TEXT(struct machine, gdb) },
+	{ 0 }
+};
+
 static int run_in_lab(struct machine *lab, const struct strings *command, struct error *error)
 {
 	struct job job = { .is_lab = true };
@@ -35,6 +42,8 @@ static int run_in_lab(struct machine *lab, const struct strings *command, struct
 	strings_append(&job.command, "sh", job.files.items[0], directory ?: "/");
 	strings_extend(&job.command, command);
 	strings_add(&job.environment, "PVFLUSH_IN_LAB=1");
+	if (lab->gdb)
+		strings_addf(&job.environment, "PVFLUSH_LAB_GDB=%s", lab->gdb);
 	strings_add_all(&job.environment, (const char *const *)environ);
 
 	failed = job_run(lab, &job, error);
@@ -53,10 +62,10 @@ int command_lab(int argc, char **argv, struct error *error)
 	const struct syntax syntax = {
 		.usage = "-- COMMAND [ARG...]",
 		.help = help,
-		.groups = OPTION_GROUPS({ NULL, machine_system_options, &lab, "append module" },
+		.groups = OPTION_GROUPS({ NULL, machine_system_options, &lab, "kernel append module" },
 					{ NULL, vm_options, &lab.vm, "memory timeout console" },
 					{ NULL, machine_launch_options, &lab, "dry-run" },
-					MACHINE_LAB_GROUP(&lab)),
+					{ NULL, options, &lab, NULL }, MACHINE_LAB_GROUP(&lab)),
 		.words = &command,
 		.words_are_command = true,
 	};

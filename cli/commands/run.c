@@ -20,6 +20,10 @@ static const struct option_row options[] = {
 	{ "vmm", "builtin|qemu|libvirt|emulator",
 	  "What runs the guest (builtin); 'emulator' is QEMU without KVM",
 	  OPTION_LAUNCHER(struct request, machine.launcher) },
+	{ "gdb", "SOCKET", "For --vmm qemu or emulator: let gdb debug the guest's kernel there",
+	  OPTION_TEXT(struct request, machine.gdb) },
+	{ "gdb-wait", NULL, "Hold the guest at its first instruction until gdb continues it",
+	  OPTION_FLAG(struct request, machine.gdb_wait) },
 	{ 0 }
 };
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli/domain/document.h"
+#include "cli/launch/launcher.h"
 
 #define MAX_SIZE (UINT64_C(1) << 52)
 
@@ -376,6 +377,27 @@ static void read_network(struct document *document, struct vm_config *vm)
 			  "@type | target/@managed | model[@type = 'virtio'] | address | alias");
 }
 
+/* Our VMM has a flush of its own, which serves the same end and costs the guest nothing. */
+static void read_hyperv(struct document *document, struct machine *machine)
+{
+	xmlNode *flush =
+		document_find(document, document->root, "features/hyperv/tlbflush[@state = 'on']");
+
+	if (!flush || !machine->launcher->needs_kvm)
+		return;
+
+	if (machine->launcher->offers_hyperv)
+		machine->hyperv = true;
+	else
+		document_notice(document, flush,
+				"the pvflush hypercall takes the place of Hyper-V's <tlbflush>");
+	document_take_all(document, document->root,
+			  "features/hyperv/@mode[. = 'custom'] | features/hyperv/vpindex | "
+			  "features/hyperv/tlbflush | features/kvm/pv-ipi[@state = 'off'] | "
+			  "*[local-name() = 'commandline'][count(*) = 2][*[1]/@value = '-global']"
+			  "[*[2]/@value = '" QEMU_NO_SCHED_YIELD "']");
+}
+
 static int read_machine(struct document *document, struct domain *domain, struct machine *machine,
 			struct error *error)
 {
@@ -393,6 +415,7 @@ static int read_machine(struct document *document, struct domain *domain, struct
 	read_pins(document, vm);
 	read_system(document, domain, machine);
 	read_network(document, vm);
+	read_hyperv(document, machine);
 	for (size_t i = 0; i < ARRAY_SIZE(satisfied); i++)
 		document_take_all(document, document->root, satisfied[i]);
 	document_name_untaken(document);

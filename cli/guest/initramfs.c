@@ -93,6 +93,8 @@ static int add_modules(struct cpio *cpio, const struct machine *machine,
 	char *parameters;
 	bool failed = false;
 
+	if (machine->hyperv && !machine->no_driver)
+		fputs("hyperv=1 ", stream);
 	for (size_t i = 0; i < machine->modules.count; i++) {
 		const char *for_driver = modules_driver_parameters(machine->modules.items[i]);
 

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "cli/host.h"
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"
 
@@ -51,22 +52,55 @@ int option_launcher(const struct option_value *value, struct error *error)
 	return 0;
 }
 
-int launcher_refuse_builtin_options(const struct machine *machine, struct error *error)
+static bool host_has_nested_paging(void)
 {
+	/* A kernel with both vendors' KVM built in shows both parameters. */
+	char *value =
+		read_first_line(__builtin_cpu_is("intel") ? "/sys/module/kvm_intel/parameters/ept" :
+							    "/sys/module/kvm_amd/parameters/npt");
+	bool is_on = value && (*value == 'Y' || *value == '1');
+
+	free(value);
+	return is_on;
+}
+
+/* Under shadow paging KVM can drop a Hyper-V flush and report success, and a guest cannot tell. */
+static int check_hyperv(const struct machine *machine, struct error *error)
+{
+	bool on_this_kvm = machine->lab != LAB_ALWAYS && !host_kvm_obstacle();
+
+	if (machine->lab_settings.npt == LAB_NPT_OFF)
+		return error_usage(error,
+				   "--hyperv needs EPT or NPT, which --lab-npt off takes away");
+	if (on_this_kvm && !host_has_nested_paging())
+		return error_usage(error,
+				   "--hyperv needs EPT or NPT, and this host's KVM uses neither");
+	return 0;
+}
+
+int launcher_check(const struct machine *machine, struct error *error)
+{
+	const struct launcher *launcher = machine->launcher;
+	bool builtin = launcher == &launcher_builtin;
 	const struct {
-		bool given;
+		bool refused;
 		const char *name;
+		const char *needs;
 	} options[] = {
-		{ machine->vm.reclaim, "--reclaim" },
-		{ machine->vm.apic_ids.count, "--apic-ids" },
-		{ machine->vm.stats, "--stats" },
+		{ machine->vm.reclaim && !builtin, "--reclaim", "builtin" },
+		{ machine->vm.apic_ids.count && !builtin, "--apic-ids", "builtin" },
+		{ machine->vm.stats && !builtin, "--stats", "builtin" },
+		{ machine->hyperv && !launcher->offers_hyperv, "--hyperv", "qemu or libvirt" },
+		{ machine->gdb && !launcher->offers_gdb, "--gdb", "qemu or emulator" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
-		if (options[i].given)
-			return error_usage(error, "%s needs --vmm builtin, not %s", options[i].name,
-					   machine->launcher->name);
-	return 0;
+		if (options[i].refused)
+			return error_usage(error, "%s needs --vmm %s, not %s", options[i].name,
+					   options[i].needs, launcher->name);
+	if (machine->gdb_wait && !machine->gdb)
+		return error_usage(error, "--gdb-wait needs --gdb SOCKET");
+	return machine->hyperv ? check_hyperv(machine, error) : 0;
 }
 
 int launcher_validate(const struct machine *machine, const struct boot *boot, struct error *error)

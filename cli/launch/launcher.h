@@ -26,16 +26,20 @@ struct boot {
 struct launcher {
 	const char *name;
 	bool needs_kvm;
+	bool offers_hyperv;
+	bool offers_gdb;
 	const char *virtio_transport; /* the guest's module */
 	const char *virtio_channel; /* the guest's device */
 	const char *kernel_options;
-	/* It refuses what it cannot honour. */
 	int (*command)(const struct machine *machine, const struct boot *boot, struct strings *argv,
 		       struct error *error);
 };
 
 /* Linux would search 255 more PCI buses for a second host bridge, at an exit for each slot. */
 #define Q35_KERNEL_OPTIONS "pci=lastbus=0"
+
+/* The value of a "-global", for any model of CPU. */
+#define QEMU_NO_SCHED_YIELD "x86_64-cpu.kvm-pv-sched-yield=off"
 
 extern const struct launcher launcher_builtin;
 extern const struct launcher launcher_qemu;
@@ -49,8 +53,8 @@ extern const char *const launcher_names[];
 option_parser option_launcher;
 #define OPTION_LAUNCHER(type, member) OPTION(option_launcher, const struct launcher *, type, member)
 
-/* For other VMMs: refuses the options that only ours has. */
-int launcher_refuse_builtin_options(const struct machine *machine, struct error *error);
+/* Refuses the options that the machine's launcher, or this host, cannot honour. */
+int launcher_check(const struct machine *machine, struct error *error);
 
 /*
  * Has our VMM check the files and sizes of any launcher's boot. It needs no KVM, so bad input is

@@ -48,7 +48,22 @@ static void add_cpus(xmlNode *domain, const struct vm_config *vm)
 	xml_add_text(xml_add(domain, "vcpu"), count.text);
 }
 
-static void add_system(xmlNode *domain, const struct boot *boot)
+/* What qemu.c's HYPERV_FLAGS say. libvirt has no element for the last of them. */
+static void add_hyperv(xmlNode *domain, xmlNode *features)
+{
+	xmlNode *hyperv = xml_add(features, "hyperv");
+	xmlNode *arguments = xml_add(domain, "commandline", "xmlns",
+				     "http://libvirt.org/schemas/domain/qemu/1.0");
+
+	xml_add(hyperv, "vpindex", "state", "on");
+	xml_add(hyperv, "tlbflush", "state", "on");
+	xml_add(xml_add(features, "kvm"), "pv-ipi", "state", "off");
+	xml_add(features, "pvspinlock", "state", "off");
+	xml_add(arguments, "arg", "value", "-global");
+	xml_add(arguments, "arg", "value", QEMU_NO_SCHED_YIELD);
+}
+
+static void add_system(xmlNode *domain, const struct boot *boot, bool hyperv)
 {
 	xmlNode *os = xml_add(domain, "os");
 	xmlNode *features = xml_add(domain, "features");
@@ -60,6 +75,8 @@ static void add_system(xmlNode *domain, const struct boot *boot)
 	xml_add_text(xml_add(os, "cmdline"), boot->command_line);
 	xml_add(features, "acpi");
 	xml_add(features, "apic");
+	if (hyperv)
+		add_hyperv(domain, features);
 	xml_add_text(xml_add(domain, "on_reboot"), "destroy");
 }
 
@@ -122,8 +139,35 @@ static int check_connection(const char *text, struct error *error)
 		text);
 }
 
-static char *describe(const struct vm_config *vm, const struct boot *boot)
+static int check_text(const char *what, const char *text, struct error *error)
 {
+	if (!text || xml_can_hold(text))
+		return 0;
+	return error_usage(
+		error,
+		"libvirt's XML cannot hold %s, which is not UTF-8 or has a control character (--vmm qemu can): %s",
+		what, text);
+}
+
+static int check_texts(const struct vm_config *vm, const struct boot *boot, struct error *error)
+{
+	bool failed = check_text("the kernel's path", boot->kernel, error) ||
+		      check_text("the initrd's path", boot->initrd, error) ||
+		      check_text("the kernel's command line", boot->command_line, error) ||
+		      check_text("the tap device's name", vm->tap, error);
+
+	for (size_t i = 0; !failed && i < vm->disk_count; i++) {
+		char *path = path_absolute(vm->disks[i].path);
+
+		failed = check_text("a disk's path", path, error);
+		free(path);
+	}
+	return failed ? -1 : 0;
+}
+
+static char *describe(const struct machine *machine, const struct boot *boot)
+{
+	const struct vm_config *vm = &machine->vm;
 	xmlNode *domain = xml_add(NULL, "domain", "type", "kvm");
 	char *xml;
 
@@ -131,7 +175,7 @@ static char *describe(const struct vm_config *vm, const struct boot *boot)
 	add_cpus(domain, vm);
 	if (vm->pin.count)
 		add_pins(domain, vm);
-	add_system(domain, boot);
+	add_system(domain, boot, machine->hyperv);
 	add_devices(domain, vm, boot);
 	xml = xml_to_text(domain);
 	xmlFreeNode(domain);
@@ -141,8 +185,13 @@ static char *describe(const struct vm_config *vm, const struct boot *boot)
 static int libvirt_command(const struct machine *machine, const struct boot *boot,
 			   struct strings *argv, struct error *error)
 {
-	char *xml = describe(&machine->vm, boot);
+	char *xml;
 
+	if (check_texts(&machine->vm, boot, error) ||
+	    (machine->connect && check_connection(machine->connect, error)))
+		return -1;
+
+	xml = describe(machine, boot);
 	strings_add_part(argv, "pvflush-libvirt");
 	strings_append(argv, "--console", boot->console);
 	if (boot->channel != CHANNEL_CONSOLE)
@@ -153,15 +202,13 @@ static int libvirt_command(const struct machine *machine, const struct boot *boo
 		strings_append(argv, "--connect", machine->connect);
 	strings_add(argv, xml);
 	free(xml);
-
-	if (launcher_refuse_builtin_options(machine, error))
-		return -1;
-	return machine->connect ? check_connection(machine->connect, error) : 0;
+	return 0;
 }
 
 const struct launcher launcher_libvirt = {
 	.name = "libvirt",
 	.needs_kvm = true,
+	.offers_hyperv = true,
 	.virtio_transport = "virtio_pci",
 	.virtio_channel = "/dev/vport0p1",
 	.kernel_options = Q35_KERNEL_OPTIONS,

@@ -6,6 +6,10 @@
 #include "cli/launch/launcher.h"
 #include "shared/lib/file.h"
 
+#define KVM_CPU "host,-vmx,-svm"
+/* A guest that uses Hyper-V's hypercalls loses KVM's, so it must not be offered what needs them. */
+#define HYPERV_FLAGS ",hv-vpindex,hv-tlbflush,-kvm-pv-ipi,-kvm-pv-unhalt,-kvm-pv-sched-yield"
+
 /* Adds @option with "@settings@value". QEMU reads two commas as a comma within a value. */
 static void add_with_text(struct strings *argv, const char *option, const char *settings,
 			  const char *value)
@@ -92,8 +96,10 @@ static void add_lab_plugin(struct strings *argv)
 	free(plugin);
 }
 
-static void add_wrapper(struct strings *argv, const struct vm_config *vm)
+static void add_wrapper(struct strings *argv, const struct machine *machine,
+			const struct boot *boot)
 {
+	const struct vm_config *vm = &machine->vm;
 	char *pin = cpulist_format(&vm->pin);
 
 	strings_add_part(argv, "pvflush-qemu");
@@ -102,6 +108,10 @@ static void add_wrapper(struct strings *argv, const struct vm_config *vm)
 	free(pin);
 	for (size_t i = 0; i < vm->share_count; i++)
 		path_option_format(&vm->shares[i], "--share", argv);
+	if (machine->gdb)
+		strings_append(argv, boot->is_lab ? "--gdb-of-guest" : "--gdb", machine->gdb);
+	if (machine->gdb_wait)
+		strings_add(argv, "--gdb-wait");
 	strings_add(argv, "--");
 }
 
@@ -110,8 +120,9 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 {
 	const struct vm_config *vm = &machine->vm;
 
-	if (machine->launcher->needs_kvm || vm->pin.count || vm->share_count)
-		add_wrapper(argv, vm);
+	(void)error;
+	if (machine->launcher->needs_kvm || vm->pin.count || vm->share_count || machine->gdb)
+		add_wrapper(argv, machine, boot);
 	strings_append(argv, "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
 		       "-display", "none", "-machine", "q35,sata=off,smbus=off");
 
@@ -120,7 +131,8 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 	 * describes XSAVE in a way that Linux warns about. AVX without XSAVE crashes aesni-intel.
 	 */
 	if (machine->launcher->needs_kvm)
-		strings_append(argv, "-accel", "kvm", "-cpu", "host,-vmx,-svm");
+		strings_append(argv, "-accel", "kvm", "-cpu",
+			       machine->hyperv ? KVM_CPU HYPERV_FLAGS : KVM_CPU);
 	else
 		strings_append(argv, "-accel", "tcg,thread=single", "-cpu",
 			       "max,-xsave,-avx,-avx2");
@@ -137,12 +149,14 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 		export_host_files(argv);
 		add_lab_plugin(argv);
 	}
-	return launcher_refuse_builtin_options(machine, error);
+	return 0;
 }
 
 const struct launcher launcher_qemu = {
 	.name = "qemu",
 	.needs_kvm = true,
+	.offers_hyperv = true,
+	.offers_gdb = true,
 	.virtio_transport = "virtio_pci",
 	.virtio_channel = "/dev/vport0p1",
 	.kernel_options = Q35_KERNEL_OPTIONS,
@@ -151,6 +165,7 @@ const struct launcher launcher_qemu = {
 
 const struct launcher launcher_emulator = {
 	.name = "emulator",
+	.offers_gdb = true,
 	.virtio_transport = "virtio_pci",
 	.virtio_channel = "/dev/vport0p1",
 	/* A busy host upsets the kernel's checks of its timers, which are in fact the host's TSC. */

@@ -2,6 +2,7 @@
 #include "shared/lib/xml.h"
 
 #include <inttypes.h>
+#include <libxml/parserInternals.h>
 #include <string.h>
 
 #include "shared/lib/strings.h"
@@ -19,6 +20,21 @@ xmlNode *xml_add_element(xmlNode *parent, const char *const *name_and_attributes
 void xml_add_text(xmlNode *element, const char *text)
 {
 	xmlNodeAddContent(element, BAD_CAST text);
+}
+
+bool xml_can_hold(const char *text)
+{
+	while (*text) {
+		int length = (int)strnlen(text, 4);
+		int character = xmlGetUTF8Char(BAD_CAST text, &length);
+		xmlChar shortest[4];
+
+		/* The decoder lets a character pass that is spelt with more bytes than it needs. */
+		if (!xmlIsCharQ(character) || xmlCopyCharMultiByte(shortest, character) != length)
+			return false;
+		text += length;
+	}
+	return true;
 }
 
 void xml_place_on_root_bus(xmlNode *device)

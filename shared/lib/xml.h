@@ -4,6 +4,7 @@
 #define SHARED_LIB_XML_H
 
 #include <libxml/tree.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* xml_add(parent, "name", "attribute", "value", ...) adds a last child, and returns it. */
@@ -11,6 +12,9 @@
 xmlNode *xml_add_element(xmlNode *parent, const char *const *name_and_attributes);
 
 void xml_add_text(xmlNode *element, const char *text);
+
+/* Whether @text is UTF-8, and all of its characters are allowed in XML. */
+bool xml_can_hold(const char *text);
 
 /* Gives the last child of <devices> a PCI slot. Each root port that libvirt would add slows the boot. */
 void xml_place_on_root_bus(xmlNode *device);

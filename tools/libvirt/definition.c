@@ -75,9 +75,7 @@ char *definition_complete(const struct request *request, bool is_system_daemon, 
 			run_as_caller(domain);
 		text = xml_to_text(domain);
 	} else {
-		error_set(
-			error,
-			"libvirt needs well-formed XML with <devices>; paths and kernel options must be UTF-8, without control characters");
+		error_set(error, "libvirt needs well-formed XML with <devices>");
 	}
 	xmlFreeDoc(document);
 	return text;

@@ -14,6 +14,22 @@
 #include "shared/lib/process.h"
 #include "shared/lib/virtiofsd.h"
 #include "shared/lib/vm_config.h"
+#include "tools/qemu/debugger.h"
+
+struct request {
+	struct vm_config vm; /* only the pins and the shares */
+	struct debugger debugger;
+};
+
+static const struct option_row options[] = {
+	{ "gdb", "SOCKET", "Serve gdb there, once QEMU is ready",
+	  OPTION_TEXT(struct request, debugger.path) },
+	{ "gdb-wait", NULL, "Leave it to gdb to start the guest",
+	  OPTION_FLAG(struct request, debugger.holds_guest) },
+	{ "gdb-of-guest", "SOCKET", "For the lab: pass on the --gdb of a QEMU inside it",
+	  OPTION_TEXT(struct request, debugger.path_of_guest) },
+	{ 0 }
+};
 
 /* Lets QEMU inherit @socket, as the character device @id. */
 static void hand_over(struct strings *command, const char *id, int socket)
@@ -67,8 +83,9 @@ static int pin(const json_t *vcpu, const struct cpulist *hosts, struct error *er
 }
 
 /* For a QEMU that waits under -S, with QMP on @monitor. That is closed here. */
-static int pin_and_continue(int monitor, const struct cpulist *hosts, struct error *error)
+static int prepare_and_continue(int monitor, const struct request *request, struct error *error)
 {
+	const struct cpulist *hosts = &request->vm.pin;
 	FILE *stream = checked(fdopen(monitor, "r"));
 	json_t *vcpus;
 	int result;
@@ -76,10 +93,12 @@ static int pin_and_continue(int monitor, const struct cpulist *hosts, struct err
 	json_decref(execute(stream, "qmp_capabilities"));
 	vcpus = execute(stream, "query-cpus-fast");
 	result = vcpus ? 0 : error_set(error, "QEMU did not start");
-	for (size_t i = 0; !result && i < json_array_size(vcpus); i++)
+	for (size_t i = 0; !result && hosts->count && i < json_array_size(vcpus); i++)
 		result = pin(json_array_get(vcpus, i), hosts, error);
-	if (!result)
+	if (!result && !request->debugger.holds_guest)
 		json_decref(execute(stream, "cont"));
+	/* Only now, or that "cont" could let go of a guest that gdb has just stopped. */
+	result = result ?: debugger_announce(&request->debugger, error);
 	json_decref(vcpus);
 	fclose(stream);
 	return result;
@@ -124,15 +143,16 @@ static void pass_signal_on(int signal_number)
 	kill(qemu, signal_number);
 }
 
-static int run(struct strings *command, const struct vm_config *vm, struct error *error)
+static int run(struct strings *command, const struct request *request, struct error *error)
 {
+	bool starts_paused = request->vm.pin.count || request->debugger.path;
 	int monitor[2], messages[2];
 	int result = 0, ending;
 
 	if (pipe2(messages, O_CLOEXEC) ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, monitor))
 		return error_errno(error, "cannot make a pipe");
-	if (vm->pin.count) {
+	if (starts_paused) {
 		hand_over(command, "monitor", monitor[1]);
 		strings_append(command, "-qmp", "chardev:monitor", "-S");
 	}
@@ -143,7 +163,7 @@ static int run(struct strings *command, const struct vm_config *vm, struct error
 	close(monitor[1]);
 	signal(SIGTERM, pass_signal_on);
 	signal(SIGPIPE, SIG_IGN);
-	if (vm->pin.count && (result = pin_and_continue(monitor[0], &vm->pin, error)))
+	if (starts_paused && (result = prepare_and_continue(monitor[0], request, error)))
 		kill(qemu, SIGTERM);
 	forward_messages(messages[0]);
 
@@ -157,19 +177,22 @@ static int run(struct strings *command, const struct vm_config *vm, struct error
 int main(int argc, char **argv)
 {
 	static struct strings command;
-	static struct vm_config vm;
+	static struct request request;
 	const struct syntax syntax = {
 		.usage = "-- QEMU [ARG...]",
-		.help = "Run QEMU with pinned vCPUs and shared directories. Usually started by \"pvflush run --vmm qemu\".",
-		.groups = OPTION_GROUPS({ NULL, vm_options, &vm, "pin share" }),
+		.help = "Run QEMU with pinned vCPUs, shared directories and a debugger. Usually started by \"pvflush run --vmm qemu\".",
+		.groups = OPTION_GROUPS({ NULL, vm_options, &request.vm, "pin share" },
+					{ NULL, options, &request, NULL }),
 		.words = &command,
 	};
 	struct error error;
+	bool failed;
 
 	program_invocation_short_name = "pvflush";
-	if (options_parse(&syntax, argc, argv, &error) ||
-	    (!command.count && error_usage(&error, "QEMU's command line is missing")) ||
-	    add_shares(&command, &vm, &error) || run(&command, &vm, &error))
-		return error_report(&error);
-	return STATUS_OK;
+	failed = options_parse(&syntax, argc, argv, &error) ||
+		 (!command.count && error_usage(&error, "QEMU's command line is missing")) ||
+		 debugger_open(&request.debugger, &command, &error) ||
+		 add_shares(&command, &request.vm, &error) || run(&command, &request, &error);
+	debugger_close(&request.debugger);
+	return failed ? error_report(&error) : STATUS_OK;
 }

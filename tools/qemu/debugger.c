@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * gdb gives up on a stub that is slow to answer. So the socket is made under a draft name, and
+ * gets its own when QEMU is ready.
+ *
+ * A socket made in the lab cannot be reached from outside. So the lab's own QEMU makes the draft,
+ * and joins it to a serial port of the lab. The QEMU inside serves that port, and renames the draft.
+ */
+#include "tools/qemu/debugger.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define DRAFT_SUFFIX "~"
+#define PATH_LIMIT   (sizeof(((struct sockaddr_un *)NULL)->sun_path) - sizeof(DRAFT_SUFFIX))
+
+/* The lab's console is its first serial port, and its channel is virtio. */
+#define LAB_PORT "/dev/ttyS1"
+
+static struct sockaddr_un address_of(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	return address;
+}
+
+static bool is_socket(const char *path)
+{
+	struct stat file;
+
+	return !lstat(path, &file) && S_ISSOCK(file.st_mode);
+}
+
+/* Removes a socket that a killed run has left, and refuses anything else. */
+static int clear_path(const char *path, struct error *error)
+{
+	struct sockaddr_un address = address_of(path);
+	struct stat file;
+	bool is_stale;
+	int probe;
+
+	if (lstat(path, &file))
+		return 0;
+	if (!S_ISSOCK(file.st_mode))
+		return error_usage(error, "--gdb: %s exists, and is no socket", path);
+
+	/* Of the wrong type on purpose: a connection that succeeded would stop that other guest. */
+	probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	is_stale = connect(probe, (struct sockaddr *)&address, sizeof(address)) &&
+		   errno == ECONNREFUSED;
+	close(probe);
+	if (!is_stale)
+		return error_usage(error, "--gdb: the socket %s is in use", path);
+	return unlink(path) ? error_errno(error, "cannot remove the old socket %s", path) : 0;
+}
+
+/* The descriptor is for QEMU to inherit. */
+static int listen_privately(const char *path)
+{
+	struct sockaddr_un address = address_of(path);
+	int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+	/* Whoever connects has QEMU's monitor too, and with it our rights on the host. */
+	mode_t mask = umask(S_IXUSR | S_IRWXG | S_IRWXO);
+	bool failed = listener < 0 ||
+		      bind(listener, (struct sockaddr *)&address, sizeof(address)) ||
+		      listen(listener, 1);
+
+	umask(mask);
+	return failed ? -1 : listener;
+}
+
+int debugger_open(struct debugger *debugger, struct strings *command, struct error *error)
+{
+	const char *path = debugger->path ?: debugger->path_of_guest;
+	int listener;
+
+	if (!path)
+		return 0;
+	if (!*path || strlen(path) > PATH_LIMIT)
+		return error_usage(error, "--gdb takes a socket's path, of 1 to %zu bytes",
+				   PATH_LIMIT);
+
+	debugger->draft = format_text("%s" DRAFT_SUFFIX, path);
+	strings_append(command, debugger->path ? "-gdb" : "-serial", "chardev:gdb", "-chardev");
+	if (getenv("PVFLUSH_LAB_GDB") && !strcmp(getenv("PVFLUSH_LAB_GDB"), path)) {
+		strings_add(command, "serial,id=gdb,path=" LAB_PORT);
+		return 0;
+	}
+
+	if (clear_path(path, error) || clear_path(debugger->draft, error))
+		return -1;
+	listener = listen_privately(debugger->draft);
+	if (listener < 0)
+		return error_usage(error, "--gdb: cannot make the socket %s: %m", path);
+	debugger->is_ours = true;
+	strings_addf(command, "socket,id=gdb,server=on,wait=off,fd=%d", listener);
+	return 0;
+}
+
+int debugger_announce(const struct debugger *debugger, struct error *error)
+{
+	if (!debugger->path)
+		return 0;
+	/* An earlier guest of the same lab has renamed it already. */
+	if (rename(debugger->draft, debugger->path) && !is_socket(debugger->path))
+		return error_errno(error, "cannot make the socket %s", debugger->path);
+
+	notice("%s; in gdb: target remote %s",
+	       debugger->holds_guest ? "the guest waits for a debugger" : "a debugger can attach",
+	       debugger->path);
+	return 0;
+}
+
+void debugger_close(struct debugger *debugger)
+{
+	const char *path = debugger->path ?: debugger->path_of_guest;
+
+	if (debugger->is_ours && unlink(debugger->draft) && is_socket(path))
+		unlink(path);
+	free(debugger->draft);
+}
