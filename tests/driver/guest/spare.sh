@@ -33,12 +33,12 @@ write $switches/batch 0
 write $switches/hypercall 0
 check_equal "batch=0 and hypercall=0 then leave no hook" "$(hooks)" "$stock_hooks"
 spare ' MM, walk,'
-check_equal "a list applies even so" "$(cat $switches/spare) $(features)" "walk,mm walk mm"
+check_equal "a list applies even so" "$(cat $switches/spare) $(features)" "walk,mm mm walk"
 for bad in walks kernel,x ,; do
 	check_fails "spare=$bad is refused" 1 'Invalid argument' sh -c "echo $bad >$switches/spare"
 done
 check_match "with the cause" "$(dmesg)" "spare takes a list of .* not 'walks'"
-check_equal "and changes nothing" "$(cat $switches/spare) $(features)" "walk,mm walk mm"
+check_equal "and changes nothing" "$(cat $switches/spare) $(features)" "walk,mm mm walk"
 write $switches/hypercall 1
 spare all
 check_equal "spare=all is all four" "$(cat $switches/spare)" kernel,walk,text,mm

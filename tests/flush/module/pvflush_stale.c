@@ -30,6 +30,7 @@
 #define FRAMES_ORDER 8
 #define FRAME_COUNT  (1U << FRAMES_ORDER)
 #define MAX_VICTIMS  16
+#define MOST_TRIES   50
 
 /* Few enough for a ranged flush, and enough for a full one. */
 #define FEW_PAGES  4
@@ -41,12 +42,18 @@ module_param(rounds, uint, 0644);
 static bool local_flush_only;
 module_param(local_flush_only, bool, 0644);
 MODULE_PARM_DESC(local_flush_only, "The negative control");
+static bool by_set_memory;
+module_param(by_set_memory, bool, 0644);
+MODULE_PARM_DESC(by_set_memory, "Flush only what a change to another page's protection flushes");
 
-/* Modules are given neither function on every kernel. */
+/* Modules are not given these functions on every kernel. */
 void flush_all_prototype(void);
 DEFINE_STATIC_CALL_NULL(flush_all, flush_all_prototype);
 void flush_range_prototype(unsigned long start, unsigned long end);
 DEFINE_STATIC_CALL_NULL(flush_range, flush_range_prototype);
+int protect_prototype(unsigned long start, int pages);
+DEFINE_STATIC_CALL_NULL(make_read_only, protect_prototype);
+DEFINE_STATIC_CALL_NULL(make_writable, protect_prototype);
 
 static DECLARE_WAIT_QUEUE_HEAD(progress);
 static unsigned long frames;
@@ -143,13 +150,37 @@ static int victim_show(struct seq_file *file, void *unused)
 	return 0;
 }
 
+/* The driver leaves a CPU to the VMM only while it is asleep. Each wake changes the state. */
+static int await_sleeper(void)
+{
+	const atomic_t *state = &per_cpu_ptr(&context_tracking, sleeper_cpu)->state;
+	int seen;
+
+	while ((seen = atomic_read(state)) & CT_RCU_WATCHING)
+		usleep_range(100, 200);
+	return seen;
+}
+
+/* A tick may wake the sleeper, which then flushes only the other page. */
+static void protect_while_asleep(void)
+{
+	for (int tries = 0; tries < MOST_TRIES; tries++) {
+		int before = await_sleeper();
+
+		static_call(make_read_only)(frames, 1);
+		static_call(make_writable)(frames, 1);
+		if (await_sleeper() == before)
+			return;
+	}
+}
+
 static void flush_probes(unsigned int round)
 {
-	/* The driver leaves a CPU to the VMM only while it is asleep. */
-	while (atomic_read(&per_cpu_ptr(&context_tracking, sleeper_cpu)->state) & CT_RCU_WATCHING)
-		usleep_range(100, 200);
+	await_sleeper();
 	if (local_flush_only)
 		flush_this_cpu();
+	else if (by_set_memory)
+		protect_while_asleep();
 	else
 		static_call(flush_range)(PROBES, PROBES + pages_in(round) * PAGE_SIZE);
 }
@@ -194,11 +225,15 @@ static int __init stale_init(void)
 {
 	typeof(&flush_all_prototype) all = find_function("__flush_tlb_all");
 	typeof(&flush_range_prototype) range = find_function("flush_tlb_kernel_range");
+	typeof(&protect_prototype) read_only = find_function("set_memory_ro");
+	typeof(&protect_prototype) writable = find_function("set_memory_rw");
 
-	if (!all || !range)
+	if (!all || !range || !read_only || !writable)
 		return -ENOENT;
 	static_call_update(flush_all, all);
 	static_call_update(flush_range, range);
+	static_call_update(make_read_only, read_only);
+	static_call_update(make_writable, writable);
 
 	frames = __get_free_pages(GFP_KERNEL, FRAMES_ORDER);
 	if (!frames)
