@@ -94,7 +94,7 @@ struct flush_engine {
 
 	/*
 	 * On return, no target runs guest code before its whole TLB has been flushed,
-	 * and a VM entry that began after the call did.
+	 * and it has been through a VM entry that began during or after the call.
 	 * Runs on the caller's thread, outside KVM_RUN, and on many threads at once.
 	 */
 	int (*flush)(struct flush_vcpu *caller, const struct vcpu_set *targets);

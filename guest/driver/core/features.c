@@ -78,7 +78,8 @@ static void start_feature(int id)
 	struct reason why;
 
 	if (features[id].needs_flush && !states[FEATURE_FLUSH].on)
-		why = states[FEATURE_FLUSH].why;
+		snprintf(why.text, sizeof(why.text), "flush is off: %.140s",
+			 states[FEATURE_FLUSH].why.text);
 	else if (ops[id].start)
 		state->on = !ops[id].start(&why);
 	else

@@ -4,6 +4,7 @@
 #include <linux/sysfs.h>
 
 #include "core/stats.h"
+#include "core/support.h"
 #include "flush/choice.h"
 #include "flush/hypercall.h"
 
@@ -45,41 +46,48 @@ static const struct {
 static enum route route = ROUTE_AUTO;
 static unsigned long spare = SPARE_AUTO;
 
-static const char *objection_of_auto(enum spare_kind kind)
+static bool auto_includes_kernel(void)
 {
-	/* Those two switches together give the stock kernel back. */
-	if (!features_get_switch(SWITCH_BATCH) && !features_get_switch(SWITCH_HYPERCALL))
-		return "spare is auto, and the batch and hypercall parameters are 0";
-	if (kind == SPARE_WALK)
-		return NULL;
-	if (kind != SPARE_KERNEL)
-		return "spare is auto, which leaves it out";
-	if (READ_ONCE(route) == ROUTE_HUGETLB)
-		return "spare is auto, and route is hugetlb";
-	if (!hypercall_has(PVFLUSH_FEATURE_CHEAP_FLUSH))
-		return "spare is auto, and there is no hypercall that is cheaper than IPIs";
-	return NULL;
+	return READ_ONCE(route) != ROUTE_HUGETLB && hypercall_has(PVFLUSH_FEATURE_CHEAP_FLUSH);
 }
 
-static const char *objection(enum spare_kind kind)
+static bool auto_includes(enum spare_kind kind, struct reason *why)
 {
-	unsigned long kinds = READ_ONCE(spare);
+	struct reason cause;
 
-	if (kinds & BIT(kind))
-		return NULL;
-	return kinds & SPARE_AUTO ? objection_of_auto(kind) : "the spare parameter leaves it out";
+	/* Those two switches together give the stock kernel back. */
+	if (!features_get_switch(SWITCH_BATCH) && !features_get_switch(SWITCH_HYPERCALL))
+		return refuse(why, false, "spare is auto, and batch and hypercall are 0");
+	if (kind == SPARE_KERNEL && !auto_includes_kernel())
+		return refuse(why, false, "spare is auto, and %s",
+			      READ_ONCE(route) == ROUTE_HUGETLB ?
+				      "route is hugetlb" :
+				      "there is no hypercall that is cheaper than IPIs");
+	if (kind == SPARE_WALK && support_check_series(&cause))
+		return refuse(why, false, "spare is auto, and %.130s", cause.text);
+	if (kind == SPARE_TEXT || kind == SPARE_MM)
+		return refuse(why, false, "spare is auto, which leaves it out");
+	return true;
 }
 
 bool spare_is_chosen(enum feature_id feature, struct reason *why)
 {
-	const char *text = objection(feature - FEATURE_SPARE_KERNEL);
+	enum spare_kind kind = feature - FEATURE_SPARE_KERNEL;
+	unsigned long kinds = READ_ONCE(spare);
 
-	return text ? refuse(why, false, "%s", text) : true;
+	if (kinds & BIT(kind))
+		return true;
+	if (kinds & SPARE_AUTO)
+		return auto_includes(kind, why);
+	return refuse(why, false, "the spare parameter leaves it out");
 }
 
 bool routes_every_flush(void)
 {
-	return READ_ONCE(route) == ROUTE_ALL || !objection(SPARE_KERNEL);
+	unsigned long kinds = READ_ONCE(spare);
+
+	return READ_ONCE(route) == ROUTE_ALL || kinds & BIT(SPARE_KERNEL) ||
+	       (kinds & SPARE_AUTO && auto_includes_kernel());
 }
 
 static int set_route(const char *text, const struct kernel_param *param)

@@ -88,7 +88,7 @@ bool broadcast_sparing_sleepers(enum spare_kind kind, const struct flush *flush,
 	struct cpumask *cpus;
 	unsigned int spared;
 
-	/* No CPU can go off line meanwhile, as that takes stop_machine(). */
+	/* Keeps the mask ours, and the CPUs on line: taking one off needs stop_machine(). */
 	preempt_disable();
 	cpus = this_cpu_ptr(masks);
 	spared = settle_sleepers(cpus, flush);

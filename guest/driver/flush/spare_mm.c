@@ -5,14 +5,14 @@
  * the kernel has it do before the deep sleeps of real processors.
  *
  * Leaving costs two writes of CR3, so it is done only when the kernel stops the CPU's tick: it then
- * expects a long sleep. Tasks that wake each other in quick turns never pay.
+ * expects a long sleep. Tasks that wake each other in quick turns seldom pay.
  */
 #include <linux/mm_types.h>
 #include <linux/percpu.h>
 #include <linux/sched.h>
 #include <linux/version.h>
 
-#include <asm/cpufeature.h>
+#include <asm/hypervisor.h>
 
 #include "core/hooks.h"
 #include "core/kernel_types.h"
@@ -102,6 +102,14 @@ static int filter_flushes(struct reason *why)
 		       cross_calls_claim(SPARE_MM, "flush_tlb_func", why);
 }
 
+static int check_user_flushes_are_ipis(struct reason *why)
+{
+	/* Their hypercalls skip a CPU that is lazy, and would name one that has left. */
+	if (hypervisor_is_type(X86_HYPER_MS_HYPERV) || hypervisor_is_type(X86_HYPER_XEN_PV))
+		return refuse(why, -EOPNOTSUPP, "the kernel leaves user flushes to its hypervisor");
+	return support_check_ipi_flushes(why);
+}
+
 int spare_mm_start(struct reason *why)
 {
 	static const struct symbol symbols[] = {
@@ -110,7 +118,7 @@ int spare_mm_start(struct reason *why)
 		KERNEL_VARIABLE("cpu_tlbstate_shared", is_lazy),
 		KERNEL_VARIABLE("init_mm", kernel_mm),
 	};
-	int error = support_check_series(why) ?: support_check_ipi_flushes(why);
+	int error = support_check_series(why) ?: check_user_flushes_are_ipis(why);
 
 	error = error ?: symbols_bind(symbols, ARRAY_SIZE(symbols), why);
 	error = error ?: kernel_types_check_layouts(layouts, why);

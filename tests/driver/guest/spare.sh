@@ -44,7 +44,7 @@ spare all
 check_equal "spare=all is all four" "$(cat $switches/spare)" kernel,walk,text,mm
 check_equal "of which two say that they lack the hypercall" \
 	"$(cat $state/features/spare_kernel $state/features/spare_text | sort -u)" \
-	"off: $(cat $state/transport_reason)"
+	"off: flush is off: $(cat $state/transport_reason)"
 
 check_spares walk 60 broadcast-work collapse 60
 check_equal "spare=walk waits for a CPU that has interrupts off" \

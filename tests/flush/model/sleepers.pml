@@ -3,12 +3,11 @@
  * A broadcast that spares sleeping CPUs (in guest/driver/flush/sleepers.c), among CPUs that wake,
  * work and sleep again at any moment.
  *
- * The sender unlinks something, broadcasts, and frees it: a page table, or the record of a patch.
- * A CPU can find it in memory until the unlink, and in its own cache, which is its TLB or its
- * fetched instructions, until that is flushed. It uses what it has found with interrupts off.
+ * The sender unlinks something, broadcasts, and frees it, as it would a page table.
+ * A CPU can find it in memory until the unlink, and in its TLB until that is flushed.
+ * It uses what it has found with interrupts off.
  *
  * WALK: there is no cache, and no hypercall.
- * IDLE_CODE: CPUs use it also while they count as asleep, so the sender must spare nobody.
  *
  * Checked: nobody uses it once it is freed. Each MUTANT_ has to fail.
  */
@@ -38,9 +37,6 @@ end:	do
 	:: atomic { !asleep[_pid] && interrupted[_pid] -> cached[_pid] = false; interrupted[_pid] = false }
 	:: !asleep[_pid] -> use_with_interrupts_off()
 	:: asleep[_pid] = !asleep[_pid]
-#ifdef IDLE_CODE
-	:: asleep[_pid] -> use_with_interrupts_off()
-#endif
 	od
 }
 
@@ -95,11 +91,7 @@ active proctype sender()
 #endif
 
 	for (i : 0 .. CPUS - 1) {
-#if defined(IDLE_CODE) && !defined(MUTANT_NO_FALLBACK)
-		interrupted[i] = true
-#else
 		interrupted[i] = !spared[i]
-#endif
 	}
 	for (i : 0 .. CPUS - 1) {
 		!interrupted[i]
