@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/guest/initramfs.h"
@@ -12,21 +14,10 @@
 #include "cli/session/session.h"
 #include "shared/lib/file.h"
 #include "shared/lib/signals.h"
+#include "shared/lib/virtiofsd.h"
 #include "shared/abi/plan.h"
 
 #define LAB_BOOT_CPUS 4
-
-void job_set_guest_environment(struct job *job)
-{
-	static const char *const inherited[] = { "TERM", "LD_LIBRARY_PATH" };
-
-	strings_append(&job->environment, "HOME=/",
-		       "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-	for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
-		if (getenv(inherited[i]))
-			strings_addf(&job->environment, "%s=%s", inherited[i],
-				     getenv(inherited[i]));
-}
 
 void job_free(struct job *job)
 {
@@ -88,6 +79,16 @@ static bool console_is_live(const char *path)
 	       (access(path, F_OK) || file_is_regular(path));
 }
 
+/* A server inherits our hard limit, unless it starts in a lab. */
+static uint64_t server_file_limit(const struct machine *machine)
+{
+	struct rlimit files;
+
+	if (lab_is_needed(machine) || getrlimit(RLIMIT_NOFILE, &files))
+		return GUEST_FILE_LIMIT;
+	return MIN(files.rlim_max, GUEST_FILE_LIMIT);
+}
+
 static void boot_describe(struct boot *boot, const struct machine *machine,
 			  const struct kernel *kernel, const struct job *job)
 {
@@ -96,6 +97,7 @@ static void boot_describe(struct boot *boot, const struct machine *machine,
 	boot->init_starts_cpus = init_starts_cpus(machine, job);
 	boot->command_line = make_command_line(machine, boot, job);
 	boot->is_lab = job->is_lab;
+	boot->server_file_limit = server_file_limit(machine);
 	boot->console = console_is_live(machine->vm.console) ?
 				path_absolute(machine->vm.console) :
 				format_text("%s/console", boot->scratch);
@@ -179,15 +181,46 @@ out:
 	return failed;
 }
 
-int job_run(const struct machine *machine, const struct job *job, struct error *error)
+/* To a VMM the root is one more share, after the user's. */
+static int share_root(struct machine *machine, struct error *error)
 {
-	const struct vm_config *vm = &machine->vm;
+	struct vm_config *vm = &machine->vm;
+
+	for (size_t i = 0; i < vm->share_count; i++) {
+		if (vm->shares[i].is_root)
+			return error_usage(error, "--share: a root is given by --root");
+		if (!file_is_same(vm->shares[i].path, "/"))
+			continue;
+		/* At its own path, it can only be the guest's root. */
+		machine->root = machine->root ?: "/";
+		if (!file_is_same(machine->root, "/"))
+			return error_usage(error, "--share / would cover all of --root %s",
+					   machine->root);
+	}
+	if (!machine->root)
+		return 0;
+	if (vm->share_count == VM_MAX_SHARES)
+		return error_usage(error, "--share: at most %u can be given with --root",
+				   VM_MAX_SHARES - 1);
+	if (virtiofsd_check(machine->root, error))
+		return error_prefix(error, "--root %s", machine->root);
+
+	vm->shares[vm->share_count++] =
+		(struct path_option){ .path = machine->root, .read_only = true, .is_root = true };
+	return 0;
+}
+
+int job_run(const struct machine *given, const struct job *job, struct error *error)
+{
+	struct machine machine = *given;
+	const struct vm_config *vm = &machine.vm;
 	struct kernel kernel = { 0 };
-	bool failed = vm_config_check(vm, error) || launcher_check(machine, error) ||
+	bool failed = vm_config_check(vm, error) || launcher_check(&machine, error) ||
 		      (vm->stats && output_check(vm->stats, error)) ||
 		      (vm->console && output_check(vm->console, error)) ||
-		      kernel_find(&kernel, machine, job->command.count && !job->is_lab, error) ||
-		      launch(machine, &kernel, job, error);
+		      (job->command.count && share_root(&machine, error)) ||
+		      kernel_find(&kernel, &machine, job->command.count && !job->is_lab, error) ||
+		      launch(&machine, &kernel, job, error);
 
 	kernel_free(&kernel);
 	return failed ? -1 : 0;

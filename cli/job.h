@@ -9,10 +9,8 @@
  * If the command fails, @error has its status and no message. After a signal that asks us to stop,
  * this returns with the VM gone and signals_stop_request() set.
  */
-int job_run(const struct machine *machine, const struct job *job, struct error *error);
+int job_run(const struct machine *given, const struct job *job, struct error *error);
 
-/* The environment that a command in a guest starts with. */
-void job_set_guest_environment(struct job *job);
 void job_free(struct job *job);
 
 #endif

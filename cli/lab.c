@@ -20,10 +20,14 @@ static bool needs_lab(const struct machine *machine, const char *obstacle)
 	return machine->launcher->needs_kvm && (machine->lab == LAB_ALWAYS || obstacle);
 }
 
+bool lab_is_needed(const struct machine *machine)
+{
+	return needs_lab(machine, host_kvm_obstacle());
+}
+
 bool lab_will_host(const struct machine *machine)
 {
-	return needs_lab(machine, host_kvm_obstacle()) ||
-	       (machine->launcher->needs_kvm && host_is_emulated());
+	return lab_is_needed(machine) || (machine->launcher->needs_kvm && host_is_emulated());
 }
 
 int lab_decide(const struct machine *machine, bool *use_lab, struct error *error)

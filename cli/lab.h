@@ -8,7 +8,8 @@
 
 #include "cli/machine.h"
 
-/* Whether the machine's launcher has to run in the lab. Says so, once. */
+/* Whether the machine's launcher has to run in the lab. The second says so, once. */
+bool lab_is_needed(const struct machine *machine);
 int lab_decide(const struct machine *machine, bool *use_lab, struct error *error);
 
 /* Whether the machine will run on the lab's KVM, be it that we are in the lab already. */

@@ -55,7 +55,7 @@ struct machine {
 struct job {
 	/* Empty to boot the machine's own initrd, with the console on our stdin and stdout. */
 	struct strings command;
-	struct strings environment;
+	struct strings environment; /* above a guest's usual variables, and below the machine's */
 	struct strings files; /* copied as with --copy */
 	bool terminal; /* the command gets a pseudo-terminal that stands for ours */
 	bool stays_root; /* the command becomes the machine's user by itself, where it wants to */

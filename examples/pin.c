@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Pins a buffer of huge pages and prints where it lies in physical memory. As root, in a guest
- * with the driver:
+ * Pins a buffer of huge pages and prints where it lies in physical memory. It needs root and the
+ * driver. From the top of the source tree, this compiles and runs it in a guest:
  *
- *	cc -I/usr/include/pvflush -o pin pin.c
- *	echo 8 >/proc/sys/vm/nr_hugepages
- *	./pin
+ *	pvflush run --root / --append hugepages=8 -- sh -c \
+ *		'cc -Ishared/abi -o /tmp/pin examples/pin.c && /tmp/pin'
+ *
+ * Where pvflush is installed, the header is in /usr/include/pvflush.
  */
 #include <fcntl.h>
 #include <stdint.h>

@@ -104,7 +104,6 @@ static int measure_in_guest(const struct plan *plan, struct machine machine, con
 	machine.vm.guest_counters = builtin;
 	workload_command(plan, builtin, &job.command);
 	strings_add(&job.files, job.command.items[0]);
-	job_set_guest_environment(&job);
 
 	notice("%s: booting", title);
 	failed = job_run(&machine, &job, error);

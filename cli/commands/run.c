@@ -32,8 +32,11 @@ static const char help[] =
 	"The command has our stdin, stdout and stderr. The guest has 2 vCPUs and 1 GiB of RAM unless told otherwise."
 	"\vExit status: the command's; 2 for bad usage; 124 for a time-out; 125 if the VM could not start, "
 	"the driver did not load or the guest crashed. On a terminal, Ctrl-] ends the VM.\n\n"
+	"HVO starts off, as in Debian, even where the driver's features/hvo says that its hooks are on. "
+	"Set the sysctl vm.hugetlb_optimize_vmemmap=1 before you compare, or use \"pvflush bench -- COMMAND\".\n\n"
 	"Examples:\n"
 	"  pvflush run -- cat /sys/kernel/pvflush/transport\n"
+	"  pvflush run --root / --share . -- make check\n"
 	"  pvflush run --kernel ~/linux --cpus 16 --memory 4G --copy ./test -- ./test\n"
 	"  pvflush run --share \"$PWD\" -- tar c . >backup.tar\n"
 	"  pvflush run --kernel vmlinuz --initrd initrd.img --disk root.img \\\n"
@@ -53,16 +56,22 @@ static int complete(struct request *request, struct error *error)
 	if (machine->connect && machine->launcher != &launcher_libvirt)
 		return error_usage(error, "--connect needs --vmm libvirt");
 
-	job_set_guest_environment(job);
 	if (job->command.count)
 		return 0;
 	job->terminal = isatty(STDIN_FILENO);
-	if (!machine->initrd && !request->domain.gave_kernel)
+	if (machine->root)
+		strings_append(&job->command, "sh", "-c",
+			       "command -v bash >/dev/null && exec bash; exec sh");
+	else if (!machine->initrd && !request->domain.gave_kernel)
 		strings_add(&job->command, "sh");
 	else if (machine->copies.count || machine->modules.count || machine->driver)
 		return error_usage(
 			error,
 			"--copy, --module and --driver need a command: without one, the initrd's own init runs");
+	else if (machine->user || machine->variables.count || machine->workdir)
+		return error_usage(
+			error,
+			"--user, --env and --workdir need a command: without one, the initrd's own init runs");
 	return 0;
 }
 

@@ -311,7 +311,9 @@ static int read_disks(struct document *document, struct vm_config *vm, struct er
 
 		read_only = is_read_only(document, disk);
 		if (check_name(document, &disks, disk, vm->disk_count, read_only, error) ||
-		    vm_config_add_disk(vm, (struct path_option){ path, read_only }, error))
+		    vm_config_add_disk(vm,
+				       (struct path_option){ .path = path, .read_only = read_only },
+				       error))
 			return -1;
 		document_take_all(
 			document, disk->node,

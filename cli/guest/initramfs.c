@@ -11,6 +11,7 @@
 #include "cli/guest/copy.h"
 #include "cli/guest/cpio.h"
 #include "cli/guest/modules.h"
+#include "cli/guest/plan.h"
 #include "shared/lib/file.h"
 #include "shared/lib/error.h"
 #include "shared/abi/plan.h"
@@ -20,32 +21,6 @@
 
 /* What a Debian kernel needs for itself while it unpacks. */
 #define KERNEL_MEMORY (96 * MIB)
-
-static int add_list(struct cpio *cpio, const char *path, const struct strings *list,
-		    struct error *error)
-{
-	char *data = NULL;
-	size_t size = 0;
-	FILE *stream = checked(open_memstream(&data, &size));
-	int failed;
-
-	for (size_t i = 0; i < list->count; i++)
-		fwrite(list->items[i], 1, strlen(list->items[i]) + 1, stream);
-	fclose(stream);
-	failed = cpio_add_data(cpio, path, data, size, error);
-	free(data);
-	return failed;
-}
-
-static int add_text(struct cpio *cpio, const char *path, const char *text, struct error *error)
-{
-	return cpio_add_data(cpio, path, text, strlen(text) + 1, error);
-}
-
-static int add_flag(struct cpio *cpio, const char *path, bool set, struct error *error)
-{
-	return cpio_add_data(cpio, path, "yes", set ? sizeof("yes") : 0, error);
-}
 
 static int add_programs(struct cpio *cpio, const struct kernel *kernel, struct error *error)
 {
@@ -77,6 +52,8 @@ static size_t list_requests(const struct machine *machine, const struct boot *bo
 		strings_add(requests, "virtio_blk");
 	if (machine->vm.share_count)
 		strings_add(requests, "virtiofs");
+	if (machine->root)
+		strings_add(requests, "overlay");
 	if (machine->vm.tap)
 		strings_add(requests, "virtio_net");
 	return channel_count;
@@ -122,43 +99,12 @@ static int add_modules(struct cpio *cpio, const struct machine *machine,
 	else if (*parameters)
 		failed = failed || error_usage(error, "--no-driver leaves no driver for --module");
 
-	failed = failed || add_list(cpio, GUEST_PLAN PLAN_CHANNEL_MODULES, &channel, error) ||
-		 add_list(cpio, GUEST_PLAN PLAN_MODULES, &rest, error);
+	failed = failed || plan_add_list(cpio, GUEST_PLAN PLAN_CHANNEL_MODULES, &channel, error) ||
+		 plan_add_list(cpio, GUEST_PLAN PLAN_MODULES, &rest, error);
 	strings_free(&requests);
 	strings_free(&channel);
 	strings_free(&rest);
 	free(parameters);
-	return failed ? -1 : 0;
-}
-
-static int add_plan(struct cpio *cpio, const struct machine *machine, const struct boot *boot,
-		    const struct job *job, struct error *error)
-{
-	const char *device =
-		boot->channel == CHANNEL_VIRTIO ? machine->launcher->virtio_channel : "/dev/ttyS1";
-	char *directory = getcwd(NULL, 0);
-	bool mirrored = directory && !path_is_under(directory, "/proc") &&
-			!path_is_under(directory, "/sys");
-	struct strings shares = { 0 };
-	bool failed;
-
-	for (size_t i = 0; i < machine->vm.share_count; i++) {
-		char *share = path_absolute(machine->vm.shares[i].path);
-
-		strings_add(&shares, share);
-		free(share);
-	}
-
-	failed = add_text(cpio, GUEST_PLAN PLAN_CHANNEL, device, error) ||
-		 add_flag(cpio, GUEST_PLAN PLAN_MODPROBE, boot->modules, error) ||
-		 add_list(cpio, GUEST_PLAN PLAN_SHARES, &shares, error) ||
-		 add_text(cpio, GUEST_PLAN PLAN_DIRECTORY, mirrored ? directory : "/", error) ||
-		 add_list(cpio, GUEST_PLAN PLAN_ENVIRONMENT, &job->environment, error) ||
-		 add_flag(cpio, GUEST_PLAN PLAN_TERMINAL, job->terminal, error) ||
-		 add_flag(cpio, GUEST_PLAN PLAN_START_CPUS, boot->init_starts_cpus, error) ||
-		 add_list(cpio, GUEST_PLAN PLAN_COMMAND, &job->command, error);
-	strings_free(&shares);
-	free(directory);
 	return failed ? -1 : 0;
 }
 
@@ -212,7 +158,7 @@ static int write_archive(int fd, const struct machine *machine, const struct ker
 		failed = copy_from_host(&cpio, machine->copies.items[i], error);
 	for (size_t i = 0; !failed && i < job->files.count; i++)
 		failed = copy_from_host(&cpio, job->files.items[i], error);
-	failed = failed ?: add_plan(&cpio, machine, boot, job, error);
+	failed = failed ?: plan_add(&cpio, machine, boot, job, error);
 
 	return cpio_close(&cpio, failed ? &later : error) ?: failed;
 }

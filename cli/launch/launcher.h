@@ -19,6 +19,7 @@ struct boot {
 	char *console;
 	char *stats; /* or NULL */
 	enum channel_kind channel;
+	uint64_t server_file_limit; /* how many files the server of a share may hold open */
 	bool is_lab;
 	bool init_starts_cpus; /* the kernel starts only the first few */
 };

@@ -37,7 +37,7 @@ struct session {
 };
 
 /* Passes every key to the guest, but for Ctrl-], which raises SIGINT. False if nothing changed. */
-static bool make_terminal_raw(struct termios *saved)
+static bool make_terminal_raw(const struct job *job, struct termios *saved)
 {
 	struct termios mode;
 
@@ -47,8 +47,9 @@ static bool make_terminal_raw(struct termios *saved)
 
 	mode = *saved;
 	cfmakeraw(&mode);
-	/* Our own messages end in a bare newline. */
-	mode.c_oflag = saved->c_oflag;
+	/* Messages end in a bare newline. A command's output passes through us, and is spared. */
+	if (job->command.count)
+		mode.c_oflag = saved->c_oflag;
 	mode.c_lflag |= ISIG;
 	mode.c_cc[VINTR] = ']' & 0x1f;
 	mode.c_cc[VQUIT] = _POSIX_VDISABLE;
@@ -239,10 +240,11 @@ int session_run(const struct machine *machine, const struct boot *boot, const st
 		.deadline = timeout > 0 ? clock_seconds() + timeout : INFINITY,
 	};
 	struct termios saved;
-	bool raw = job->terminal && make_terminal_raw(&saved);
+	bool raw = job->terminal && make_terminal_raw(job, &saved);
 
 	start(&session, job, argv, error);
 	session.streams.modules = boot->modules;
+	session.streams.owns_terminal = raw;
 	while (session.pidfd >= 0 ||
 	       !(session.stopping || session.streams.broken || streams_drained(&session.streams)))
 		step(&session);

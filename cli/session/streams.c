@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "cli/guest/modules.h"
@@ -110,6 +111,26 @@ static void acknowledge(struct streams *streams, struct sink *sink, size_t size)
 	sink->unacknowledged = 0;
 }
 
+/* The guest's terminal has processed this output, so ours must not: a line feed may mean "down". */
+static ssize_t write_unchanged(const struct streams *streams, int fd, const void *data, size_t size)
+{
+	struct termios saved, plain;
+	ssize_t count;
+	int cause;
+
+	if (!streams->owns_terminal || tcgetattr(fd, &saved))
+		return write(fd, data, size);
+
+	plain = saved;
+	plain.c_oflag &= ~(tcflag_t)OPOST;
+	tcsetattr(fd, TCSANOW, &plain);
+	count = write(fd, data, size);
+	cause = errno;
+	tcsetattr(fd, TCSANOW, &saved);
+	errno = cause;
+	return count;
+}
+
 /*
  * The descriptor is shared with other processes, so it cannot be made non-blocking; but PIPE_BUF
  * bytes fit whenever poll says that any do.
@@ -121,8 +142,8 @@ static void drain_sink(struct streams *streams, struct sink *sink)
 	size_t written = 0;
 
 	while (count >= 0 && written < sink->waiting && poll(&ready, 1, 0) > 0) {
-		count = write(sink->fd, sink->data + written,
-			      MIN(sink->waiting - written, PIPE_BUF));
+		count = write_unchanged(streams, sink->fd, sink->data + written,
+					MIN(sink->waiting - written, PIPE_BUF));
 		written += (size_t)MAX(count, 0);
 	}
 

@@ -21,6 +21,7 @@ struct sink {
 
 struct streams {
 	const struct job *job;
+	bool owns_terminal; /* we are in its foreground, and may change its modes */
 	bool started; /* the command was started */
 	int status; /* the command's, or -1 while it is not known */
 	bool setup_failed; /* so the command never ran */

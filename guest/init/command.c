@@ -1,29 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "guest/init/command.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <pty.h>
 #include <signal.h>
-#include <string.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "shared/lib/error.h"
+#include "guest/init/program.h"
+#include "shared/lib/user.h"
 
 static _Noreturn void execute(const struct plan *plan)
 {
+	struct error error;
 	sigset_t none;
-	int cause;
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	environ = plan->environment;
-	execvp(plan->command[0], plan->command);
+	clearenv();
+	for (char *const *variable = plan->environment; *variable; variable++)
+		putenv(*variable);
 
-	cause = errno;
-	notice("cannot run %s in the guest: %s%s", plan->command[0], strerror(cause),
-	       cause == ENOENT ? " (--copy brings a program from the host)" : "");
-	_exit(cause == ENOENT ? 127 : 126);
+	/* /dev/stdout and its like open a stream anew, with the rights of whichever user asks. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		fchmod(fd, DEFFILEMODE);
+
+	if (!plan->user[0] || !user_become(plan->user[0], &error))
+		program_execute(plan->command, &error);
+	_exit(error_report(&error));
 }
 
 static int start_on_terminal(struct command *command, const struct plan *plan)

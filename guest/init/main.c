@@ -8,6 +8,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "guest/init/disks.h"
 #include "guest/init/relay.h"
 #include "guest/init/system.h"
 
@@ -37,7 +38,7 @@ static int run_command(struct channel *channel, const struct plan *plan, struct 
 
 	status = relay_run(channel, &command, signals,
 			   serial ? SERIAL_INPUT_SIZE : CHANNEL_PAYLOAD_MAX);
-	sync();
+	disks_finish();
 	channel_queue_number(channel, FRAME_EXIT, (uint32_t)status);
 	return 0;
 }

@@ -18,7 +18,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "guest/init/directories.h"
+#include "guest/init/files.h"
 #include "shared/abi/plan.h"
 #include "shared/lib/error.h"
 
@@ -41,7 +41,7 @@ static void offer(const char *path)
 		unlinkat(directory, path, 0);
 }
 
-void modules_offer(void)
+void modules_offer(bool replace)
 {
 	struct utsname system;
 	char path[sizeof(system.release) + 32];
@@ -49,9 +49,14 @@ void modules_offer(void)
 
 	uname(&system);
 	snprintf(path, sizeof(path), "/lib/modules/%s", system.release);
-	if (!access(path, F_OK))
+	if (!replace && !access(path, F_OK))
 		return;
 	make_directories(AT_FDCWD, path);
+	if (replace) {
+		mount("modules", path, "tmpfs", 0, "mode=755");
+		/* kmod's reads indices that we do not offer. */
+		unlink("/sbin/modprobe");
+	}
 	directory = open(path, O_PATH | O_CLOEXEC);
 
 	sigemptyset(&leases);
@@ -75,7 +80,7 @@ static void offer_listed(FILE *index)
 	size_t size = 0;
 
 	/* Only now, so that the command has the usual limit. */
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ MAX_FILES, MAX_FILES });
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ MAX_FILES, GUEST_FILE_LIMIT });
 	rewind(index);
 	while (getline(&line, &size, index) > 0) {
 		char *slash;

@@ -5,8 +5,11 @@
 
 #include "shared/abi/channel.h"
 
-/* Makes /lib/modules/RELEASE, unless the guest came with one. A failure only costs modprobe. */
-void modules_offer(void);
+/*
+ * Makes /lib/modules/RELEASE and /sbin/modprobe. Those that the guest came with stay, unless we are
+ * to @replace them. A failure only costs modprobe.
+ */
+void modules_offer(bool replace);
 
 /* Readable once a program waits for a file; -1 while one is on its way, or if none is offered. */
 int modules_poll_fd(void);

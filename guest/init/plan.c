@@ -40,8 +40,14 @@ int plan_read(struct plan *plan)
 	    read_list(GUEST_PLAN PLAN_CHANNEL_MODULES, &plan->channel_modules) ||
 	    read_list(GUEST_PLAN PLAN_MODULES, &plan->modules) ||
 	    read_list(GUEST_PLAN PLAN_MODPROBE, &plan->modprobe) ||
+	    read_list(GUEST_PLAN PLAN_ROOT, &plan->root) ||
 	    read_list(GUEST_PLAN PLAN_SHARES, &plan->shares) ||
+	    read_list(GUEST_PLAN PLAN_ALIASES, &plan->aliases) ||
+	    read_list(GUEST_PLAN PLAN_FILE_LIMIT, &plan->file_limit) ||
 	    read_list(GUEST_PLAN PLAN_DIRECTORY, &plan->directory) ||
+	    read_list(GUEST_PLAN PLAN_WORKDIR, &plan->workdir) ||
+	    read_list(GUEST_PLAN PLAN_ACCOUNTS, &plan->accounts) ||
+	    read_list(GUEST_PLAN PLAN_USER, &plan->user) ||
 	    read_list(GUEST_PLAN PLAN_ENVIRONMENT, &plan->environment) ||
 	    read_list(GUEST_PLAN PLAN_TERMINAL, &plan->terminal) ||
 	    read_list(GUEST_PLAN PLAN_START_CPUS, &plan->start_cpus))

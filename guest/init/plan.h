@@ -8,8 +8,14 @@ struct plan {
 	char **channel_modules;
 	char **modules;
 	char **modprobe;
+	char **root;
 	char **shares;
+	char **aliases;
+	char **file_limit;
 	char **directory;
+	char **workdir;
+	char **accounts;
+	char **user;
 	char **environment;
 	char **terminal;
 	char **start_cpus;

@@ -3,23 +3,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <net/if.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/mount.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
-#include "guest/init/directories.h"
+#include "guest/init/files.h"
+#include "guest/init/furnish.h"
 #include "guest/init/modules.h"
-#include "shared/abi/plan.h"
-#include "shared/abi/ports.h"
+#include "guest/init/root.h"
+#include "guest/init/shares.h"
 
 #define DEVICE_POLL_US 10000
 #define DEVICE_POLLS   3000
@@ -68,21 +62,13 @@ static int load_modules(char *const *list, struct error *error)
 	return result;
 }
 
-static int mount_at(const char *source, const char *target, const char *type, struct error *error)
-{
-	make_directories(AT_FDCWD, target);
-	if (mount(source, target, type, 0, NULL))
-		return error_errno(error, "cannot mount %s on %s", type, target);
-	return 0;
-}
-
 int system_open_channel(const struct plan *plan, struct error *error)
 {
 	const char *device = plan->channel[0];
 	struct termios mode;
 	int fd = -1;
 
-	if (mount_at("dev", "/dev", "devtmpfs", error) ||
+	if (mount_at("dev", "/dev", "devtmpfs", 0, NULL, error) ||
 	    load_modules(plan->channel_modules, error))
 		return -1;
 
@@ -106,29 +92,6 @@ int system_open_channel(const struct plan *plan, struct error *error)
 	return fd;
 }
 
-static int mount_system(struct error *error)
-{
-	static const char *const links[][2] = {
-		{ "/proc/self/fd", "/dev/fd" },
-		{ "fd/0", "/dev/stdin" },
-		{ "fd/1", "/dev/stdout" },
-		{ "fd/2", "/dev/stderr" },
-	};
-
-	if (mount_at("proc", "/proc", "proc", error) || mount_at("sys", "/sys", "sysfs", error) ||
-	    mount_at("pts", "/dev/pts", "devpts", error) ||
-	    mount_at("shm", "/dev/shm", "tmpfs", error))
-		return -1;
-
-	for (size_t i = 0; i < sizeof(links) / sizeof(links[0]); i++)
-		if (symlink(links[i][0], links[i][1]))
-			return error_errno(error, "cannot link %s", links[i][1]);
-
-	/* Not a mount of its own, which would hide the files that were copied there. */
-	make_directories(AT_FDCWD, "/tmp");
-	return chmod("/tmp", 01777) ? error_errno(error, "cannot make /tmp") : 0;
-}
-
 /* CPU 0 has no such file, and neither has the one after the last. */
 static int start_cpus(struct error *error)
 {
@@ -150,62 +113,33 @@ static int start_cpus(struct error *error)
 	}
 }
 
-/* A program that was copied into /bin keeps its place. */
-static int install_busybox(struct error *error)
+static int enter(const char *directory, struct error *error)
 {
-	char program[] = GUEST_BUSYBOX;
-	char *arguments[] = { program, "--install", "-s", "/bin", NULL };
-	pid_t pid;
-
-	make_directories(AT_FDCWD, "/bin");
-	errno = posix_spawn(&pid, arguments[0], NULL, NULL, arguments, environ);
-	if (errno || waitpid(pid, NULL, 0) < 0)
-		return error_errno(error, "cannot run BusyBox");
-
-	/* For "#!/usr/bin/env"; it exists already where /bin leads to /usr/bin. */
-	make_directories(AT_FDCWD, "/usr/bin");
-	if (symlink(GUEST_BUSYBOX, "/usr/bin/env") && errno != EEXIST)
-		return error_errno(error, "cannot link /usr/bin/env");
-	return 0;
-}
-
-/* A kernel without networking has no loopback to raise, which is no error. */
-static void raise_loopback(void)
-{
-	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	ioctl(fd, SIOCSIFFLAGS, &request);
-	close(fd);
-}
-
-static int mount_shares(char *const *targets, struct error *error)
-{
-	char tag[32];
-
-	for (unsigned int i = 0; targets[i]; i++) {
-		snprintf(tag, sizeof(tag), SHARE_TAG, i);
-		if (mount_at(tag, targets[i], "virtiofs", error))
-			return -1;
-	}
-	return 0;
+	return directory && chdir(directory) ? error_errno(error, "cannot enter %s", directory) : 0;
 }
 
 int system_prepare(const struct plan *plan, struct error *error)
 {
-	if (mount_system(error) || install_busybox(error))
+	if (mount_at("proc", "/proc", "proc", 0, NULL, error) ||
+	    mount_at("sys", "/sys", "sysfs", 0, NULL, error))
 		return -1;
 	if ((plan->start_cpus[0] && start_cpus(error)) || load_modules(plan->modules, error))
 		return -1;
-	raise_loopback();
+	if (root_enter(plan->root[0], error) || furnish(plan, error))
+		return -1;
 
 	/* Before the shares cover anything, so that no directory is made on the host. */
 	make_directories(AT_FDCWD, plan->directory[0]);
-	if (plan->modprobe[0])
-		modules_offer();
-	if (mount_shares(plan->shares, error))
+	if (shares_start_trimming(plan, error))
 		return -1;
-	return chdir(plan->directory[0]) ?
-		       error_errno(error, "cannot enter %s", plan->directory[0]) :
-		       0;
+	/* After that fork, or the child would share the leases. */
+	if (plan->modprobe[0])
+		modules_offer(plan->root[0]);
+	if (shares_mount(plan, error))
+		return -1;
+
+	/* An absolute --workdir is the way out of a directory that the guest cannot enter. */
+	if ((!plan->workdir[0] || *plan->workdir[0] != '/') && enter(plan->directory[0], error))
+		return -1;
+	return enter(plan->workdir[0], error);
 }

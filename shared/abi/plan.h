@@ -6,7 +6,11 @@
 #define GUEST_HOME    "/.pvflush"
 #define GUEST_INIT    GUEST_HOME "/init"
 #define GUEST_BUSYBOX GUEST_HOME "/busybox"
+#define GUEST_APPLETS GUEST_HOME "/bin" /* BusyBox's, where /bin is that of the user's tree */
 #define GUEST_DRIVER  "/pvflush.ko"
+
+/* The hard limit on a process's open files, in a guest and so in the lab. */
+#define GUEST_FILE_LIMIT (1 << 20)
 
 /*
  * The plan is a directory with a file for each list below. A list is a series of strings, each
@@ -19,11 +23,19 @@
 #define PLAN_CHANNEL_MODULES "channel-modules"
 #define PLAN_MODULES	     "modules" /* the same, loaded once errors can be reported */
 #define PLAN_MODPROBE	     "modprobe" /* not empty if the host sends other modules on demand */
-#define PLAN_SHARES	     "shares" /* the mount point of each, in the order of their tags */
-#define PLAN_DIRECTORY	     "directory"
-#define PLAN_ENVIRONMENT     "environment"
-#define PLAN_TERMINAL	     "terminal" /* not empty if the command gets a pseudo-terminal */
-#define PLAN_START_CPUS	     "start-cpus" /* not empty if init starts the CPUs that are off line */
+#define PLAN_ROOT	     "root" /* the tag of the share that lies under the root's overlay, if any */
+/* Three strings a share, in the order of mounting: its tag, its path, and "yes" if read-only. */
+#define PLAN_SHARES "shares"
+/* Pairs: a directory, and another name that it has on the host, through links. */
+#define PLAN_ALIASES	 "aliases"
+#define PLAN_FILE_LIMIT	 "file-limit" /* how many files a share's server may hold open */
+#define PLAN_DIRECTORY	 "directory" /* the host's working directory, which init makes and enters */
+#define PLAN_WORKDIR	 "workdir" /* where to go from there, if anywhere */
+#define PLAN_ACCOUNTS	 "accounts" /* pairs: /etc/passwd or /etc/group, and a line for it */
+#define PLAN_USER	 "user" /* empty for root */
+#define PLAN_ENVIRONMENT "environment" /* of two variables with one name, the last counts */
+#define PLAN_TERMINAL	 "terminal" /* not empty if the command gets a pseudo-terminal */
+#define PLAN_START_CPUS	 "start-cpus" /* not empty if init starts the CPUs that are off line */
 /* Last in the archive: if this list arrived, all of the archive did. */
 #define PLAN_COMMAND "command"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "shared/lib/virtiofsd.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -20,10 +21,14 @@
 #include "shared/lib/error.h"
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
+#include "shared/lib/vm_config.h"
 
 /* QEMU's own server, until QEMU 7. Its successor, in Rust, leaves a link here. */
 #define VIRTIOFSD      "/usr/lib/qemu/virtiofsd"
 #define RUST_VIRTIOFSD "/usr/libexec/virtiofsd"
+
+/* Where a server finds its tree, in its own mount namespace: any directory that it does not need. */
+#define TREE "/tmp"
 
 struct virtiofsd_tag virtiofsd_tag(size_t index)
 {
@@ -83,38 +88,63 @@ static bool enter_user_namespace(void)
 	       !seccomp_load(filter);
 }
 
-/* @path must be absolute. Returns only on failure. */
-static void execute_server(const char *path, int listener)
+/*
+ * Puts the directory at TREE, with all that is mounted within it. The host's kernel then keeps a
+ * read-only share so, whatever the guest asks of the server. And "/" becomes a directory like any
+ * other, which the server can pivot into.
+ */
+static bool mount_tree(const struct path_option *share)
 {
-	char *socket = format_text("--fd=%d", listener);
-	char source[sizeof("source=") + 2 * (size_t)PATH_MAX];
-	char *end = stpcpy(source, "source=");
+	/* These are no files, but the controls of the host's kernel. */
+	static const char *const hidden[] = { TREE "/dev", TREE "/proc", TREE "/sys" };
+	/* Private, because what the host mounts later would arrive writable. */
+	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY, .propagation = MS_PRIVATE };
+	bool whole_host = file_is_same(share->path, "/");
 
-	if (file_is_same(VIRTIOFSD, RUST_VIRTIOFSD)) {
-		execl(VIRTIOFSD, "virtiofsd", socket, "--rlimit-nofile=0", "--shared-dir", path,
-		      "--log-level=error", "--announce-submounts", (char *)NULL);
-	} else {
-		/* This one takes a bare comma for the end of the path. */
-		for (; *path; *end++ = *path++)
-			if (*path == ',' || *path == '\\')
-				*end++ = '\\';
-		*end = '\0';
-		execl(VIRTIOFSD, "virtiofsd", socket, "--rlimit-nofile=0", "-o", source, "-o",
-		      "log_level=err,announce_submounts", (char *)NULL);
-	}
-	free(socket);
+	/* As slaves, our mounts do not reach the host. */
+	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) ||
+	    mount(share->path, TREE, NULL, MS_REC | MS_BIND, NULL))
+		return false;
+	for (size_t i = 0; whole_host && i < ARRAY_SIZE(hidden); i++)
+		if (mount("hidden", hidden[i], "tmpfs", MS_RDONLY, "mode=755") && errno != ENOENT)
+			return false;
+	return !share->read_only ||
+	       !mount_setattr(AT_FDCWD, TREE, AT_RECURSIVE, &read_only, sizeof(read_only));
+}
+
+/*
+ * Without readdirplus, a listing opens no file: it is whole however few the server may hold. The
+ * guest caches a root for good, and sees it as one file system, since an overlay cannot cross a
+ * mount. Returns only on failure.
+ */
+static void execute_server(bool is_root, int listener)
+{
+	struct strings argv = { 0 };
+
+	strings_append(&argv, "virtiofsd", "--rlimit-nofile=0");
+	strings_addf(&argv, "--fd=%d", listener);
+	if (file_is_same(VIRTIOFSD, RUST_VIRTIOFSD))
+		strings_append(&argv, "--shared-dir", TREE, "--log-level=error", "--no-readdirplus",
+			       is_root ? "--cache=always" : "--xattr",
+			       is_root ? "--no-announce-submounts" : "--announce-submounts");
+	else
+		strings_append(&argv, "-o", "source=" TREE ",log_level=err,no_readdirplus", "-o",
+			       is_root ? "cache=always" : "xattr,announce_submounts");
+	execv(VIRTIOFSD, argv.items);
+	strings_free(&argv);
 }
 
 /* In the child. Returns only on failure. */
-static int become_server(const char *directory, int listener, struct error *error)
+static int become_server(const struct path_option *share, int listener, struct error *error)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	char path[PATH_MAX];
 	struct rlimit files;
 	sigset_t none;
 
 	if (geteuid() && !enter_user_namespace())
 		return error_errno(error, "cannot make the user namespace that virtiofsd needs");
+	if (!mount_tree(share))
+		return error_errno(error, "cannot mount it for virtiofsd");
 	/* The VMM's streams and its terminal's signals are not the server's. */
 	dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
@@ -128,12 +158,12 @@ static int become_server(const char *directory, int listener, struct error *erro
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
 
-	if (!fcntl(listener, F_SETFD, 0) && realpath(directory, path))
-		execute_server(path, listener);
+	if (!fcntl(listener, F_SETFD, 0))
+		execute_server(share->is_root, listener);
 	return error_errno(error, "cannot run " VIRTIOFSD);
 }
 
-int virtiofsd_serve(struct virtiofsd *server, const char *directory, int listener,
+int virtiofsd_serve(struct virtiofsd *server, const struct path_option *share, int listener,
 		    struct error *error)
 {
 	int messages[2];
@@ -146,7 +176,7 @@ int virtiofsd_serve(struct virtiofsd *server, const char *directory, int listene
 		return error_errno(error, "cannot start virtiofsd");
 	if (!child) {
 		dup2(messages[1], STDERR_FILENO);
-		become_server(directory, listener, error);
+		become_server(share, listener, error);
 		dprintf(STDERR_FILENO, "%s\n", error->message);
 		_exit(EXIT_FAILURE);
 	}
@@ -156,14 +186,14 @@ int virtiofsd_serve(struct virtiofsd *server, const char *directory, int listene
 	return 0;
 }
 
-int virtiofsd_start(struct virtiofsd *server, const char *directory, struct error *error)
+int virtiofsd_start(struct virtiofsd *server, const struct path_option *share, struct error *error)
 {
 	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	server->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (!connect_first(listener, server->socket))
 		return error_errno(error, "cannot make a socket for virtiofsd");
-	return virtiofsd_serve(server, directory, listener, error);
+	return virtiofsd_serve(server, share, listener, error);
 }
 
 int virtiofsd_explain_end(const struct virtiofsd *server, struct error *error)

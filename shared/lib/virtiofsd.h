@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 struct error;
+struct path_option;
 
 struct virtiofsd {
 	int socket; /* for vhost-user */
@@ -23,10 +24,10 @@ struct virtiofsd_tag virtiofsd_tag(size_t index);
 int virtiofsd_check(const char *directory, struct error *error);
 
 /* The server ends when the VMM does. */
-int virtiofsd_start(struct virtiofsd *server, const char *directory, struct error *error);
+int virtiofsd_start(struct virtiofsd *server, const struct path_option *share, struct error *error);
 
 /* The same for another program's client, which connects to @listener. That is closed here. */
-int virtiofsd_serve(struct virtiofsd *server, const char *directory, int listener,
+int virtiofsd_serve(struct virtiofsd *server, const struct path_option *share, int listener,
 		    struct error *error);
 
 /* Once the socket has closed: fills @error with the server's own words, and returns -1. */

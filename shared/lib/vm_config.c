@@ -60,6 +60,9 @@ static bool matches(const char *pattern, const char *text)
 	return !fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD);
 }
 
+/* How pvflush marks the root among the shares that it gives a VMM, after ",ro". */
+#define ROOT_MARK ",lowerdir"
+
 /* After the last comma, mount's and QEMU's words; after a colon, Docker's. */
 #define READ_ONLY "[,:]*([[:space:]])@(ro|read?(-)only?(=on))*([[:space:]])"
 #define WRITABLE  "[,:]*([[:space:]])?(rw|read?(-)write|readonly=off)*([[:space:]])"
@@ -102,7 +105,8 @@ void path_option_format(const struct path_option *option, const char *name, stru
 	const char *writable = strpbrk(option->path, ",:") ? ",rw" : "";
 
 	strings_add(argv, name);
-	strings_addf(argv, "%s%s", option->path, option->read_only ? ",ro" : writable);
+	strings_addf(argv, "%s%s%s", option->path, option->read_only ? ",ro" : writable,
+		     option->is_root ? ROOT_MARK : "");
 }
 
 static int parse_disk(const struct option_value *value, struct error *error)
@@ -115,10 +119,18 @@ static int parse_disk(const struct option_value *value, struct error *error)
 static int parse_share(const struct option_value *value, struct error *error)
 {
 	struct vm_config *config = value->field;
+	struct path_option *share = &config->shares[config->share_count];
+	bool is_root = matches("*,ro" ROOT_MARK, value->text);
 
 	if (config->share_count == VM_MAX_SHARES)
 		return error_usage(error, "--share: at most %u can be given", VM_MAX_SHARES);
-	return parse_path(value, &config->shares[config->share_count++], error);
+	if (is_root)
+		value->text[strlen(value->text) - strlen(ROOT_MARK)] = '\0';
+	if (parse_path(value, share, error))
+		return -1;
+	share->is_root = is_root;
+	config->share_count++;
+	return 0;
 }
 
 const struct option_row vm_options[] = {

@@ -37,6 +37,7 @@ struct memory_config {
 struct path_option {
 	const char *path;
 	bool read_only;
+	bool is_root; /* a read-only share that is to lie under the overlay of the guest's root */
 };
 
 /* Strings are borrowed. NULL and zero mean "not given". */

@@ -214,7 +214,7 @@ static int serve_shares(const struct request *request, struct error *error)
 		struct virtiofsd server;
 
 		if (listener < 0 ||
-		    virtiofsd_serve(&server, request->vm.shares[i].path, listener, error))
+		    virtiofsd_serve(&server, &request->vm.shares[i], listener, error))
 			return error_prefix(error, "share %s", request->vm.shares[i].path);
 	}
 	return 0;

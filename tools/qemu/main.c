@@ -45,7 +45,7 @@ static int add_shares(struct strings *command, const struct vm_config *vm, struc
 		struct virtiofsd_tag tag = virtiofsd_tag(i);
 		struct virtiofsd server;
 
-		if (virtiofsd_start(&server, vm->shares[i].path, error))
+		if (virtiofsd_start(&server, &vm->shares[i], error))
 			return error_prefix(error, "share %s", vm->shares[i].path);
 		hand_over(command, tag.text, server.socket);
 		strings_add(command, "-device");

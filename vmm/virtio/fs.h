@@ -6,6 +6,7 @@
 #include <linux/virtio_fs.h>
 
 #include "shared/lib/virtiofsd.h"
+#include "shared/lib/vm_config.h"
 #include "vmm/virtio/device.h"
 
 /* One for urgent requests, and one for the rest. */
@@ -14,7 +15,7 @@
 struct virtio_fs {
 	struct virtio_device device;
 	struct virtio_fs_config config;
-	const char *directory;
+	const struct path_option *share;
 	struct virtiofsd server;
 	int kick_fds[VIRTIO_FS_QUEUES];
 	int call_fd;
@@ -22,7 +23,7 @@ struct virtio_fs {
 };
 
 /* The guest mounts it by the tag "share@number". The server starts with the device. */
-int virtio_fs_open(struct virtio_fs *fs, const char *directory, unsigned int number,
+int virtio_fs_open(struct virtio_fs *fs, const struct path_option *share, unsigned int number,
 		   struct error *error);
 
 #endif
