@@ -172,8 +172,10 @@ int main(int argc, char **argv)
 	struct error error;
 
 	prepare_process();
-	if (!options_read(&machine.options, argc, argv, &error) && !run(&machine, &error))
-		return STATUS_OK;
+	if (!options_read(&machine.options, argc, argv, &error))
+		return run(&machine, &error) ? error_report(&error) : STATUS_OK;
+
+	/* Only here: any later refusal may be of values that the user gave to "pvflush run". */
 	error_report(&error);
 	if (error.status == STATUS_USAGE)
 		fputs("Try 'pvflush-vmm --help'.\n", stderr);

@@ -4,9 +4,13 @@
 #include <ctype.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "shared/lib/error.h"
 #include "shared/lib/strings.h"
+
+/* As the kernel does, this takes any number of them between two entries, and at either end. */
+#define SEPARATORS ", \t\r\n"
 
 static bool take_number(const char **cursor, unsigned long *number)
 {
@@ -15,31 +19,29 @@ static bool take_number(const char **cursor, unsigned long *number)
 	if (!isdigit((unsigned char)**cursor))
 		return false;
 	*number = strtoul(*cursor, &end, 10);
-	*cursor = end;
+	*cursor = skip_spaces(end);
 	return true;
 }
 
 static bool take_range(const char **cursor, unsigned long *first, unsigned long *last)
 {
-	while (**cursor == ' ')
-		++*cursor;
 	if (!take_number(cursor, first))
 		return false;
 	*last = *first;
 	if (**cursor != '-')
 		return true;
-	++*cursor;
+	*cursor = skip_spaces(*cursor + 1);
 	return take_number(cursor, last) && *first <= *last;
 }
 
 int cpulist_parse(struct cpulist *list, const char *text, uint32_t highest, struct error *error)
 {
-	const char *cursor = text;
+	const char *cursor = text + strspn(text, SEPARATORS);
 	unsigned long first, last;
 
 	list->count = 0;
 	do {
-		if (!take_range(&cursor, &first, &last) || (*cursor && *cursor != ','))
+		if (!take_range(&cursor, &first, &last))
 			return error_set(error, "'%s' is not a list such as 0-3,8", text);
 		if (last > highest)
 			return error_set(error, "'%s' goes above %u", text, highest);
@@ -47,7 +49,8 @@ int cpulist_parse(struct cpulist *list, const char *text, uint32_t highest, stru
 			return error_set(error, "'%s' has more than %u entries", text, CPULIST_MAX);
 		while (first <= last)
 			list->ids[list->count++] = (uint32_t)first++;
-	} while (*cursor++);
+		cursor += strspn(cursor, SEPARATORS);
+	} while (*cursor);
 	return 0;
 }
 

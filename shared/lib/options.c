@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <getopt.h>
 #include <libgen.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,12 +40,13 @@ int option_blame(const struct option_value *value, struct error *error)
 
 int option_choose(const struct option_value *value, const char *const *names, struct error *error)
 {
+	const char *word = skip_spaces(value->text);
 	char known[256] = "";
 
 	for (int i = 0; names[i]; i++) {
-		size_t used = strlen(known);
+		size_t used = strlen(known), length = strlen(names[i]);
 
-		if (!strcasecmp(value->text, names[i]))
+		if (!strncasecmp(word, names[i], length) && !*skip_spaces(word + length))
 			return i;
 		snprintf(known + used, sizeof(known) - used, "%s%s", i ? ", " : "", names[i]);
 	}
@@ -70,11 +72,6 @@ int option_texts(const struct option_value *value, struct error *error)
 	(void)error;
 	strings_add(value->field, value->text);
 	return 0;
-}
-
-static const char *skip_spaces(const char *text)
-{
-	return text + strspn(text, " \t\r\n");
 }
 
 int option_count(const struct option_value *value, struct error *error)
@@ -105,23 +102,55 @@ int option_size(const struct option_value *value, struct error *error)
 	return size_parse(value->text, value->field, error) ? option_blame(value, error) : 0;
 }
 
+/* Takes the unit at *@cursor, and returns its seconds, or NAN. */
+static double take_time_unit(const char **cursor)
+{
+	static const struct {
+		const char *pattern;
+		double seconds;
+	} units[] = {
+		{ "s?(ec?(ond)?(s))", 1 },
+		{ "m?(in?(ute)?(s))", 60 },
+		{ "h?(?(ou)r?(s))", 60 * 60 },
+		{ "d?(ay?(s))", 24 * 60 * 60 },
+	};
+	char word[16] = "";
+
+	for (size_t i = 0; i + 1 < sizeof(word) && isalpha((unsigned char)**cursor); i++)
+		word[i] = *(*cursor)++;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (text_matches(word, units[i].pattern))
+			return units[i].seconds;
+	return NAN;
+}
+
+/* NAN for what is no time. Only a lone number may lack a unit: "1h30" could mean either. */
+static double read_seconds(const char *text)
+{
+	const char *cursor = text;
+	double total = 0;
+
+	do {
+		char *end;
+		double number = strtod(cursor, &end);
+
+		if (end == cursor || number < 0)
+			return NAN;
+		if (cursor == text && !*skip_spaces(end))
+			return number;
+		cursor = skip_spaces(end);
+		total += number * take_time_unit(&cursor);
+	} while (*skip_spaces(cursor));
+	return total;
+}
+
 int option_seconds(const struct option_value *value, struct error *error)
 {
-	static const char units[] = "smhd";
-	static const double unit_seconds[] = { 1, 60, 60 * 60, 24 * 60 * 60 };
-	char *end;
-	double seconds = strtod(value->text, &end);
-	const char *rest = skip_spaces(end);
-	const char *unit = *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
+	double seconds = read_seconds(value->text);
 
-	if (unit) {
-		seconds *= unit_seconds[unit - units];
-		rest++;
-	}
-	/* The VMM by itself takes any time, and "inf" too. */
-	if (value->vmm_wording && seconds > MAX_SECONDS)
+	if (value->row->endless && seconds > MAX_SECONDS)
 		seconds = 0;
-	if (end == value->text || *skip_spaces(rest) || !(seconds >= 0 && seconds <= MAX_SECONDS))
+	if (isnan(seconds) || seconds > MAX_SECONDS)
 		return option_refuse(value, error, "a time of up to a year (90, 1.5m, 2h)");
 	*(double *)value->field = seconds;
 	return 0;

@@ -31,6 +31,7 @@ struct option_row {
 	size_t offset;
 	uint32_t least, most;
 	const char *const *choices; /* ended by NULL */
+	bool endless; /* a time above a year, or "inf", is taken as 0 */
 };
 
 option_parser option_flag, option_text, option_texts, option_count, option_choice, option_size,
@@ -51,7 +52,7 @@ option_parser option_flag, option_text, option_texts, option_count, option_choic
 	OPTION(option_choice, unsigned int, type, member), .choices = (names)
 /* Bytes, as for size_parse(). */
 #define OPTION_SIZE(type, member) OPTION(option_size, uint64_t, type, member)
-/* As for timeout(1): "90", "1.5m", "2h". */
+/* As timeout(1) and systemd write them: "90", "1.5m", "2min", "1h 30min". */
 #define OPTION_SECONDS(type, member) OPTION(option_seconds, double, type, member)
 
 /* For a parser of your own. The first says what the option takes; the second keeps a cause. */

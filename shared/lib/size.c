@@ -5,29 +5,24 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/strings.h"
 
 #define DIGITS "0123456789"
 
 static const char *const unit_names[] = { "B", "KiB", "MiB", "GiB", "TiB" };
 
-#define UNIT_COUNT (sizeof(unit_names) / sizeof(unit_names[0]))
-
 /* 0 if @suffix is no unit. */
 static uint64_t parse_unit(const char *suffix)
 {
+	static const char letters[] = "BKMGT";
+
 	if (!*suffix)
 		return MIB;
-	for (unsigned int i = 0; i < UNIT_COUNT; i++) {
-		if (toupper((unsigned char)*suffix) != unit_names[i][0])
-			continue;
-		if (!suffix[1] || !strcasecmp(suffix, unit_names[i]) ||
-		    (i > 0 && !strcasecmp(suffix + 1, "B")))
-			return UINT64_C(1) << (10 * i);
-	}
-	return 0;
+	if (!text_matches(suffix, "@(B|[KMGT]?(i)?(B))*([[:space:]])"))
+		return 0;
+	return UINT64_C(1) << (10 * (strchr(letters, toupper((unsigned char)*suffix)) - letters));
 }
 
 /* 0.DIGITS of @unit, rounded down. From the last digit up, so that nothing overflows. */
@@ -42,12 +37,12 @@ static uint64_t fraction_of(uint64_t unit, const char *digits, size_t count)
 
 int size_parse(const char *text, uint64_t *bytes, struct error *error)
 {
-	const char *whole = text + strspn(text, " ");
+	const char *whole = skip_spaces(text);
 	size_t whole_digits = strspn(whole, DIGITS);
 	const char *fraction = whole + whole_digits + (whole[whole_digits] == '.');
 	size_t fraction_digits = strspn(fraction, DIGITS);
 	const char *suffix = fraction + fraction_digits;
-	uint64_t unit = parse_unit(suffix + strspn(suffix, " "));
+	uint64_t unit = parse_unit(skip_spaces(suffix));
 	uint64_t size = 0;
 
 	if (!unit || whole_digits + fraction_digits == 0)
@@ -71,7 +66,7 @@ struct size_text size_format(uint64_t bytes)
 	struct size_text result;
 	unsigned int unit = 0;
 
-	for (; bytes && bytes % 1024 == 0 && unit + 1 < UNIT_COUNT; unit++)
+	for (; bytes && bytes % 1024 == 0 && unit + 1 < ARRAY_SIZE(unit_names); unit++)
 		bytes /= 1024;
 	snprintf(result.text, sizeof(result.text), "%" PRIu64 " %s", bytes, unit_names[unit]);
 	return result;

@@ -18,7 +18,7 @@ static inline uint64_t size_round_up(uint64_t size, uint64_t unit)
 }
 
 /*
- * Takes 4G, 4g, 4GB, 4GiB, "4 GiB", 4096M and 1.5G. Units are B, K, M, G and T,
+ * Takes 4G, 4g, 4GB, 4Gi, 4GiB, "4 GiB", 4096M and 1.5G. Units are B, K, M, G and T,
  * all powers of 1024, and a bare number is MiB. Zero is refused.
  */
 int size_parse(const char *text, uint64_t *bytes, struct error *error);

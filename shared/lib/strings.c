@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "shared/lib/strings.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,16 @@ char *format_text(const char *format, ...)
 	text = format_list(format, arguments);
 	va_end(arguments);
 	return text;
+}
+
+const char *skip_spaces(const char *text)
+{
+	return text + strspn(text, " \t\r\n");
+}
+
+bool text_matches(const char *text, const char *pattern)
+{
+	return !fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD);
 }
 
 FILE *text_open(struct text *text)

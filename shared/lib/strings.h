@@ -18,6 +18,10 @@ struct strings {
 __attribute__((returns_nonnull)) void *checked(void *allocation);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);
 
+const char *skip_spaces(const char *text);
+/* @pattern is as for bash with extglob. Case does not matter. */
+bool text_matches(const char *text, const char *pattern);
+
 /* A string that is printed piece by piece, to @stream. Closing it yields @data, to be freed. */
 struct text {
 	FILE *stream;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "shared/lib/vm_config.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,15 +54,10 @@ int vm_config_add_disk(struct vm_config *config, struct path_option disk, struct
 	return 0;
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-	return !fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD);
-}
-
 /* How pvflush marks the root among the shares that it gives a VMM, after ",ro". */
 #define ROOT_MARK ",lowerdir"
 
-/* After the last comma, mount's and QEMU's words; after a colon, Docker's. */
+/* As mount, QEMU and Docker write them. */
 #define READ_ONLY "[,:]*([[:space:]])@(ro|read?(-)only?(=on))*([[:space:]])"
 #define WRITABLE  "[,:]*([[:space:]])?(rw|read?(-)write|readonly=off)*([[:space:]])"
 
@@ -80,8 +74,8 @@ static int parse_path(const struct option_value *value, struct path_option *opti
 		suffix--;
 	*option = (struct path_option){ .path = path };
 	if (!strcmp(suffix, ",ro") || !strcmp(suffix, ",rw") || access(path, F_OK)) {
-		option->read_only = matches(READ_ONLY, suffix);
-		if (option->read_only || matches(WRITABLE, suffix))
+		option->read_only = text_matches(suffix, READ_ONLY);
+		if (option->read_only || text_matches(suffix, WRITABLE))
 			*suffix = '\0';
 	}
 	if (!*path)
@@ -120,7 +114,7 @@ static int parse_share(const struct option_value *value, struct error *error)
 {
 	struct vm_config *config = value->field;
 	struct path_option *share = &config->shares[config->share_count];
-	bool is_root = matches("*,ro" ROOT_MARK, value->text);
+	bool is_root = text_matches(value->text, "*,ro" ROOT_MARK);
 
 	if (config->share_count == VM_MAX_SHARES)
 		return error_usage(error, "--share: at most %u can be given", VM_MAX_SHARES);

@@ -20,6 +20,7 @@ Test(size, is_taken_as_people_type_it)
 	} cases[] = {
 		{ "4G", 4 * GIB },	    { "4g", 4 * GIB },
 		{ "4GiB", 4 * GIB },	    { "4gb", 4 * GIB },
+		{ "4Gi", 4 * GIB },	    { "\t4096Mi\r\n", 4 * GIB },
 		{ "4 GiB", 4 * GIB },	    { "4096M", 4 * GIB },
 		{ "4096", 4 * GIB },	    { "4194304K", 4 * GIB },
 		{ "4294967296B", 4 * GIB }, { "1.5G", 1536 * MIB },
@@ -37,8 +38,10 @@ Test(size, is_taken_as_people_type_it)
 Test(size, nonsense_is_refused_and_quoted)
 {
 	static const char *const cases[] = {
-		"",   "G",     ".",    "-1G", "0",     "0.0G",	   "1,5G",
-		"4X", "4GiBs", "0x10", "1e3", "1.2.3", "8388608T", "99999999999999999999999",
+		"",	 "G",	  ".",	      "-1G",
+		"0",	 "0.0G",  "1,5G",     "4X",
+		"4GiBs", "4Bi",	  "4iB",      "0x10",
+		"1e3",	 "1.2.3", "8388608T", "99999999999999999999999",
 	};
 	uint64_t bytes;
 
@@ -67,10 +70,23 @@ Test(cpulist, keeps_its_order)
 	cr_expect_eq(cpulist_parse(&list, "0-4095", 5000, &error), 0);
 }
 
+Test(cpulist, is_taken_as_people_type_it)
+{
+	static const char *const cases[] = { "0,1,2,", ",0,,1-2", "0 1 2", " 0 - 2 ", "0-2\r\n" };
+	static const uint32_t expected[] = { 0, 1, 2 };
+	static struct cpulist list;
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		cr_assert_eq(cpulist_parse(&list, cases[i], 8, &error), 0, "%s", error.message);
+		cr_expect_eq(list.count, COUNT(expected), "%s", cases[i]);
+		cr_expect_arr_eq(list.ids, expected, sizeof(expected), "%s", cases[i]);
+	}
+}
+
 Test(cpulist, nonsense_is_refused)
 {
 	static const char *const cases[] = {
-		"", ",", "1,", "1-", "-1", "2-1", "1x", "5001", "0-4096", "0-4095,0", "4294967296",
+		"", ",", "1;2", "1-", "-1", "2-1", "1x", "5001", "0-4096", "0-4095,0", "4294967296",
 	};
 	static struct cpulist list;
 

@@ -33,8 +33,18 @@ Test(values, times_take_the_units_of_timeout)
 	const struct {
 		const char *text;
 		double seconds;
-	} cases[] = { { "90", 90 },    { " 90s ", 90 }, { "1.5m", 90 },
-		      { "2 H", 7200 }, { "1d", 86400 }, { "0", 0 } };
+	} cases[] = { { "90", 90 },
+		      { " 90s ", 90 },
+		      { "1.5m", 90 },
+		      { "2 H", 7200 },
+		      { "1d", 86400 },
+		      { "0", 0 },
+		      { "2min", 120 },
+		      { "90 Secs", 90 },
+		      { "1 hour\n", 3600 },
+		      { "1m30s", 90 },
+		      { "1hr 30 minutes", 5400 },
+		      { "2days", 172800 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		config.timeout = -1;
@@ -45,7 +55,8 @@ Test(values, times_take_the_units_of_timeout)
 
 Test(values, other_times_are_refused)
 {
-	const char *cases[] = { "", "s", "-1", "nan", "inf", "1,5", "5ms", "1e30" };
+	const char *cases[] = { "",	"s",	"-1",	"nan", "inf",	"1,5",	 "5ms",
+				"1e30", "1h30", "1:30", "1 2", "1m-5s", "1month" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		cr_assert_eq(parse("--timeout", cases[i]), STATUS_USAGE, "%s", cases[i]);
@@ -59,6 +70,42 @@ Test(values, counts_are_decimal_and_within_their_bounds)
 	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
 		cr_assert_eq(parse("--cpus", refused[i]), STATUS_USAGE, "%s", refused[i]);
 	cr_assert_eq(config.vcpu_count, 10);
+}
+
+Test(values, disks_and_shares_take_any_spelling_of_read_only)
+{
+	const struct {
+		const char *text, *path;
+		bool read_only;
+	} cases[] = {
+		{ "x", "x", false },
+		{ "x,rw", "x", false },
+		{ "x,RW", "x", false },
+		{ "x,", "x", false },
+		{ "x,ro", "x", true },
+		{ "x,RO", "x", true },
+		{ "x, ro\n", "x", true },
+		{ "x:ro", "x", true },
+		{ "x,readonly", "x", true },
+		{ "x,readonly=on", "x", true },
+		{ "x,readonly=off", "x", false },
+		{ "x,y", "x,y", false },
+		{ "x,ro,rw", "x,ro", false },
+		{ "ro", "ro", false },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		for (int share = 0; share < 2; share++) {
+			const struct path_option *got = share ? config.shares : config.disks;
+
+			config.disk_count = config.share_count = 0;
+			cr_assert_eq(parse(share ? "--share" : "--disk", cases[i].text), STATUS_OK);
+			cr_assert_str_eq(got->path, cases[i].path);
+			cr_assert_eq(got->read_only, cases[i].read_only, "%s", cases[i].text);
+		}
+	}
+	cr_assert_eq(parse("--disk", ",ro"), STATUS_USAGE);
+	cr_assert_eq(parse("--disk", "/dev/null,format=raw,ro"), STATUS_USAGE);
 }
 
 Test(values, the_vmm_reads_back_what_pvflush_writes)
