@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "cli/commands/commands.h"
 #include "cli/host.h"
 #include "cli/launch/launcher.h"
 #include "shared/lib/file.h"
+#include "shared/lib/process.h"
 #include "kernel_table.h"
 
 #define MAX_SEEDS 1000
@@ -56,11 +56,11 @@ static int check_request(const struct request *request, struct error *error)
 	return 0;
 }
 
-/* Returns only on failure. */
-static int become_script(const struct request *request, struct error *error)
+static int run_script(const struct request *request, struct error *error)
 {
 	char *script = path_of_part("pvflush-qualify");
 	struct strings argv = { 0 };
+	int failed;
 
 	strings_append(&argv, script, request->if_needed ? "if-needed" : "always");
 	strings_addf(&argv, "%u", request->seeds);
@@ -79,12 +79,10 @@ static int become_script(const struct request *request, struct error *error)
 	if (request->modules)
 		strings_append(&argv, "--modules", request->modules);
 	strings_append(&argv, "--vmm", request->launcher->name);
-	execv(script, argv.items);
-
-	error_errno(error, "cannot run %s", script);
+	failed = process_run(&argv, error);
 	strings_free(&argv);
 	free(script);
-	return -1;
+	return failed;
 }
 
 int command_qualify(int argc, char **argv, struct error *error)
@@ -107,7 +105,7 @@ int command_qualify(int argc, char **argv, struct error *error)
 	if (!request.kernels.count)
 		strings_add(&request.kernels, system.release);
 	failed =
-		failed || check_request(&request, error) || become_script(&request, error) ? -1 : 0;
+		failed || check_request(&request, error) || run_script(&request, error) ? -1 : 0;
 	strings_free(&request.kernels);
 	return failed;
 }

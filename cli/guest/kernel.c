@@ -10,6 +10,7 @@
 #include "kernel_table.h"
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"
+#include "shared/lib/signals.h"
 
 /* A name of the support table stays one, even where a run's output has been saved under it. */
 static bool is_image(const char *kernel)
@@ -30,7 +31,8 @@ static int ask_tool(const char *what, const char *kernel, char **path, struct er
 				     error);
 
 	if (failed) {
-		error_set(error, "cannot get the %s for %s", what, kernel);
+		if (!signals_stop_request())
+			error_set(error, "cannot get the %s for %s", what, kernel);
 		free(answer);
 	}
 	free(*path);

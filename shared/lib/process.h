@@ -15,9 +15,14 @@
 pid_t process_start(const struct strings *argv, int input, int output, struct error *error);
 
 /*
- * Runs a short tool. *@output is what it printed, less the last newline, and is the caller's to
- * free even after a failure. Its stderr is ours unless @quiet. If the tool fails, @error has its
- * status and no message.
+ * Runs a tool to its end. If it fails, @error has its status and no message. A signal that asks us
+ * to stop first ends the tool and all that it has started.
+ */
+int process_run(const struct strings *argv, struct error *error);
+
+/*
+ * The same, and *@output is what it printed, less the last newline. That is the caller's to free
+ * even after a failure. Its stderr is ours unless @quiet.
  */
 int process_capture(const char *const *argv, bool quiet, char **output, struct error *error);
 

@@ -2,7 +2,6 @@
 #include "shared/lib/signals.h"
 
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@ static const int stopping[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 
 static int signal_fd = -1;
 static int stop_signal;
+static sigset_t earlier_mask;
 
 static bool is_ignored(int signal_number)
 {
@@ -39,8 +39,21 @@ int signals_hold(void)
 	/* With these blocked, the write or the read that would raise them fails instead. */
 	sigaddset(&set, SIGPIPE);
 	sigaddset(&set, SIGTTIN);
-	sigprocmask(SIG_BLOCK, &set, NULL);
+	sigprocmask(SIG_BLOCK, &set, &earlier_mask);
 	return signal_fd;
+}
+
+bool signals_are_held(void)
+{
+	return signal_fd >= 0;
+}
+
+void signals_release(void)
+{
+	signals_finish();
+	close(signal_fd);
+	signal_fd = -1;
+	sigprocmask(SIG_SETMASK, &earlier_mask, NULL);
 }
 
 void signals_request_stop(int signal_number)

@@ -6,8 +6,14 @@
 #ifndef SHARED_LIB_SIGNALS_H
 #define SHARED_LIB_SIGNALS_H
 
+#include <stdbool.h>
+
 /* Returns the descriptor to poll; the same one each time. */
 int signals_hold(void);
+
+bool signals_are_held(void);
+/* Undoes signals_hold(), when there is nothing to clean up any more. It may not return. */
+void signals_release(void);
 
 /* The next signal that has arrived, or 0. */
 int signals_next(void);

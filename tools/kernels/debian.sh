@@ -62,6 +62,7 @@ run_apt() {
 # others usable: apt says why, and takes no list from it.
 use_archive() {
 	codename=$1 state=$cache/apt/$1
+	make_writable "$state"
 	mkdir -p "$state"/{empty,lists/partial}
 	(
 		flock 8
@@ -105,6 +106,7 @@ open_kernel() {
 	else
 		[[ $name == *-* ]] || name+=-cloud-amd64
 		if [ ! -s "$cache/names/$name" ]; then
+			make_writable "$cache/names"
 			release=$(offered_releases "$name" headers | tail -n 1)
 			[ -n "$release" ] || fail "apt offers no Linux $name in Debian $(codenames | paste -sd /)"
 			echo "$release" >"$cache/names/$name.$$"

@@ -41,7 +41,7 @@ open_kernel() {
 	builds=$cache/directories/$(digest <<<"$tree")
 	home=$builds/$(fingerprint)
 	# What was made for an earlier build is of no use any more.
-	[ -d "$home" ] || rm -rf "${builds:?}"/!("${home##*/}")
+	[ -d "$home" ] || { make_writable "$builds" && rm -rf "${builds:?}"/!("${home##*/}"); }
 }
 
 # QEMU boots an ELF kernel only through PVH.
