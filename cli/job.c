@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/guest/initramfs.h"
+#include "cli/guest/inputs.h"
 #include "cli/guest/kernel.h"
 #include "cli/guest/modules.h"
 #include "cli/lab.h"
@@ -218,6 +219,7 @@ int job_run(const struct machine *given, const struct job *job, struct error *er
 	bool failed = vm_config_check(vm, error) || launcher_check(&machine, error) ||
 		      (vm->stats && output_check(vm->stats, error)) ||
 		      (vm->console && output_check(vm->console, error)) ||
+		      inputs_check(&machine, job, error) ||
 		      (job->command.count && share_root(&machine, error)) ||
 		      kernel_find(&kernel, &machine, job->command.count && !job->is_lab, error) ||
 		      launch(&machine, &kernel, job, error);

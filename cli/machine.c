@@ -18,7 +18,7 @@ const struct option_row machine_system_options[] = {
 	{ "append", "TEXT", "Add to the kernel's command line; repeatable",
 	  OPTION_TEXTS(struct machine, append) },
 	{ "copy", "PATH",
-	  "Copy a file or tree, with its shared libraries, to the same path; repeatable",
+	  "Copy a file or tree, with its libraries and interpreters, to the same path; repeatable",
 	  OPTION_TEXTS(struct machine, copies) },
 	{ "module", "'NAME [PARAMETER...]'", "Load one of the kernel's modules; repeatable",
 	  OPTION_TEXTS(struct machine, modules) },

@@ -2,12 +2,12 @@
 #include "cli/domain/document.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <libxml/parser.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "shared/lib/file.h"
 
 /* A node's _private points to one of these, or is NULL while nothing in it has been taken. */
 static char taken_in_part, taken_whole;
@@ -42,13 +42,14 @@ static int parse(struct document *document, int fd, struct error *error)
 int document_open(struct document *document, const char *file, struct strings *texts,
 		  struct error *error)
 {
-	int fd = open(file, O_RDONLY | O_CLOEXEC);
+	int fd = input_stream_open(file, error);
 	const xmlDtd *dtd;
 	int failed;
 
 	*document = (struct document){ .file = file, .texts = texts };
 	if (fd < 0)
-		return error_usage(error, "cannot read the domain %s: %s", file, strerror(errno));
+		return access(file, F_OK) ? error_prefix(error, "cannot read the domain %s", file) :
+					    error_prefix(error, "%s: cannot read this as XML", file);
 	failed = parse(document, fd, error);
 	close(fd);
 	if (failed)

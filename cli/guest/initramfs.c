@@ -14,6 +14,7 @@
 #include "cli/guest/plan.h"
 #include "shared/lib/file.h"
 #include "shared/lib/error.h"
+#include "shared/lib/signals.h"
 #include "shared/abi/plan.h"
 
 /* From Debian's busybox-static. */
@@ -32,7 +33,7 @@ static int add_programs(struct cpio *cpio, const struct kernel *kernel, struct e
 
 	free(init);
 	if (!failed && kernel->driver)
-		failed = cpio_add_file(cpio, GUEST_DRIVER, kernel->driver, error);
+		failed = modules_add_file(cpio, GUEST_DRIVER, kernel->driver, error);
 	return failed;
 }
 
@@ -111,11 +112,13 @@ static int add_modules(struct cpio *cpio, const struct machine *machine,
 /* The kernel unpacks archives one after another, each from a multiple of four bytes. */
 static int start_with(int fd, const char *initrd, struct error *error)
 {
-	int source = open(initrd, O_RDONLY | O_CLOEXEC);
+	int source = open(initrd, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	ssize_t count = -1;
 
+	/* After a signal to stop, it is adding the first entry that fails. */
 	if (source >= 0)
-		while ((count = sendfile(fd, source, NULL, GIB)) > 0)
+		while ((count = sendfile(fd, source, NULL, 16 * MIB)) > 0 &&
+		       !signals_stop_request())
 			;
 	if (count < 0) {
 		error_errno(error, "cannot copy the initrd %s", initrd);
@@ -127,38 +130,36 @@ static int start_with(int fd, const char *initrd, struct error *error)
 	return count < 0 ? -1 : 0;
 }
 
-/*
- * The archive and its files are both in RAM for a moment, and the root file system takes no more
- * than half of what the archive leaves.
- */
-static int check_fit(const struct machine *machine, uint64_t size, struct error *error)
+/* The advice leaves a margin, for a larger kernel and for many vCPUs. */
+static int check_fit(const struct machine *machine, uint64_t size, uint64_t needed,
+		     struct error *error)
 {
-	uint64_t needed = 3 * size + KERNEL_MEMORY;
-
 	if (machine->vm.memory.size >= needed)
 		return 0;
 	return error_set(
 		error,
-		"%s of memory is too little: the kernel and an initramfs of %s need at least %s",
+		"%s of memory is too little: the kernel and an initramfs of %s need at least %s; try --memory %" PRIu64
+		"M",
 		size_format(machine->vm.memory.size).text,
 		size_format(size_round_up(size, MIB)).text,
-		size_format(size_round_up(needed, MIB)).text);
+		size_format(size_round_up(needed, MIB)).text,
+		size_round_up(needed + KERNEL_MEMORY, 64 * MIB) / MIB);
 }
 
 static int write_archive(int fd, const struct machine *machine, const struct kernel *kernel,
 			 const struct boot *boot, const struct job *job, struct error *error)
 {
+	uint64_t initrd_size = (uint64_t)lseek(fd, 0, SEEK_CUR), memory = machine->vm.memory.size;
+	uint64_t taken = KERNEL_MEMORY + cpio_cost(initrd_size);
 	struct cpio cpio;
-	int failed = cpio_open(&cpio, fd, error);
+	int failed = cpio_open(&cpio, fd, memory > taken ? memory - taken : 0, error);
 	struct error later;
 
 	failed = failed ?: add_programs(&cpio, kernel, error);
 	failed = failed ?: add_modules(&cpio, machine, kernel, boot, error);
-	for (size_t i = 0; !failed && i < machine->copies.count; i++)
-		failed = copy_from_host(&cpio, machine->copies.items[i], error);
-	for (size_t i = 0; !failed && i < job->files.count; i++)
-		failed = copy_from_host(&cpio, job->files.items[i], error);
+	failed = failed ?: copy_from_host(&cpio, machine, &job->files, error);
 	failed = failed ?: plan_add(&cpio, machine, boot, job, error);
+	failed = failed ?: check_fit(machine, initrd_size + cpio.size, taken + cpio.cost, error);
 
 	return cpio_close(&cpio, failed ? &later : error) ?: failed;
 }
@@ -174,7 +175,6 @@ int initramfs_write(const struct machine *machine, const struct kernel *kernel,
 
 	failed = machine->initrd ? start_with(fd, machine->initrd, error) : 0;
 	failed = failed ?: write_archive(fd, machine, kernel, boot, job, error);
-	failed = failed ?: check_fit(machine, (uint64_t)lseek(fd, 0, SEEK_CUR), error);
 	close(fd);
 	return failed;
 }

@@ -12,12 +12,17 @@
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
 
-/* A name of the support table stays one, even where a run's output has been saved under it. */
+bool kernel_is_name(const char *kernel)
+{
+	return !fnmatch(KERNEL_PATTERN "?(?(.*)?(-cloud)-amd64)", kernel,
+			FNM_EXTMATCH | FNM_PATHNAME);
+}
+
 static bool is_image(const char *kernel)
 {
 	struct stat file;
 
-	if (!fnmatch(KERNEL_PATTERN "?(?(.*)?(-cloud)-amd64)", kernel, FNM_EXTMATCH | FNM_PATHNAME))
+	if (kernel_is_name(kernel))
 		return false;
 	return stat(kernel, &file) ? strchr(kernel, '/') != NULL : !S_ISDIR(file.st_mode);
 }
@@ -96,6 +101,8 @@ int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_
 	bool bare = is_image(name);
 
 	*kernel = (struct kernel){ 0 };
+	if (bare && input_file_check(name, error))
+		return error_prefix(error, "kernel %s", name);
 	if (bare ? use_path("kernel", name, &kernel->image, error) :
 		   find_in_cache(kernel, name, error))
 		return -1;

@@ -14,6 +14,9 @@ struct kernel {
 	char *release; /* no path, but what "uname -r" prints */
 };
 
+/* A name of the support table stays one, even where a run's output has been saved under it. */
+bool kernel_is_name(const char *kernel);
+
 /*
  * Finds the machine's kernel: a name, a directory or an image. For the first two, what is missing
  * is made on first use, and with @with_driver that includes the driver.

@@ -120,6 +120,16 @@ static char *read_unpacked(const char *path, size_t *size, struct error *error)
 	return data;
 }
 
+int modules_add_file(struct cpio *cpio, const char *path, const char *source, struct error *error)
+{
+	size_t size;
+	char *data = read_unpacked(source, &size, error);
+	int failed = data ? cpio_add_data(cpio, path, data, size, error) : -1;
+
+	free(data);
+	return failed;
+}
+
 static void list_module(struct kmod_ctx *index, const struct kmod_module *module, const char *path,
 			const struct strings *requests, struct strings *load_list)
 {
@@ -158,21 +168,18 @@ static int add_module(struct cpio *cpio, struct kmod_ctx *index, const char *sou
 		      struct error *error)
 {
 	struct kmod_module *module;
-	char *path, *data = NULL;
-	size_t size;
 	int failed = 0;
+	char *path;
 
 	if (kmod_module_new_from_path(index, source, &module))
 		return error_set(error, "cannot find %s", source);
 
 	path = format_text(GUEST_HOME "/%s.ko", kmod_module_get_name(module));
 	if (!cpio_has(cpio, path)) {
-		data = read_unpacked(source, &size, error);
-		failed = data ? cpio_add_data(cpio, path, data, size, error) : -1;
+		failed = modules_add_file(cpio, path, source, error);
 		list_module(index, module, path, requests, load_list);
 	}
 	kmod_module_unref(module);
-	free(data);
 	free(path);
 	return failed;
 }

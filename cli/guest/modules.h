@@ -26,6 +26,9 @@ void modules_print_builtin_parameters(const char *directory, const struct string
 int modules_add(struct cpio *cpio, const char *directory, const struct strings *requests,
 		size_t first, size_t end, struct strings *load_list, struct error *error);
 
+/* Adds the module @source, which may be compressed, as @path. */
+int modules_add_file(struct cpio *cpio, const char *path, const char *source, struct error *error);
+
 /* For modprobe: the contents of an index or a module, by a file name that a guest has sent. */
 char *modules_read(const char *directory, const char *file_name, size_t *size, struct error *error);
 

@@ -12,8 +12,6 @@
 #include "shared/lib/user.h"
 #include "shared/lib/virtiofsd.h"
 
-#define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 int plan_add_list(struct cpio *cpio, const char *path, const struct strings *list,
 		  struct error *error)
 {
@@ -165,8 +163,8 @@ static void list_default_variables(struct strings *variables, const struct machi
 	const char *path = is_ours ? getenv("PATH") : NULL;
 	const char *home = is_ours ? getenv("HOME") : NULL;
 
-	strings_addf(variables, "PATH=%s%s" STANDARD_PATH "%s", path ?: "",
-		     path && *path ? ":" : "", machine->root ? ":" GUEST_APPLETS : "");
+	strings_addf(variables, "PATH=%s%s" GUEST_PATH "%s", path ?: "", path && *path ? ":" : "",
+		     machine->root ? ":" GUEST_APPLETS : "");
 	if (!machine->user) {
 		strings_addf(variables, "HOME=%s", home ?: machine->root ? "/root" : "/");
 		strings_append(variables, "USER=root", "LOGNAME=root");

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
@@ -109,13 +110,17 @@ int report_add(struct report *report, json_t *run, const char *name, struct erro
 
 int report_load(struct report *report, const char *path, struct error *error)
 {
-	size_t size;
-	char *text = read_file(strcmp(path, "-") ? path : "/dev/stdin", &size);
+	int fd = input_stream_open(strcmp(path, "-") ? path : "/dev/stdin", error);
 	json_error_t syntax;
-	size_t mark;
+	size_t size, mark;
 	json_t *run;
+	char *text;
 	int failed;
 
+	if (fd < 0)
+		return error_prefix(error, "cannot read %s", path);
+	text = read_all(fd, &size);
+	close(fd);
 	if (!text)
 		return error_usage(error, "cannot read %s: %m", path);
 

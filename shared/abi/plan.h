@@ -8,6 +8,7 @@
 #define GUEST_BUSYBOX GUEST_HOME "/busybox"
 #define GUEST_APPLETS GUEST_HOME "/bin" /* BusyBox's, where /bin is that of the user's tree */
 #define GUEST_DRIVER  "/pvflush.ko"
+#define GUEST_PATH    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 /* The hard limit on a process's open files, in a guest and so in the lab. */
 #define GUEST_FILE_LIMIT (1 << 20)

@@ -12,24 +12,67 @@
 #include <unistd.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/size.h"
 #include "shared/lib/strings.h"
+
+#define STREAM_LIMIT	   (256 * MIB)
+#define WRITER_PATIENCE_MS 2000
+
+static const char *kind_name(mode_t mode)
+{
+	if (S_ISDIR(mode))
+		return "a directory";
+	if (S_ISFIFO(mode))
+		return "a pipe";
+	return S_ISSOCK(mode) ? "a socket" : "a device";
+}
+
+int input_file_check(const char *path, struct error *error)
+{
+	struct stat status;
+
+	if (stat(path, &status) || access(path, R_OK))
+		return error_set(error, "%m");
+	if (!S_ISREG(status.st_mode))
+		return error_set(error, "it is %s, not a regular file", kind_name(status.st_mode));
+	return status.st_size ? 0 : error_set(error, "it is empty");
+}
 
 int input_file_open(struct input_file *file, const char *path, struct error *error)
 {
 	struct stat status;
 
-	file->path = path;
-	/* Opening a named pipe would wait for a writer. */
+	*file = (struct input_file){ .path = path, .fd = -1 };
+	/* First, because to open a pipe is to wait, and to open a device may start it. */
+	if (input_file_check(path, error))
+		return -1;
 	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (file->fd < 0 || fstat(file->fd, &status))
-		return error_set(error, "%s", strerror(errno));
-	if (!S_ISREG(status.st_mode))
-		return error_set(error, "it is %s",
-				 S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-	if (!status.st_size)
-		return error_set(error, "it is empty");
+		return error_set(error, "%m");
 	file->size = (uint64_t)status.st_size;
 	return 0;
+}
+
+int input_stream_open(const char *path, struct error *error)
+{
+	struct stat status;
+	int fd;
+
+	if (stat(path, &status))
+		return error_usage(error, "%m");
+	if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode) &&
+	    strcmp(path, "/dev/stdin") != 0)
+		return error_usage(error, "it is %s", kind_name(status.st_mode));
+	if ((uint64_t)status.st_size > STREAM_LIMIT)
+		return error_usage(error, "it is over %s", size_format(STREAM_LIMIT).text);
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return error_usage(error, "%m");
+
+	/* A pipe's writer may be just starting. If none has come by now, the pipe reads as empty. */
+	poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, WRITER_PATIENCE_MS);
+	fcntl(fd, F_SETFL, 0);
+	return fd;
 }
 
 int input_file_read(const struct input_file *file, void *buffer, uint64_t length, uint64_t offset,
@@ -93,6 +136,14 @@ ssize_t file_read_some(int fd, void *buffer, size_t length)
 		count = read(fd, buffer, length);
 	while (count < 0 && wait_to_retry(fd, POLLIN));
 	return count;
+}
+
+void file_read_start(const char *path, void *buffer, size_t length)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	file_read_some(fd, buffer, length);
+	close(fd);
 }
 
 char *path_of_part(const char *name)

@@ -17,10 +17,14 @@ struct input_file {
 	uint64_t size;
 };
 
-/* Takes only a regular file that is not empty. The messages name neither it nor its role. */
+/* Both take only a regular file that is not empty. The messages name neither it nor its role. */
+int input_file_check(const char *path, struct error *error);
 int input_file_open(struct input_file *file, const char *path, struct error *error);
 int input_file_read(const struct input_file *file, void *buffer, uint64_t length, uint64_t offset,
 		    struct error *error);
+
+/* For a text that is read once, and so may come from a pipe too. Returns the descriptor. */
+int input_stream_open(const char *path, struct error *error);
 
 bool file_is_regular(const char *path);
 /* False if either is NULL or missing. */
@@ -29,6 +33,8 @@ bool file_is_same(const char *path, const char *other_path);
 /* Both wait, even on a descriptor that was inherited as non-blocking. They set errno. */
 int file_write_all(int fd, const void *buffer, size_t length);
 ssize_t file_read_some(int fd, void *buffer, size_t length);
+/* To tell a file by its first bytes. Where it is short or unreadable, @buffer stays as it was. */
+void file_read_start(const char *path, void *buffer, size_t length);
 
 /* A part of pvflush, such as "pvflush-vmm": they all lie beside the real executable. */
 char *path_of_part(const char *name);
