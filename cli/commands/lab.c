@@ -17,6 +17,8 @@ static const char help[] =
 	"  pvflush lab -- sh -c 'pvflush run -- nproc; pvflush run --cpus 4 -- nproc'";
 
 static const struct option_row options[] = {
+	{ "kernel", "NAME|PATH", "The kernel whose KVM the lab runs (" KERNEL_OF_LAB ")",
+	  OPTION_TEXT(struct machine, kernel) },
 	{ "gdb", "SOCKET",
 	  "Bring the socket of a \"run --gdb SOCKET\" in the lab out to this machine",
 	  OPTION_TEXT(struct machine, gdb) },
@@ -62,7 +64,7 @@ int command_lab(int argc, char **argv, struct error *error)
 	const struct syntax syntax = {
 		.usage = "-- COMMAND [ARG...]",
 		.help = help,
-		.groups = OPTION_GROUPS({ NULL, machine_system_options, &lab, "kernel append module" },
+		.groups = OPTION_GROUPS({ NULL, machine_system_options, &lab, "append module" },
 					{ NULL, vm_options, &lab.vm, "memory timeout console" },
 					{ NULL, machine_launch_options, &lab, "dry-run" },
 					{ NULL, options, &lab, NULL }, MACHINE_LAB_GROUP(&lab)),
