@@ -4,7 +4,7 @@
  * gets its own when QEMU is ready.
  *
  * A socket made in the lab cannot be reached from outside. So the lab's own QEMU makes the draft,
- * and joins it to a serial port of the lab. The QEMU inside serves that port, and renames the draft.
+ * and joins it to a serial port of the lab. Inside, we relay that port, and rename the draft.
  */
 #include "tools/qemu/debugger.h"
 
@@ -16,11 +16,13 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "tools/qemu/lab_relay.h"
+
 #define DRAFT_SUFFIX "~"
 #define PATH_LIMIT   (sizeof(((struct sockaddr_un *)NULL)->sun_path) - sizeof(DRAFT_SUFFIX))
 
-/* The lab's console is its first serial port, and its channel is virtio. */
-#define LAB_PORT "/dev/ttyS1"
+/* The lab has a /dev of its own. */
+#define LAB_SOCKET "/dev/gdb"
 
 static struct sockaddr_un address_of(const char *path)
 {
@@ -78,6 +80,7 @@ static int listen_privately(const char *path)
 int debugger_open(struct debugger *debugger, struct strings *command, struct error *error)
 {
 	const char *path = debugger->path ?: debugger->path_of_guest;
+	const char *made_by_lab = getenv("PVFLUSH_LAB_GDB");
 	int listener;
 
 	if (!path)
@@ -87,18 +90,20 @@ int debugger_open(struct debugger *debugger, struct strings *command, struct err
 				   PATH_LIMIT);
 
 	debugger->draft = format_text("%s" DRAFT_SUFFIX, path);
-	strings_append(command, debugger->path ? "-gdb" : "-serial", "chardev:gdb", "-chardev");
-	if (getenv("PVFLUSH_LAB_GDB") && !strcmp(getenv("PVFLUSH_LAB_GDB"), path)) {
-		strings_add(command, "serial,id=gdb,path=" LAB_PORT);
-		return 0;
+	if (made_by_lab && !strcmp(made_by_lab, path)) {
+		if (clear_path(LAB_SOCKET, error) || lab_relay_start(address_of(LAB_SOCKET), error))
+			return -1;
+		listener = listen_privately(LAB_SOCKET);
+	} else {
+		if (clear_path(path, error) || clear_path(debugger->draft, error))
+			return -1;
+		listener = listen_privately(debugger->draft);
+		debugger->is_ours = listener >= 0;
 	}
-
-	if (clear_path(path, error) || clear_path(debugger->draft, error))
-		return -1;
-	listener = listen_privately(debugger->draft);
 	if (listener < 0)
 		return error_usage(error, "--gdb: cannot make the socket %s: %m", path);
-	debugger->is_ours = true;
+
+	strings_append(command, debugger->path ? "-gdb" : "-serial", "chardev:gdb", "-chardev");
 	strings_addf(command, "socket,id=gdb,server=on,wait=off,fd=%d", listener);
 	return 0;
 }
