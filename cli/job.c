@@ -14,6 +14,7 @@
 #include "cli/lab.h"
 #include "cli/session/session.h"
 #include "shared/lib/file.h"
+#include "shared/lib/process.h"
 #include "shared/lib/signals.h"
 #include "shared/lib/virtiofsd.h"
 #include "shared/abi/plan.h"
@@ -103,15 +104,17 @@ static void boot_describe(struct boot *boot, const struct machine *machine,
 				path_absolute(machine->vm.console) :
 				format_text("%s/console", boot->scratch);
 	if (machine->vm.stats)
-		boot->stats = format_text("%s/stats", boot->scratch);
+		boot->stats = machine->dry_run ? path_absolute(machine->vm.stats) :
+						 format_text("%s/stats", boot->scratch);
 
 	if (job->command.count) {
 		bool virtio = kernel->modules && modules_have(kernel->modules, "virtio_console") &&
 			      modules_have(kernel->modules, machine->launcher->virtio_transport);
 
 		boot->initrd = format_text("%s/initramfs", boot->scratch);
-		/* A UART is slow, but needs no module. */
-		boot->channel = virtio ? CHANNEL_VIRTIO : CHANNEL_SERIAL;
+		/* Nobody would serve a dry run's channel. A UART is slow, but needs no module. */
+		if (!machine->dry_run)
+			boot->channel = virtio ? CHANNEL_VIRTIO : CHANNEL_SERIAL;
 	} else if (machine->initrd) {
 		boot->initrd = path_absolute(machine->initrd);
 	}
@@ -151,6 +154,38 @@ static int supervise(const struct machine *machine, const struct boot *boot, con
 	return failed;
 }
 
+/* What a dry run prints has to find its files later. The cache keeps them for a day. */
+static char *make_lasting_scratch(struct error *error)
+{
+	char *tool = path_of_part("pvflush-kernel"), *directory;
+
+	if (process_capture((const char *[]){ tool, "room", "dry-run", NULL }, false, &directory,
+			    error)) {
+		free(directory);
+		directory = NULL;
+	}
+	free(tool);
+	return directory;
+}
+
+static int print_command(const struct boot *boot, const struct strings *argv, struct error *error)
+{
+	if (path_is_under(boot->console, boot->scratch) &&
+	    output_write(boot->console, "", 0, error))
+		return -1;
+	strings_print_quoted(argv, stdout);
+	return 0;
+}
+
+static void tell_of_symbols(const struct machine *machine, const struct kernel *kernel)
+{
+	if (kernel_is_name(machine->kernel))
+		notice("the kernel's symbols are in Debian's package linux-image-%s-dbg",
+		       kernel->release);
+	else
+		notice("the kernel's symbols are in the vmlinux of the tree that built it");
+}
+
 static int launch(const struct machine *machine, const struct kernel *kernel, const struct job *job,
 		  struct error *error)
 {
@@ -161,7 +196,8 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 	int failed = -1;
 
 	signals_hold();
-	boot.scratch = scratch = scratch_create(error);
+	boot.scratch = scratch =
+		machine->dry_run ? make_lasting_scratch(error) : scratch_create(error);
 	if (!scratch)
 		return -1;
 	boot_describe(&boot, machine, kernel, job);
@@ -172,13 +208,17 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 	    lab_decide(machine, &use_lab, error) || (use_lab && lab_wrap(machine, &argv, error)))
 		goto out;
 
-	if (machine->dry_run)
-		strings_print_quoted(&argv, stdout);
-	failed = machine->dry_run ? 0 : supervise(machine, &boot, job, &argv, error);
+	if (machine->gdb && !job->is_lab)
+		tell_of_symbols(machine, kernel);
+	failed = machine->dry_run ? print_command(&boot, &argv, error) :
+				    supervise(machine, &boot, job, &argv, error);
 out:
 	strings_free(&argv);
 	boot_free(&boot);
-	scratch_remove(scratch);
+	if (failed || !machine->dry_run)
+		scratch_remove(scratch);
+	else
+		free(scratch);
 	return failed;
 }
 

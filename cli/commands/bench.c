@@ -100,7 +100,7 @@ static int measure_in_guest(const struct plan *plan, struct machine machine, con
 	if (!scratch)
 		return -1;
 	stats_path = format_text("%s/stats", scratch);
-	machine.vm.stats = builtin ? machine.vm.stats ?: stats_path : NULL;
+	machine.vm.stats = builtin ? machine.vm.stats ?: machine.dry_run ? NULL : stats_path : NULL;
 	machine.vm.guest_counters = builtin;
 	workload_command(plan, builtin, &job.command);
 	strings_add(&job.files, job.command.items[0]);

@@ -192,15 +192,17 @@ static int add_environment(struct cpio *cpio, const struct machine *machine, con
 int plan_add(struct cpio *cpio, const struct machine *machine, const struct boot *boot,
 	     const struct job *job, struct error *error)
 {
-	const char *device =
-		boot->channel == CHANNEL_VIRTIO ? machine->launcher->virtio_channel : "/dev/ttyS1";
+	const char *const devices[] = { [CHANNEL_CONSOLE] = GUEST_CONSOLE,
+					[CHANNEL_SERIAL] = "/dev/ttyS1",
+					[CHANNEL_VIRTIO] = machine->launcher->virtio_channel };
 	char *directory = getcwd(NULL, 0);
 	bool mirrored = directory && !path_is_under(directory, "/proc") &&
 			!path_is_under(directory, "/sys");
 	char *file_limit = format_text("%" PRIu64, boot->server_file_limit);
 	bool failed =
-		add_text(cpio, GUEST_PLAN PLAN_CHANNEL, device, error) ||
-		add_flag(cpio, GUEST_PLAN PLAN_MODPROBE, boot->modules, error) ||
+		add_text(cpio, GUEST_PLAN PLAN_CHANNEL, devices[boot->channel], error) ||
+		add_flag(cpio, GUEST_PLAN PLAN_MODPROBE,
+			 boot->modules && boot->channel != CHANNEL_CONSOLE, error) ||
 		add_shares(cpio, machine, error) ||
 		add_text(cpio, GUEST_PLAN PLAN_FILE_LIMIT, file_limit, error) ||
 		add_text(cpio, GUEST_PLAN PLAN_DIRECTORY, mirrored ? directory : "/", error) ||

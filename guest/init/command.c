@@ -5,10 +5,14 @@
 #include <pty.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "guest/init/program.h"
+#include "shared/abi/plan.h"
+#include "shared/lib/process.h"
 #include "shared/lib/user.h"
 
 static _Noreturn void execute(const struct plan *plan)
@@ -80,4 +84,28 @@ int command_start(struct command *command, const struct plan *plan)
 	fcntl(command->input, F_SETFL, O_NONBLOCK);
 	fcntl(command->output, F_SETFL, O_NONBLOCK);
 	return 0;
+}
+
+int command_run_on_console(const struct plan *plan)
+{
+	int console = open(GUEST_CONSOLE, O_RDWR | O_NOCTTY | O_CLOEXEC);
+	pid_t pid = console < 0 ? -1 : fork();
+	pid_t ended;
+	int status;
+
+	if (pid < 0)
+		return -1;
+	if (!pid) {
+		setsid();
+		ioctl(console, TIOCSCTTY, 0);
+		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+			dup2(console, fd);
+		execute(plan);
+	}
+
+	/* Orphans are ours to reap too. */
+	while ((ended = wait(&status)) != pid)
+		if (ended < 0)
+			return -1;
+	return process_status(status);
 }

@@ -16,5 +16,7 @@ struct command {
 
 /* 0, or -1 with errno. A command that cannot be run exits with 126 or 127, as in a shell. */
 int command_start(struct command *command, const struct plan *plan);
+/* Returns its status as a shell gives it, or -1 with errno. */
+int command_run_on_console(const struct plan *plan);
 
 #endif

@@ -6,11 +6,13 @@
 #include <string.h>
 #include <sys/reboot.h>
 #include <sys/signalfd.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "guest/init/disks.h"
 #include "guest/init/relay.h"
 #include "guest/init/system.h"
+#include "shared/abi/plan.h"
 
 /* A UART costs an exit a byte, so little is fetched that the command may never read. */
 #define SERIAL_INPUT_SIZE 1024
@@ -43,6 +45,25 @@ static int run_command(struct channel *channel, const struct plan *plan, struct 
 	return 0;
 }
 
+/* For a VM that was started by hand, with no pvflush on the host to serve a channel. */
+static int run_on_console(const struct plan *plan, struct error *error)
+{
+	int status;
+
+	if (system_prepare(plan, error))
+		return -1;
+	status = command_run_on_console(plan);
+	if (status < 0)
+		return error_errno(error, "cannot start the command");
+	if (status)
+		notice("the command ended with status %d", status);
+
+	kill(-1, SIGKILL);
+	disks_finish();
+	tcdrain(STDERR_FILENO);
+	return reboot(RB_POWER_OFF);
+}
+
 static int open_channel(struct channel *channel, struct plan *plan, struct error *error)
 {
 	if (getpid() != 1)
@@ -64,6 +85,8 @@ int main(void)
 	program_invocation_short_name = "pvflush";
 	if (open_channel(&channel, &plan, &error))
 		return error_report(&error);
+	if (!strcmp(plan.channel[0], GUEST_CONSOLE))
+		return run_on_console(&plan, &error) ? error_report(&error) : 0;
 	if (system_prepare(&plan, &error) || run_command(&channel, &plan, &error))
 		channel_queue(&channel, FRAME_SETUP_FAILED, error.message, strlen(error.message));
 

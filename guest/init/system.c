@@ -14,6 +14,7 @@
 #include "guest/init/modules.h"
 #include "guest/init/root.h"
 #include "guest/init/shares.h"
+#include "shared/abi/plan.h"
 
 #define DEVICE_POLL_US 10000
 #define DEVICE_POLLS   3000
@@ -82,7 +83,8 @@ int system_open_channel(const struct plan *plan, struct error *error)
 	if (fd < 0)
 		return error_errno(error, "cannot open %s", device);
 
-	if (!tcgetattr(fd, &mode)) {
+	/* The console is a terminal for a person, and carries no frames. */
+	if (strcmp(device, GUEST_CONSOLE) != 0 && !tcgetattr(fd, &mode)) {
 		cfmakeraw(&mode);
 		cfsetspeed(&mode, B115200);
 		mode.c_cflag |= CLOCAL | CRTSCTS;

@@ -7,6 +7,7 @@
 #define GUEST_INIT    GUEST_HOME "/init"
 #define GUEST_BUSYBOX GUEST_HOME "/busybox"
 #define GUEST_APPLETS GUEST_HOME "/bin" /* BusyBox's, where /bin is that of the user's tree */
+#define GUEST_CONSOLE "/dev/ttyS0"
 #define GUEST_DRIVER  "/pvflush.ko"
 #define GUEST_PATH    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -19,7 +20,7 @@
  */
 #define GUEST_PLAN GUEST_HOME "/plan/"
 
-#define PLAN_CHANNEL "channel" /* the device */
+#define PLAN_CHANNEL "channel" /* the device; GUEST_CONSOLE if no pvflush is at the other end */
 /* Three strings a module: its path, its parameters, and "yes" if it was asked for by name. */
 #define PLAN_CHANNEL_MODULES "channel-modules"
 #define PLAN_MODULES	     "modules" /* the same, loaded once errors can be reported */
