@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/job.h"
 
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -16,6 +17,7 @@
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
+#include "shared/lib/user.h"
 #include "shared/lib/virtiofsd.h"
 #include "shared/abi/plan.h"
 
@@ -81,12 +83,13 @@ static bool console_is_live(const char *path)
 	       (access(path, F_OK) || file_is_regular(path));
 }
 
-/* A server inherits our hard limit, unless it starts in a lab. */
+/* A server inherits our hard limit. That of a root alone starts in the lab, if there is one. */
 static uint64_t server_file_limit(const struct machine *machine)
 {
 	struct rlimit files;
 
-	if (lab_is_needed(machine) || getrlimit(RLIMIT_NOFILE, &files))
+	if ((machine->root && machine->vm.share_count == 1 && lab_is_needed(machine)) ||
+	    getrlimit(RLIMIT_NOFILE, &files))
 		return GUEST_FILE_LIMIT;
 	return MIN(files.rlim_max, GUEST_FILE_LIMIT);
 }
@@ -222,6 +225,24 @@ out:
 	return failed;
 }
 
+/* An ordinary user's files can belong to one user of the guest: the one that runs the command. */
+static void choose_owner(struct machine *machine)
+{
+	char *name = checked(strndup(machine->user, strcspn(machine->user, ":")));
+	unsigned int id;
+
+	if (!user_parse_id(name, &id)) {
+		/* Only the guest knows the names of another tree. */
+		bool is_ours = !machine->root || file_is_same(machine->root, "/");
+		const struct passwd *account = is_ours ? getpwnam(name) : NULL;
+
+		id = account ? account->pw_uid : 0;
+	}
+	for (size_t i = 0; i < machine->vm.share_count; i++)
+		machine->vm.shares[i].owner = id;
+	free(name);
+}
+
 /* To a VMM the root is one more share, after the user's. */
 static int share_root(struct machine *machine, struct error *error)
 {
@@ -251,6 +272,15 @@ static int share_root(struct machine *machine, struct error *error)
 	return 0;
 }
 
+static int complete_shares(struct machine *machine, struct error *error)
+{
+	if (share_root(machine, error))
+		return -1;
+	if (machine->user && geteuid())
+		choose_owner(machine);
+	return 0;
+}
+
 int job_run(const struct machine *given, const struct job *job, struct error *error)
 {
 	struct machine machine = *given;
@@ -260,7 +290,7 @@ int job_run(const struct machine *given, const struct job *job, struct error *er
 		      (vm->stats && output_check(vm->stats, error)) ||
 		      (vm->console && output_check(vm->console, error)) ||
 		      inputs_check(&machine, job, error) ||
-		      (job->command.count && share_root(&machine, error)) ||
+		      (job->command.count && complete_shares(&machine, error)) ||
 		      kernel_find(&kernel, &machine, job->command.count && !job->is_lab, error) ||
 		      launch(&machine, &kernel, job, error);
 

@@ -110,6 +110,7 @@ void lab_add_settings(const struct lab_settings *settings, struct strings *argv)
 int lab_wrap(const struct machine *machine, struct strings *argv, struct error *error)
 {
 	uint64_t size = machine->vm.memory.size, page = machine->vm.memory.huge_page_size;
+	const struct path_option *shares = machine->vm.shares;
 	struct strings wrapped = { 0 };
 
 	strings_add_part(&wrapped, "pvflush");
@@ -123,6 +124,10 @@ int lab_wrap(const struct machine *machine, struct strings *argv, struct error *
 	/* The lab's kernel and the hole below 4 GiB each spoil an aligned huge page. */
 	strings_addf(&wrapped, "--memory=%" PRIu64 "M",
 		     (size + size / 32 + LAB_OWN_MEMORY + 2 * page) / MIB);
+	/* The lab sees the rest through 9p, which makes no sockets, and loses unlinked files. */
+	for (size_t i = 0; i < machine->vm.share_count; i++)
+		if (!shares[i].read_only && !file_is_same(shares[i].path, "/"))
+			path_option_format(&shares[i], "--share", &wrapped);
 	strings_add(&wrapped, "--");
 	strings_extend(&wrapped, argv);
 

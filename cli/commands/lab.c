@@ -12,7 +12,8 @@
 
 static const char help[] =
 	"Run a program of this machine inside the lab: an emulated host with hardware KVM, and 4 GiB of RAM unless told otherwise. "
-	"The program runs as root there, and sees this machine's files with your permissions."
+	"The program runs as root there, and sees this machine's files with your permissions. "
+	"Sockets, FIFOs and files without a name work only within a --share."
 	"\vExample, which boots two guests for the price of one lab:\n"
 	"  pvflush lab -- sh -c 'pvflush run -- nproc; pvflush run --cpus 4 -- nproc'";
 
@@ -24,6 +25,24 @@ static const struct option_row options[] = {
 	  OPTION_TEXT(struct machine, gdb) },
 	{ 0 }
 };
+
+/* Tells the script where init has mounted the shares. */
+static int list_shares(const struct vm_config *vm, struct strings *argv, struct error *error)
+{
+	for (size_t i = 0; i < vm->share_count; i++) {
+		char *path = realpath(vm->shares[i].path, NULL);
+
+		if (!path)
+			return error_errno(error, "share %s", vm->shares[i].path);
+		strings_add(argv, path);
+		free(path);
+		if (file_is_same(vm->shares[i].path, "/"))
+			return error_usage(error,
+					   "the lab sees all of / already; share a part of it");
+	}
+	strings_add(argv, "--");
+	return 0;
+}
 
 static int run_in_lab(struct machine *lab, const struct strings *command, struct error *error)
 {
@@ -42,13 +61,14 @@ static int run_in_lab(struct machine *lab, const struct strings *command, struct
 	strings_add_part(&job.files, "pvflush-lab-enter");
 	strings_add(&job.command, GUEST_BUSYBOX);
 	strings_append(&job.command, "sh", job.files.items[0], directory ?: "/");
+	failed = list_shares(&lab->vm, &job.command, error);
 	strings_extend(&job.command, command);
 	strings_add(&job.environment, "PVFLUSH_IN_LAB=1");
 	if (lab->gdb)
 		strings_addf(&job.environment, "PVFLUSH_LAB_GDB=%s", lab->gdb);
 	strings_add_all(&job.environment, (const char *const *)environ);
 
-	failed = job_run(lab, &job, error);
+	failed = failed ?: job_run(lab, &job, error);
 	job_free(&job);
 	free(directory);
 	return failed;
@@ -64,10 +84,11 @@ int command_lab(int argc, char **argv, struct error *error)
 	const struct syntax syntax = {
 		.usage = "-- COMMAND [ARG...]",
 		.help = help,
-		.groups = OPTION_GROUPS({ NULL, machine_system_options, &lab, "append module" },
-					{ NULL, vm_options, &lab.vm, "memory timeout console" },
-					{ NULL, machine_launch_options, &lab, "dry-run" },
-					{ NULL, options, &lab, NULL }, MACHINE_LAB_GROUP(&lab)),
+		.groups =
+			OPTION_GROUPS({ NULL, machine_system_options, &lab, "append module" },
+				      { NULL, vm_options, &lab.vm, "memory share timeout console" },
+				      { NULL, machine_launch_options, &lab, "dry-run" },
+				      { NULL, options, &lab, NULL }, MACHINE_LAB_GROUP(&lab)),
 		.words = &command,
 		.words_are_command = true,
 	};

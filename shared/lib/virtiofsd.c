@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -14,6 +15,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -69,22 +71,44 @@ static bool connect_first(int listener, int client)
 	       !fcntl(client, F_SETFL, 0);
 }
 
-/*
- * The server must be root to build its sandbox, so an ordinary user becomes root
- * of a user namespace. No one may drop groups there, and the server exits if it
- * cannot; so that call does nothing, and it keeps the groups that the user has.
- */
-static bool enter_user_namespace(void)
+/* Only user 0 keeps its capabilities through execve(), unless they are ambient. */
+static bool keep_capabilities(void)
 {
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+	unsigned long capability = 0;
+
+	if (syscall(SYS_capget, &header, sets))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
+		sets[i].inheritable = sets[i].permitted;
+	if (syscall(SYS_capset, &header, sets))
+		return false;
+	while (!prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0UL, 0UL))
+		capability++;
+	return errno == EINVAL;
+}
+
+/*
+ * The server needs root's rights to build its sandbox, so an ordinary user gets them in a user
+ * namespace. That has one user, @owner, and one group. The server would fail where it drops its
+ * groups, or becomes the guest's user who makes a file; so those calls do nothing.
+ */
+static bool enter_user_namespace(unsigned int owner)
+{
+	static const int ignored[] = { SCMP_SYS(setgroups), SCMP_SYS(setresuid),
+				       SCMP_SYS(setresgid) };
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 	char user[32], group[32];
 
-	snprintf(user, sizeof(user), "0 %u 1", geteuid());
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		if (!filter || seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), ignored[i], 0))
+			return false;
+	snprintf(user, sizeof(user), "%u %u 1", owner, geteuid());
 	snprintf(group, sizeof(group), "0 %u 1", getegid());
-	return filter && !unshare(CLONE_NEWUSER) && !write_text("/proc/self/uid_map", user) &&
+	return !unshare(CLONE_NEWUSER) && !write_text("/proc/self/uid_map", user) &&
 	       !write_text("/proc/self/setgroups", "deny") &&
-	       !write_text("/proc/self/gid_map", group) &&
-	       !seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(setgroups), 0) &&
+	       !write_text("/proc/self/gid_map", group) && (!owner || keep_capabilities()) &&
 	       !seccomp_load(filter);
 }
 
@@ -141,7 +165,7 @@ static int become_server(const struct path_option *share, int listener, struct e
 	struct rlimit files;
 	sigset_t none;
 
-	if (geteuid() && !enter_user_namespace())
+	if (geteuid() && !enter_user_namespace(share->owner))
 		return error_errno(error, "cannot make the user namespace that virtiofsd needs");
 	if (!mount_tree(share))
 		return error_errno(error, "cannot mount it for virtiofsd");

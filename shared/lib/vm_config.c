@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "shared/lib/size.h"
+#include "shared/lib/user.h"
 
 /* The 15 bits of an interrupt's extended destination. */
 #define HIGHEST_APIC_ID	 32767U
@@ -54,8 +55,9 @@ int vm_config_add_disk(struct vm_config *config, struct path_option disk, struct
 	return 0;
 }
 
-/* How pvflush marks the root among the shares that it gives a VMM, after ",ro". */
-#define ROOT_MARK ",lowerdir"
+/* What pvflush adds to a share for a VMM, in this order, after ",ro" or ",rw". */
+#define ROOT_MARK  ",lowerdir"
+#define OWNER_MARK ",owner="
 
 /* As mount, QEMU and Docker write them. */
 #define READ_ONLY "[,:]*([[:space:]])@(ro|read?(-)only?(=on))*([[:space:]])"
@@ -96,11 +98,13 @@ static int parse_path(const struct option_value *value, struct path_option *opti
 
 void path_option_format(const struct path_option *option, const char *name, struct strings *argv)
 {
-	const char *writable = strpbrk(option->path, ",:") ? ",rw" : "";
+	const char *writable = option->owner || strpbrk(option->path, ",:") ? ",rw" : "";
+	char *owner = format_text(OWNER_MARK "%u", option->owner);
 
 	strings_add(argv, name);
-	strings_addf(argv, "%s%s%s", option->path, option->read_only ? ",ro" : writable,
-		     option->is_root ? ROOT_MARK : "");
+	strings_addf(argv, "%s%s%s%s", option->path, option->read_only ? ",ro" : writable,
+		     option->is_root ? ROOT_MARK : "", option->owner ? owner : "");
+	free(owner);
 }
 
 static int parse_disk(const struct option_value *value, struct error *error)
@@ -114,15 +118,23 @@ static int parse_share(const struct option_value *value, struct error *error)
 {
 	struct vm_config *config = value->field;
 	struct path_option *share = &config->shares[config->share_count];
-	bool is_root = text_matches(value->text, "*,ro" ROOT_MARK);
+	char *text = value->text, *last = strrchr(text, ',');
+	unsigned int owner = 0;
+	bool is_root;
 
 	if (config->share_count == VM_MAX_SHARES)
 		return error_usage(error, "--share: at most %u can be given", VM_MAX_SHARES);
+	if (last && text_matches(text, "*,r[ow]?(" ROOT_MARK ")" OWNER_MARK "+([0-9])") &&
+	    user_parse_id(last + strlen(OWNER_MARK), &owner))
+		*last = '\0';
+	is_root = text_matches(text, "*,ro" ROOT_MARK);
 	if (is_root)
-		value->text[strlen(value->text) - strlen(ROOT_MARK)] = '\0';
+		text[strlen(text) - strlen(ROOT_MARK)] = '\0';
+
 	if (parse_path(value, share, error))
 		return -1;
 	share->is_root = is_root;
+	share->owner = owner;
 	config->share_count++;
 	return 0;
 }

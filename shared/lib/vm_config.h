@@ -38,6 +38,8 @@ struct path_option {
 	const char *path;
 	bool read_only;
 	bool is_root; /* a read-only share that is to lie under the overlay of the guest's root */
+	unsigned int
+		owner; /* of a share: the guest's user that an ordinary user's files belong to */
 };
 
 /* Strings are borrowed. NULL and zero mean "not given". */
