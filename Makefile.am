@@ -13,7 +13,7 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy README.md docs scripts tests/lib
 # Not the whole directory: its twin in the build tree holds objects, and would be shipped too.
-EXTRA_DIST += examples/debian examples/domain.xml
+EXTRA_DIST += examples/domain.xml examples/java examples/postgresql
 check_PROGRAMS =
 check_DATA =
 dist_man_MANS =
