@@ -95,7 +95,9 @@ int command_lab(int argc, char **argv, struct error *error)
 	int failed;
 
 	/* The lab's own hardening would only add to the cost of every exit of the guest under test. */
-	strings_add(&lab.append, "init_on_alloc=0 mitigations=off");
+	strings_add(&lab.append, "init_on_alloc=0 mitigations=off cryptomgr.notests");
+	/* The emulator translates a program or a library anew for each address that it is loaded at. */
+	strings_add(&lab.append, "norandmaps");
 	failed = options_parse(&syntax, argc, argv, error) ?: run_in_lab(&lab, &command, error);
 	strings_free(&command);
 	machine_free(&lab);

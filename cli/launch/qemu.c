@@ -129,13 +129,14 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 	/*
 	 * QEMU 7.2 crashes a kernel that patches its text under multi-threaded emulation, and
 	 * describes XSAVE in a way that Linux warns about. AVX without XSAVE crashes aesni-intel.
+	 * Offered fast strings, a guest fills and copies memory a byte at a time, and not eight.
 	 */
 	if (machine->launcher->needs_kvm)
 		strings_append(argv, "-accel", "kvm", "-cpu",
 			       machine->hyperv ? KVM_CPU HYPERV_FLAGS : KVM_CPU);
 	else
 		strings_append(argv, "-accel", "tcg,thread=single", "-cpu",
-			       "max,-xsave,-avx,-avx2");
+			       "max,-xsave,-avx,-avx2,-erms,-fsrm");
 
 	strings_add(argv, "-smp");
 	strings_addf(argv, "%u", vm->vcpu_count);

@@ -13,16 +13,13 @@ pool_1g=/sys/kernel/mm/hugepages/hugepages-1048576kB
 # shellcheck disable=SC2034
 pool_2m=/sys/kernel/mm/hugepages/hugepages-2048kB
 
-# An emulated CPU zeroes a byte at a time with ERMS, and eight without.
-quick_zeroing=clearcpuid=erms
-
 # start_guest RUN-OPTION...
 start_guest() {
 	coproc { exec pvflush run --timeout 600 --copy "$programs/pin-case" \
 		--copy "$programs/pin-example" --copy "$programs/use-memory" \
 		--copy "$tests/lib/tap.sh" --copy "$tests/lib/kernel.sh" \
 		${PVFLUSH_TEST_DRIVER:+--driver "$PVFLUSH_TEST_DRIVER"} \
-		--append "$quick_zeroing" "$@" -- sh; }
+		"$@" -- sh; }
 	guest_pid=$!
 	# Subshells do not get a coprocess's own descriptors.
 	exec {to_guest}>&"${COPROC[1]}" {from_guest}<&"${COPROC[0]}"
