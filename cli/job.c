@@ -211,6 +211,9 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 	    lab_decide(machine, &use_lab, error) || (use_lab && lab_wrap(machine, &argv, error)))
 		goto out;
 
+	failed = 0;
+	if (job->check_only)
+		goto out;
 	if (machine->gdb && !job->is_lab)
 		tell_of_symbols(machine, kernel);
 	failed = machine->dry_run ? print_command(&boot, &argv, error) :

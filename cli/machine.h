@@ -59,6 +59,7 @@ struct job {
 	struct strings files; /* copied as with --copy */
 	bool terminal; /* the command gets a pseudo-terminal that stands for ours */
 	bool stays_root; /* the command becomes the machine's user by itself, where it wants to */
+	bool check_only; /* refuse what cannot boot, and boot nothing */
 	bool is_lab; /* the command is a VMM or the like, so our signals are meant for it */
 
 	/* If set, this takes the command's stdout, and its stdin is empty. */

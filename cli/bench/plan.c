@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/bench/plan.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -11,8 +12,9 @@
 #include "kernel_table.h"
 #include "shared/abi/knobs.h"
 
-#define MAX_PAGES  (1U << 30)
-#define MAX_REPEAT 1000
+#define MAX_PAGES      (1U << 30)
+#define DEFAULT_BUDGET 60
+#define DIGITS	       "0123456789"
 
 #define GUEST_OWN_MEMORY (768 * MIB)
 #define MEMORY_PER_CPU	 (8 * MIB)
@@ -63,6 +65,38 @@ static int parse_numbers(const struct option_value *value, struct error *error)
 	return failed;
 }
 
+/*
+ * "10,240" may be a list, or 10240 with a separator. It is refused where the second is likely: the
+ * pages would fill whole GiB, and the last part is no power of two, as it is in "256,512".
+ */
+static int parse_pages(const struct option_value *value, struct error *error)
+{
+	const char *next = value->text + strspn(value->text, " ");
+	size_t digits = strspn(next, DIGITS);
+	uint64_t joined = strtoull(next, NULL, 10), last = 0;
+	bool grouped = digits >= 1 && digits <= 3 && next[digits] == ',';
+
+	for (next += digits; grouped && *next == ','; next += 1 + digits) {
+		digits = strspn(next + 1, DIGITS);
+		last = strtoull(next + 1, NULL, 10);
+		joined = joined * 1000 + last;
+		grouped = digits == 3;
+	}
+	if (parse_numbers(value, error))
+		return -1;
+	if (!grouped || next[strspn(next, " ")] || joined > MAX_PAGES)
+		return 0;
+	if (joined % (PAGE_1G / PAGE_2M) || powerof2(last)) {
+		notice("--%s %s is taken as a list, not as %" PRIu64, value->row->name, value->text,
+		       joined);
+		return 0;
+	}
+	return error_usage(error,
+			   "--%s %s is ambiguous: write %" PRIu64
+			   " without separators, or a list with a space after each comma",
+			   value->row->name, value->text, joined);
+}
+
 static int parse_kernels(const struct option_value *value, struct error *error)
 {
 	struct strings items = { 0 };
@@ -89,18 +123,23 @@ static const char workload_help[] = "Any of"
 #include "shared/abi/workloads.def"
 				    " (pool)";
 
-#define LIST(member) OPTION(parse_numbers, struct numbers, struct plan, member)
+#define LIST(member)	  OPTION(parse_numbers, struct numbers, struct plan, member)
+#define PAGE_LIST(member) OPTION(parse_pages, struct numbers, struct plan, member)
 
 const struct option_row plan_options[] = {
 	{ "workload", "LIST", workload_help, LIST(workloads), .choices = workload_names },
 	{ "mode", "LIST", "off, stock, hypercall, batch, pv (all)", LIST(modes),
 	  .choices = mode_names },
-	{ "pages", "LIST", "How many pages a workload uses (its own default)", LIST(pages),
+	{ "pages", "LIST", "How many pages a workload uses (its own default)", PAGE_LIST(pages),
 	  .least = 1, .most = MAX_PAGES },
-	{ "held", "LIST", "2 MiB pages that stay in the pool meanwhile (0)", LIST(held),
+	{ "held", "LIST", "2 MiB pages that stay in the pool meanwhile (0)", PAGE_LIST(held),
 	  .most = MAX_PAGES },
-	{ "repeat", "N", "Rounds after the warm-up (3)",
-	  OPTION_COUNT(struct plan, repeat, 1, MAX_REPEAT) },
+	{ "repeat", "N",
+	  "Rounds after the warm-up (until every time is known to 5%, or the budget ends)",
+	  OPTION_COUNT(struct plan, repeat, 1, ROUNDS_MAX) },
+	{ "budget", "TIME",
+	  "When a workload stops adding rounds, in each guest (60 s); it gets at least 3",
+	  OPTION_SECONDS(struct plan, budget) },
 	{ "here", NULL, "Measure this machine, as root, and boot no guest",
 	  OPTION_FLAG(struct plan, here) },
 	{ "kernel", "LIST", "As for \"run\" (" KERNEL_DEFAULT ")",
@@ -113,7 +152,7 @@ const struct option_row plan_options[] = {
 
 void plan_init(struct plan *plan)
 {
-	*plan = (struct plan){ .repeat = 3, .machine.vm.timeout = 3600 };
+	*plan = (struct plan){ .budget = -1, .machine.vm.timeout = 3600 };
 	/* Zeroing would drown what is being measured. It comes first, so that the user's choice wins. */
 	strings_add(&plan->machine.append, "init_on_alloc=0");
 }
@@ -199,9 +238,14 @@ static int list_boots(struct plan *plan, struct error *error)
 	return 0;
 }
 
+static bool lacks_driver(const struct plan *plan)
+{
+	return plan->here ? access(DRIVER_STATE, F_OK) : plan->machine.no_driver;
+}
+
 static int choose_modes(const struct plan *plan, unsigned int *modes, struct error *error)
 {
-	bool no_driver = plan->here ? access(DRIVER_STATE, F_OK) : plan->machine.no_driver;
+	bool no_driver = lacks_driver(plan);
 
 	*modes = 0;
 	for (size_t i = 0; i < plan->modes.count; i++)
@@ -228,12 +272,14 @@ static int add_series(struct plan *plan, const struct workload *workload, unsign
 	if (!(workload->modes & modes))
 		return error_usage(error, "the workload %s has none of the chosen modes",
 				   workload->name);
-	if (workload->needs_driver && plan->machine.no_driver)
+	if (workload->needs_driver && lacks_driver(plan))
 		return error_usage(error, "the workload %s needs the driver", workload->name);
 	if (workload->needs_reclaim && plan->machine.vm.memory.huge_page_size)
 		return error_usage(error, "the workload %s cannot run with --hugepages",
 				   workload->name);
 	plan->machine.vm.reclaim |= workload->needs_reclaim;
+	if (workload->kernel_option)
+		strings_add_once(&plan->machine.append, workload->kernel_option);
 
 	plan->series = checked(
 		reallocarray(plan->series, plan->series_count + added, sizeof(*plan->series)));
@@ -267,6 +313,21 @@ static int check_here(const struct plan *plan, struct error *error)
 	return 0;
 }
 
+static int choose_budget(struct plan *plan, struct error *error)
+{
+	double timeout = plan->machine.vm.timeout ?: INFINITY;
+
+	if (plan->repeat && plan->budget >= 0)
+		return error_usage(error, "give --repeat or --budget, not both");
+	/* Rounds that nobody asked for must not run a guest into its time-out. */
+	if (plan->budget < 0)
+		plan->budget = fmin(DEFAULT_BUDGET, timeout / 4 / (double)plan->series_count);
+	else if (!plan->here && plan->budget * (double)plan->series_count >= timeout)
+		return error_usage(error, "--budget does not fit into a guest's --timeout of %g s",
+				   timeout);
+	return 0;
+}
+
 int plan_complete(struct plan *plan, struct error *error)
 {
 	unsigned int modes;
@@ -280,6 +341,8 @@ int plan_complete(struct plan *plan, struct error *error)
 		if (chosen && add_series(plan, &workloads[i], modes, error))
 			return -1;
 	}
+	if (choose_budget(plan, error))
+		return -1;
 	if (plan->here)
 		return check_host_memory(size_round_up(largest_series(plan), MIB), error);
 	return list_boots(plan, error);

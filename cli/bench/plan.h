@@ -19,7 +19,8 @@ struct plan {
 	struct strings kernels;
 	struct numbers vmms, engines, cpus;
 	struct numbers workloads, modes, pages, held;
-	uint32_t repeat;
+	uint32_t repeat; /* or 0, and then each series has the budget */
+	double budget;
 	bool here;
 	struct machine machine;
 

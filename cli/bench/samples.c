@@ -8,10 +8,13 @@
 
 #include "shared/lib/clock.h"
 #include "shared/lib/error.h"
+#include "shared/lib/interval.h"
 #include "shared/lib/strings.h"
 
 /* Ten times what every workload gives in all modes over the most rounds. */
 #define MAX_EVENTS 2000000
+/* Of rounds that nobody asked for, progress shows this many, and then one in this many. */
+#define EVERY_ROUND_SHOWN 10
 
 static void show_progress(struct samples *samples, const struct workload *workload, int round)
 {
@@ -20,11 +23,13 @@ static void show_progress(struct samples *samples, const struct workload *worklo
 
 	samples->workload_shown = workload;
 	samples->round_shown = round;
-	if (round)
+	if (!round)
+		notice("%s: %s, warm-up", samples->title, workload->name);
+	else if (samples->rounds)
 		notice("%s: %s, round %d of %u", samples->title, workload->name, round,
 		       samples->rounds);
-	else
-		notice("%s: %s, warm-up", samples->title, workload->name);
+	else if (round <= EVERY_ROUND_SHOWN || !(round % EVERY_ROUND_SHOWN))
+		notice("%s: %s, round %d", samples->title, workload->name, round);
 }
 
 static bool has_text(const json_t *event, const char *key, const char *text)
@@ -66,6 +71,23 @@ void samples_take(void *context, const char *data, size_t size)
 	}
 }
 
+static bool is_of_series(const json_t *event, size_t series)
+{
+	return json_integer_value(json_object_get(event, "series")) == (json_int_t)series;
+}
+
+/* How many rounds the series had; 0 if it did not come to its end. */
+static size_t rounds_at_end(const json_t *trials, size_t series)
+{
+	const json_t *event;
+	size_t i;
+
+	json_array_foreach(trials, i, event)
+		if (is_of_series(event, series) && has_text(event, "event", "end"))
+			return (size_t)json_integer_value(json_object_get(event, "round"));
+	return 0;
+}
+
 /* Adds the point's samples, but for the warm-up, to @rounds. Returns why it failed, or NULL. */
 static const char *gather(const json_t *trials, size_t series, const char *phase, const char *mode,
 			  json_t *rounds, json_t *result)
@@ -77,8 +99,7 @@ static const char *gather(const json_t *trials, size_t series, const char *phase
 	json_array_foreach(trials, i, event) {
 		json_t *seconds = json_object_get(event, "seconds");
 
-		if (json_integer_value(json_object_get(event, "series")) != (json_int_t)series ||
-		    !has_text(event, "mode", mode))
+		if (!is_of_series(event, series) || !has_text(event, "mode", mode))
 			continue;
 
 		if (has_text(event, "event", "failure"))
@@ -130,10 +151,51 @@ static void add_figures(json_t *result, const json_t *rounds)
 
 	/* A figure may fill an empty member or add one, but not change what the host has set. */
 	json_object_foreach(first, key, value)
-		if (json_is_number(value) && fnmatch("@(series|round)", key, FNM_EXTMATCH) &&
+		if (json_is_number(value) &&
+		    fnmatch("@(series|round|ci_low|ci_high)", key, FNM_EXTMATCH) &&
 		    json_is_null(json_object_get(result, key) ?: json_null()))
 			json_object_set_new(result, key,
 					    average(rounds, key, json_is_integer(value)));
+}
+
+/* Each round's @key, as the array @name. */
+static void add_samples(json_t *result, const char *name, const json_t *rounds, const char *key)
+{
+	json_t *values = json_array();
+	const json_t *sample;
+	size_t i;
+
+	json_array_foreach(rounds, i, sample)
+		if (json_is_number(json_object_get(sample, key)))
+			json_array_append(values, json_object_get(sample, key));
+	json_object_set_new(result, name, values);
+}
+
+static void add_interval(json_t *result)
+{
+	const json_t *samples = json_object_get(result, "samples"), *sample;
+	double *seconds = checked(calloc(json_array_size(samples) + 1, sizeof(*seconds)));
+	struct interval interval;
+	bool known;
+	size_t i;
+
+	json_array_foreach(samples, i, sample)
+		seconds[i] = json_number_value(sample);
+	interval = interval_of(seconds, json_array_size(samples));
+	known = interval_is_known(interval) && !json_object_get(result, "error");
+	json_object_set_new(result, "ci_low", known ? json_real(interval.low) : json_null());
+	json_object_set_new(result, "ci_high", known ? json_real(interval.high) : json_null());
+	free(seconds);
+}
+
+static bool lacks_rounds(const struct samples *samples, size_t series, size_t count)
+{
+	size_t at_end = rounds_at_end(samples->trials, series);
+
+	/* A workload leaves out the phases that its kernel does not have. */
+	if (at_end && !count && !samples->garbled)
+		return false;
+	return count < (samples->rounds ?: at_end ?: SIZE_MAX);
 }
 
 /* True if the point failed. It then has no median, but keeps the times of the rounds before. */
@@ -149,13 +211,15 @@ static bool add_point(const struct samples *samples, const struct series *series
 						 "held", (json_int_t)series->held, "seconds",
 						 "samples", "ipis", "hypercalls"));
 	failure = gather(samples->trials, index, phase, mode, rounds, result);
-	if (!failure && json_array_size(rounds) < samples->rounds)
+	if (!failure && lacks_rounds(samples, index, json_array_size(rounds)))
 		failure = samples->failure;
 
 	if (failure)
 		json_object_set_new(result, "error", json_string(failure));
 	else if (json_array_size(rounds))
 		add_figures(result, rounds);
+	add_interval(result);
+	add_samples(result, "ipi_samples", rounds, "ipis");
 	if (failure || json_array_size(rounds))
 		json_array_append(results, result);
 

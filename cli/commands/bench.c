@@ -35,8 +35,9 @@ static void workload_command(const struct plan *plan, bool kvm_counters, struct 
 {
 	strings_add_part(argv, "pvflush-workload");
 	if (kvm_counters)
-		strings_add(argv, WORKLOAD_COUNTERS);
-	strings_addf(argv, "%u", plan->repeat);
+		strings_add(argv, "--kvm-counters");
+	strings_addf(argv, "--repeat=%u", plan->repeat);
+	strings_addf(argv, "--budget=%g", plan->budget);
 	for (const struct series *one = plan->series; one < plan->series + plan->series_count;
 	     one++)
 		strings_addf(argv, "%s:%u:%u:%u", one->workload->name, one->pages, one->held,
@@ -86,6 +87,17 @@ static int summarise(const struct plan *plan, struct samples *samples, int faile
 	return failed;
 }
 
+static void describe_job(const struct plan *plan, struct machine *machine, struct job *job)
+{
+	bool builtin = machine->launcher == &launcher_builtin;
+
+	machine->vm.guest_counters = builtin;
+	if (!builtin)
+		machine->vm.stats = NULL;
+	workload_command(plan, builtin, &job->command);
+	strings_add(&job->files, job->command.items[0]);
+}
+
 /* Runs the plan's series in a guest of its own. @title starts the progress lines. */
 static int measure_in_guest(const struct plan *plan, struct machine machine, const char *title,
 			    json_t *results, struct error *error)
@@ -100,10 +112,8 @@ static int measure_in_guest(const struct plan *plan, struct machine machine, con
 	if (!scratch)
 		return -1;
 	stats_path = format_text("%s/stats", scratch);
-	machine.vm.stats = builtin ? machine.vm.stats ?: machine.dry_run ? NULL : stats_path : NULL;
-	machine.vm.guest_counters = builtin;
-	workload_command(plan, builtin, &job.command);
-	strings_add(&job.files, job.command.items[0]);
+	machine.vm.stats = machine.vm.stats ?: machine.dry_run ? NULL : stats_path;
+	describe_job(plan, &machine, &job);
 
 	notice("%s: booting", title);
 	failed = job_run(&machine, &job, error);
@@ -171,7 +181,19 @@ static int measure_here(const struct plan *plan, json_t *results, struct error *
 	return summarise(plan, &samples, failed, results, error);
 }
 
-/* A kernel that cannot be had should not come to light after an hour of measuring the others. */
+/* All that comes before a boot: finding the VMM, and having it check the machine. */
+static int rehearse(const struct plan *plan, struct machine machine, struct error *error)
+{
+	struct job job = { .check_only = true };
+	int failed;
+
+	describe_job(plan, &machine, &job);
+	failed = job_run(&machine, &job, error);
+	job_free(&job);
+	return failed;
+}
+
+/* A point that cannot run should not come to light after an hour of measuring the others. */
 static int check_boot(const struct plan *plan, const struct machine *machine, bool *use_lab,
 		      struct error *error)
 {
@@ -183,12 +205,19 @@ static int check_boot(const struct plan *plan, const struct machine *machine, bo
 	failed = kernel_find(&kernel, machine, true, error);
 
 	for (size_t i = 0; !failed && !kernel.driver && i < plan->series_count; i++)
-		if (plan->series[i].modes & ~STOCK_MODES)
+		if (plan->series[i].workload->needs_driver)
+			failed = error_usage(
+				error, "the workload %s needs --driver, for a kernel given by path",
+				plan->series[i].workload->name);
+		else if (plan->series[i].modes & ~STOCK_MODES)
 			failed = error_usage(
 				error,
 				"a kernel given by path needs --driver, or --mode off,stock");
 	kernel_free(&kernel);
-	return failed ?: lab_decide(machine, use_lab, error);
+	if (failed || lab_decide(machine, use_lab, error))
+		return -1;
+	/* The first boot makes these checks as it starts. */
+	return machine == plan->boots ? 0 : rehearse(plan, *machine, error);
 }
 
 /* Checks the boots, and notes in @host whether any of them needs the lab. */
@@ -198,7 +227,7 @@ static int check_boots(const struct plan *plan, json_t *host, struct error *erro
 	bool any_lab = false;
 	int failed;
 
-	for (size_t i = 0; i < plan->boot_count; i += plan->cpus.count) {
+	for (size_t i = 0; i < plan->boot_count; i++) {
 		bool use_lab;
 
 		if (check_boot(plan, &plan->boots[i], &use_lab, error))
@@ -213,6 +242,38 @@ static int check_boots(const struct plan *plan, json_t *host, struct error *erro
 	json_object_set_new(host, "lab_kernel", json_string(kernel.release) ?: json_null());
 	kernel_free(&kernel);
 	return failed;
+}
+
+/* The speed-ups go into the saved results too, for programs that read those. */
+static int make_report(struct report *report, json_t *run, struct error *error)
+{
+	if (report_add(report, run, "this benchmark", error))
+		return -1;
+	for (const struct result *one = report->results; one < report->results + report->count;
+	     one++) {
+		const struct result *stock = report_peer(report, one, one->phase, "stock");
+		struct interval ratio = stock ? results_ratio(stock, one) : (struct interval){ 0 };
+
+		if (interval_is_known(ratio))
+			json_object_update_new(one->json,
+					       json_pack("{s:f, s:f, s:f}", "speed_up",
+							 ratio.median, "speed_up_low", ratio.low,
+							 "speed_up_high", ratio.high));
+	}
+	return 0;
+}
+
+/* What is saved between boots is all that a killed run leaves, so it is marked as incomplete. */
+static void checkpoint(const struct outputs *outputs, json_t *run)
+{
+	struct report report = { 0 };
+	struct error error;
+
+	json_object_set(run, "interrupted", json_true());
+	if (make_report(&report, run, &error) || outputs_checkpoint(outputs, &report, &error))
+		notice("%s", error.message);
+	json_object_del(run, "interrupted");
+	report_free(&report);
 }
 
 /* A boot that fails does not stop the rest. The first one's status counts. */
@@ -234,8 +295,8 @@ static int measure_boots(const struct plan *plan, const struct outputs *outputs,
 				notice("%s: %s", title, cause.message);
 			failed = failed ?: error_silent(error, cause.status);
 		}
-		if (json_array_size(results) && outputs_checkpoint(outputs, run, &cause))
-			notice("%s", cause.message);
+		if (json_array_size(results) && i + 1 < plan->boot_count)
+			checkpoint(outputs, run);
 		free(title);
 	}
 	return failed;
@@ -257,8 +318,8 @@ static int measure(const struct plan *plan, const struct outputs *outputs, json_
 		json_object_set(run, "interrupted", json_true());
 	}
 	/* An earlier file is worth more than an empty one. */
-	if (json_array_size(results) && (report_add(&report, run, "the guest's output", &cause) ||
-					 outputs_write(outputs, &report, &cause)))
+	if (json_array_size(results) &&
+	    (make_report(&report, run, &cause) || outputs_write(outputs, &report, &cause)))
 		failed = error_join(error, failed, &cause);
 	report_free(&report);
 	return failed;

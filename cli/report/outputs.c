@@ -3,10 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "cli/report/answer.h"
 #include "cli/report/html.h"
-#include "cli/report/table.h"
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"
 
@@ -15,6 +14,8 @@ const struct option_row outputs_options[] = {
 	  OPTION_TEXT(struct outputs, json) },
 	{ "csv", "FILE", "Save them as CSV", OPTION_TEXT(struct outputs, csv) },
 	{ "html", "FILE", "Save them as one page with charts", OPTION_TEXT(struct outputs, html) },
+	{ "brief", NULL, "Print the answers, without the tables",
+	  OPTION_FLAG(struct outputs, brief) },
 	{ 0 }
 };
 
@@ -23,9 +24,15 @@ static bool is_stdout(const char *path)
 	return path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
 }
 
-bool outputs_use_stdout(const struct outputs *outputs)
+static bool outputs_use_stdout(const struct outputs *outputs)
 {
 	return is_stdout(outputs->json) || is_stdout(outputs->csv) || is_stdout(outputs->html);
+}
+
+static bool outputs_collide(const char *path, const char *other)
+{
+	return output_is_same(is_stdout(path) ? "/dev/stdout" : path,
+			      is_stdout(other) ? "/dev/stdout" : other);
 }
 
 int outputs_check(const struct outputs *outputs, struct error *error)
@@ -38,7 +45,7 @@ int outputs_check(const struct outputs *outputs, struct error *error)
 		if (!is_stdout(paths[i]) && output_check(paths[i], error))
 			return -1;
 		for (size_t j = 0; j < i; j++)
-			if (paths[j] && !strcmp(paths[i], paths[j]))
+			if (paths[j] && outputs_collide(paths[i], paths[j]))
 				return error_usage(error, "two outputs cannot both go to %s",
 						   paths[i]);
 	}
@@ -83,6 +90,7 @@ static void write_csv_value(const json_t *value, FILE *stream)
 
 static void write_csv(const struct report *report, FILE *stream)
 {
+	json_t *known = json_object();
 	struct strings keys = { 0 };
 	const json_t *value;
 	const char *name;
@@ -90,14 +98,20 @@ static void write_csv(const struct report *report, FILE *stream)
 	/* The columns that every file has, then any others that the results have. */
 	strings_append(&keys, "kernel", "vmm", "vcpus", "workload", "phase", "mode", "pages",
 		       "seconds", "samples", "ipis", "hypercalls");
+	for (size_t key = 0; key < keys.count; key++)
+		json_object_set_new(known, keys.items[key], json_true());
 	for (size_t i = 0; i < report->count; i++)
 		json_object_foreach(report->results[i].json, name, value)
-			strings_add_once(&keys, name);
+			if (!json_object_get(known, name) &&
+			    !json_object_set_new(known, name, json_true()))
+				strings_add(&keys, name);
+	json_decref(known);
 	for (size_t key = 0; key < keys.count; key++) {
 		write_csv_text(keys.items[key], stream);
 		fputc(',', stream);
 	}
-	fputs("host,times\r\n", stream);
+	fprintf(stream, "host,times%s%s\r\n", report->repeats_host ? ",run" : "",
+		report->warnings.count ? ",interrupted" : "");
 
 	for (size_t i = 0; i < report->count; i++) {
 		const struct result *result = &report->results[i];
@@ -107,7 +121,14 @@ static void write_csv(const struct report *report, FILE *stream)
 			fputc(',', stream);
 		}
 		write_csv_value(json_object_get(result->host, "name"), stream);
-		fprintf(stream, ",%s\r\n", result->settings[SETTING_TIMES]);
+		fprintf(stream, ",%s", result->settings[SETTING_TIMES]);
+		if (report->repeats_host) {
+			fputc(',', stream);
+			write_csv_text(result->settings[SETTING_RUN], stream);
+		}
+		if (report->warnings.count)
+			fputs(result->interrupted ? ",true" : ",false", stream);
+		fputs("\r\n", stream);
 	}
 	strings_free(&keys);
 }
@@ -153,17 +174,8 @@ static int save_html(const char *path, const struct report *report, struct error
 	return -1;
 }
 
-int outputs_checkpoint(const struct outputs *outputs, const json_t *run, struct error *error)
-{
-	const char *path = outputs->json;
-	struct stat file;
-
-	if (!path || is_stdout(path) || (!lstat(path, &file) && !S_ISREG(file.st_mode)))
-		return 0;
-	return save_json(path, run, error);
-}
-
-int outputs_write(const struct outputs *outputs, const struct report *report, struct error *error)
+static int save_files(const struct outputs *outputs, const struct report *report,
+		      struct error *error)
 {
 	struct error next;
 	int failed = 0;
@@ -175,7 +187,44 @@ int outputs_write(const struct outputs *outputs, const struct report *report, st
 		failed = error_join(error, failed, &next);
 	if (outputs->html && save_html(outputs->html, report, &next))
 		failed = error_join(error, failed, &next);
-	if (!outputs_use_stdout(outputs))
+	return failed;
+}
+
+static const char *if_replaceable(const char *path)
+{
+	return path && !is_stdout(path) && output_is_replaced(path) ? path : NULL;
+}
+
+int outputs_checkpoint(const struct outputs *outputs, const struct report *report,
+		       struct error *error)
+{
+	const struct outputs files = { .json = if_replaceable(outputs->json),
+				       .csv = if_replaceable(outputs->csv),
+				       .html = if_replaceable(outputs->html) };
+
+	return save_files(&files, report, error);
+}
+
+static void print_report(const struct report *report, bool brief)
+{
+	struct strings answers = { 0 };
+
+	print_untrusted_lines(stdout, &report->warnings);
+	answers_add(report, &answers);
+	print_untrusted_lines(stdout, &answers);
+	if (!brief && answers.count)
+		putchar('\n');
+	if (!brief)
 		tables_print(report, stdout);
+	strings_free(&answers);
+}
+
+int outputs_write(const struct outputs *outputs, const struct report *report, struct error *error)
+{
+	int failed = save_files(outputs, report, error);
+
+	if (!outputs_use_stdout(outputs))
+		print_report(report, outputs->brief);
+	print_untrusted_lines(outputs_use_stdout(outputs) ? stderr : stdout, &report->comparison);
 	return failed;
 }

@@ -5,18 +5,22 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "shared/lib/file.h"
-#include "shared/lib/strings.h"
+#include "shared/lib/size.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/* Tens of thousands of results. */
+#define MAX_FILE_SIZE (64 * MIB)
 
 const char *const setting_names[SETTING_COUNT] = {
-	"host", "times", "kernel", "vmm", "engine", "init_on_alloc", "held", "pages",
+	"host",		 "run",	 "times", "kernel",  "vmm",   "engine",
+	"init_on_alloc", "held", "pages", "command", "setup", "teardown",
 };
 
-static char *member_text(const json_t *object, const char *key)
+char *member_text(const json_t *object, const char *key)
 {
 	const json_t *value = json_object_get(object, key);
 
@@ -25,35 +29,111 @@ static char *member_text(const json_t *object, const char *key)
 	return checked(strdup(json_string_value(value) ?: "-"));
 }
 
-static void read_settings(struct result *result)
+static void read_settings(struct result *result, const char *run_name)
 {
+	struct text series;
+
 	result->emulated = json_is_true(json_object_get(result->json, "lab") ?:
 						json_object_get(result->host, "lab"));
 	result->settings[SETTING_HOST] = member_text(result->host, "name");
+	result->settings[SETTING_RUN] = checked(strdup(run_name));
 	result->settings[SETTING_TIMES] = checked(strdup(result->emulated ? "emulated" : "real"));
 	for (enum setting setting = SETTING_KERNEL; setting < SETTING_COUNT; setting++)
 		result->settings[setting] = member_text(result->json, setting_names[setting]);
+
+	fputs(result->workload, text_open(&series));
+	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+		fprintf(series.stream, KEY_SEPARATOR "%s", result->settings[setting]);
+	result->series = text_close(&series);
+}
+
+/* Each item plus @shift. False unless all of those are above zero. */
+static bool read_rounds(struct per_round *rounds, const json_t *array, double shift)
+{
+	const json_t *item;
+
+	rounds->values = checked(calloc(json_array_size(array) + 1, sizeof(*rounds->values)));
+	json_array_foreach(array, rounds->count, item) {
+		rounds->values[rounds->count] = json_number_value(item) + shift;
+		if (!json_is_number(item) || rounds->values[rounds->count] <= 0)
+			return false;
+	}
+	return true;
+}
+
+/* The saved @median counts, should it disagree with the rounds: they give only the scatter. */
+static struct interval centre_rounds(struct per_round *rounds, double median)
+{
+	double own = interval_of(rounds->values, rounds->count).median;
+	struct interval interval;
+
+	for (size_t i = 0; i < rounds->count; i++)
+		rounds->values[i] *= median / own;
+	interval = interval_of(rounds->values, rounds->count);
+	interval.median = median;
+	return interval;
+}
+
+/* Counts can be zero, so their interval is that of one more. Older files have only the median. */
+static struct interval read_ipis(const struct result *result)
+{
+	struct interval ipis = { .median = fmax(result_number(result, "ipis"), 0) + 1 };
+	struct per_round rounds;
+
+	if (read_rounds(&rounds, json_object_get(result->json, "ipi_samples"), 1))
+		ipis = centre_rounds(&rounds, ipis.median);
+	free(rounds.values);
+	if (!interval_is_known(ipis))
+		ipis.low = ipis.high = ipis.median;
+	return (struct interval){ ipis.median - 1, fmax(ipis.low - 1, 0), ipis.high - 1 };
 }
 
 /* NULL, or what is wrong. */
 static const char *read_times(struct result *result, const json_t *seconds, const json_t *samples)
 {
-	const json_t *sample;
-	size_t i;
-
 	if (result->error)
 		return NULL;
 	if (!json_is_number(seconds) || json_number_value(seconds) <= 0)
 		return "\"seconds\" is not a number above zero";
+	if (!read_rounds(&result->times, samples, 0))
+		return "a sample is not a number above zero";
 
-	result->seconds = result->fastest = result->slowest = json_number_value(seconds);
-	json_array_foreach(samples, i, sample) {
-		if (!json_is_number(sample) || json_number_value(sample) <= 0)
-			return "a sample is not a number above zero";
-		result->fastest = fmin(result->fastest, json_number_value(sample));
-		result->slowest = fmax(result->slowest, json_number_value(sample));
+	result->seconds = centre_rounds(&result->times, json_number_value(seconds));
+	result->ipis = read_ipis(result);
+	result->fastest = result->slowest = result->seconds.median;
+	for (size_t i = 0; i < result->times.count; i++) {
+		result->fastest = fmin(result->fastest, result->times.values[i]);
+		result->slowest = fmax(result->slowest, result->times.values[i]);
 	}
 	return NULL;
+}
+
+static char *place_key(const struct result *result, const char *phase, const char *mode)
+{
+	return format_text("%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%d",
+			   result->series, phase, mode, (int)result->vcpus);
+}
+
+static void append_result(struct report *report, const struct result *result)
+{
+	char *key = place_key(result, result->phase, result->mode);
+	json_t *place = json_integer((json_int_t)report->count);
+
+	if (!json_object_get(report->workloads, result->workload))
+		json_object_set_new(report->workloads, result->workload, json_array());
+	json_array_append(json_object_get(report->workloads, result->workload), place);
+	json_object_set_new_nocheck(report->places, key, place);
+	report->results[report->count++] = *result;
+	free(key);
+}
+
+static void result_free(struct result *result)
+{
+	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+		free(result->settings[setting]);
+	free(result->series);
+	free(result->times.values);
+	free(result->change);
 }
 
 static int add_result(struct report *report, struct result result, const char *name, size_t index,
@@ -73,14 +153,37 @@ static int add_result(struct report *report, struct result result, const char *n
 	result.error = json_string_value(json_object_get(result.json, "error"));
 	fault = vcpus >= 1 && vcpus <= 1e6 ? read_times(&result, seconds, samples) :
 					     "\"vcpus\" is out of range";
-	if (fault)
+	if (fault) {
+		result_free(&result);
 		return error_usage(error, "%s, result %zu: %s", name, index + 1, fault);
+	}
 
 	result.vcpus = (json_int_t)vcpus;
-	read_settings(&result);
-	report->results = checked(reallocarray(report->results, report->count + 1, sizeof(result)));
-	report->results[report->count++] = result;
+	read_settings(&result, report->run_names.items[report->run_names.count - 1]);
+	append_result(report, &result);
 	return 0;
+}
+
+static void note_run(struct report *report, json_t *run, const char *name)
+{
+	const json_t *host = json_object_get(json_object_get(run, "host"), "name"), *earlier;
+	size_t i;
+
+	if (!report->runs) {
+		report->runs = json_array();
+		report->workloads = json_object();
+		report->places = json_object();
+	}
+	json_array_foreach(report->runs, i, earlier) {
+		const json_t *other = json_object_get(json_object_get(earlier, "host"), "name");
+
+		report->repeats_host |= host == other || json_equal(host, other);
+	}
+	json_array_append(report->runs, run);
+	strings_addf(&report->run_names, "%zu: %s", json_array_size(report->runs), basename(name));
+	if (json_is_true(json_object_get(run, "interrupted")))
+		strings_addf(&report->warnings,
+			     "INCOMPLETE: %s is from a run that was interrupted or killed.", name);
 }
 
 int report_add(struct report *report, json_t *run, const char *name, struct error *error)
@@ -88,7 +191,7 @@ int report_add(struct report *report, json_t *run, const char *name, struct erro
 	const json_t *format = json_object_get(run, "format");
 	json_t *results = json_object_get(run, "results");
 	struct result result = { .host = json_object_get(run, "host"),
-				 .run = json_array_size(report->runs) };
+				 .interrupted = json_is_true(json_object_get(run, "interrupted")) };
 	size_t i;
 
 	if (json_is_number(format) && json_number_value(format) != RESULTS_FORMAT)
@@ -100,31 +203,54 @@ int report_add(struct report *report, json_t *run, const char *name, struct erro
 			"%s is not from \"pvflush bench --json\": it lacks \"format\", \"host\" or \"results\"",
 			name);
 
-	report->runs = report->runs ?: json_array();
-	json_array_append(report->runs, run);
+	note_run(report, run, name);
+	report->results = checked(reallocarray(
+		report->results, report->count + json_array_size(results) + 1, sizeof(result)));
 	json_array_foreach(results, i, result.json)
 		if (add_result(report, result, name, i, error))
 			return -1;
 	return 0;
 }
 
-int report_load(struct report *report, const char *path, struct error *error)
+/* NULL on failure. Memory is touched only as far as the file goes. */
+static char *read_limited(const char *path, size_t *size, struct error *error)
 {
 	int fd = input_stream_open(strcmp(path, "-") ? path : "/dev/stdin", error);
-	json_error_t syntax;
-	size_t size, mark;
-	json_t *run;
+	ssize_t count = 1;
 	char *text;
+
+	if (fd < 0) {
+		error_prefix(error, "cannot read %s", path);
+		return NULL;
+	}
+	text = checked(malloc(MAX_FILE_SIZE + 1));
+	for (*size = 0; count > 0 && *size <= MAX_FILE_SIZE; *size += (size_t)MAX(count, 0))
+		count = file_read_some(fd, text + *size, MAX_FILE_SIZE + 1 - *size);
+	if (count < 0)
+		error_usage(error, "cannot read %s: %m", path);
+	else if (count)
+		error_usage(error, "%s is larger than %d MiB, the limit for results", path,
+			    (int)(MAX_FILE_SIZE / MIB));
+	close(fd);
+	if (!count)
+		return text;
+	free(text);
+	return NULL;
+}
+
+int report_load(struct report *report, const char *path, struct error *error)
+{
+	size_t size;
+	char *text = read_limited(path, &size, error);
+	json_error_t syntax;
+	size_t mark;
+	json_t *run;
 	int failed;
 
-	if (fd < 0)
-		return error_prefix(error, "cannot read %s", path);
-	text = read_all(fd, &size);
-	close(fd);
 	if (!text)
-		return error_usage(error, "cannot read %s: %m", path);
+		return -1;
 
-	mark = strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3;
+	mark = size < 3 || strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3;
 	run = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &syntax);
 	failed = run ? report_add(report, run, path, error) :
 		       error_usage(error, "%s is not JSON in UTF-8: line %d: %s", path, syntax.line,
@@ -137,11 +263,54 @@ int report_load(struct report *report, const char *path, struct error *error)
 void report_free(struct report *report)
 {
 	for (size_t i = 0; i < report->count; i++)
-		for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
-			free(report->results[i].settings[setting]);
+		result_free(&report->results[i]);
 	free(report->results);
 	json_decref(report->runs);
+	json_decref(report->workloads);
+	json_decref(report->places);
+	strings_free(&report->run_names);
+	strings_free(&report->warnings);
+	strings_free(&report->comparison);
 	*report = (struct report){ 0 };
+}
+
+const struct result *report_peer(const struct report *report, const struct result *result,
+				 const char *phase, const char *mode)
+{
+	char *key = place_key(result, phase, mode);
+	const json_t *place = json_object_get(report->places, key);
+	const struct result *peer = &report->results[json_integer_value(place)];
+
+	free(key);
+	return place && peer != result && !peer->error && !result->error ? peer : NULL;
+}
+
+struct interval results_ratio(const struct result *dividend, const struct result *divisor)
+{
+	/* An interruption leaves some modes a round ahead. */
+	size_t rounds = MIN(dividend->times.count, divisor->times.count);
+
+	if (rounds < INTERVAL_MIN_ROUNDS)
+		return (struct interval){ .median = dividend->seconds.median /
+						    divisor->seconds.median };
+	return interval_of_ratios(dividend->times.values, divisor->times.values, rounds);
+}
+
+bool ratio_differs(struct interval ratio)
+{
+	return !interval_is_known(ratio) || ratio.low > 1 || ratio.high < 1;
+}
+
+char *ratio_text(struct interval ratio)
+{
+	int decimals = ratio.median < 10 ? 2 : 1;
+
+	if (!ratio_differs(ratio))
+		return format_text("no difference");
+	if (!interval_is_known(ratio))
+		return format_text("%.*fx", decimals, ratio.median);
+	return format_text("%.*fx (%.*f-%.*f)", decimals, ratio.median, decimals, ratio.low,
+			   decimals, ratio.high);
 }
 
 double result_number(const struct result *result, const char *key)
@@ -156,10 +325,7 @@ const char *result_text(const struct result *result, const char *key)
 
 bool results_in_one_curve(const struct result *one, const struct result *other)
 {
-	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
-		if (strcmp(one->settings[setting], other->settings[setting]) != 0)
-			return false;
-	return one->run == other->run && !strcmp(one->phase, other->phase);
+	return !strcmp(one->series, other->series) && !strcmp(one->phase, other->phase);
 }
 
 void print_untrusted(FILE *stream, const char *format, ...)
@@ -178,4 +344,12 @@ void print_untrusted(FILE *stream, const char *format, ...)
 		next += wide_control;
 	}
 	free(text.data);
+}
+
+void print_untrusted_lines(FILE *stream, const struct strings *lines)
+{
+	for (size_t i = 0; i < lines->count; i++) {
+		print_untrusted(stream, "%s", lines->items[i]);
+		fputc('\n', stream);
+	}
 }

@@ -4,15 +4,20 @@
 #define CLI_REPORT_REPORT_H
 
 #include <jansson.h>
-#include <stdbool.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/interval.h"
+#include "shared/lib/strings.h"
 
 #define RESULTS_FORMAT 1
+
+/* Joins the parts of a key, under which a JSON object serves as a hash table. */
+#define KEY_SEPARATOR "\x1f"
 
 /* What tells one measurement's setting from another's, besides workload, phase, vCPUs and mode. */
 enum setting {
 	SETTING_HOST,
+	SETTING_RUN,
 	SETTING_TIMES,
 	SETTING_KERNEL,
 	SETTING_VMM,
@@ -20,31 +25,52 @@ enum setting {
 	SETTING_INIT_ON_ALLOC,
 	SETTING_HELD,
 	SETTING_PAGES,
+	SETTING_COMMAND,
+	SETTING_SETUP,
+	SETTING_TEARDOWN,
 	SETTING_COUNT
 };
 
 extern const char *const setting_names[SETTING_COUNT];
 
+/* A value for each round, in their order. */
+struct per_round {
+	double *values;
+	size_t count;
+};
+
 struct result {
 	json_t *json;
 	json_t *host;
-	size_t run; /* which file it came from */
 	char *settings[SETTING_COUNT]; /* as text; "-" where unknown */
+	char *series; /* a key: the workload and all settings */
 	const char *workload;
 	const char *phase;
 	const char *mode;
 	json_int_t vcpus;
 	bool emulated;
-	const char *error; /* NULL unless the point failed, and then the times are zero */
-	double seconds;
-	double fastest;
-	double slowest;
+	bool interrupted; /* its run did not finish */
+	const char *error; /* NULL unless the point failed, and then what follows is zero */
+
+	struct interval seconds, ipis;
+	double fastest, slowest;
+	struct per_round times;
+
+	char *change; /* of its time against a baseline, in words; or NULL */
+	bool regressed;
 };
 
 struct report {
 	json_t *runs; /* an array of whole files */
+	struct strings run_names;
 	struct result *results;
 	size_t count;
+	json_t *workloads; /* for each, an array of the places of its results */
+	json_t *places; /* of each result, by its key */
+	bool repeats_host; /* so that only SETTING_RUN may tell two results apart */
+
+	struct strings warnings; /* about whole runs */
+	struct strings comparison; /* with a baseline: findings, and last the verdict */
 };
 
 /* @name is for messages. A zeroed report is empty. */
@@ -52,14 +78,28 @@ int report_add(struct report *report, json_t *run, const char *name, struct erro
 int report_load(struct report *report, const char *path, struct error *error);
 void report_free(struct report *report);
 
+/* The same work in the same boot, but for @phase and @mode. NULL if either of the two failed. */
+const struct result *report_peer(const struct report *report, const struct result *result,
+				 const char *phase, const char *mode);
+/* Of the two times, round by round. With too few rounds, the ratio of the medians alone. */
+struct interval results_ratio(const struct result *dividend, const struct result *divisor);
+/* False only if there is an interval, and it holds 1. */
+bool ratio_differs(struct interval ratio);
+/* "12.0x (11.2-13.1)" or "no difference", to be freed. */
+char *ratio_text(struct interval ratio);
+
 /* A member of the result: 0 or "" if it has none of that type. */
 double result_number(const struct result *result, const char *key);
 const char *result_text(const struct result *result, const char *key);
+/* To be freed; "-" if there is none. Numbers that are equal give the same text. */
+char *member_text(const json_t *object, const char *key);
 
-/* True if two results of one workload differ in nothing but vCPUs and mode. */
+/* True if two results differ in nothing but vCPUs and mode. */
 bool results_in_one_curve(const struct result *one, const struct result *other);
 
 /* For text from a file: prints '?' for each character that a terminal would act on. */
 PRINTF_LIKE(2) void print_untrusted(FILE *stream, const char *format, ...);
+/* The same, for whole lines. */
+void print_untrusted_lines(FILE *stream, const struct strings *lines);
 
 #endif

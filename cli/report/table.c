@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/report/table.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,8 +10,8 @@
 
 const char table_legend[] =
 	"Modes: off = HVO off; stock = HVO without the driver's help; hypercall, batch = one half of\n"
-	"pvflush; pv = both. Times are medians, and the spread is their range over the median.\n"
-	"The speed-up is over stock, in the same boot.";
+	"pvflush; pv = both. Times and counts are medians. The speed-up is over stock, round by round in\n"
+	"one boot. Intervals have 95% confidence; \"no difference\" means that the rounds show none.";
 
 struct column {
 	const char *heading;
@@ -26,6 +27,7 @@ struct column {
 		IF_FLUSH, /* and the table is that workload's */
 		ALWAYS
 	} shown;
+	bool major;
 };
 
 static char *text_cell(const struct table *table, const struct result *result,
@@ -39,11 +41,20 @@ static char *figure_cell(const struct table *table, const struct result *result,
 			 const struct column *column)
 {
 	const json_t *value = json_object_get(result->json, column->key);
+	double figure = json_number_value(value) / column->unit;
 
 	(void)table;
 	if (!json_is_number(value))
 		return NULL;
-	return format_text("%.*f", column->decimals, json_number_value(value) / column->unit);
+	/* What rounds to zero has no sign. */
+	if (fabs(figure) * pow(10, column->decimals) <= 0.5)
+		figure = 0;
+	return format_text("%.*f", column->decimals, figure);
+}
+
+static int time_decimals(double seconds)
+{
+	return seconds < 0.001 ? 7 : seconds < 0.01 ? 5 : 4;
 }
 
 static char *time_cell(const struct table *table, const struct result *result,
@@ -56,65 +67,97 @@ static char *time_cell(const struct table *table, const struct result *result,
 		return strcmp(column->key, "seconds") ? NULL : format_text("FAILED");
 	if (seconds <= 0)
 		return NULL;
-	return format_text("%.*f", seconds < 0.001 ? 7 : seconds < 0.01 ? 5 : 4, seconds);
+	return format_text("%.*f", time_decimals(seconds), seconds);
 }
 
+static char *interval_cell(const struct table *table, const struct result *result,
+			   const struct column *column)
+{
+	struct interval seconds = result->seconds;
+	int decimals = time_decimals(seconds.median);
+
+	(void)table, (void)column;
+	if (!interval_is_known(seconds))
+		return NULL;
+	return format_text("%.*f-%.*f", decimals, seconds.low, decimals, seconds.high);
+}
+
+/* Stands in for the interval of too few rounds. */
 static char *spread_cell(const struct table *table, const struct result *result,
 			 const struct column *column)
 {
 	double range = result->slowest - result->fastest;
 
 	(void)table, (void)column;
-	return range > 0 ? format_text("%.0f%%", 100 * range / result->seconds) : NULL;
+	if (range <= 0 || interval_is_known(result->seconds))
+		return NULL;
+	return format_text("%.0f%%", 100 * range / result->seconds.median);
 }
 
 /* Against the same work in the same boot: how much faster than stock, or slower than off. */
 static char *ratio_cell(const struct table *table, const struct result *result,
 			const struct column *column)
 {
-	for (size_t row = 0; !result->error && row < table->row_count; row++) {
-		const struct result *peer = table->rows[row];
-		double ratio;
+	const struct result *peer = report_peer(table->report, result, result->phase, column->key);
 
-		if (peer->error || peer->vcpus != result->vcpus ||
-		    strcmp(peer->mode, column->key) != 0 || !results_in_one_curve(peer, result))
-			continue;
-		ratio = strcmp(column->key, "stock") ? result->seconds / peer->seconds :
-						       peer->seconds / result->seconds;
-		return peer == result ? NULL : format_text("%.*fx", ratio < 10 ? 2 : 1, ratio);
-	}
-	return NULL;
+	if (!peer)
+		return NULL;
+	return ratio_text(strcmp(column->key, "stock") ? results_ratio(result, peer) :
+							 results_ratio(peer, result));
+}
+
+/* The phases of "pin" are named SIZE-WAY. This is the speed-up over SIZE-batched. */
+static char *pin_cell(const struct table *table, const struct result *result,
+		      const struct column *column)
+{
+	char *phase = format_text("%.*s-batched", (int)strcspn(result->phase, "-"), result->phase);
+	const struct result *peer = report_peer(table->report, result, phase, result->mode);
+
+	(void)column;
+	free(phase);
+	return peer ? ratio_text(results_ratio(peer, result)) : NULL;
+}
+
+static char *change_cell(const struct table *table, const struct result *result,
+			 const struct column *column)
+{
+	(void)table, (void)column;
+	return result->change ? checked(strdup(result->change)) : NULL;
 }
 
 static const struct column columns[] = {
-	{ "vCPUs", figure_cell, "vcpus", 1, 0, ALWAYS },
-	{ "phase", text_cell, "phase", .shown = ALWAYS },
-	{ "mode", text_cell, "mode", .shown = ALWAYS },
-	{ "seconds", time_cell, "seconds", .shown = ALWAYS },
-	{ "speed-up", ratio_cell, "stock", .shown = IF_ANY },
+	{ "vCPUs", figure_cell, "vcpus", 1, 0, .shown = ALWAYS, .major = true },
+	{ "phase", text_cell, "phase", .shown = ALWAYS, .major = true },
+	{ "mode", text_cell, "mode", .shown = ALWAYS, .major = true },
+	{ "seconds", time_cell, "seconds", .shown = ALWAYS, .major = true },
+	{ "interval", interval_cell, .shown = IF_ANY },
+	{ "speed-up", ratio_cell, "stock", .shown = IF_ANY, .major = true },
 	{ "vs off", ratio_cell, "off", .shown = IF_ANY },
-	{ "spread", spread_cell, .shown = ALWAYS },
+	{ "vs baseline", change_cell, .shown = IF_ANY },
+	{ "spread", spread_cell, .shown = IF_ANY },
 	{ "warm-up", time_cell, "warm_up_seconds", .shown = ALWAYS },
-	{ "IPIs", figure_cell, "ipis", 1, 0, IF_ANY },
-	{ "hypercalls", figure_cell, "hypercalls", 1, 0, IF_ANY },
-	{ "fall-backs", figure_cell, "fallbacks", 1, 0, IF_NOT_ZERO },
-	{ "halt exits", figure_cell, "halt_exits", 1, 0, IF_ANY },
-	{ "host wake-ups", figure_cell, "halt_wakeups", 1, 0, IF_FLUSH },
-	{ "saved MiB", figure_cell, "saved_bytes", 1 << 20, 1, IF_NOT_ZERO },
-	{ "exits", figure_cell, "touch_exits", 1, 0, IF_NOT_ZERO },
-	{ "discarded MiB", figure_cell, "discarded_bytes", 1 << 20, 0, IF_ANY },
-	{ "unpin us", figure_cell, "unpin_seconds", 1e-6, 0, IF_ANY },
-	{ "vs batched", figure_cell, "speed_up_over_batched", 1, 2, IF_ANY },
-	{ "p99 us", figure_cell, "p99_seconds", 1e-6, 0, IF_ANY },
-	{ "faults/s", figure_cell, "faults_per_second", 1, 0, IF_ANY },
-	{ "faults/CPU-s", figure_cell, "faults_per_cpu_second", 1, 0, IF_ANY },
+	{ "IPIs", figure_cell, "ipis", 1, 0, .shown = IF_ANY, .major = true },
+	{ "hypercalls", figure_cell, "hypercalls", 1, 0, .shown = IF_ANY },
+	{ "fall-backs", figure_cell, "fallbacks", 1, 0, .shown = IF_NOT_ZERO },
+	{ "halt exits", figure_cell, "halt_exits", 1, 0, .shown = IF_ANY },
+	{ "host wake-ups", figure_cell, "halt_wakeups", 1, 0, .shown = IF_FLUSH },
+	{ "saved MiB", figure_cell, "saved_bytes", 1 << 20, 1, .shown = IF_NOT_ZERO },
+	{ "exits", figure_cell, "touch_exits", 1, 0, .shown = IF_NOT_ZERO },
+	{ "discarded MiB", figure_cell, "discarded_bytes", 1 << 20, 0, .shown = IF_ANY },
+	{ "unpin us", figure_cell, "unpin_seconds", 1e-6, 0, .shown = IF_ANY },
+	{ "vs batched", pin_cell, .shown = IF_ANY, .major = true },
+	{ "huge pages", figure_cell, "huge_pages", 1, 0, .shown = IF_ANY },
+	{ "p99 us", figure_cell, "p99_seconds", 1e-6, 0, .shown = IF_ANY },
+	{ "faults/s", figure_cell, "faults_per_second", 1, 0, .shown = IF_ANY },
+	{ "faults/CPU-s", figure_cell, "faults_per_cpu_second", 1, 0, .shown = IF_ANY },
 };
 
 _Static_assert(SETTING_COUNT + ARRAY_SIZE(columns) <= TABLE_MAX_COLUMNS, "too many columns");
 
 static void add_column(struct table *table, const struct column *column)
 {
-	struct table_column added = { .numeric = column->cell != text_cell };
+	struct table_column added = { .numeric = column->cell != text_cell,
+				      .minor = !column->major };
 	bool shown = column->shown == ALWAYS;
 
 	if (column->shown == IF_FLUSH && strcmp(table->rows[0]->workload, "flush") != 0)
@@ -141,6 +184,8 @@ static void add_setting(struct table *table, enum setting setting, FILE *caption
 	struct strings *cells = &table->columns[table->column_count].cells;
 	const char *first = table->rows[0]->settings[setting];
 
+	if (setting == SETTING_RUN && !table->report->repeats_host)
+		return;
 	strings_add(cells, setting_names[setting]);
 	for (size_t row = 0; row < table->row_count; row++) {
 		strings_add(cells, table->rows[row]->settings[setting]);
@@ -151,12 +196,13 @@ static void add_setting(struct table *table, enum setting setting, FILE *caption
 		return;
 	}
 	strings_free(cells);
-	if (strcmp(first, setting == SETTING_HELD ? "0" : "-") != 0)
+	if (strcmp(first, setting == SETTING_HELD || setting == SETTING_PAGES ? "0" : "-") != 0)
 		fprintf(caption, "%s%s=%s", ftell(caption) ? " " : "", setting_names[setting],
 			first);
 }
 
-static void add_notes(struct strings *notes, const struct result *result)
+/* @notes is a set, in the order of its additions. */
+static void add_notes(json_t *notes, const struct result *result)
 {
 	const char *kernel = result->settings[SETTING_KERNEL];
 	const char *hooks = result_text(result, "hvo_hooks");
@@ -179,48 +225,35 @@ static void add_notes(struct strings *notes, const struct result *result)
 		  "Per-VMA locks are a feature of the guest kernel (6.4 and later), not of the driver." },
 		{ faults && result->emulated,
 		  "The lab has one emulator thread, so it cannot show parallel scaling." },
+		{ !result->error && !interval_is_known(result->seconds),
+		  "Under 3 rounds give no interval, so such a ratio may be noise. The spread is the range over the median." },
 		{ result->error, failed },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		if (all[i].applies)
-			strings_add_once(notes, all[i].text);
+			json_object_set_new_nocheck(notes, all[i].text, json_null());
 	free(failed);
 	free(unbatched);
 }
 
-static bool is_first_of_workload(const struct report *report, const struct result *result)
+static void fill_table(struct table *table, const json_t *places)
 {
-	const struct result *first = report->results;
-
-	while (strcmp(first->workload, result->workload) != 0)
-		first++;
-	return first == result;
-}
-
-bool table_next(struct table *table)
-{
-	const struct report *report = table->report;
-	size_t next = table->rows ? (size_t)(table->rows[0] - report->results) + 1 : 0;
+	json_t *notes = json_object();
+	const json_t *value;
 	struct text caption;
+	const char *note;
 
-	for (size_t i = 0; i < table->column_count; i++)
-		strings_free(&table->columns[i].cells);
-	strings_free(&table->notes);
-	free(table->caption);
-	free(table->rows);
-	*table = (struct table){ .report = report };
-
-	while (next < report->count && !is_first_of_workload(report, &report->results[next]))
-		next++;
-	if (next == report->count)
-		return false;
-
-	table->rows = checked(calloc(report->count, sizeof(const struct result *)));
-	table->rows[table->row_count++] = &report->results[next];
-	while (++next < report->count)
-		if (!strcmp(report->results[next].workload, table->rows[0]->workload))
-			table->rows[table->row_count++] = &report->results[next];
+	table->rows = checked(calloc(json_array_size(places), sizeof(const struct result *)));
+	json_array_foreach(places, table->row_count, value) {
+		table->rows[table->row_count] = &table->report->results[json_integer_value(value)];
+		add_notes(notes, table->rows[table->row_count]);
+	}
+	json_object_foreach(notes, note, value)
+		strings_add(&table->notes, note);
+	json_decref(notes);
+	if (!table->row_count)
+		return;
 
 	text_open(&caption);
 	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
@@ -228,9 +261,24 @@ bool table_next(struct table *table)
 	table->caption = text_close(&caption);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		add_column(table, &columns[i]);
-	for (size_t row = 0; row < table->row_count; row++)
-		add_notes(&table->notes, table->rows[row]);
-	return true;
+}
+
+bool table_next(struct table *table)
+{
+	json_t *workloads = table->report->workloads;
+	void *next = table->workload ? json_object_iter_next(workloads, table->workload) :
+				       json_object_iter(workloads);
+
+	for (size_t i = 0; i < table->column_count; i++)
+		strings_free(&table->columns[i].cells);
+	strings_free(&table->notes);
+	free(table->caption);
+	free(table->rows);
+	*table = (struct table){ .report = table->report, .workload = next };
+
+	if (next)
+		fill_table(table, json_object_iter_value(next));
+	return table->row_count;
 }
 
 bool table_row_starts_group(const struct table *table, size_t row)
@@ -276,10 +324,9 @@ static void print_table(const struct table *table, FILE *stream)
 	}
 
 	fputc('\n', stream);
-	for (size_t i = 0; i < table->notes.count; i++) {
-		print_untrusted(stream, "%s", table->notes.items[i]);
-		fputs(i + 1 < table->notes.count ? "\n" : "\n\n", stream);
-	}
+	print_untrusted_lines(stream, &table->notes);
+	if (table->notes.count)
+		fputc('\n', stream);
 }
 
 void tables_print(const struct report *report, FILE *stream)

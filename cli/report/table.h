@@ -6,16 +6,18 @@
 #include "cli/report/report.h"
 #include "shared/lib/strings.h"
 
-#define TABLE_MAX_COLUMNS 32
+#define TABLE_MAX_COLUMNS 40
 
 struct table {
 	const struct report *report;
+	void *workload; /* jansson's iterator over the report's workloads */
 	const struct result **rows;
 	size_t row_count;
 	char *caption; /* the settings that all rows share; the others have columns */
 	bool varies[SETTING_COUNT];
 	struct table_column {
 		bool numeric;
+		bool minor; /* a narrow page can do without it */
 		struct strings cells; /* the heading, then one a row */
 	} columns[TABLE_MAX_COLUMNS];
 	size_t column_count;

@@ -11,11 +11,31 @@
 #include <unistd.h>
 
 #include "guest/bench/trial.h"
+#include "shared/lib/clock.h"
 #include "shared/lib/file.h"
-#include "shared/lib/strings.h"
+#include "shared/lib/options.h"
 
 #define KLOG_READ_ALL 3
 #define KLOG_SIZE     10
+
+/* Several of a host's time slices. */
+#define YARDSTICK_SECONDS 0.02
+#define YARDSTICK_STEPS	  100000
+
+struct request {
+	struct trial trial; /* what all trials have in common */
+	struct rounds rounds;
+	struct strings series;
+};
+
+static const struct option_row options[] = {
+	{ "kvm-counters", NULL, "Read the VMM's counters",
+	  OPTION_FLAG(struct request, trial.has_kvm_counters) },
+	{ "repeat", "N", "Rounds", OPTION_COUNT(struct request, rounds.wanted, 0, ROUNDS_MAX) },
+	{ "budget", "TIME", "For each series, without --repeat",
+	  OPTION_SECONDS(struct request, rounds.budget) },
+	{ 0 }
+};
 
 static int (*const runners[])(struct trial *trial, struct error *error) = {
 #define WORKLOAD(id, ...) workload_##id,
@@ -106,12 +126,31 @@ static int prepare(struct trial *trial, struct error *error)
 	return pool_set(POOL_2M, trial->base_2m, error);
 }
 
+/*
+ * Times a loop that neither the kernel nor the driver can change. Between two runs, it tells a
+ * busier host from slower code.
+ */
+static double measure_yardstick(void)
+{
+	double start = clock_seconds(), elapsed;
+	unsigned int loops = 0;
+
+	do {
+		for (volatile uint32_t step = 0; step < YARDSTICK_STEPS; step++)
+			;
+		loops++;
+		elapsed = clock_seconds() - start;
+	} while (elapsed < YARDSTICK_SECONDS);
+	return elapsed / loops;
+}
+
 static bool run_trial(struct trial trial)
 {
 	struct error error, unrestored;
 	int failed;
 
 	trial.figures = json_object();
+	trial.yardstick = measure_yardstick();
 	failed = prepare(&trial, &error) ?: runners[trial.workload - workloads](&trial, &error);
 	if (system_restore_pools(&unrestored))
 		failed = error_join(&error, failed, &unrestored);
@@ -131,9 +170,10 @@ static uint32_t next_number(char **text)
 	return field ? (uint32_t)strtoul(field, NULL, 10) : 0;
 }
 
-static int run_series(struct trial trial, char *request, uint32_t rounds, struct error *error)
+static int run_series(struct trial trial, char *request, struct error *error)
 {
 	const char *name = strsep(&request, ":");
+	enum mode order[MODE_COUNT];
 	unsigned int modes;
 
 	trial.workload = workload_find(name);
@@ -143,23 +183,36 @@ static int run_series(struct trial trial, char *request, uint32_t rounds, struct
 	if (!trial.workload || !trial.pages)
 		return error_usage(error, "bad request for the workload '%s'", name);
 
-	/* Modes take turns, so that a drift in the host's speed reaches all of them. */
-	for (trial.round = 0; trial.round <= rounds; trial.round++)
-		for (trial.mode = 0; trial.mode < MODE_COUNT && !interrupted; trial.mode++)
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		order[mode] = mode;
+	rounds_begin(trial.rounds, clock_seconds());
+	/*
+	 * Each round has every mode, so that a drift in the host's speed reaches all of them. The order
+	 * changes, so that none always inherits what another leaves behind.
+	 */
+	for (trial.round = 0;; trial.round++) {
+		for (size_t i = 0; i < MODE_COUNT && !interrupted; i++) {
+			trial.mode = order[i];
 			if ((modes & MODE_BIT(trial.mode)) && !run_trial(trial))
 				modes &= ~MODE_BIT(trial.mode);
+		}
+		if (interrupted)
+			return 0;
+		if (!rounds_go_on(trial.rounds, trial.round, modes, clock_seconds()))
+			break;
+		rounds_shuffle(order);
+	}
+	trial_report(&trial, json_pack("{s:s}", "event", "end"));
+	fflush(stdout);
 	return 0;
 }
 
-static int run(int argc, char **argv, struct error *error)
+static int run(struct request *request, struct error *error)
 {
-	struct trial trial = { .has_kvm_counters =
-				       argc > 1 && !strcmp(argv[1], WORKLOAD_COUNTERS) };
-	char **next = argv + 1 + trial.has_kvm_counters;
-	uint32_t rounds;
+	struct trial trial = request->trial;
 	int failed = 0;
 
-	if (argc < 3 + trial.has_kvm_counters)
+	if (!request->series.count)
 		return error_usage(error, "this is run by \"pvflush bench\"");
 	if (access(HVO_SWITCH, F_OK))
 		return error_set(error, "this kernel cannot do HVO: it has no " HVO_SWITCH);
@@ -171,9 +224,10 @@ static int run(int argc, char **argv, struct error *error)
 	catch_signals();
 	system_save();
 	report_machine();
-	rounds = next_number(next++);
-	for (; !failed && next[trial.series]; trial.series++)
-		failed = run_series(trial, next[trial.series], rounds, error);
+	srandom((unsigned int)time(NULL));
+	trial.rounds = &request->rounds;
+	for (; !failed && trial.series < request->series.count; trial.series++)
+		failed = run_series(trial, request->series.items[trial.series], error);
 
 	/* A pending signal would cut a resize short. */
 	sigprocmask(SIG_BLOCK, &stop_signals, NULL);
@@ -183,8 +237,17 @@ static int run(int argc, char **argv, struct error *error)
 int main(int argc, char **argv)
 {
 	static char output[1 << 16];
+	static struct request request;
+	const struct syntax syntax = {
+		.usage = "WORKLOAD:PAGES:HELD:MODE-MASK...",
+		.help = "The part of \"pvflush bench\" that runs on the measured kernel.",
+		.groups = OPTION_GROUPS({ .rows = options, .base = &request }),
+		.words = &request.series,
+	};
 	struct error error;
 
 	setvbuf(stdout, output, _IOFBF, sizeof(output));
-	return run(argc, argv, &error) ? error_report(&error) : STATUS_OK;
+	if (options_parse(&syntax, argc, argv, &error) || run(&request, &error))
+		return error_report(&error);
+	return STATUS_OK;
 }

@@ -12,12 +12,15 @@
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
 
+#define SPARE_SWITCH DRIVER_PARAMETERS "spare"
+
 /* HVO comes last, because with enable_hvo the driver moves it along with batch. */
 static const char *const switches[] = {
 	DRIVER_PARAMETERS "batch",
 	DRIVER_PARAMETERS "discard",
 	DRIVER_PARAMETERS "hypercall",
 	DRIVER_PARAMETERS "route",
+	SPARE_SWITCH,
 	HVO_SWITCH,
 };
 
@@ -115,14 +118,26 @@ void system_save(void)
 	saved.overcommit = knob_number(POOL_2M "nr_overcommit_hugepages");
 }
 
+/* NULL if the driver is too old to have that switch, or is not loaded. */
+static const char *saved_switch(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+		if (!strcmp(switches[i], path))
+			return saved.switches[i];
+	return NULL;
+}
+
 int system_enter_mode(enum mode mode, struct error *error)
 {
+	const char *spare = saved_switch(SPARE_SWITCH);
 	bool hypercall = mode == MODE_HYPERCALL || mode == MODE_PV;
 	bool batch = mode == MODE_BATCH || mode == MODE_PV;
 
 	if ((hypercall || batch || !access(DRIVER_STATE, F_OK)) &&
 	    (knob_set(DRIVER_PARAMETERS "batch", batch, error) ||
 	     knob_set(DRIVER_PARAMETERS "hypercall", hypercall, error)))
+		return -1;
+	if (spare && knob_write(SPARE_SWITCH, hypercall || batch ? spare : "none", error))
 		return -1;
 	return knob_set(HVO_SWITCH, mode != MODE_OFF, error);
 }

@@ -48,7 +48,10 @@ static void read_kvm(const struct trial *trial, struct counters *counters)
 		counters->kvm[i] = inl(PORT_COUNTERS + i * COUNTER_WIDTH);
 }
 
-/* The kernel sends its flushes and its text patching as function calls. */
+/*
+ * The kernel sends its flushes and its text patching as function calls. The row "TLB" counts some of
+ * those a second time, so it is not added.
+ */
 static int64_t read_ipis(void)
 {
 	return sum_after("/proc/interrupts", "CAL:", 0, 1);
@@ -72,7 +75,9 @@ static void read_driver(struct counters *counters)
 	counters->fallbacks = 0;
 	glob(DRIVER_STATE "fallbacks/*", 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++)
-		counters->fallbacks += knob_number(found.gl_pathv[i]);
+		/* That one rises in healthy runs too. */
+		if (strcmp(found.gl_pathv[i], DRIVER_STATE "fallbacks/text_idle_code") != 0)
+			counters->fallbacks += knob_number(found.gl_pathv[i]);
 	globfree(&found);
 }
 
@@ -116,12 +121,16 @@ void phase_report(struct trial *trial, const char *phase)
 	json_t *sample = json_pack("{s:s, s:s, s:I, s:f}", "event", "sample", "phase", phase,
 				   "pages", (json_int_t)trial->pages, "seconds", trial->seconds);
 
+	for (size_t i = 0; trial->round && trial->workload->phases[i]; i++)
+		if (!strcmp(trial->workload->phases[i], phase))
+			rounds_note(trial->rounds, trial->mode, i, trial->seconds);
 	add_change(sample, "ipis", after->ipis - before->ipis);
 	add_change(sample, "hypercalls", after->hypercalls - before->hypercalls);
 	add_change(sample, "fallbacks", after->fallbacks - before->fallbacks);
 	add_change(sample, "saved_bytes", after->usable_bytes - before->usable_bytes);
 	for (unsigned int i = 0; trial->has_kvm_counters && i < COUNTER_COUNT; i++)
 		add_change(sample, kvm_names[i], (uint32_t)(after->kvm[i] - before->kvm[i]));
+	phase_add_figure(trial, "yardstick_seconds", trial->yardstick);
 	json_object_update(sample, trial->figures);
 	json_object_clear(trial->figures);
 	trial_report(trial, sample);

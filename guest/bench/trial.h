@@ -8,6 +8,7 @@
 
 #include <jansson.h>
 
+#include "guest/bench/rounds.h"
 #include "guest/bench/system.h"
 #include "shared/abi/ports.h"
 
@@ -26,6 +27,8 @@ struct trial {
 	uint32_t held;
 	enum mode mode;
 	uint32_t round; /* 0 is the warm-up */
+	struct rounds *rounds;
+	double yardstick; /* how slow the CPU was just before: the seconds of a fixed loop */
 	bool has_kvm_counters;
 	int64_t base_2m, base_1g; /* the pools' sizes at the start */
 

@@ -2,18 +2,21 @@
 /*
  * The contract between "pvflush bench" and the program that it runs in a guest:
  *
- *	pvflush-workload [--kvm-counters] ROUNDS WORKLOAD:PAGES:HELD:MODE-MASK...
+ *	pvflush-workload [OPTION...] WORKLOAD:PAGES:HELD:MODE-MASK...
  *
- * That prints a JSON object a line, whose "event" is "machine" (once, first), "hooks", "sample" or
- * "failure". The last three name their workload, mode, series and round.
+ * That prints a JSON object a line, whose "event" is "machine" (once, first), "hooks", "sample",
+ * "failure" or "end" (of a series, in its last round). All but the first name their workload, mode,
+ * series and round.
  */
 #ifndef SHARED_ABI_CATALOGUE_H
 #define SHARED_ABI_CATALOGUE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-#define WORKLOAD_COUNTERS "--kvm-counters"
+#define ROUNDS_MAX	   1000
+#define ROUNDS_MAX_UNASKED 100 /* without --repeat */
 
 #define PAGE_4K (UINT64_C(1) << 12)
 #define PAGE_2M (UINT64_C(1) << 21)
@@ -38,7 +41,7 @@ enum mode {
 /* Indexed by mode, and ended by NULL. */
 extern const char *const mode_names[];
 
-#define WORKLOAD_MAX_PHASES 12
+#define WORKLOAD_MAX_PHASES 16
 
 struct workload {
 	const char *name;
@@ -46,6 +49,7 @@ struct workload {
 	unsigned int modes; /* those that mean something for it */
 	uint32_t default_pages;
 	uint64_t page_size; /* memory for each of its pages */
+	const char *kernel_option; /* for the guest's command line, or NULL */
 	bool is_gigantic; /* it needs aligned ranges of 1 GiB */
 	bool needs_driver; /* even in the modes off and stock */
 	bool needs_reclaim;

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -228,21 +229,91 @@ char *read_first_line(const char *path)
 	return text;
 }
 
+/* The file that a write to @path reaches, which need not exist yet. NULL with errno if none. */
+static char *output_target(const char *path)
+{
+	char *target = checked(strdup(path));
+
+	for (int links = 0; links < MAXSYMLINKS; links++) {
+		const char *slash = strrchr(target, '/'), *name = slash ? slash + 1 : target;
+		char *parent = format_text("%.*s.", (int)(name - target), target);
+		char *directory = realpath(parent, NULL), link[PATH_MAX] = "";
+		bool is_link = readlink(target, link, sizeof(link) - 1) > 0;
+		char *next = NULL;
+
+		if (directory && *name)
+			next = *link == '/' ?
+				       checked(strdup(link)) :
+				       format_text("%s/%s", directory, is_link ? link : name);
+		free(directory);
+		free(parent);
+		free(target);
+		target = next;
+		if (!target || !is_link)
+			return target;
+	}
+	free(target);
+	errno = ELOOP;
+	return NULL;
+}
+
+bool output_is_same(const char *path, const char *other_path)
+{
+	char *one = output_target(path), *other = output_target(other_path);
+	bool same = file_is_same(path, other_path) || (one && other && !strcmp(one, other));
+
+	free(one);
+	free(other);
+	/* Any number of outputs can be thrown away. */
+	return same && !file_is_same(path, "/dev/null");
+}
+
+/* /dev/stdout and its like lead to a file that is open, and may hold output already. */
+static bool names_descriptor(const char *path)
+{
+	return !strncmp(path, "/dev/std", strlen("/dev/std")) || path_is_under(path, "/dev/fd") ||
+	       path_is_under(path, "/proc");
+}
+
+bool output_is_replaced(const char *path)
+{
+	return !names_descriptor(path) && (access(path, F_OK) || file_is_regular(path));
+}
+
+/* A new file beside @target, to take its place. Its name goes to *@draft, which the caller frees. */
+static FILE *open_draft(const char *target, char **draft)
+{
+	*draft = format_text("%.*s/.pvflush-%d", (int)(strrchr(target, '/') - target), target,
+			     getpid());
+	return fopen(*draft, "wxe");
+}
+
+/* Only an attempt tells, since access() lets root write anywhere, even in /proc. */
+static bool can_create(const char *path)
+{
+	char *target = output_target(path), *draft = NULL;
+	FILE *stream = target ? open_draft(target, &draft) : NULL;
+
+	if (stream) {
+		fclose(stream);
+		unlink(draft);
+	}
+	free(draft);
+	free(target);
+	return stream;
+}
+
 int output_check(const char *path, struct error *error)
 {
-	char *copy = checked(strdup(path));
 	struct stat file;
-	int failed;
+	bool failed = true;
 
-	if (stat(path, &file)) {
-		failed = errno != ENOENT || !*path || access(dirname(copy), W_OK);
-	} else if (S_ISDIR(file.st_mode)) {
+	if (stat(path, &file))
+		failed = errno != ENOENT || !*path || !can_create(path);
+	else if (S_ISDIR(file.st_mode))
 		errno = EISDIR;
-		failed = 1;
-	} else {
+	else
 		failed = access(path, W_OK);
-	}
-	free(copy);
 
 	return failed ? error_usage(error, "cannot write %s: %m", path) : 0;
 }
@@ -256,26 +327,27 @@ static bool write_stream(FILE *stream, const void *data, size_t size)
 
 int output_write(const char *path, const void *data, size_t size, struct error *error)
 {
-	char *draft = format_text("%s.%d", path, getpid());
+	char *target = output_is_replaced(path) ? output_target(path) : NULL, *draft = NULL;
+	FILE *stream = target ? open_draft(target, &draft) : NULL;
 	struct stat file;
-	bool exists = !lstat(path, &file);
-	FILE *stream = !exists || S_ISREG(file.st_mode) ? fopen(draft, "wxe") : NULL;
 	int failed = 0;
 
 	if (stream) {
-		if (exists)
+		if (!stat(target, &file))
 			fchmod(fileno(stream), file.st_mode);
-		if (!write_stream(stream, data, size) || rename(draft, path)) {
+		if (!write_stream(stream, data, size) || rename(draft, target)) {
 			failed = error_errno(error, "cannot write %s", path);
 			unlink(draft);
 		}
 	} else {
-		/* A device, a pipe or a link is written through. /dev/stdout may hold output already. */
-		stream = fopen(path, path_is_under(path, "/dev") ? "ae" : "we");
+		/* In a directory that is closed to us, a file can only be written in place. */
+		if (!target || errno == EACCES || errno == EPERM || errno == EROFS)
+			stream = fopen(path, names_descriptor(path) ? "ae" : "we");
 		if (!stream || !write_stream(stream, data, size))
 			failed = error_errno(error, "cannot write %s", path);
 	}
 	free(draft);
+	free(target);
 	return failed;
 }
 

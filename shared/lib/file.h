@@ -53,7 +53,11 @@ int write_text(const char *path, const char *text);
 
 /* Finds out before long work that its result can be saved. Existing contents are kept. */
 int output_check(const char *path, struct error *error);
-/* A regular file is replaced whole or not at all. */
+/* Whether two outputs are one file, which need not exist yet. */
+bool output_is_same(const char *path, const char *other_path);
+/* False for a device or a pipe, which is written through. */
+bool output_is_replaced(const char *path);
+/* A regular file is replaced whole or not at all, also through a symbolic link. */
 int output_write(const char *path, const void *data, size_t size, struct error *error);
 
 /* A new private directory. */

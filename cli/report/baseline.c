@@ -1,0 +1,401 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Changes are logarithms of ratios here, and above zero means worse. */
+#include "cli/report/baseline.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "shared/abi/catalogue.h"
+#include "shared/lib/clock.h"
+
+/* That noise alone fails a whole run. It is shared out among all tests, as Bonferroni's is. */
+#define FALSE_ALARM 0.01
+
+/*
+ * All rounds of a boot share its memory layout and its neighbours on the host, so they cannot show
+ * how far the next boot will differ. These standard deviations stand for that. Half of it cancels
+ * out of a ratio within a boot.
+ */
+#define DRIFT_REAL     0.02
+#define DRIFT_EMULATED 0.07
+
+/* A count has risen if it is this much higher; stray wake-ups make a few IPIs in any phase. */
+#define COUNT_FACTOR 1.5
+#define STRAY_IPIS   8
+
+struct gate {
+	struct report *report;
+	const struct report *baseline;
+	double threshold;
+	double chance; /* of a false alarm, for one test */
+	json_t *by_work; /* for each work_key(), an array of places in the baseline */
+	json_t *by_setting; /* for each setting_key(), one place */
+
+	size_t compared, regressions, incomparable, by_medians;
+	double *margins; /* of the times that had enough rounds */
+	size_t margin_count;
+};
+
+struct change {
+	double size;
+	double margin; /* what noise may account for */
+};
+
+/* What one point is, whatever its size and its host. */
+static char *work_key(const struct result *result)
+{
+	return format_text("%d" KEY_SEPARATOR "%s" KEY_SEPARATOR "%s" KEY_SEPARATOR
+			   "%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%s",
+			   (int)result->vcpus, result->workload, result->phase, result->mode,
+			   result->settings[SETTING_KERNEL], result->settings[SETTING_VMM]);
+}
+
+static char *setting_key(const struct result *result)
+{
+	char *work = work_key(result);
+	struct text key;
+
+	fputs(work, text_open(&key));
+	for (enum setting setting = SETTING_TIMES; setting < SETTING_COUNT; setting++)
+		fprintf(key.stream, KEY_SEPARATOR "%s", result->settings[setting]);
+	free(work);
+	return text_close(&key);
+}
+
+static void index_baseline(struct gate *gate)
+{
+	for (size_t i = 0; i < gate->baseline->count; i++) {
+		const struct result *result = &gate->baseline->results[i];
+		char *work = work_key(result), *setting = setting_key(result);
+
+		if (!result->error) {
+			if (!json_object_get(gate->by_work, work))
+				json_object_set_new_nocheck(gate->by_work, work, json_array());
+			json_array_append_new(json_object_get(gate->by_work, work),
+					      json_integer((json_int_t)i));
+			json_object_set_new_nocheck(gate->by_setting, setting,
+						    json_integer((json_int_t)i));
+		}
+		free(work);
+		free(setting);
+	}
+}
+
+/*
+ * NULL, or the name of something that keeps two times of the same work from being compared. A
+ * host's name is not one, because CI machines get a new one each time.
+ */
+static const char *difference(const struct result *one, const struct result *other)
+{
+	static const char *const hardware[] = { "cpu", "cpus" };
+	const char *differing = NULL;
+
+	/* A point that failed may not have learnt its settings. */
+	for (enum setting setting = SETTING_TIMES; setting < SETTING_COUNT; setting++)
+		if (strcmp(one->settings[setting], other->settings[setting]) != 0 &&
+		    !(one->error && !strcmp(one->settings[setting], "-")))
+			return setting_names[setting];
+
+	for (size_t i = 0; !differing && i < ARRAY_SIZE(hardware); i++) {
+		char *ours = member_text(one->host, hardware[i]);
+		char *theirs = member_text(other->host, hardware[i]);
+
+		differing = strcmp(ours, theirs) ? hardware[i] : NULL;
+		free(ours);
+		free(theirs);
+	}
+	return differing;
+}
+
+/* The counterpart of @result; without one, *@differing names what the nearest differs in. */
+static const struct result *find_counterpart(const struct gate *gate, const struct result *result,
+					     const char **differing)
+{
+	char *work = work_key(result), *setting = setting_key(result);
+	const json_t *exact = json_object_get(gate->by_setting, setting);
+	const json_t *places = json_object_get(gate->by_work, work);
+	/* Only a point that failed can match without being exact. */
+	size_t candidates = MIN(json_array_size(places), result->error && !exact ? SIZE_MAX : 1);
+
+	free(work);
+	free(setting);
+	*differing = NULL;
+	for (size_t i = 0; i < candidates; i++) {
+		const struct result *other =
+			&gate->baseline
+				 ->results[json_integer_value(exact ?: json_array_get(places, i))];
+
+		*differing = difference(result, other);
+		if (!*differing)
+			return other;
+	}
+	return NULL;
+}
+
+PRINTF_LIKE(4)
+static void add_finding(struct gate *gate, const char *kind, const struct result *result,
+			const char *format, ...)
+{
+	struct text line;
+	va_list arguments;
+
+	fprintf(text_open(&line), "%s: %s %s, %s, kernel %s on %s, %d vCPUs: ", kind,
+		result->workload, result->phase, result->mode, result->settings[SETTING_KERNEL],
+		result->settings[SETTING_VMM], (int)result->vcpus);
+	va_start(arguments, format);
+	vfprintf(line.stream, format, arguments);
+	va_end(arguments);
+	strings_add(&gate->report->comparison, text_close(&line));
+	free(line.data);
+}
+
+static double percent_of(double change)
+{
+	return 100 * expm1(change);
+}
+
+/* Welch's test of two trimmed means, with each boot's @drift as a variance that is known. */
+static struct change test_change(const struct gate *gate, const struct per_round *now,
+				 const struct per_round *before, double drift)
+{
+	struct scatter one = scatter_of(now->values, now->count);
+	struct scatter other = scatter_of(before->values, before->count);
+	double variance = one.variance + other.variance + 2 * drift * drift;
+	double freedom =
+		variance * variance /
+		(pow(one.variance, 2) / one.freedom + pow(other.variance, 2) / other.freedom);
+
+	return (struct change){ one.mean - other.mean,
+				scatter_quantile(gate->chance, freedom) * sqrt(variance) };
+}
+
+static bool is_worse(const struct gate *gate, struct change change)
+{
+	return change.size > change.margin && change.size > gate->threshold;
+}
+
+static double drift_of(const struct result *result)
+{
+	return result->emulated ? DRIFT_EMULATED : DRIFT_REAL;
+}
+
+/* How much slower a fixed loop ran than in the baseline, over all modes of the point. */
+static double host_slowdown(const struct gate *gate, const struct result *now,
+			    const struct result *before)
+{
+	double sum = 0, count = 0;
+
+	for (const char *const *mode = mode_names; *mode; mode++) {
+		bool own = !strcmp(*mode, now->mode);
+		const struct result *one =
+			own ? now : report_peer(gate->report, now, now->phase, *mode);
+		const struct result *other =
+			own ? before : report_peer(gate->baseline, before, now->phase, *mode);
+		double ours = one ? result_number(one, "yardstick_seconds") : 0;
+		double theirs = other ? result_number(other, "yardstick_seconds") : 0;
+
+		if (ours > 0 && theirs > 0) {
+			sum += log(ours / theirs);
+			count++;
+		}
+	}
+	return count ? sum / count : 0;
+}
+
+static bool check_time(struct gate *gate, struct result *now, const struct result *before)
+{
+	double medians = log(now->seconds.median / before->seconds.median);
+	struct change change = { .size = medians };
+	double host = 0;
+
+	if (interval_is_known(now->seconds) && interval_is_known(before->seconds)) {
+		change = test_change(gate, &now->times, &before->times, drift_of(now));
+		host = host_slowdown(gate, now, before);
+		/* The yardstick is noisy too, so it may explain a change, but never makes one. */
+		change.margin += fmax(change.size > 0 ? host : -host, 0);
+		gate->margins[gate->margin_count++] = change.margin;
+	} else {
+		gate->by_medians++;
+	}
+
+	now->change = fabs(change.size) <= change.margin || fabs(percent_of(medians)) <= 0.5 ?
+			      format_text("no difference") :
+			      format_text("%+.0f%%", percent_of(medians));
+	if (!is_worse(gate, change))
+		return false;
+	add_finding(gate, "regression", now, "%.4g s against %.4g s%s, %+.0f%%",
+		    now->seconds.median, before->seconds.median, now->emulated ? " (emulated)" : "",
+		    percent_of(medians));
+	return true;
+}
+
+/* Each round's time over stock's. The caller frees the values. */
+static struct per_round shares_of_stock(const struct report *report, const struct result *result)
+{
+	const struct result *stock = report_peer(report, result, result->phase, "stock");
+	struct per_round shares = { .count = stock ? MIN(stock->times.count, result->times.count) :
+						     0 };
+
+	shares.values = checked(calloc(shares.count + 1, sizeof(*shares.values)));
+	for (size_t i = 0; i < shares.count; i++)
+		shares.values[i] = result->times.values[i] / stock->times.values[i];
+	return shares;
+}
+
+static bool check_speed_up(struct gate *gate, const struct result *now, const struct result *before)
+{
+	struct per_round ours = shares_of_stock(gate->report, now);
+	struct per_round theirs = shares_of_stock(gate->baseline, before);
+	/* "off" falls behind stock whenever HVO gets cheaper. */
+	bool worse = strcmp(now->mode, "off") != 0 &&
+		     MIN(ours.count, theirs.count) >= INTERVAL_MIN_ROUNDS &&
+		     is_worse(gate, test_change(gate, &ours, &theirs, drift_of(now) / 2));
+
+	if (worse)
+		add_finding(gate, "regression", now,
+			    "its speed-up over stock is %.3gx against %.3gx",
+			    1 / interval_of(ours.values, ours.count).median,
+			    1 / interval_of(theirs.values, theirs.count).median);
+	free(ours.values);
+	free(theirs.values);
+	return worse;
+}
+
+static bool has_count(const struct result *result, const char *key)
+{
+	return json_is_number(json_object_get(result->json, key));
+}
+
+static bool check_ipis(struct gate *gate, const struct result *now, const struct result *before)
+{
+	/* Background work interrupts at its own pace, so a slower host collects more of it. */
+	double factor = COUNT_FACTOR * exp(fmax(host_slowdown(gate, now, before), 0));
+
+	if (!has_count(before, "ipis") || now->ipis.low <= before->ipis.high ||
+	    now->ipis.median <= factor * before->ipis.median + STRAY_IPIS)
+		return false;
+	add_finding(gate, "regression", now, "%.0f IPIs against %.0f", now->ipis.median,
+		    before->ipis.median);
+	return true;
+}
+
+static bool check_fallbacks(struct gate *gate, const struct result *now,
+			    const struct result *before)
+{
+	double ours = result_number(now, "fallbacks"), theirs = result_number(before, "fallbacks");
+
+	if (!has_count(before, "fallbacks") || ours <= COUNT_FACTOR * theirs)
+		return false;
+	add_finding(gate, "regression", now, "%.0f fall-backs against %.0f", ours, theirs);
+	return true;
+}
+
+static void check_result(struct gate *gate, struct result *now)
+{
+	const char *differing;
+	const struct result *before = find_counterpart(gate, now, &differing);
+
+	if (!before) {
+		gate->incomparable++;
+		if (differing)
+			add_finding(gate, "cannot be compared", now, "the runs differ in '%s'",
+				    differing);
+		else
+			add_finding(gate, "cannot be compared", now,
+				    "the baseline has no time for it");
+		return;
+	}
+
+	if (now->error) {
+		add_finding(gate, "regression", now, "it failed: %s", now->error);
+		now->regressed = true;
+	} else {
+		/* A time that has risen takes the speed-up with it. */
+		now->regressed = check_time(gate, now, before) || check_speed_up(gate, now, before);
+		now->regressed |= check_ipis(gate, now, before);
+		now->regressed |= check_fallbacks(gate, now, before);
+	}
+	gate->compared++;
+	gate->regressions += now->regressed;
+}
+
+static void list_missing(struct gate *gate)
+{
+	json_t *present = json_object();
+
+	for (size_t i = 0; i < gate->report->count; i++) {
+		char *work = work_key(&gate->report->results[i]);
+
+		json_object_set_new_nocheck(present, work, json_true());
+		free(work);
+	}
+	for (size_t i = 0; i < gate->baseline->count; i++) {
+		const struct result *result = &gate->baseline->results[i];
+		char *work = work_key(result);
+
+		if (!json_object_get(present, work)) {
+			add_finding(gate, "cannot be compared", result,
+				    "it is only in the baseline");
+			gate->incomparable++;
+		}
+		free(work);
+	}
+	json_decref(present);
+}
+
+static bool give_verdict(struct gate *gate, double percent)
+{
+	struct strings *lines = &gate->report->comparison;
+	bool incomplete = gate->report->warnings.count || gate->baseline->warnings.count;
+	bool passed = gate->compared && !gate->regressions && !incomplete;
+
+	strings_extend(lines, &gate->baseline->warnings);
+	if (gate->by_medians)
+		strings_addf(
+			lines,
+			"%zu points have too few rounds for an interval, so their medians are compared, noise and all.",
+			gate->by_medians);
+	qsort(gate->margins, gate->margin_count, sizeof(*gate->margins), compare_doubles);
+	if (gate->margin_count)
+		strings_addf(
+			lines,
+			"For the typical point, noise and the host's load could hide a slowdown of up to %.0f%%.",
+			percent_of(gate->margins[gate->margin_count / 2]));
+	strings_addf(
+		lines,
+		"Against the baseline: %zu compared, %zu slower by more than %g%%, worse in counts or failed, %zu not comparable. %s",
+		gate->compared, gate->regressions, percent, gate->incomparable,
+		passed	   ? "Passed." :
+		incomplete ? "FAILED: a run was interrupted or killed." :
+			     "FAILED.");
+	return passed;
+}
+
+bool baseline_compare(struct report *report, const struct report *baseline, double percent)
+{
+	struct gate gate = {
+		.report = report,
+		.baseline = baseline,
+		.threshold = log1p(percent / 100),
+		/* A point has two tests: its time, and its speed-up. */
+		.chance = FALSE_ALARM / 2 / (double)MAX(report->count, 1),
+		.by_work = json_object(),
+		.by_setting = json_object(),
+		.margins = checked(calloc(report->count + 1, sizeof(double))),
+	};
+	bool passed;
+
+	index_baseline(&gate);
+	list_missing(&gate);
+	for (size_t i = 0; i < report->count; i++)
+		check_result(&gate, &report->results[i]);
+	passed = give_verdict(&gate, percent);
+
+	json_decref(gate.by_work);
+	json_decref(gate.by_setting);
+	free(gate.margins);
+	return passed;
+}
