@@ -17,6 +17,8 @@
 
 /* More files than a server can look up in a millisecond. */
 #define LOOKUPS_PER_MS 100
+/* The Rust server keeps some 610 of its limit back, for its own use. */
+#define SERVER_RESERVE 640L
 
 static bool is_guests_own(const char *name)
 {
@@ -108,12 +110,13 @@ static _Noreturn void trim(long limit)
 
 int shares_start_trimming(const struct plan *plan, struct error *error)
 {
+	long limit = strtol(plan->file_limit[0], NULL, 10);
 	pid_t pid;
 
 	if (!plan->shares[0] && !plan->root[0])
 		return 0;
 	pid = fork();
 	if (!pid)
-		trim(strtol(plan->file_limit[0], NULL, 10));
+		trim(MAX(limit - SERVER_RESERVE, limit / 4));
 	return pid < 0 ? error_errno(error, "cannot start a process") : 0;
 }
