@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <termios.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/guest/modules.h"
@@ -216,8 +217,13 @@ static void send_file(struct streams *streams)
 static bool handle_frame(struct streams *streams, const struct frame *frame)
 {
 	const struct job *job = streams->job;
+	struct timespec now;
 
 	switch (frame->type) {
+	case FRAME_WANT_TIME:
+		clock_gettime(CLOCK_REALTIME, &now);
+		channel_queue(&streams->channel, FRAME_TIME, &now, sizeof(now));
+		break;
 	case FRAME_STARTED:
 		streams->started = true;
 		streams_send_window_size(streams);

@@ -35,6 +35,7 @@ static int run_command(struct channel *channel, const struct plan *plan, struct 
 	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK,
 			   &(struct sched_param){ .sched_priority = 1 });
 
+	relay_set_clock(channel);
 	if (signals < 0 || command_start(&command, plan))
 		return error_errno(error, "cannot start the command");
 

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "guest/init/modules.h"
@@ -201,19 +202,42 @@ int relay_run(struct channel *channel, struct command *command, int signals, uin
 	return relay.status;
 }
 
-void relay_finish(struct channel *channel)
+/* Sends what is queued, and skips what arrives before a frame of this type. */
+static void await_frame(struct channel *channel, enum frame_type type, struct frame *frame)
 {
-	struct frame frame;
-
 	for (;;) {
 		struct pollfd ready = poll_channel(channel);
 
 		poll(&ready, 1, -1);
 		serve_channel(channel, &ready);
-		while (channel_peek(channel, &frame) > 0) {
-			if (frame.type == FRAME_POWER_OFF)
+		while (channel_peek(channel, frame) > 0) {
+			if (frame->type == type)
 				return;
-			channel_consume(channel, &frame);
+			channel_consume(channel, frame);
 		}
 	}
+}
+
+void relay_set_clock(struct channel *channel)
+{
+	struct timespec theirs, ours;
+	struct frame frame;
+
+	channel_queue(channel, FRAME_WANT_TIME, NULL, 0);
+	await_frame(channel, FRAME_TIME, &frame);
+	memcpy(&theirs, frame.payload, sizeof(theirs));
+	channel_consume(channel, &frame);
+
+	/* The answer is a little old, so a clock that is ahead of it may well be right. */
+	clock_gettime(CLOCK_REALTIME, &ours);
+	if (ours.tv_sec < theirs.tv_sec ||
+	    (ours.tv_sec == theirs.tv_sec && ours.tv_nsec < theirs.tv_nsec))
+		clock_settime(CLOCK_REALTIME, &theirs);
+}
+
+void relay_finish(struct channel *channel)
+{
+	struct frame frame;
+
+	await_frame(channel, FRAME_POWER_OFF, &frame);
 }

@@ -13,6 +13,12 @@
  */
 int relay_run(struct channel *channel, struct command *command, int signals, uint32_t input_size);
 
+/*
+ * A clock that was read from an RTC can be a second behind the host's. A new file on a share would
+ * then lie in the future, which upsets make.
+ */
+void relay_set_clock(struct channel *channel);
+
 /* Sends what is queued, and waits until the host has seen it. */
 void relay_finish(struct channel *channel);
 

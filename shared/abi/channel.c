@@ -75,7 +75,7 @@ int channel_peek(const struct channel *channel, struct frame *frame)
 		return 0;
 
 	memcpy(&header, channel->inbox, sizeof(header));
-	if (header.type < FRAME_STARTED || header.type > FRAME_POWER_OFF ||
+	if (header.type < FRAME_WANT_TIME || header.type > FRAME_POWER_OFF ||
 	    header.length > CHANNEL_PAYLOAD_MAX)
 		return -1;
 	if (channel->received < sizeof(header) + header.length)

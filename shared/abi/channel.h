@@ -22,7 +22,8 @@
 
 enum frame_type {
 	/* From the guest. */
-	FRAME_STARTED = 0xf0, /* The host sends nothing earlier: a tty would echo it. */
+	FRAME_WANT_TIME = 0xe0, /* The host sends nothing earlier: a tty would echo it. */
+	FRAME_STARTED,
 	FRAME_WANT_INPUT, /* number: the host may send one FRAME_INPUT of at most that size */
 	FRAME_STDOUT,
 	FRAME_STDERR,
@@ -31,6 +32,7 @@ enum frame_type {
 	FRAME_WANT_FILE, /* text: the name of a module's file, or of an index; one at a time */
 
 	/* From the host. */
+	FRAME_TIME, /* a struct timespec, of the real-time clock */
 	FRAME_INPUT, /* empty at the end of the input */
 	FRAME_STDOUT_WRITTEN, /* number: that many bytes of the window are free again */
 	FRAME_STDERR_WRITTEN,

@@ -13,7 +13,7 @@ check_equal "under the link's name too" "$(cat "$scratch/link/file")" data
 check_files "a share" "$2" operations
 
 check_equal "a listing of more files than the server may open is whole" "$(echo many/* | wc -w)" 3000
-check_equal "each of them can be looked at" "$(find many -type f -size 0 | wc -l)" 3000
+check_equal "each of them can be looked at" "$(find many -type f -size 0 2>/dev/null | wc -l)" 3000
 check "and the share still takes new files" touch after-many
 
 check_equal "a read-only share can be read" "$(cat "$scratch/fixed/file")" fixed

@@ -32,5 +32,5 @@ check "starts on huge pages" pg_ctl start -l /tmp/log -o '-c huge_pages=on -c sh
 check_equal "answers" "$(psql -h localhost -XAtc 'select 6 * 7')" 42
 check "and stops" pg_ctl stop
 
-check_match "pvflush itself finds the driver" "$(pvflush check)" 'transport +(pvflush|ipi)'
+check_match "pvflush itself finds the driver" "$(pvflush check 2>&1)" 'transport +(pvflush|ipi)'
 finish
