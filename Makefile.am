@@ -90,6 +90,9 @@ longest_tests = \
 	tests/gigantic/backing.test \
 	tests/driver/soak.test \
 	tests/driver/differential.test \
+	tests/install/gates.test \
+	tests/driver/hyperv.test \
+	tests/driver/spare.test \
 	tests/cli/bench.test \
 	tests/kernels/directory.test \
 	tests/kernels/modules.test \
@@ -100,9 +103,11 @@ longest_tests = \
 	tests/driver/paths.test \
 	tests/flush/linux.test \
 	tests/vmm/machine.test \
-	tests/install/gates.test \
 	tests/cli/filter.test \
-	tests/flush/helper.test
+	tests/flush/helper.test \
+	tests/run/root.test \
+	tests/run/ordinary.test \
+	tests/libvirt/gdb.test
 longest_first = $(filter $1,$(longest_tests)) $(filter-out $(longest_tests),$1)
 
 check-longest-first:
