@@ -13,10 +13,12 @@
 #include <unistd.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/signals.h"
 #include "shared/lib/size.h"
 #include "shared/lib/strings.h"
 
 #define STREAM_LIMIT	   (256 * MIB)
+#define READER_POLL_MS	   100
 #define WRITER_PATIENCE_MS 2000
 
 static const char *kind_name(mode_t mode)
@@ -325,6 +327,40 @@ static bool write_stream(FILE *stream, const void *data, size_t size)
 	return !fclose(stream) && written;
 }
 
+/* False once a signal has asked us to stop. */
+static bool wait_for_reader(int fd)
+{
+	poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, READER_POLL_MS);
+	if (!signals_stop_request())
+		return true;
+	errno = EINTR;
+	return false;
+}
+
+/* It may be a pipe that nobody has opened, or reads, and signals may be held. */
+static bool write_in_place(const char *path, const char *data, size_t size)
+{
+	int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK |
+		    (names_descriptor(path) ? O_APPEND : O_TRUNC);
+	struct stat file;
+	bool is_pipe = !stat(path, &file) && S_ISFIFO(file.st_mode);
+	size_t done = 0;
+	int fd;
+
+	while ((fd = open(path, flags, 0666)) < 0)
+		if (errno != ENXIO || !is_pipe || !wait_for_reader(-1))
+			return false;
+	while (done < size) {
+		ssize_t count = write(fd, data + done, size - done);
+
+		if (count >= 0)
+			done += (size_t)count;
+		else if (errno != EAGAIN || !wait_for_reader(fd))
+			break;
+	}
+	return !close(fd) && done == size;
+}
+
 int output_write(const char *path, const void *data, size_t size, struct error *error)
 {
 	char *target = output_is_replaced(path) ? output_target(path) : NULL, *draft = NULL;
@@ -341,9 +377,9 @@ int output_write(const char *path, const void *data, size_t size, struct error *
 		}
 	} else {
 		/* In a directory that is closed to us, a file can only be written in place. */
-		if (!target || errno == EACCES || errno == EPERM || errno == EROFS)
-			stream = fopen(path, names_descriptor(path) ? "ae" : "we");
-		if (!stream || !write_stream(stream, data, size))
+		bool in_place = !target || errno == EACCES || errno == EPERM || errno == EROFS;
+
+		if (!in_place || !write_in_place(path, data, size))
 			failed = error_errno(error, "cannot write %s", path);
 	}
 	free(draft);
