@@ -104,8 +104,7 @@ int command_qualify(int argc, char **argv, struct error *error)
 	uname(&system);
 	if (!request.kernels.count)
 		strings_add(&request.kernels, system.release);
-	failed =
-		failed || check_request(&request, error) || run_script(&request, error) ? -1 : 0;
+	failed = failed || check_request(&request, error) || run_script(&request, error) ? -1 : 0;
 	strings_free(&request.kernels);
 	return failed;
 }

@@ -48,8 +48,9 @@ int document_open(struct document *document, const char *file, struct strings *t
 
 	*document = (struct document){ .file = file, .texts = texts };
 	if (fd < 0)
-		return access(file, F_OK) ? error_prefix(error, "cannot read the domain %s", file) :
-					    error_prefix(error, "%s: cannot read this as XML", file);
+		return access(file, F_OK) ?
+			       error_prefix(error, "cannot read the domain %s", file) :
+			       error_prefix(error, "%s: cannot read this as XML", file);
 	failed = parse(document, fd, error);
 	close(fd);
 	if (failed)
