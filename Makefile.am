@@ -49,6 +49,7 @@ include tests/install/local.am
 include tests/kernels/local.am
 include tests/libvirt/local.am
 include tests/gigantic/local.am
+include tests/profile/local.am
 include tests/run/local.am
 include tests/vmm/local.am
 

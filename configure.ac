@@ -14,8 +14,11 @@ AM_PROG_AS
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AC_PATH_PROG([IASL], [iasl])
 AS_IF([test -z "$IASL"], [AC_MSG_ERROR([iasl is missing; Debian has it in acpica-tools])])
+AC_PATH_PROG([CLANG], [clang])
+AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is missing; it compiles the BPF program of "pvflush profile"])])
 
 PKG_CHECK_MODULES([ARCHIVE], [libarchive])
+PKG_CHECK_MODULES([BPF], [libbpf >= 1.1])
 PKG_CHECK_MODULES([ELF], [libelf])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([KMOD], [libkmod])

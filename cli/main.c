@@ -17,6 +17,8 @@ static const struct command {
 	{ "run", command_run, "Boot a guest, and run a command or a shell in it" },
 	{ "bench", command_bench, "Time huge-page work against vCPUs, with and without pvflush" },
 	{ "report", command_report, "Show, draw or compare saved results" },
+	{ "profile", command_profile,
+	  "Say why CPUs interrupt each other here, and what would help" },
 	{ "check", command_check, "Say which paths are active on this host or guest, and why" },
 	{ "qualify", command_qualify, "Test the hugetlb hooks on a new kernel, to turn them on" },
 	{ "lab", command_lab, "Run a program of this machine on an emulated host with KVM" },
@@ -31,6 +33,7 @@ static void print_usage(FILE *stream)
 		fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
 	fputs("\nExamples:\n"
 	      "  pvflush check\n"
+	      "  sudo pvflush profile --seconds 10\n"
 	      "  pvflush run --cpus 4 -- cat /sys/kernel/pvflush/transport\n"
 	      "  pvflush bench --cpus 2,16 --json results.json\n\n"
 	      "See \"pvflush COMMAND --help\" and pvflush(1).\n",

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/profile/advice.h"
+
+#include "cli/check/kernel.h"
+
+#define SAY(advice, ...) snprintf((advice)->text, sizeof((advice)->text), __VA_ARGS__)
+
+#define WORTHWHILE_PERCENT    10
+#define WORTHWHILE_PER_SECOND 10
+
+bool is_worthwhile(uint64_t part, uint64_t whole, double seconds)
+{
+	return 100 * part >= WORTHWHILE_PERCENT * whole &&
+	       (double)part >= WORTHWHILE_PER_SECOND * seconds;
+}
+
+/* "on", "off: " and why, or "" without the driver. */
+static const char *feature_state(const json_t *kernel, const char *feature)
+{
+	return text_of(json_object_get(json_object_get(kernel, "driver"), "features"), feature);
+}
+
+static bool is_on(const json_t *kernel, const char *feature)
+{
+	return !strcmp(feature_state(kernel, feature), "on");
+}
+
+/* Why a feature cannot be had though its switches are set, or NULL if nothing is known. */
+static const char *obstacle(const json_t *kernel, const char *feature, bool needs_series)
+{
+	const char *state = feature_state(kernel, feature);
+	bool by_choice = strstr(state, "parameter") || strstr(state, "spare is auto") ||
+			 strstr(state, "qualif");
+
+	if (!strncmp(state, "off: ", strlen("off: ")) && !by_choice)
+		return state + strlen("off: ");
+	if (needs_series && text_is(kernel, "support", "unsupported"))
+		return "the driver has no hooks for this kernel series";
+	return NULL;
+}
+
+/* The flush feature may also be on through Hyper-V's hypercall. */
+static bool has_hypercall(const json_t *kernel)
+{
+	return is_on(kernel, "flush") ||
+	       (flag_of(kernel, "hypercall_offered") && !obstacle(kernel, "flush", false));
+}
+
+static const char *how_to_set(const json_t *kernel)
+{
+	return json_is_object(json_object_get(kernel, "driver")) ? "" : " (load the driver)";
+}
+
+static void advise_on_hvo(struct advice *advice, const struct tally *tally, const json_t *kernel)
+{
+	const char *no_batches = obstacle(kernel, "hvo", true);
+	bool batched = is_on(kernel, "hvo");
+
+	if (!batched && !no_batches && tally->batchable) {
+		advice->avoidable = has_hypercall(kernel) ? tally->ipis : tally->batchable;
+		strcpy(advice->setting, "batch=1");
+		SAY(advice, "batch=1%s shares one flush among many huge pages%s",
+		    how_to_set(kernel),
+		    text_is(kernel, "support", "unchecked") ? ", after \"pvflush qualify\"" : "");
+	} else if (is_on(kernel, "flush")) {
+		advice->already_on = true;
+		SAY(advice, "nothing more: %s already on",
+		    batched ? "batch=1 and hypercall=1 are" : "hypercall=1 is");
+		return;
+	} else if (has_hypercall(kernel)) {
+		advice->avoidable = tally->ipis;
+		strcpy(advice->setting, "hypercall=1");
+		SAY(advice, "hypercall=1%s flushes without IPIs", how_to_set(kernel));
+	} else {
+		advice->already_on = batched;
+		SAY(advice, "nothing here: %s; the rest takes a VMM with a flush hypercall",
+		    batched	     ? "batch=1 is already on" :
+		    tally->batchable ? no_batches :
+				       "the kernel batches what it can");
+	}
+	advice->avoidable_with_hypercall = tally->ipis - advice->avoidable;
+}
+
+static void advise_on_sparing(struct advice *advice, enum cause_id id, const struct tally *tally,
+			      const json_t *kernel, const struct recording *recording)
+{
+	const char *word = causes[id].spare, *why_not;
+	bool lacks_hypercall = (id == CAUSE_KERNEL_FLUSH && !has_hypercall(kernel)) ||
+			       (id == CAUSE_TEXT && !flag_of(kernel, "hypercall_offered"));
+	char feature[32];
+
+	snprintf(feature, sizeof(feature), "spare_%s", word);
+	why_not = obstacle(kernel, feature, id == CAUSE_TEXT || id == CAUSE_USER_FLUSH);
+	advice->already_on = is_on(kernel, feature);
+
+	if (advice->already_on) {
+		SAY(advice, "nothing more: spare=%s is already on", word);
+	} else if (!tally->woke_idle) {
+		SAY(advice, "nothing: the targets were running, and so are beyond help");
+	} else if (id == CAUSE_USER_FLUSH &&
+		   !is_worthwhile(tally->woke_idle, tally->ipis, recording->seconds)) {
+		/* Unlike the other switches, it costs something at every sleep. */
+		SAY(advice, "nothing: running CPUs are beyond help, and too few were idle");
+	} else if (id == CAUSE_TEXT && !recording->by_tracepoints) {
+		/* The idle code that spare=text needs came to Linux just before the tracepoints. */
+		SAY(advice, "nothing here: spare=text takes a newer kernel");
+	} else if (lacks_hypercall) {
+		advice->avoidable_with_hypercall = tally->woke_idle;
+		SAY(advice, "nothing here: spare=%s takes %s", word,
+		    id == CAUSE_TEXT ? "pvflush's own VMM" : "a VMM with a flush hypercall");
+	} else if (why_not) {
+		SAY(advice, "nothing here: spare=%s is off, as %s", word, why_not);
+	} else {
+		advice->avoidable = tally->woke_idle;
+		snprintf(advice->setting, sizeof(advice->setting), "spare=%s", word);
+		SAY(advice, "%s%s lets the idle CPUs sleep%s", advice->setting, how_to_set(kernel),
+		    tally->woke_idle < tally->ipis ? "; the running ones are beyond help" : "");
+	}
+}
+
+struct advice advise(enum cause_id id, const struct tally *tally, const json_t *kernel,
+		     const struct recording *recording)
+{
+	struct advice advice = { 0 };
+
+	if (id == CAUSE_HVO)
+		advise_on_hvo(&advice, tally, kernel);
+	else if (causes[id].spare)
+		advise_on_sparing(&advice, id, tally, kernel, recording);
+	else
+		SAY(&advice, "nothing: %s", causes[id].why_needed);
+	return advice;
+}

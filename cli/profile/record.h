@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the BPF program in the kernel and the recorder in user space have in common. */
+#ifndef CLI_PROFILE_RECORD_H
+#define CLI_PROFILE_RECORD_H
+
+#include <linux/types.h>
+
+#define RECORD_FRAMES	   24
+#define RECORD_COMM_SIZE   16
+#define RECORD_SYMBOL_SIZE 80
+#define RECORD_MAX_SYMBOLS 8192
+
+/* Stand in for a function's address where an IPI carries none. */
+#define RECORD_RESCHEDULE 1
+#define RECORD_WAKE_UP	  2
+
+/* The key of the map "counts". */
+struct record_origin {
+	__u64 function; /* that the targets were asked to run */
+	__u64 frames[RECORD_FRAMES]; /* the sender's stack, where it matters; then zeroes */
+	char process[RECORD_COMM_SIZE]; /* by name, or a build's children would fill the map */
+};
+
+struct record_counts {
+	__u64 ipis;
+	__u64 woke_idle;
+	__u32 pid; /* 0 if several processes had the name */
+};
+
+/* The program's only variable, which user space maps. */
+struct record_state {
+	__u32 counting;
+	__u32 possible_cpus;
+	__u64 without_room; /* IPIs that "counts" did not take */
+	__u64 unidentified; /* IPIs whose call the target had already run */
+};
+
+#endif

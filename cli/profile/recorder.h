@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Loads senders.bpf.c, and reads what it has counted. All of it hangs on our file descriptors, so
+ * the kernel removes it however we end.
+ */
+#ifndef CLI_PROFILE_RECORDER_H
+#define CLI_PROFILE_RECORDER_H
+
+#include <stdint.h>
+
+#include "shared/lib/error.h"
+#include "shared/lib/strings.h"
+
+/* The IPIs that processes of one name sent from one place. */
+struct sender {
+	char *function; /* as the kernel names it: "name", or "name [module]" */
+	struct strings stack; /* empty for the frequent kinds */
+	char *process; /* any bytes */
+	uint32_t pid; /* 0 if there were several */
+	uint64_t ipis, woke_idle;
+};
+
+/* The "functions" of IPIs that carry none. */
+#define FUNCTION_RESCHEDULE "(reschedule)"
+#define FUNCTION_WAKE_UP    "(wake-up)"
+
+struct recording {
+	struct sender *senders;
+	size_t count;
+	double seconds;
+	uint64_t interrupts; /* the rise in /proc/interrupts */
+	uint64_t without_room; /* IPIs that found the table full */
+	uint64_t nested; /* events that came while their CPU was counting another */
+	uint64_t unidentified; /* IPIs whose call had already been run */
+	bool by_tracepoints;
+};
+
+struct recorder;
+
+/* Attaching patches the kernel's text, with IPIs. So nothing is counted before the start. */
+struct recorder *recorder_open(uint32_t entries, struct error *error);
+int recorder_start(struct recorder *recorder, struct error *error);
+int recorder_stop(struct recorder *recorder, struct recording *recording, struct error *error);
+void recorder_close(struct recorder *recorder);
+
+void recording_free(struct recording *recording);
+
+#endif

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/profile/watch.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "shared/lib/clock.h"
+#include "shared/lib/process.h"
+#include "shared/lib/signals.h"
+
+/* As a shell has them. */
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND  127
+
+int watch_for(struct recorder *recorder, double seconds, struct error *error)
+{
+	struct pollfd signals = { .fd = signals_hold(), .events = POLLIN };
+	double end, left;
+
+	if (recorder_start(recorder, error))
+		return -1;
+	end = seconds > 0 ? clock_seconds() + seconds : INFINITY;
+	while (!signals_stop_request() && (left = end - clock_seconds()) > 0)
+		poll(&signals, 1, (int)ceil(fmin(left, 3600) * 1000));
+	return 0;
+}
+
+/* Waits at @gate, so that our own fork is not counted. Sends errno back if it cannot run. */
+static _Noreturn void become_command(char *const *argv, int output, const sigset_t *mask, int gate)
+{
+	int cause;
+	char go;
+
+	sigprocmask(SIG_SETMASK, mask, NULL);
+	dup2(output, STDOUT_FILENO);
+	if (read(gate, &go, 1) == 1) {
+		execvp(argv[0], argv);
+		cause = errno;
+		send(gate, &cause, sizeof(cause), 0);
+	}
+	_exit(STATUS_FAILED);
+}
+
+static int open_gate(int gate, const char *name, struct error *error)
+{
+	int cause;
+
+	/* A successful exec closes the other end. */
+	if (send(gate, "", 1, 0) != 1 || recv(gate, &cause, sizeof(cause), 0) != sizeof(cause))
+		return 0;
+	return error_status(error, cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
+			    "cannot run %s: %s", name, strerror(cause));
+}
+
+/* Passes signals on until the command has ended. Returns the last that the terminal sent, or 0. */
+static int relay_signals(int command)
+{
+	struct pollfd events[] = { { command, POLLIN, 0 }, { signals_hold(), POLLIN, 0 } };
+	struct signalfd_siginfo info;
+	int typed = 0;
+
+	while (!events[0].revents) {
+		poll(events, ARRAY_SIZE(events), -1);
+		while (read(events[1].fd, &info, sizeof(info)) == sizeof(info)) {
+			int number = (int)info.ssi_signo;
+
+			if (number == SIGWINCH)
+				continue;
+			/* The command has had a key's signal too, and may choose to go on. */
+			if (info.ssi_code == SI_KERNEL && number != SIGHUP) {
+				typed = number;
+				continue;
+			}
+			pidfd_send_signal(command, number, NULL, 0);
+			if (number != SIGUSR1)
+				signals_request_stop(number);
+		}
+	}
+	return typed;
+}
+
+int watch_command(struct recorder *recorder, char *const *argv, int output, struct error *error)
+{
+	int gate[2], command, failed, status = 0, typed = 0;
+	sigset_t mask;
+	pid_t pid;
+
+	sigprocmask(SIG_SETMASK, NULL, &mask);
+	signals_hold();
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate))
+		return error_errno(error, "cannot start %s", argv[0]);
+
+	pid = fork();
+	if (!pid) {
+		close(gate[0]);
+		become_command(argv, output, &mask, gate[1]);
+	}
+	command = pid < 0 ? -1 : pidfd_open(pid, 0);
+	failed = command < 0 ? error_errno(error, "cannot start %s", argv[0]) : 0;
+	close(gate[1]);
+	failed = failed || recorder_start(recorder, error) || open_gate(gate[0], argv[0], error);
+	close(gate[0]);
+
+	if (!failed)
+		typed = relay_signals(command);
+	if (pid > 0)
+		waitpid(pid, &status, 0);
+	if (command >= 0)
+		close(command);
+	if (WIFSIGNALED(status) && WTERMSIG(status) == typed)
+		signals_request_stop(typed);
+	return failed ? -1 : process_status(status);
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From recordings to advice, on machines that the guests of profile.test cannot be. */
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/check/kernel.h"
+#include "cli/profile/interrupts.h"
+#include "cli/profile/summary.h"
+#include "shared/lib/file.h"
+
+#define PLAIN	      "{}"
+#define OUR_VMM	      "{\"hypercall_offered\": true}"
+#define DRIVER(state) "{\"hypercall_offered\": true, \"driver\": {\"features\": {" state "}}}"
+
+static struct sender sender = { .process = "test", .pid = 1, .ipis = 1000, .woke_idle = 1000 };
+static struct recording recording = {
+	.senders = &sender, .count = 1, .seconds = 1, .interrupts = 1000, .by_tracepoints = true
+};
+static json_t *profile, *row;
+
+static void summarise(char *function, const char *stack, const char *machine)
+{
+	json_t *kernel = json_loads(machine, 0, NULL);
+
+	cr_assert(kernel);
+	sender.function = function;
+	strings_free(&sender.stack);
+	strings_split(&sender.stack, stack, ",");
+	json_decref(profile);
+	profile = profile_summarise(&recording, kernel, false);
+	row = json_array_get(json_object_get(profile, "causes"), 0);
+	json_decref(kernel);
+}
+
+#define expect_advice(verdict, start)                                                   \
+	do {                                                                            \
+		cr_expect_str_eq(text_of(profile, "verdict"), verdict);                 \
+		cr_expect(!strncmp(text_of(row, "advice"), start, strlen(start)), "%s", \
+			  text_of(row, "advice"));                                      \
+	} while (0)
+
+Test(profile, hvo_is_promised_only_what_batching_can_do)
+{
+	summarise("do_kernel_range_flush", "vmemmap_remap_range,set_max_huge_pages", PLAIN);
+	expect_advice("helps", "batch=1 (load the driver)");
+	summarise("do_kernel_range_flush", "vmemmap_remap_range", "{\"support\": \"unsupported\"}");
+	expect_advice("needs hypercall", "nothing here: the driver has no hooks");
+	summarise("do_kernel_range_flush", "vmemmap_remap_range,hugetlb_no_page", PLAIN);
+	expect_advice("needs hypercall", "nothing here");
+	summarise("do_flush_tlb_all", "__hugetlb_vmemmap_optimize_folios", OUR_VMM);
+	expect_advice("helps", "hypercall=1");
+	summarise("flush_this_cpu [pvflush]", "vmemmap_release [pvflush]",
+		  DRIVER("\"hvo\": \"on\", \"flush\": \"on\""));
+	expect_advice("beyond help", "nothing more: batch=1 and hypercall=1 are already on");
+}
+
+Test(profile, unplugging_memory_is_not_hvo)
+{
+	summarise("do_flush_tlb_all", "remove_pagetable,vmemmap_free", PLAIN);
+	cr_expect_str_eq(text_of(row, "name"), "kernel flush");
+}
+
+Test(profile, sparing_needs_idle_targets_and_a_way_to_reach_them)
+{
+	summarise("do_flush_tlb_all", "", OUR_VMM);
+	expect_advice("helps", "spare=kernel");
+	summarise("do_flush_tlb_all", "", DRIVER("\"flush\": \"on\", \"spare_kernel\": \"on\""));
+	expect_advice("beyond help", "nothing more: spare=kernel is already on");
+	summarise("do_sync_core", "", DRIVER("\"spare_text\": \"off: spare is auto, which\""));
+	expect_advice("helps", "spare=text lets");
+	summarise("do_sync_core", "", DRIVER("\"spare_text\": \"off: a livepatch has it\""));
+	expect_advice("beyond help", "nothing here: spare=text is off, as a livepatch");
+	summarise("do_sync_core", "", "{\"driver\": {\"features\": {\"flush\": \"on\"}}}");
+	expect_advice("needs hypercall", "nothing here: spare=text takes pvflush's own VMM");
+	summarise("flush_tlb_func", "", PLAIN);
+	expect_advice("helps", "spare=mm");
+
+	sender.woke_idle = 99;
+	summarise("flush_tlb_func", "", PLAIN);
+	expect_advice("beyond help", "nothing: running CPUs");
+	sender.woke_idle = 0;
+	summarise("do_flush_tlb_all", "", OUR_VMM);
+	expect_advice("beyond help", "nothing: the targets were running");
+}
+
+Test(profile, the_share_is_neither_padded_nor_capped)
+{
+	recording.interrupts = 800;
+	summarise("strange", "", PLAIN);
+	cr_expect_eq(json_real_value(json_object_get(profile, "accounted")), 1.25);
+	recording.interrupts = 4000;
+	summarise("strange", "", PLAIN);
+	cr_expect_eq(json_real_value(json_object_get(profile, "accounted")), 0.25);
+	cr_expect_str_eq(text_of(profile, "verdict"), "unknown");
+	recording.interrupts = recording.count = 0;
+	summarise("", "", PLAIN);
+	cr_expect(json_is_null(json_object_get(profile, "accounted")));
+	cr_expect_str_eq(text_of(profile, "verdict"), "beyond help");
+}
+
+Test(profile, names_stay_text)
+{
+	static char *const names[][2] = {
+		{ "caf\xc3\xa9 \xf0\x9f\x98\x80", "caf\xc3\xa9 \xf0\x9f\x98\x80" },
+		{ "cut\xe2\x82", "cut\\xe2\\x82" },
+		{ "\xc2\x9b\x7f\t", "\\xc2\\x9b\\x7f\\x09" },
+		{ "\xe2\x80\xa8\xc0\x80", "\\xe2\\x80\\xa8\\xc0\\x80" },
+		{ "", "" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const json_t *process;
+
+		sender.process = names[i][0];
+		summarise("flush_tlb_func", "", PLAIN);
+		process = json_array_get(json_object_get(row, "processes"), 0);
+		cr_expect_eq(number_of(process, "ipis"), 1000);
+		cr_expect_str_eq(text_of(process, "name"), names[i][1]);
+	}
+}
+
+static void read_interrupts(struct interrupts *interrupts, const char *text)
+{
+	char path[] = "/tmp/interrupts-XXXXXX";
+	int fd = mkstemp(path);
+	struct error error;
+
+	cr_assert(fd >= 0 && !file_write_all(fd, text, strlen(text)));
+	cr_expect(!interrupts_read(interrupts, path, &error));
+	close(fd);
+	unlink(path);
+}
+
+Test(profile, interrupts_wrap_and_cpus_go_off_line)
+{
+	static struct interrupts before, after;
+
+	read_interrupts(&before, "      CPU0 CPU1 CPU2\n"
+				 "  1:  5 5 5 IO-APIC CAL: 1\n"
+				 " RES: 10 500 4294967295 Rescheduling interrupts\n"
+				 " CAL: 20 500 0 Function call interrupts\n"
+				 " TLB: 1 1 1 TLB shootdowns\n");
+	read_interrupts(&after, "      CPU0 CPU2\n"
+				" RES: 11 1 Rescheduling interrupts\n"
+				" CAL: 24 8 Function call interrupts\n"
+				" TLB: 5 9 TLB shootdowns\n");
+	cr_expect_eq(interrupts_rise(&before, &after), 1 + 4 + 2 + 8);
+}
