@@ -121,7 +121,7 @@ static const char *const workload_names[] = {
 static const char workload_help[] = "Any of"
 #define WORKLOAD(id, ...) " " #id
 #include "shared/abi/workloads.def"
-				    " (pool)";
+				    " (pool, or command if one is given)";
 
 #define LIST(member)	  OPTION(parse_numbers, struct numbers, struct plan, member)
 #define PAGE_LIST(member) OPTION(parse_pages, struct numbers, struct plan, member)
@@ -140,6 +140,9 @@ const struct option_row plan_options[] = {
 	{ "budget", "TIME",
 	  "When a workload stops adding rounds, in each guest (60 s); it gets at least 3",
 	  OPTION_SECONDS(struct plan, budget) },
+	{ "setup", "COMMAND", "For sh, as root, before each run of the timed command",
+	  OPTION_TEXT(struct plan, setup) },
+	{ "teardown", "COMMAND", "Likewise, after each", OPTION_TEXT(struct plan, teardown) },
 	{ "here", NULL, "Measure this machine, as root, and boot no guest",
 	  OPTION_FLAG(struct plan, here) },
 	{ "kernel", "LIST", "As for \"run\" (" KERNEL_DEFAULT ")",
@@ -266,7 +269,7 @@ static int choose_modes(const struct plan *plan, unsigned int *modes, struct err
 static int add_series(struct plan *plan, const struct workload *workload, unsigned int modes,
 		      struct error *error)
 {
-	size_t sizes = plan->pages.count ?: 1;
+	size_t sizes = workload->default_pages && plan->pages.count ? plan->pages.count : 1;
 	size_t added = sizes * (plan->held.count ?: 1);
 
 	if (!(workload->modes & modes))
@@ -286,7 +289,9 @@ static int add_series(struct plan *plan, const struct workload *workload, unsign
 	for (size_t i = 0; i < added; i++)
 		plan->series[plan->series_count++] = (struct series){
 			.workload = workload,
-			.pages = plan->pages.items[i % sizes] ?: workload->default_pages,
+			.pages = !workload->default_pages     ? 0 :
+				 plan->pages.items[i % sizes] ?:
+								workload->default_pages,
 			.held = plan->held.items[i / sizes],
 			.modes = workload->modes & modes,
 		};
@@ -301,7 +306,7 @@ static int check_here(const struct plan *plan, struct error *error)
 	if (plan->kernels.count || plan->vmms.count || plan->engines.count || plan->cpus.count ||
 	    vm->memory.size || machine->append.count > 1 || machine->no_driver || machine->driver ||
 	    vm->pin.count || vm->memory.huge_page_size || machine->lab != LAB_AUTO ||
-	    machine->hyperv)
+	    machine->hyperv || machine->root)
 		return error_usage(
 			error,
 			"--here measures this machine as it is, and takes no option that describes a guest");
@@ -328,19 +333,44 @@ static int choose_budget(struct plan *plan, struct error *error)
 	return 0;
 }
 
+static bool is_chosen(const struct plan *plan, uint32_t index)
+{
+	const char *name = workloads[index].name;
+
+	if (plan->command.count && !strcmp(name, "command"))
+		return true;
+	if (plan->workloads.count)
+		return contains(&plan->workloads, index);
+	return !plan->command.count && !strcmp(name, "pool");
+}
+
+static int check_command(const struct plan *plan, struct error *error)
+{
+	const struct machine *machine = &plan->machine;
+	uint32_t index = (uint32_t)(workload_find("command") - workloads);
+
+	if (!plan->command.count &&
+	    (plan->setup || plan->teardown || machine->user || is_chosen(plan, index)))
+		return error_usage(
+			error,
+			"--setup, --teardown, --user and the workload command need a command, after --");
+	if (plan->command.count && plan->pages.count &&
+	    plan->workloads.count <= contains(&plan->workloads, index))
+		return error_usage(error,
+				   "--pages does not apply to a command; give its guest --memory");
+	return 0;
+}
+
 int plan_complete(struct plan *plan, struct error *error)
 {
 	unsigned int modes;
 
-	if ((plan->here && check_here(plan, error)) || choose_modes(plan, &modes, error))
+	if (check_command(plan, error) || (plan->here && check_here(plan, error)) ||
+	    choose_modes(plan, &modes, error))
 		return -1;
-	for (uint32_t i = 0; workloads[i].name; i++) {
-		bool chosen = plan->workloads.count ? contains(&plan->workloads, i) :
-						      !strcmp(workloads[i].name, "pool");
-
-		if (chosen && add_series(plan, &workloads[i], modes, error))
+	for (uint32_t i = 0; workloads[i].name; i++)
+		if (is_chosen(plan, i) && add_series(plan, &workloads[i], modes, error))
 			return -1;
-	}
 	if (choose_budget(plan, error))
 		return -1;
 	if (plan->here)
@@ -351,6 +381,7 @@ int plan_complete(struct plan *plan, struct error *error)
 void plan_free(struct plan *plan)
 {
 	strings_free(&plan->kernels);
+	strings_free(&plan->command);
 	machine_free(&plan->machine);
 	free(plan->boots);
 	free(plan->series);

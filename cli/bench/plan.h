@@ -22,6 +22,8 @@ struct plan {
 	uint32_t repeat; /* or 0, and then each series has the budget */
 	double budget;
 	bool here;
+	struct strings command; /* the user's, or empty */
+	const char *setup, *teardown;
 	struct machine machine;
 
 	/* A guest for each combination of kernel, VMM, engine and vCPUs. Each runs every series. */

@@ -210,6 +210,8 @@ static bool add_point(const struct samples *samples, const struct series *series
 						 "mode", mode, "pages", (json_int_t)series->pages,
 						 "held", (json_int_t)series->held, "seconds",
 						 "samples", "ipis", "hypercalls"));
+	if (!strcmp(series->workload->name, "command"))
+		json_object_update(result, samples->command);
 	failure = gather(samples->trials, index, phase, mode, rounds, result);
 	if (!failure && lacks_rounds(samples, index, json_array_size(rounds)))
 		failure = samples->failure;
@@ -244,6 +246,7 @@ size_t samples_summarise(const struct samples *samples, const struct series *ser
 void samples_free(struct samples *samples)
 {
 	json_decref(samples->setting);
+	json_decref(samples->command);
 	json_decref(samples->machine);
 	json_decref(samples->trials);
 }

@@ -13,6 +13,7 @@ struct samples {
 	const char *title; /* for the progress lines */
 	uint32_t rounds; /* or 0 if the guest decides */
 	json_t *setting; /* what every result starts from */
+	json_t *command; /* what the results of the user's command have besides */
 	/* Why a point may lack rounds; with NULL the run was interrupted, and it keeps what it has. */
 	const char *failure;
 

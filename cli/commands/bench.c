@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -23,13 +24,21 @@
 #include "shared/lib/signals.h"
 
 static const char help[] =
-	"Time huge-page work in guests, with and without pvflush. Each guest gets the memory that its workloads need, "
+	"Time huge-page work, or your own command, with and without pvflush. Each guest gets the memory that its workloads need, "
 	"an hour, and init_on_alloc=0, unless --memory, --timeout or --append say otherwise."
 	"\vExit status: 1 if a point failed; otherwise as for \"run\".\n\n"
 	"Examples:\n"
 	"  pvflush bench --cpus 2,16,64 --json pool.json --html pool.html\n"
 	"  pvflush bench --kernel ~/linux --workload surplus,demote --held 0,1\n"
-	"  pvflush bench --append init_on_alloc=1";
+	"  pvflush bench --append init_on_alloc=1\n"
+	"  pvflush bench --root / --cpus 16 --memory 4G \\\n"
+	"      --setup 'sysctl vm.nr_overcommit_hugepages=1024' -- ./my-program";
+
+static void add_option(struct strings *argv, const char *name, const char *value)
+{
+	if (value)
+		strings_addf(argv, "--%s=%s", name, value);
+}
 
 static void workload_command(const struct plan *plan, bool kvm_counters, struct strings *argv)
 {
@@ -38,18 +47,46 @@ static void workload_command(const struct plan *plan, bool kvm_counters, struct 
 		strings_add(argv, "--kvm-counters");
 	strings_addf(argv, "--repeat=%u", plan->repeat);
 	strings_addf(argv, "--budget=%g", plan->budget);
+	for (size_t i = 0; i < plan->command.count; i++)
+		add_option(argv, "word", plan->command.items[i]);
+	for (size_t i = 0; i < plan->machine.variables.count; i++)
+		add_option(argv, "env", plan->machine.variables.items[i]);
+	add_option(argv, "setup", plan->setup);
+	add_option(argv, "teardown", plan->teardown);
+	add_option(argv, "user", plan->machine.user);
+	/* In a guest, init has entered it. */
+	add_option(argv, "workdir", plan->here ? plan->machine.workdir : NULL);
 	for (const struct series *one = plan->series; one < plan->series + plan->series_count;
 	     one++)
 		strings_addf(argv, "%s:%u:%u:%u", one->workload->name, one->pages, one->held,
 			     one->modes);
 }
 
-/* A path need not be UTF-8, as JSON has to be. */
+/* What a user types need not be UTF-8, as JSON has to be. */
+static json_t *typed_text(const char *text)
+{
+	return text ? json_string(text) ?: json_string("(text that is not UTF-8)") : NULL;
+}
+
+static json_t *describe_command(const struct plan *plan)
+{
+	struct text line;
+	json_t *members;
+
+	strings_print_quoted(&plan->command, text_open(&line));
+	text_close(&line);
+	if (line.size)
+		line.data[line.size - 1] = '\0';
+	members = json_pack("{s:o, s:o*, s:o*}", "command", typed_text(line.data), "setup",
+			    typed_text(plan->setup), "teardown", typed_text(plan->teardown));
+	free(line.data);
+	return members;
+}
+
 static json_t *make_setting(const char *kernel, const char *vmm, uint32_t cpus, bool emulated)
 {
-	return json_pack("{s:o, s:s, s:I, s:b, s:n}", "kernel",
-			 json_string(kernel) ?: json_string("(a path that is not UTF-8)"), "vmm",
-			 vmm, "vcpus", (json_int_t)cpus, "lab", emulated, "engine");
+	return json_pack("{s:o, s:s, s:I, s:b, s:n}", "kernel", typed_text(kernel), "vmm", vmm,
+			 "vcpus", (json_int_t)cpus, "lab", emulated, "engine");
 }
 
 static const char *describe_failure(const struct samples *samples, int status)
@@ -72,6 +109,7 @@ static int summarise(const struct plan *plan, struct samples *samples, int faile
 					      "transport", "init_on_alloc" };
 	const json_t *online = json_object_get(samples->machine, "vcpus");
 
+	samples->command = describe_command(plan);
 	samples->failure = describe_failure(samples, failed ? error->status : STATUS_OK);
 	if (online && !json_equal(online, json_object_get(samples->setting, "vcpus"))) {
 		samples->failure = "the guest did not bring up the vCPUs that were asked for";
@@ -91,6 +129,7 @@ static void describe_job(const struct plan *plan, struct machine *machine, struc
 {
 	bool builtin = machine->launcher == &launcher_builtin;
 
+	job->stays_root = true;
 	machine->vm.guest_counters = builtin;
 	if (!builtin)
 		machine->vm.stats = NULL;
@@ -325,6 +364,15 @@ static int measure(const struct plan *plan, const struct outputs *outputs, json_
 	return failed;
 }
 
+/* "pvflush bench pool" is a slip, and must not boot guests to look for a program of that name. */
+static int check_dashes(const struct strings *command, char **end_of_argv, struct error *error)
+{
+	if (!command->count || !strcmp(*(end_of_argv - command->count - 1), "--"))
+		return 0;
+	return error_usage(error, "unexpected argument '%s'; a command to time goes after --",
+			   command->items[0]);
+}
+
 int command_bench(int argc, char **argv, struct error *error)
 {
 	json_t *run = json_pack("{s:i, s:o, s:[]}", "format", RESULTS_FORMAT, "host",
@@ -332,16 +380,21 @@ int command_bench(int argc, char **argv, struct error *error)
 	struct outputs outputs = { 0 };
 	struct plan plan;
 	const struct syntax syntax = {
+		.usage = "[-- COMMAND [ARG...]]",
 		.help = help,
 		.groups = OPTION_GROUPS({ .rows = plan_options, .base = &plan },
 					MACHINE_GROUPS(&plan.machine),
+					MACHINE_COMMAND_GROUP(&plan.machine),
 					{ OUTPUTS_TITLE, outputs_options, &outputs, NULL }),
+		.words = &plan.command,
+		.words_are_command = true,
 	};
 	bool failed;
 
 	plan_init(&plan);
-	failed = options_parse(&syntax, argc, argv, error) || outputs_check(&outputs, error) ||
-		 plan_complete(&plan, error) ||
+	failed = options_parse(&syntax, argc, argv, error) ||
+		 check_dashes(&plan.command, argv + argc, error) ||
+		 outputs_check(&outputs, error) || plan_complete(&plan, error) ||
 		 check_boots(&plan, json_object_get(run, "host"), error) ||
 		 measure(&plan, &outputs, run, error);
 	plan_free(&plan);

@@ -115,7 +115,7 @@ static void print_many_cases(const struct answer *answer)
 		}
 	}
 	fprintf(answer->stream,
-		" of %zu cases, %zu are faster, %zu are slower and %zu show no difference.",
+		" of %zu cases, faster in %zu, slower in %zu, and no difference in %zu.",
 		answer->count, faster, slower, answer->count - faster - slower);
 	if (best) {
 		fputs(" At best, ", answer->stream);

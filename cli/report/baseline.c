@@ -11,8 +11,8 @@
 #include "shared/abi/catalogue.h"
 #include "shared/lib/clock.h"
 
-/* That noise alone fails a whole run. It is shared out among all tests, as Bonferroni's is. */
-#define FALSE_ALARM 0.01
+/* The most that noise alone may fail a run. It is divided among all tests, by Bonferroni's rule. */
+#define FALSE_ALARM 0.04
 
 /*
  * All rounds of a boot share its memory layout and its neighbours on the host, so they cannot show
@@ -20,7 +20,7 @@
  * out of a ratio within a boot.
  */
 #define DRIFT_REAL     0.02
-#define DRIFT_EMULATED 0.07
+#define DRIFT_EMULATED 0.05
 
 /* A count has risen if it is this much higher; stray wake-ups make a few IPIs in any phase. */
 #define COUNT_FACTOR 1.5

@@ -163,7 +163,7 @@ static void write_script(const struct chart *chart)
 	else
 		fprintf(chart->script,
 			"set border 3\nset grid ytics lc rgb '#cccccc'\nset ytics nomirror\nset xlabel 'vCPUs' offset 0,0.5\n"
-			"set key at screen 0.5,0.99 center top horizontal maxrows 1 samplen 1 width -2\n"
+			"set key at screen 0.5,0.99 center top vertical maxrows 1 samplen 1 width -1\n"
 			"set logscale x 2\nset xrange [%g:%g]\n"
 			"set multiplot layout 1,2 margins 0.12,0.98,0.17,0.8 spacing 0.13\n",
 			chart->least_vcpus / 1.25, chart->most_vcpus * 1.25);

@@ -221,6 +221,9 @@ static void add_notes(json_t *notes, const struct result *result)
 		{ !strcmp(result_text(result, "transport"), "ipi"),
 		  "Where the VMM has no flush hypercall, hypercall equals stock, and pv equals batch." },
 		{ *hooks && strcmp(hooks, "on") != 0, unbatched },
+		{ !strcmp(result->workload, "command") &&
+			  !strcmp(result->settings[SETTING_INIT_ON_ALLOC], "0"),
+		  "Debian's kernels zero each new page, which this one did not: see --append init_on_alloc=1." },
 		{ faults,
 		  "Per-VMA locks are a feature of the guest kernel (6.4 and later), not of the driver." },
 		{ faults && result->emulated,

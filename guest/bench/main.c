@@ -25,6 +25,7 @@
 struct request {
 	struct trial trial; /* what all trials have in common */
 	struct rounds rounds;
+	struct user_command command;
 	struct strings series;
 };
 
@@ -34,6 +35,13 @@ static const struct option_row options[] = {
 	{ "repeat", "N", "Rounds", OPTION_COUNT(struct request, rounds.wanted, 0, ROUNDS_MAX) },
 	{ "budget", "TIME", "For each series, without --repeat",
 	  OPTION_SECONDS(struct request, rounds.budget) },
+	{ "word", "TEXT", "The next word of the user's command",
+	  OPTION_TEXTS(struct request, command.argv) },
+	{ "setup", "SCRIPT", "Before it", OPTION_TEXT(struct request, command.setup) },
+	{ "teardown", "SCRIPT", "After it", OPTION_TEXT(struct request, command.teardown) },
+	{ "user", "NAME", "Who runs it", OPTION_TEXT(struct request, command.user) },
+	{ "workdir", "DIR", "Where", OPTION_TEXT(struct request, command.workdir) },
+	{ "env", "NAME=VALUE", "A variable", OPTION_TEXTS(struct request, command.variables) },
 	{ 0 }
 };
 
@@ -42,12 +50,12 @@ static int (*const runners[])(struct trial *trial, struct error *error) = {
 #include "shared/abi/workloads.def"
 };
 
-static volatile sig_atomic_t interrupted;
 static sigset_t stop_signals;
 
 static void note_interruption(int signal_number)
 {
-	interrupted = signal_number;
+	(void)signal_number;
+	stop_requests++;
 }
 
 /* On a machine in real use, the pools must be put back however we are ended. */
@@ -154,7 +162,7 @@ static bool run_trial(struct trial trial)
 	failed = prepare(&trial, &error) ?: runners[trial.workload - workloads](&trial, &error);
 	if (system_restore_pools(&unrestored))
 		failed = error_join(&error, failed, &unrestored);
-	if (failed && !interrupted)
+	if (failed && !stop_requests)
 		trial_report(&trial,
 			     json_pack("{s:s, s:s}", "event", "failure", "error", error.message));
 	/* Only now, so that sending it disturbs no timing. */
@@ -180,7 +188,7 @@ static int run_series(struct trial trial, char *request, struct error *error)
 	trial.pages = next_number(&request);
 	trial.held = next_number(&request);
 	modes = next_number(&request);
-	if (!trial.workload || !trial.pages)
+	if (!trial.workload || !trial.pages != !trial.workload->default_pages)
 		return error_usage(error, "bad request for the workload '%s'", name);
 
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
@@ -191,12 +199,12 @@ static int run_series(struct trial trial, char *request, struct error *error)
 	 * changes, so that none always inherits what another leaves behind.
 	 */
 	for (trial.round = 0;; trial.round++) {
-		for (size_t i = 0; i < MODE_COUNT && !interrupted; i++) {
+		for (size_t i = 0; i < MODE_COUNT && !stop_requests; i++) {
 			trial.mode = order[i];
 			if ((modes & MODE_BIT(trial.mode)) && !run_trial(trial))
 				modes &= ~MODE_BIT(trial.mode);
 		}
-		if (interrupted)
+		if (stop_requests)
 			return 0;
 		if (!rounds_go_on(trial.rounds, trial.round, modes, clock_seconds()))
 			break;
@@ -226,6 +234,7 @@ static int run(struct request *request, struct error *error)
 	report_machine();
 	srandom((unsigned int)time(NULL));
 	trial.rounds = &request->rounds;
+	trial.command = &request->command;
 	for (; !failed && trial.series < request->series.count; trial.series++)
 		failed = run_series(trial, request->series.items[trial.series], error);
 

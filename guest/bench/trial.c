@@ -17,11 +17,12 @@ static const char *const kvm_names[COUNTER_COUNT] = {
 	[COUNTER_HOST_FAULTS] = "host_faults",
 };
 
+volatile sig_atomic_t stop_requests;
+
 /* Opened ahead of the timing; -1 without the driver. */
 static int drain_fd = -1;
 
-/* Sums the numbers that follow each @label; each counts @ratio times the one before. */
-static int64_t sum_after(const char *path, const char *label, size_t skip, int64_t ratio)
+int64_t sum_after(const char *path, const char *label, size_t skip, int64_t ratio)
 {
 	FILE *file = fopen(path, "re");
 	char *line = NULL;

@@ -7,10 +7,12 @@
 #define GUEST_BENCH_TRIAL_H
 
 #include <jansson.h>
+#include <signal.h>
 
 #include "guest/bench/rounds.h"
 #include "guest/bench/system.h"
 #include "shared/abi/ports.h"
+#include "shared/lib/strings.h"
 
 struct counters {
 	int64_t ipis;
@@ -20,6 +22,15 @@ struct counters {
 	uint32_t kvm[COUNTER_COUNT];
 };
 
+/* For the workload "command". NULL means "not given". */
+struct user_command {
+	struct strings argv;
+	const char *setup, *teardown; /* for sh -c, as root */
+	const char *user;
+	const char *workdir;
+	struct strings variables; /* each NAME=VALUE */
+};
+
 struct trial {
 	const struct workload *workload;
 	uint32_t series; /* the place of its request on the command line */
@@ -27,6 +38,7 @@ struct trial {
 	uint32_t held;
 	enum mode mode;
 	uint32_t round; /* 0 is the warm-up */
+	const struct user_command *command;
 	struct rounds *rounds;
 	double yardstick; /* how slow the CPU was just before: the seconds of a fixed loop */
 	bool has_kvm_counters;
@@ -36,6 +48,12 @@ struct trial {
 	struct counters before, after;
 	json_t *figures;
 };
+
+/* How many signals have asked us to stop. */
+extern volatile sig_atomic_t stop_requests;
+
+/* Sums the numbers @skip bytes after each @label; in a line, each counts @ratio times the one before. */
+int64_t sum_after(const char *path, const char *label, size_t skip, int64_t ratio);
 
 void phase_start(struct trial *trial);
 /* The time includes whatever the driver has deferred. */

@@ -47,7 +47,7 @@ struct workload {
 	const char *name;
 	const char *phases[WORKLOAD_MAX_PHASES + 1];
 	unsigned int modes; /* those that mean something for it */
-	uint32_t default_pages;
+	uint32_t default_pages; /* 0 if it takes no number of pages */
 	uint64_t page_size; /* memory for each of its pages */
 	const char *kernel_option; /* for the guest's command line, or NULL */
 	bool is_gigantic; /* it needs aligned ranges of 1 GiB */

@@ -12,7 +12,7 @@
 #include "shared/lib/strings.h"
 
 #define TAIL	0.025 /* the chance that the true median lies beyond one end of an interval */
-#define TRIMMED 5 /* one in this many rounds is set aside, at each end */
+#define TRIMMED 8 /* one in this many rounds is set aside, at each end */
 
 static double *sorted_copy(const double *values, size_t count)
 {

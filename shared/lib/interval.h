@@ -26,7 +26,7 @@ static inline bool interval_is_known(struct interval interval)
 	return interval.low > 0;
 }
 
-/* How the logarithms of some rounds lie, once the highest and lowest fifth are set aside. */
+/* How the logarithms of some rounds lie, once the highest and lowest eighth are set aside. */
 struct scatter {
 	double mean;
 	double variance; /* of that mean */

@@ -41,6 +41,33 @@ check_equal "it measures this machine, with batch beside pv" \
 check "it knows that these times are emulated" jq -e '.host.lab' here.json
 check_equal "it puts pools and switches back" "$(settings)" "$before"
 
+# shellcheck disable=SC2016 # The steps expand these.
+pvflush bench --here --mode off,stock,pv --budget 0 --user 7 --env WORD='a b' --json command.json \
+	--setup 'echo "setup $(id -u)" >>steps; chmod 666 steps; echo 9 >/proc/sys/vm/nr_hugepages' \
+	--teardown 'echo teardown >>steps' -- sh -c 'echo "{}"; echo "$(id -u) $WORD" \
+	$(cat /proc/sys/vm/hugetlb_optimize_vmemmap /sys/module/pvflush/parameters/spare) >>steps' >answer
+check_equal "a command is timed" $? 0
+check_equal "it runs in each mode as its user, between root's setup and teardown" \
+	"$(head -n 3 steps | xargs), $(sort steps | uniq -c | xargs)" \
+	'setup 0 7 a b 0 none teardown, 4 7 a b 0 none 8 7 a b 1 auto 4 7 a b 1 none 16 setup 0 16 teardown'
+check "a spent budget gives three rounds, and an interval" jq -e '.results | length == 4 and
+	all(.workload == "command" and (.samples | length) == 3 and .ci_low <= .seconds and .seconds <= .ci_high)' command.json
+check_match "the answer says that it took no huge page" "$(cat answer)" 'no huge page'
+pvflush bench --here --mode stock --repeat 1 --json command.json -- sh -c 'echo 7 >/proc/sys/vm/nr_hugepages' >&2
+check_equal "another's huge pages are counted" "$(jq '.results[0].huge_pages' command.json)" 4
+for step in setup teardown; do
+	check_fails "a $step that fails shows its output" 1 '^oh no$' \
+		pvflush bench --here --mode stock --json command.json "--$step" 'echo oh no; exit 3' -- true
+	check "and gives no time" jq -e ".results[0] | .seconds == null and .error == \"the $step ended with status 3\"" command.json
+done
+check_fails "a command that is missing" 1 'cannot run gone' pvflush bench --here --mode stock -- gone
+pvflush bench --here --mode stock --teardown 'touch tidy' -- sh -c 'touch begun; sleep 1000' >&2 &
+wait_until 120 test -e begun
+kill -TERM $!
+wait $!
+check "an interrupted command is torn down" test -e tidy
+check_equal "commands leave pools and switches as they were" "$(settings)" "$before"
+
 start_long_bench() {
 	rm -f progress
 	pvflush bench --here --mode stock --pages 32 --repeat 1000 --json long.json 2>progress >&2 &

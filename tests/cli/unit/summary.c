@@ -106,6 +106,45 @@ Test(summary, an_interrupted_point_without_rounds_is_left_out)
 	cr_assert_eq(json_array_size(results), 0);
 }
 
+static void feed_end(int round)
+{
+	char line[128];
+
+	snprintf(line, sizeof(line),
+		 "{\"event\":\"end\",\"workload\":\"demote\",\"series\":0,\"round\":%d}\n", round);
+	feed(line);
+}
+
+Test(summary, the_guest_may_choose_the_number_of_rounds)
+{
+	events.rounds = 0;
+	for (int round = 1; round <= 6; round++)
+		feed_sample(round, round, ",\"ci_low\":-1");
+	feed_end(6);
+
+	cr_assert_eq(summarise("lost"), 0);
+	cr_assert_float_eq(json_real_value(member("ci_low")), 1, 1e-12);
+	cr_assert_float_eq(json_real_value(member("ci_high")), 6, 1e-12);
+}
+
+Test(summary, but_it_must_come_to_its_end)
+{
+	events.rounds = 0;
+	for (int round = 1; round <= 6; round++)
+		feed_sample(round, round, "");
+
+	cr_assert_eq(summarise("the guest crashed"), 1);
+	cr_assert(json_is_null(member("ci_low")));
+}
+
+Test(summary, a_phase_that_the_kernel_lacks_is_left_out)
+{
+	feed_end(3);
+
+	cr_assert_eq(summarise("no samples"), 0);
+	cr_assert_eq(json_array_size(results), 0);
+}
+
 Test(summary, the_guests_own_failure_is_the_cause)
 {
 	feed("{\"event\":\"failure\",\"workload\":\"demote\",\"mode\":\"pv\",\"series\":0,");

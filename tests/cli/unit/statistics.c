@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Noise comes from a generator with a fixed seed, so each of these gives the same counts every time. */
+#include <criterion/criterion.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/report/baseline.h"
+#include "guest/bench/rounds.h"
+
+#define SIMULATED_RUNS 200
+
+static unsigned short seed[3] = { 1, 2, 3 };
+
+/* A factor whose median is 1, and whose logarithm has that standard deviation. */
+static double noise(double deviation)
+{
+	double radius = sqrt(-2 * log(1 - erand48(seed)));
+
+	return exp(deviation * radius * cos(2 * M_PI * erand48(seed)));
+}
+
+Test(interval, matches_the_tables)
+{
+	const double values[] = { 9, 2, 7, 4, 5, 6, 3, 8, 1000, 1 };
+	struct interval ten = interval_of(values, 10), six = interval_of(values, 6);
+	struct interval three = interval_of((const double[]){ 1, M_E, M_E * M_E }, 3);
+
+	cr_assert(ten.low == 2 && ten.median == 5.5 && ten.high == 9);
+	cr_assert(six.low == 2 && six.high == 9);
+	/* Student's t for two degrees of freedom is 4.303. */
+	cr_assert_float_eq(log(three.high), 1 + 4.303 / sqrt(3), 1e-3);
+	cr_assert_not(interval_is_known(interval_of(values, 2)));
+}
+
+Test(interval, holds_the_true_median_19_times_in_20)
+{
+	static const size_t counts[] = { 3, 5, 6, 12, 40 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
+		unsigned int missed = 0;
+
+		for (int trial = 0; trial < 2000; trial++) {
+			double values[40];
+			struct interval interval;
+
+			for (size_t round = 0; round < counts[i]; round++)
+				values[round] = noise(0.4);
+			interval = interval_of(values, counts[i]);
+			missed += interval.low > 1 || interval.high < 1;
+		}
+		cr_assert(missed > 20 && missed < 125, "%u misses with %zu rounds", missed,
+			  counts[i]);
+	}
+}
+
+Test(interval, pairing_cancels_what_a_round_shares)
+{
+	const double slow[] = { 1.1, 5.6, 2.2, 33, 4.5, 0.56 }, fast[] = { 1, 5, 2, 30, 4, 0.5 };
+
+	cr_assert_gt(interval_of_ratios(slow, fast, 6).low, 1.09);
+}
+
+static uint32_t count_rounds(struct rounds *rounds, double deviation, double seconds_a_round)
+{
+	uint32_t done = 0;
+
+	rounds_begin(rounds, 0);
+	for (; rounds_go_on(rounds, done, MODE_BIT(MODE_PV), done * seconds_a_round); done++)
+		rounds_note(rounds, MODE_PV, 1, noise(deviation));
+	return done;
+}
+
+Test(rounds, end_when_tight_or_out_of_time)
+{
+	static struct rounds rounds = { .budget = 60 };
+
+	cr_assert_eq(count_rounds(&rounds, 0.001, 1), INTERVAL_FREE_ROUNDS);
+	cr_assert_eq(count_rounds(&rounds, 1, 2), 30);
+	cr_assert_eq(count_rounds(&rounds, 1, 1000), INTERVAL_MIN_ROUNDS);
+	cr_assert_eq(count_rounds(&rounds, 1, 0), ROUNDS_MAX_UNASKED);
+	cr_assert_not(rounds_go_on(&rounds, 0, 0, 0));
+	rounds.wanted = 500;
+	cr_assert_eq(count_rounds(&rounds, 0.001, 1), 500);
+}
+
+Test(rounds, put_each_mode_in_each_place)
+{
+	enum mode order[] = { MODE_OFF, MODE_STOCK, MODE_HYPERCALL, MODE_BATCH, MODE_PV };
+	unsigned int seen[MODE_COUNT] = { 0 };
+
+	for (int round = 0; round < 100; round++) {
+		unsigned int in_round = 0;
+
+		rounds_shuffle(order);
+		for (size_t place = 0; place < MODE_COUNT; place++) {
+			seen[place] |= MODE_BIT(order[place]);
+			in_round |= MODE_BIT(order[place]);
+		}
+		cr_assert_eq(in_round, ALL_MODES);
+	}
+	for (size_t place = 0; place < MODE_COUNT; place++)
+		cr_assert_eq(seen[place], ALL_MODES);
+}
+
+/* How a simulated run differs from the usual. */
+struct twist {
+	size_t rounds;
+	double host; /* slows all, and the yardstick with it */
+	double pv; /* slows that mode, in one of the boots */
+};
+
+static json_t *simulate_point(int vcpus, const char *phase, enum mode mode, double seconds,
+			      struct twist twist)
+{
+	json_t *samples = json_array();
+	double values[20];
+
+	for (size_t round = 0; round < twist.rounds; round++) {
+		values[round] = seconds * twist.host * noise(0.15);
+		json_array_append_new(samples, json_real(values[round]));
+	}
+	return json_pack("{s:s, s:s, s:s, s:s, s:s, s:i, s:i, s:f, s:o, s:f}", "kernel", "k", "vmm",
+			 "v", "workload", "pool", "phase", phase, "mode", mode_names[mode], "vcpus",
+			 vcpus, "pages", 1, "seconds", interval_of(values, twist.rounds).median,
+			 "samples", samples, "yardstick_seconds", twist.host * noise(0.05));
+}
+
+/* The 30 points of a default run in the lab: three boots, each with a drift of its own. */
+static void simulate_run(struct report *report, struct twist twist)
+{
+	json_t *results = json_array();
+	json_t *run = json_pack("{s:i, s:{s:b}, s:o}", "format", 1, "host", "lab", true, "results",
+				results);
+	struct error error;
+
+	for (int vcpus = 2; vcpus <= 8; vcpus *= 2) {
+		double drift = noise(0.05);
+
+		for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+			double seconds = drift * (mode == MODE_PV && vcpus == 2 ? twist.pv : 1);
+
+			json_array_append_new(results,
+					      simulate_point(vcpus, "grow", mode, seconds, twist));
+			json_array_append_new(
+				results, simulate_point(vcpus, "shrink", mode, seconds, twist));
+		}
+	}
+	cr_assert_eq(report_add(report, run, "run", &error), 0, "%s", error.message);
+	json_decref(run);
+}
+
+static unsigned int count_failures(struct twist twist)
+{
+	unsigned int failures = 0;
+
+	for (int i = 0; i < SIMULATED_RUNS; i++) {
+		struct report baseline = { 0 }, report = { 0 };
+
+		simulate_run(&baseline, (struct twist){ twist.rounds, 1, 1 });
+		simulate_run(&report, twist);
+		failures += !baseline_compare(&report, &baseline, 10);
+		report_free(&baseline);
+		report_free(&report);
+	}
+	return failures;
+}
+
+Test(gate, passes_19_reruns_in_20)
+{
+	cr_assert_leq(count_failures((struct twist){ 3, 1, 1 }), SIMULATED_RUNS / 20);
+	cr_assert_leq(count_failures((struct twist){ 20, 1, 1 }), SIMULATED_RUNS / 20);
+}
+
+Test(gate, passes_on_a_host_that_is_twice_as_busy)
+{
+	cr_assert_leq(count_failures((struct twist){ 6, 2, 1 }), SIMULATED_RUNS / 20);
+}
+
+Test(gate, fails_when_one_mode_of_one_boot_takes_twice_as_long)
+{
+	cr_assert_geq(count_failures((struct twist){ 6, 1, 2 }), SIMULATED_RUNS * 19 / 20);
+}
