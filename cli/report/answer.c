@@ -82,7 +82,7 @@ static void print_case(const struct answer *answer, const struct finding *findin
 
 	fprintf(stream, "\"%s\"", result->phase);
 	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
-		if (answer->table->varies[setting])
+		if (answer->table->varies[setting] && strcmp(result->settings[setting], "-") != 0)
 			fprintf(stream, " [%s=%s]", setting_names[setting],
 				result->settings[setting]);
 	fputs(ratio_differs(finding->speed_up) ? " is " : " shows ", stream);

@@ -9,6 +9,8 @@
 
 /* For each workload. Each takes a run of gnuplot, and nobody reads more. */
 #define MAX_CHARTS 64
+/* More are folded away at first. */
+#define FEW_FINDINGS 12
 
 static const char page_start[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -32,7 +34,8 @@ static const char page_start[] =
 	".note { background: #fff6dd; padding: .3em .7em; margin: .3em 0 }\n"
 	".narrow { display: none }\n"
 	"@media (max-width: 64em) { .minor { display: none } .narrow { display: block } }\n"
-	"@media (max-width: 32em) { table { font-size: 11px } th, td { padding: .1em .25em } }\n"
+	"@media (max-width: 32em) { table { font-size: 11px } th, td { padding: .1em .25em }"
+	" td span { display: none } }\n"
 	"</style>\n</head>\n<body>\n<h1>pvflush results</h1>\n";
 
 static const char reading_help[] =
@@ -171,9 +174,10 @@ static void write_comparison(const struct strings *lines, FILE *stream)
 	if (!lines->count)
 		return;
 	write_element(stream, "p", "answer", lines->items[lines->count - 1]);
-	fputs("\n<ul>\n", stream);
+	fprintf(stream, "\n<details%s><summary>Findings</summary><ul>\n",
+		lines->count > FEW_FINDINGS ? "" : " open");
 	write_elements(stream, "li", NULL, &(struct strings){ lines->items, lines->count - 1 });
-	fputs("</ul>\n", stream);
+	fputs("</ul></details>\n", stream);
 }
 
 static void write_host(const char *run_name, json_t *host, FILE *stream)

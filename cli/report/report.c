@@ -183,7 +183,7 @@ static void note_run(struct report *report, json_t *run, const char *name)
 	strings_addf(&report->run_names, "%zu: %s", json_array_size(report->runs), basename(name));
 	if (json_is_true(json_object_get(run, "interrupted")))
 		strings_addf(&report->warnings,
-			     "INCOMPLETE: %s is from a run that was interrupted or killed.", name);
+			     "INCOMPLETE (%s): the run was interrupted or killed.", name);
 }
 
 int report_add(struct report *report, json_t *run, const char *name, struct error *error)
@@ -340,7 +340,10 @@ void print_untrusted(FILE *stream, const char *format, ...)
 		/* U+0080 to U+009F are controls too. */
 		bool wide_control = next[0] == 0xc2 && next[1] >= 0x80 && next[1] < 0xa0;
 
-		fputc(*next < ' ' || *next == 0x7f || wide_control ? '?' : *next, stream);
+		if (*next == '\n' || *next == '\t')
+			fputc(' ', stream);
+		else
+			fputc(*next < ' ' || *next == 0x7f || wide_control ? '?' : *next, stream);
 		next += wide_control;
 	}
 	free(text.data);

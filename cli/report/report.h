@@ -97,7 +97,7 @@ char *member_text(const json_t *object, const char *key);
 /* True if two results differ in nothing but vCPUs and mode. */
 bool results_in_one_curve(const struct result *one, const struct result *other);
 
-/* For text from a file: prints '?' for each character that a terminal would act on. */
+/* For text from a file: prints one line, with '?' for each character that a terminal would act on. */
 PRINTF_LIKE(2) void print_untrusted(FILE *stream, const char *format, ...);
 /* The same, for whole lines. */
 void print_untrusted_lines(FILE *stream, const struct strings *lines);

@@ -285,8 +285,8 @@ bool output_is_replaced(const char *path)
 /* A new file beside @target, to take its place. Its name goes to *@draft, which the caller frees. */
 static FILE *open_draft(const char *target, char **draft)
 {
-	*draft = format_text("%.*s/.pvflush-%d", (int)(strrchr(target, '/') - target), target,
-			     getpid());
+	*draft = format_text("%.*s/.pvflush-%08x", (int)(strrchr(target, '/') - target), target,
+			     arc4random());
 	return fopen(*draft, "wxe");
 }
 
