@@ -255,8 +255,8 @@ static int check_boot(const struct plan *plan, const struct machine *machine, bo
 	kernel_free(&kernel);
 	if (failed || lab_decide(machine, use_lab, error))
 		return -1;
-	/* The first boot makes these checks as it starts. */
-	return machine == plan->boots ? 0 : rehearse(plan, *machine, error);
+	/* A lone boot makes these checks as it starts. */
+	return plan->boot_count == 1 ? 0 : rehearse(plan, *machine, error);
 }
 
 /* Checks the boots, and notes in @host whether any of them needs the lab. */
@@ -373,6 +373,14 @@ static int check_dashes(const struct strings *command, char **end_of_argv, struc
 			   command->items[0]);
 }
 
+static int check_outputs(const struct outputs *outputs, const struct vm_config *vm,
+			 struct error *error)
+{
+	return outputs_check(outputs, error)			     ?:
+		       outputs_keep_clear(outputs, vm->stats, error) ?:
+		       outputs_keep_clear(outputs, vm->console, error);
+}
+
 int command_bench(int argc, char **argv, struct error *error)
 {
 	json_t *run = json_pack("{s:i, s:o, s:[]}", "format", RESULTS_FORMAT, "host",
@@ -394,7 +402,7 @@ int command_bench(int argc, char **argv, struct error *error)
 	plan_init(&plan);
 	failed = options_parse(&syntax, argc, argv, error) ||
 		 check_dashes(&plan.command, argv + argc, error) ||
-		 outputs_check(&outputs, error) || plan_complete(&plan, error) ||
+		 check_outputs(&outputs, &plan.machine.vm, error) || plan_complete(&plan, error) ||
 		 check_boots(&plan, json_object_get(run, "host"), error) ||
 		 measure(&plan, &outputs, run, error);
 	plan_free(&plan);

@@ -90,6 +90,9 @@ int launcher_check(const struct machine *machine, struct error *error)
 		{ machine->vm.reclaim && !builtin, "--reclaim", "builtin" },
 		{ machine->vm.apic_ids.count && !builtin, "--apic-ids", "builtin" },
 		{ machine->vm.stats && !builtin, "--stats", "builtin" },
+		/* Higher APIC ids take KVM's x2APIC. */
+		{ machine->vm.vcpu_count > UINT8_MAX && !launcher->needs_kvm,
+		  "a guest of over 255 vCPUs", "builtin, qemu or libvirt" },
 		{ machine->hyperv && !launcher->offers_hyperv, "--hyperv", "qemu or libvirt" },
 		{ machine->gdb && !launcher->offers_gdb, "--gdb", "qemu or emulator" },
 	};

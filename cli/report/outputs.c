@@ -29,10 +29,20 @@ static bool outputs_use_stdout(const struct outputs *outputs)
 	return is_stdout(outputs->json) || is_stdout(outputs->csv) || is_stdout(outputs->html);
 }
 
-static bool outputs_collide(const char *path, const char *other)
+static int keep_apart(const char *path, const char *other, struct error *error)
 {
-	return output_is_same(is_stdout(path) ? "/dev/stdout" : path,
-			      is_stdout(other) ? "/dev/stdout" : other);
+	if (!path || !other ||
+	    !output_is_same(is_stdout(path) ? "/dev/stdout" : path,
+			    is_stdout(other) ? "/dev/stdout" : other))
+		return 0;
+	return error_usage(error, "two outputs cannot both go to %s", other);
+}
+
+int outputs_keep_clear(const struct outputs *outputs, const char *path, struct error *error)
+{
+	return keep_apart(outputs->json, path, error)	     ?:
+		       keep_apart(outputs->csv, path, error) ?:
+							       keep_apart(outputs->html, path, error);
 }
 
 int outputs_check(const struct outputs *outputs, struct error *error)
@@ -40,14 +50,11 @@ int outputs_check(const struct outputs *outputs, struct error *error)
 	const char *paths[] = { outputs->json, outputs->csv, outputs->html };
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		if (!paths[i])
-			continue;
-		if (!is_stdout(paths[i]) && output_check(paths[i], error))
+		if (paths[i] && !is_stdout(paths[i]) && output_check(paths[i], error))
 			return -1;
 		for (size_t j = 0; j < i; j++)
-			if (paths[j] && outputs_collide(paths[i], paths[j]))
-				return error_usage(error, "two outputs cannot both go to %s",
-						   paths[i]);
+			if (keep_apart(paths[j], paths[i], error))
+				return -1;
 	}
 	if (outputs->html && !process_is_installed("gnuplot"))
 		return error_set(error, "--html needs gnuplot; Debian has it in gnuplot-nox");

@@ -18,6 +18,8 @@ struct outputs {
 extern const struct option_row outputs_options[];
 
 int outputs_check(const struct outputs *outputs, struct error *error);
+/* Fails if one of them is also @path, another output, which may be NULL. */
+int outputs_keep_clear(const struct outputs *outputs, const char *path, struct error *error);
 /* Saves the results so far in those files that a later save can replace. */
 int outputs_checkpoint(const struct outputs *outputs, const struct report *report,
 		       struct error *error);
