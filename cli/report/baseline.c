@@ -22,6 +22,9 @@
 #define DRIFT_REAL     0.02
 #define DRIFT_EMULATED 0.05
 
+/* On a crowded host, work that waits for other threads slows down more than a plain loop does. */
+#define LOAD_EXPONENT 1.5
+
 /* A count has risen if it is this much higher; stray wake-ups make a few IPIs in any phase. */
 #define COUNT_FACTOR 1.5
 #define STRAY_IPIS   8
@@ -215,7 +218,7 @@ static bool check_time(struct gate *gate, struct result *now, const struct resul
 		change = test_change(gate, &now->times, &before->times, drift_of(now));
 		host = host_slowdown(gate, now, before);
 		/* The yardstick is noisy too, so it may explain a change, but never makes one. */
-		change.margin += fmax(change.size > 0 ? host : -host, 0);
+		change.margin += LOAD_EXPONENT * fmax(change.size > 0 ? host : -host, 0);
 		gate->margins[gate->margin_count++] = change.margin;
 	} else {
 		gate->by_medians++;
