@@ -180,13 +180,16 @@ static int print_command(const struct boot *boot, const struct strings *argv, st
 	return 0;
 }
 
-static void tell_of_symbols(const struct machine *machine, const struct kernel *kernel)
+static void advise_debugger(const struct machine *machine, const struct kernel *kernel)
 {
 	if (kernel_is_name(machine->kernel))
 		notice("the kernel's symbols are in Debian's package linux-image-%s-dbg",
 		       kernel->release);
 	else
 		notice("the kernel's symbols are in the vmlinux of the tree that built it");
+	/* The emulated CPU does not hand a guest's debug traps to KVM. */
+	if (lab_will_host(machine))
+		notice("in the lab hbreak never stops, and break crashes the guest; --vmm emulator has both");
 }
 
 static int launch(const struct machine *machine, const struct kernel *kernel, const struct job *job,
@@ -215,7 +218,7 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 	if (job->check_only)
 		goto out;
 	if (machine->gdb && !job->is_lab)
-		tell_of_symbols(machine, kernel);
+		advise_debugger(machine, kernel);
 	failed = machine->dry_run ? print_command(&boot, &argv, error) :
 				    supervise(machine, &boot, job, &argv, error);
 out:
