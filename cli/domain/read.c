@@ -396,6 +396,7 @@ static void read_hyperv(struct document *document, struct machine *machine)
 	document_take_all(document, document->root,
 			  "features/hyperv/@mode[. = 'custom'] | features/hyperv/vpindex | "
 			  "features/hyperv/tlbflush | features/kvm/pv-ipi[@state = 'off'] | "
+			  "cpu/feature[@policy = 'disable' and @name = 'vmx'] | "
 			  "*[local-name() = 'commandline'][count(*) = 2][*[1]/@value = '-global']"
 			  "[*[2]/@value = '" QEMU_NO_SCHED_YIELD "']");
 }

@@ -35,10 +35,8 @@ static const struct {
 };
 
 static const char *const switch_names[SWITCH_COUNT] = {
-	[SWITCH_HYPERCALL] = "hypercall",
-	[SWITCH_BATCH] = "batch",
-	[SWITCH_DISCARD] = "discard",
-	[SWITCH_ENABLE_HVO] = "enable_hvo",
+	[SWITCH_HYPERCALL] = "hypercall", [SWITCH_BATCH] = "batch",
+	[SWITCH_DISCARD] = "discard",	  [SWITCH_ENABLE_HVO] = "enable_hvo",
 	[SWITCH_HYPERV] = "hyperv",
 };
 
@@ -91,27 +89,36 @@ static void start_feature(int id)
 	pr_info("%s is off: %s\n", features[id].name, why.text);
 }
 
-/* What flushes through Hyper-V stops before that does. Its next start finds the reason. */
-static void stop_flushers(void)
+/* What flushes through Hyper-V stops first, for a reason that the rest of the pass will find. */
+static void leave_hyperv(const struct reason *why)
 {
-	for (int id = FEATURE_COUNT - 1; id >= 0; id--)
+	for (int id = FEATURE_COUNT - 1; id > FEATURE_HYPERV && states[FEATURE_HYPERV].on; id--)
 		if (id == FEATURE_FLUSH || features[id].needs_flush)
 			stop_feature(id, &(struct reason){});
+	stop_feature(FEATURE_HYPERV, why);
 }
 
 static void follow_switches(void)
 {
 	struct reason why;
 
-	if (states[FEATURE_HYPERV].on && !is_wanted(FEATURE_HYPERV, &why))
-		stop_flushers();
-	for (int id = FEATURE_COUNT - 1; id >= 0; id--)
+	/* First, as the others depend on it, and only once, as the answer can change under us. */
+	if (!is_wanted(FEATURE_HYPERV, &why))
+		leave_hyperv(&why);
+	else if (!states[FEATURE_HYPERV].on)
+		start_feature(FEATURE_HYPERV);
+
+	for (int id = FEATURE_COUNT - 1; id > FEATURE_HYPERV; id--)
 		if (!is_wanted(id, &why))
 			stop_feature(id, &why);
 
-	for (int id = 0; id < FEATURE_COUNT; id++)
+	for (int id = FEATURE_HYPERV + 1; id < FEATURE_COUNT; id++)
 		if (is_wanted(id, &why) && !states[id].on)
 			start_feature(id);
+
+	/* KVM's hypercalls are not given up for nothing. */
+	if (states[FEATURE_HYPERV].on && !states[FEATURE_FLUSH].on)
+		stop_feature(FEATURE_HYPERV, &states[FEATURE_FLUSH].why);
 }
 
 /* A copy for readers, as a stop holds features_lock until a resize in progress has ended. */

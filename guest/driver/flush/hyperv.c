@@ -100,6 +100,11 @@ bool hyperv_is_usable(enum feature_id id, struct reason *why)
 		return refuse(why, false, "the VMM has the pvflush hypercall, which does more");
 	if (!flush_is_offered())
 		return refuse(why, false, "the VMM does not offer the Hyper-V flush (hv-tlbflush)");
+	/* On Intel, KVM 6.1 flushes only the nested guest of a vCPU that is running one. */
+	if (boot_cpu_has(X86_FEATURE_VMX))
+		return refuse(
+			why, false,
+			"a Hyper-V flush can miss a CPU that runs a VM; turn vmx off in the VMM");
 	if (READ_ONCE(system_going_down))
 		return refuse(why, false, "the system is about to sleep or restart");
 	return linux_speaks_hyperv() || !check_kvm_hypercalls_unused(why);
@@ -238,9 +243,14 @@ static int set_id(void)
 
 int hyperv_start(struct reason *why)
 {
-	int error = allocate_inputs();
+	unsigned long address;
+	/* Unless symbols can be found, hyperv_watch() may have missed ptp_kvm. */
+	int error = symbol_find("flush_tlb_all", &address, why);
 
-	hotplug_state = error ?:
+	if (error)
+		return error;
+
+	hotplug_state = allocate_inputs() ?:
 				cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "pvflush:hyperv", learn_vp,
 						  forget_vp);
 	if (hotplug_state < 0) {
@@ -276,7 +286,8 @@ void hyperv_stop(void)
 static int note(bool *fact, bool value)
 {
 	WRITE_ONCE(*fact, value);
-	if (features_get_switch(SWITCH_HYPERV))
+	/* Whatever the switch says: this also waits for a start or a stop that is under way. */
+	if (flush_is_offered())
 		features_reconsider();
 	return NOTIFY_OK;
 }
@@ -320,7 +331,7 @@ void hyperv_watch(void)
 	register_reboot_notifier(&reboot_watch);
 
 	/* After the notifier, so that no load is missed. It finds a built-in ptp_kvm too. */
-	if (!symbol_find("kvm_arch_ptp_get_clock", &address, &ignored))
+	if (!symbol_find("ptp_kvm_gettime", &address, &ignored))
 		WRITE_ONCE(ptp_kvm_loaded, true);
 }
 

@@ -50,6 +50,7 @@ check_on_kvm() {
 		set_switch $switch 0
 		check_equal "$switch=0 gives KVM its hypercalls back" \
 			"$(cat $state/transport /proc/kvm_call | xargs)" "ipi kvm 0"
+		check_match "and spare_kernel says why it is off" "$(cat $state/features/spare_kernel)" '^off: .+'
 		check_between "and flushes are IPIs again" "$(flush_ipis flushing_work)" 4 200
 		set_switch $switch 1
 	done
@@ -94,6 +95,15 @@ check_refused() {
 	must insmod /pvflush.ko hyperv=1
 	check_refusal "Hyper-V's hypercalls would break $1; turn that off in the VMM"
 	check_equal "KVM's hypercalls work" "$(cat /proc/kvm_call)" "kvm 0"
+}
+
+# Where the flush hooks cannot start, the id would be set for nothing.
+check_without_ftrace() {
+	write $tracing/events/remote/enable 0
+	: >$tracing/kprobe_events
+	write /proc/sys/kernel/ftrace_enabled 0
+	must insmod /pvflush.ko hyperv=1
+	check_equal "KVM keeps its hypercalls" "$(cat $state/transport /proc/kvm_call | xargs)" "ipi kvm 0"
 }
 
 check_not_offered() {
