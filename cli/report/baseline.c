@@ -25,6 +25,12 @@
 /* On a crowded host, work that waits for other threads slows down more than a plain loop does. */
 #define LOAD_EXPONENT 1.5
 
+/*
+ * Where rounds scatter so much that the test would let a doubled time through, it fails anyway if
+ * the fastest round, the median, the mean and the slowest have all risen by this factor.
+ */
+#define DOUBLED 1.95
+
 /* A count has risen if it is this much higher; stray wake-ups make a few IPIs in any phase. */
 #define COUNT_FACTOR 1.5
 #define STRAY_IPIS   8
@@ -37,7 +43,7 @@ struct gate {
 	json_t *by_work; /* for each work_key(), an array of places in the baseline */
 	json_t *by_setting; /* for each setting_key(), one place */
 
-	size_t compared, regressions, incomparable, by_medians;
+	size_t compared, regressions, incomparable, by_medians, too_noisy;
 	double *margins; /* of the times that had enough rounds */
 	size_t margin_count;
 };
@@ -45,6 +51,8 @@ struct gate {
 struct change {
 	double size;
 	double margin; /* what noise may account for */
+	double least; /* of the changes that DOUBLED names; for times only */
+	double load; /* what a busier host may account for, besides */
 };
 
 /* What one point is, whatever its size and its host. */
@@ -160,6 +168,11 @@ static double percent_of(double change)
 	return 100 * expm1(change);
 }
 
+static double median(const struct per_round *rounds)
+{
+	return interval_of(rounds->values, rounds->count).median;
+}
+
 /* Welch's test of two trimmed means, with each boot's @drift as a variance that is known. */
 static struct change test_change(const struct gate *gate, const struct per_round *now,
 				 const struct per_round *before, double drift)
@@ -171,13 +184,20 @@ static struct change test_change(const struct gate *gate, const struct per_round
 		variance * variance /
 		(pow(one.variance, 2) / one.freedom + pow(other.variance, 2) / other.freedom);
 
-	return (struct change){ one.mean - other.mean,
-				scatter_quantile(gate->chance, freedom) * sqrt(variance) };
+	return (struct change){ .size = one.mean - other.mean,
+				.margin =
+					scatter_quantile(gate->chance, freedom) * sqrt(variance) };
+}
+
+static bool is_shown(struct change change)
+{
+	return fabs(change.size) > change.margin + change.load ||
+	       change.least > log(DOUBLED) + change.load;
 }
 
 static bool is_worse(const struct gate *gate, struct change change)
 {
-	return change.size > change.margin && change.size > gate->threshold;
+	return change.size > gate->threshold && is_shown(change);
 }
 
 static double drift_of(const struct result *result)
@@ -216,17 +236,25 @@ static bool check_time(struct gate *gate, struct result *now, const struct resul
 
 	if (interval_is_known(now->seconds) && interval_is_known(before->seconds)) {
 		change = test_change(gate, &now->times, &before->times, drift_of(now));
+		change.least = fmin(fmin(change.size, medians),
+				    log(fmin(now->range.low / before->range.low,
+					     now->range.high / before->range.high)));
 		host = host_slowdown(gate, now, before);
 		/* The yardstick is noisy too, so it may explain a change, but never makes one. */
-		change.margin += LOAD_EXPONENT * fmax(change.size > 0 ? host : -host, 0);
-		gate->margins[gate->margin_count++] = change.margin;
+		change.load = LOAD_EXPONENT * fmax(change.size > 0 ? host : -host, 0);
+		gate->margins[gate->margin_count++] = change.margin + change.load;
 	} else {
 		gate->by_medians++;
 	}
 
-	now->change = fabs(change.size) <= change.margin || fabs(percent_of(medians)) <= 0.5 ?
-			      format_text("no difference") :
-			      format_text("%+.0f%%", percent_of(medians));
+	if (is_shown(change) && fabs(percent_of(medians)) > 0.5) {
+		now->change = format_text("%+.0f%%", percent_of(medians));
+	} else if (change.margin + change.load > M_LN2) {
+		now->change = format_text("too noisy");
+		gate->too_noisy++;
+	} else {
+		now->change = format_text("no difference");
+	}
 	if (!is_worse(gate, change))
 		return false;
 	add_finding(gate, "regression", now, "%.4g s against %.4g s%s, %+.0f%%",
@@ -259,9 +287,8 @@ static bool check_speed_up(struct gate *gate, const struct result *now, const st
 
 	if (worse)
 		add_finding(gate, "regression", now,
-			    "its speed-up over stock is %.3gx against %.3gx",
-			    1 / interval_of(ours.values, ours.count).median,
-			    1 / interval_of(theirs.values, theirs.count).median);
+			    "its speed-up over stock is %.3gx against %.3gx", 1 / median(&ours),
+			    1 / median(&theirs));
 	free(ours.values);
 	free(theirs.values);
 	return worse;
@@ -354,6 +381,7 @@ static bool give_verdict(struct gate *gate, double percent)
 	struct strings *lines = &gate->report->comparison;
 	bool incomplete = gate->report->warnings.count || gate->baseline->warnings.count;
 	bool passed = gate->compared && !gate->regressions && !incomplete;
+	char *outcome;
 
 	strings_extend(lines, &gate->baseline->warnings);
 	if (gate->by_medians)
@@ -367,13 +395,19 @@ static bool give_verdict(struct gate *gate, double percent)
 			lines,
 			"For the typical point, noise and the host's load could hide a slowdown of up to %.0f%%.",
 			percent_of(gate->margins[gate->margin_count / 2]));
+	if (!passed)
+		outcome = format_text("FAILED%s.",
+				      incomplete ? ": a run was interrupted or killed" : "");
+	else if (gate->too_noisy)
+		outcome = format_text("Passed, but %zu are too noisy to be sure of a doubled time.",
+				      gate->too_noisy);
+	else
+		outcome = format_text("Passed.");
 	strings_addf(
 		lines,
 		"Against the baseline: %zu compared, %zu slower by more than %g%%, worse in counts or failed, %zu not comparable. %s",
-		gate->compared, gate->regressions, percent, gate->incomparable,
-		passed	   ? "Passed." :
-		incomplete ? "FAILED: a run was interrupted or killed." :
-			     "FAILED.");
+		gate->compared, gate->regressions, percent, gate->incomparable, outcome);
+	free(outcome);
 	return passed;
 }
 

@@ -46,7 +46,7 @@ static struct interval point_of(const struct chart *chart, const struct result *
 	if (panel == PANEL_IPIS)
 		return result->ipis;
 	if (!interval_is_known(time))
-		time = (struct interval){ time.median, result->fastest, result->slowest };
+		time = result->range;
 	if (chart->rates)
 		return (struct interval){ faults / time.median, faults / time.high,
 					  faults / time.low };

@@ -7,8 +7,8 @@
 #include "cli/report/answer.h"
 #include "cli/report/chart.h"
 
-/* For each workload. Each takes a run of gnuplot, and nobody reads more. */
-#define MAX_CHARTS 64
+/* Each takes a run of gnuplot, and nobody reads more. */
+#define MAX_CHARTS 128
 /* More are folded away at first. */
 #define FEW_FINDINGS 12
 
@@ -91,7 +91,9 @@ static int write_figure(const struct table *table, const struct result *first, F
 	return failed;
 }
 
-static int write_figures(const struct table *table, FILE *stream, struct error *error)
+/* *@total counts the charts of the whole page. */
+static int write_figures(const struct table *table, size_t *total, FILE *stream,
+			 struct error *error)
 {
 	const struct result *drawn[MAX_CHARTS];
 	size_t count = 0;
@@ -106,13 +108,14 @@ static int write_figures(const struct table *table, FILE *stream, struct error *
 			same++;
 		if (result->error || same < count)
 			continue;
-		if (count == MAX_CHARTS) {
+		if (*total == MAX_CHARTS) {
 			fprintf(stream,
 				"<p class=\"note\">Only the first %d charts are drawn.</p>\n",
 				MAX_CHARTS);
 			break;
 		}
 		drawn[count++] = result;
+		++*total;
 		failed = write_figure(table, result, stream, error);
 	}
 	fputs("</div>\n", stream);
@@ -158,12 +161,13 @@ static void write_table(const struct table *table, FILE *stream)
 	      stream);
 }
 
-static int write_section(const struct table *table, FILE *stream, struct error *error)
+static int write_section(const struct table *table, size_t *charts, FILE *stream,
+			 struct error *error)
 {
 	write_element(stream, "h2", NULL, table->rows[0]->workload);
 	write_element(stream, "p", NULL, table->caption);
 	write_elements(stream, "p", "note", &table->notes);
-	if (write_figures(table, stream, error))
+	if (write_figures(table, charts, stream, error))
 		return -1;
 	write_table(table, stream);
 	return 0;
@@ -203,8 +207,8 @@ int html_write(const struct report *report, FILE *stream, struct error *error)
 {
 	struct strings answers = { 0 };
 	const json_t *run;
+	size_t charts = 0, i;
 	int failed = 0;
-	size_t i;
 
 	fputs(page_start, stream);
 	write_elements(stream, "p", "note failed", &report->warnings);
@@ -215,7 +219,7 @@ int html_write(const struct report *report, FILE *stream, struct error *error)
 	write_element(stream, "p", "legend", table_legend);
 	write_element(stream, "p", "legend", reading_help);
 	for (struct table table = { .report = report }; table_next(&table);)
-		failed = failed ?: write_section(&table, stream, error);
+		failed = failed ?: write_section(&table, &charts, stream, error);
 
 	fputs("<h2>Runs and their hosts</h2>\n", stream);
 	json_array_foreach(report->runs, i, run)

@@ -97,7 +97,6 @@ static void write_csv_value(const json_t *value, FILE *stream)
 
 static void write_csv(const struct report *report, FILE *stream)
 {
-	json_t *known = json_object();
 	struct strings keys = { 0 };
 	const json_t *value;
 	const char *name;
@@ -105,14 +104,8 @@ static void write_csv(const struct report *report, FILE *stream)
 	/* The columns that every file has, then any others that the results have. */
 	strings_append(&keys, "kernel", "vmm", "vcpus", "workload", "phase", "mode", "pages",
 		       "seconds", "samples", "ipis", "hypercalls");
-	for (size_t key = 0; key < keys.count; key++)
-		json_object_set_new(known, keys.items[key], json_true());
-	for (size_t i = 0; i < report->count; i++)
-		json_object_foreach(report->results[i].json, name, value)
-			if (!json_object_get(known, name) &&
-			    !json_object_set_new(known, name, json_true()))
-				strings_add(&keys, name);
-	json_decref(known);
+	json_object_foreach(report->members, name, value)
+		strings_add_once(&keys, name);
 	for (size_t key = 0; key < keys.count; key++) {
 		write_csv_text(keys.items[key], stream);
 		fputc(',', stream);

@@ -14,6 +14,10 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* Tens of thousands of results. */
 #define MAX_FILE_SIZE (64 * MIB)
+/* What parsing may allocate. Results take some ten times their size, but other JSON far more. */
+#define MAX_PARSED_SIZE (12 * MAX_FILE_SIZE)
+/* Each becomes a column of the CSV. */
+#define MAX_MEMBERS 256
 
 const char *const setting_names[SETTING_COUNT] = {
 	"host",		 "run",	 "times", "kernel",  "vmm",   "engine",
@@ -74,18 +78,35 @@ static struct interval centre_rounds(struct per_round *rounds, double median)
 	return interval;
 }
 
-/* Counts can be zero, so their interval is that of one more. Older files have only the median. */
+static struct interval range_of(const struct per_round *rounds, double median)
+{
+	struct interval range = { median, median, median };
+
+	for (size_t i = 0; i < rounds->count; i++) {
+		range.low = fmin(range.low, rounds->values[i]);
+		range.high = fmax(range.high, rounds->values[i]);
+	}
+	return range;
+}
+
+/*
+ * Counts can be zero, so their interval is that of one more. It ends with their range, since
+ * Student's is far too wide for a few small counts. Older files have only the median.
+ */
 static struct interval read_ipis(const struct result *result)
 {
-	struct interval ipis = { .median = fmax(result_number(result, "ipis"), 0) + 1 };
+	double median = fmax(result_number(result, "ipis"), 0) + 1;
+	struct interval ipis = { 0 }, range;
 	struct per_round rounds;
 
 	if (read_rounds(&rounds, json_object_get(result->json, "ipi_samples"), 1))
-		ipis = centre_rounds(&rounds, ipis.median);
+		ipis = centre_rounds(&rounds, median);
+	else
+		rounds.count = 0;
+	range = range_of(&rounds, median);
 	free(rounds.values);
-	if (!interval_is_known(ipis))
-		ipis.low = ipis.high = ipis.median;
-	return (struct interval){ ipis.median - 1, fmax(ipis.low - 1, 0), ipis.high - 1 };
+	return (struct interval){ median - 1, fmax(fmax(ipis.low, range.low) - 1, 0),
+				  fmin(ipis.high ?: INFINITY, range.high) - 1 };
 }
 
 /* NULL, or what is wrong. */
@@ -100,11 +121,7 @@ static const char *read_times(struct result *result, const json_t *seconds, cons
 
 	result->seconds = centre_rounds(&result->times, json_number_value(seconds));
 	result->ipis = read_ipis(result);
-	result->fastest = result->slowest = result->seconds.median;
-	for (size_t i = 0; i < result->times.count; i++) {
-		result->fastest = fmin(result->fastest, result->times.values[i]);
-		result->slowest = fmax(result->slowest, result->times.values[i]);
-	}
+	result->range = range_of(&result->times, result->seconds.median);
 	return NULL;
 }
 
@@ -150,6 +167,11 @@ static int add_result(struct report *report, struct result result, const char *n
 			   "seconds", &seconds, "samples", &samples))
 		return error_usage(error, "%s, result %zu: %s", name, index + 1, syntax.text);
 
+	json_object_update_missing(report->members, result.json);
+	if (json_object_size(report->members) > MAX_MEMBERS)
+		return error_usage(error, "%s: its results have over %d different members", name,
+				   MAX_MEMBERS);
+
 	result.error = json_string_value(json_object_get(result.json, "error"));
 	fault = vcpus >= 1 && vcpus <= 1e6 ? read_times(&result, seconds, samples) :
 					     "\"vcpus\" is out of range";
@@ -173,6 +195,7 @@ static void note_run(struct report *report, json_t *run, const char *name)
 		report->runs = json_array();
 		report->workloads = json_object();
 		report->places = json_object();
+		report->members = json_object();
 	}
 	json_array_foreach(report->runs, i, earlier) {
 		const json_t *other = json_object_get(json_object_get(earlier, "host"), "name");
@@ -238,23 +261,39 @@ static char *read_limited(const char *path, size_t *size, struct error *error)
 	return NULL;
 }
 
+static size_t parsed_size;
+
+static void *allocate_limited(size_t size)
+{
+	parsed_size += size;
+	return parsed_size > MAX_PARSED_SIZE ? NULL : malloc(size);
+}
+
+static json_t *parse(const char *text, size_t size, const char *path, struct error *error)
+{
+	size_t mark = size < 3 || strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3;
+	json_error_t syntax;
+	json_t *run;
+
+	parsed_size = 0;
+	json_set_alloc_funcs(allocate_limited, free);
+	run = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &syntax);
+	json_set_alloc_funcs(malloc, free);
+	if (!run && parsed_size > MAX_PARSED_SIZE)
+		error_usage(error, "%s holds too many values to be results", path);
+	else if (!run)
+		error_usage(error, "%s is not JSON in UTF-8: line %d: %s", path, syntax.line,
+			    syntax.text);
+	return run;
+}
+
 int report_load(struct report *report, const char *path, struct error *error)
 {
 	size_t size;
 	char *text = read_limited(path, &size, error);
-	json_error_t syntax;
-	size_t mark;
-	json_t *run;
-	int failed;
+	json_t *run = text ? parse(text, size, path, error) : NULL;
+	int failed = run ? report_add(report, run, path, error) : -1;
 
-	if (!text)
-		return -1;
-
-	mark = size < 3 || strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3;
-	run = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &syntax);
-	failed = run ? report_add(report, run, path, error) :
-		       error_usage(error, "%s is not JSON in UTF-8: line %d: %s", path, syntax.line,
-				   syntax.text);
 	json_decref(run);
 	free(text);
 	return failed;
@@ -268,6 +307,7 @@ void report_free(struct report *report)
 	json_decref(report->runs);
 	json_decref(report->workloads);
 	json_decref(report->places);
+	json_decref(report->members);
 	strings_free(&report->run_names);
 	strings_free(&report->warnings);
 	strings_free(&report->comparison);

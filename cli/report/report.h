@@ -53,7 +53,7 @@ struct result {
 	const char *error; /* NULL unless the point failed, and then what follows is zero */
 
 	struct interval seconds, ipis;
-	double fastest, slowest;
+	struct interval range; /* of the rounds' times */
 	struct per_round times;
 
 	char *change; /* of its time against a baseline, in words; or NULL */
@@ -67,6 +67,7 @@ struct report {
 	size_t count;
 	json_t *workloads; /* for each, an array of the places of its results */
 	json_t *places; /* of each result, by its key */
+	json_t *members; /* the set of the names that its results have */
 	bool repeats_host; /* so that only SETTING_RUN may tell two results apart */
 
 	struct strings warnings; /* about whole runs */

@@ -7,6 +7,8 @@
 #include <sys/param.h>
 
 #define COLUMN_GAP 2
+/* A longer cell runs over its column, and does not widen all others. */
+#define MAX_COLUMN_WIDTH 80
 
 const char table_legend[] =
 	"Modes: off = HVO off; stock = HVO without the driver's help; hypercall, batch = one half of\n"
@@ -86,7 +88,7 @@ static char *interval_cell(const struct table *table, const struct result *resul
 static char *spread_cell(const struct table *table, const struct result *result,
 			 const struct column *column)
 {
-	double range = result->slowest - result->fastest;
+	double range = result->range.high - result->range.low;
 
 	(void)table, (void)column;
 	if (range <= 0 || interval_is_known(result->seconds))
@@ -306,7 +308,9 @@ static void print_table(const struct table *table, FILE *stream)
 
 	for (size_t i = 0; i < table->column_count; i++)
 		for (size_t line = 0; line <= table->row_count; line++)
-			widths[i] = MAX(widths[i], text_width(table->columns[i].cells.items[line]));
+			widths[i] =
+				MAX(widths[i], MIN(text_width(table->columns[i].cells.items[line]),
+						   MAX_COLUMN_WIDTH));
 
 	print_untrusted(stream, "%s: %s", table->rows[0]->workload, table->caption);
 	fputs("\n\n", stream);
@@ -317,7 +321,7 @@ static void print_table(const struct table *table, FILE *stream)
 			fputc('\n', stream);
 		for (size_t i = 0; i < table->column_count; i++) {
 			const char *cell = table->columns[i].cells.items[line];
-			int padding = widths[i] - text_width(cell);
+			int padding = MAX(widths[i] - text_width(cell), 0);
 			int before = table->columns[i].numeric ? padding : 0;
 
 			print_untrusted(stream, "%*s%s", pending + before, "", cell);

@@ -85,6 +85,9 @@ static int await_step(const struct step *step, pid_t pid, int output)
 			kill(-pid, seconds_told ? SIGKILL : SIGTERM);
 		seconds_told++;
 	}
+	/* Its children may have ignored the request. Until it is reaped, the group's id stays its own. */
+	if (stop_requests != step->earlier_stops)
+		kill(-pid, SIGKILL);
 	close(ended.fd);
 	return waitpid(pid, &status, 0) < 0 ? STATUS_FAILED : process_status(status);
 }
@@ -163,10 +166,9 @@ int workload_command(struct trial *trial, struct error *error)
 
 	if (!trial->command->argv.count)
 		return error_usage(error, "there is no command");
-	if (run_script(trial, "the setup", trial->command->setup, 0, error))
-		return -1;
-	failed = time_command(trial, error);
-	/* What was set up is torn down, even after a failure or an interruption. */
+	failed = run_script(trial, "the setup", trial->command->setup, 0, error) ?:
+			 time_command(trial, error);
+	/* Even a setup that failed or was interrupted may have left something behind. */
 	if (run_script(trial, "the teardown", trial->command->teardown, stop_requests, &untidy))
 		failed = error_join(error, failed, &untidy);
 	if (!failed)

@@ -105,6 +105,7 @@ Test(rounds, put_each_mode_in_each_place)
 /* How a simulated run differs from the usual. */
 struct twist {
 	size_t rounds;
+	double scatter; /* of the rounds */
 	double host; /* slows all, and the yardstick with it */
 	double pv; /* slows that mode, in one of the boots */
 };
@@ -116,7 +117,7 @@ static json_t *simulate_point(int vcpus, const char *phase, enum mode mode, doub
 	double values[20];
 
 	for (size_t round = 0; round < twist.rounds; round++) {
-		values[round] = seconds * twist.host * noise(0.15);
+		values[round] = seconds * twist.host * noise(twist.scatter);
 		json_array_append_new(samples, json_real(values[round]));
 	}
 	return json_pack("{s:s, s:s, s:s, s:s, s:s, s:i, s:i, s:f, s:o, s:f}", "kernel", "k", "vmm",
@@ -156,7 +157,7 @@ static unsigned int count_failures(struct twist twist)
 	for (int i = 0; i < SIMULATED_RUNS; i++) {
 		struct report baseline = { 0 }, report = { 0 };
 
-		simulate_run(&baseline, (struct twist){ twist.rounds, 1, 1 });
+		simulate_run(&baseline, (struct twist){ twist.rounds, twist.scatter, 1, 1 });
 		simulate_run(&report, twist);
 		failures += !baseline_compare(&report, &baseline, 10);
 		report_free(&baseline);
@@ -167,16 +168,17 @@ static unsigned int count_failures(struct twist twist)
 
 Test(gate, passes_19_reruns_in_20)
 {
-	cr_assert_leq(count_failures((struct twist){ 3, 1, 1 }), SIMULATED_RUNS / 20);
-	cr_assert_leq(count_failures((struct twist){ 20, 1, 1 }), SIMULATED_RUNS / 20);
+	cr_assert_leq(count_failures((struct twist){ 3, 0.25, 1, 1 }), SIMULATED_RUNS / 20);
+	cr_assert_leq(count_failures((struct twist){ 8, 0.4, 1, 1 }), SIMULATED_RUNS / 20);
+	cr_assert_leq(count_failures((struct twist){ 20, 0.15, 1, 1 }), SIMULATED_RUNS / 20);
 }
 
 Test(gate, passes_on_a_host_that_is_twice_as_busy)
 {
-	cr_assert_leq(count_failures((struct twist){ 6, 2, 1 }), SIMULATED_RUNS / 20);
+	cr_assert_leq(count_failures((struct twist){ 6, 0.25, 2, 1 }), SIMULATED_RUNS / 20);
 }
 
 Test(gate, fails_when_one_mode_of_one_boot_takes_twice_as_long)
 {
-	cr_assert_geq(count_failures((struct twist){ 6, 1, 2 }), SIMULATED_RUNS * 19 / 20);
+	cr_assert_geq(count_failures((struct twist){ 6, 0.15, 1, 2 }), SIMULATED_RUNS * 19 / 20);
 }
