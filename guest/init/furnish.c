@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <net/if.h>
+#include <pwd.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -103,13 +104,31 @@ static void add_entry(const char *path, const char *line)
 	}
 }
 
+/* For a user who came from the host. Debian's name for "no home" must stay missing. */
+static void make_home(char *line)
+{
+	FILE *stream = checked(fmemopen(line, strlen(line), "r"));
+	const struct passwd *account = fgetpwent(stream);
+
+	if (account && strcmp(account->pw_dir, "/nonexistent") != 0 &&
+	    access(account->pw_dir, F_OK)) {
+		make_directories(AT_FDCWD, account->pw_dir);
+		if (chown(account->pw_dir, account->pw_uid, account->pw_gid))
+			notice("cannot make the home %s: %m", account->pw_dir);
+	}
+	fclose(stream);
+}
+
 static void add_names(const struct plan *plan)
 {
 	add_entry("/etc/passwd",
 		  plan->root[0] ? "root:x:0:0::/root:/bin/sh" : "root:x:0:0::/:/bin/sh");
 	add_entry("/etc/group", "root:x:0:");
-	for (char *const *account = plan->accounts; account[0]; account += 2)
+	for (char *const *account = plan->accounts; account[0]; account += 2) {
 		add_entry(account[0], account[1]);
+		if (!strcmp(account[0], "/etc/passwd"))
+			make_home(account[1]);
+	}
 	add_entry("/etc/passwd", "nobody:x:65534:65534::/nonexistent:/bin/sh");
 	add_entry("/etc/group", "nogroup:x:65534:");
 	add_entry("/etc/hosts", "127.0.0.1\t" HOSTNAME);
