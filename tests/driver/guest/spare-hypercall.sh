@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=sh disable=SC2154 # lib.sh has the variables.
+# shellcheck shell=sh disable=SC2154,SC2086 # lib.sh has the variables, which are paths without spaces.
 # For transport.sh: the broadcasts whose sleepers get the hypercall, which still wait for every CPU
 # that has interrupts off.
 # shellcheck source=tests/driver/guest/spare-lib.sh

@@ -34,7 +34,7 @@ write $switches/hypercall 0
 check_equal "batch=0 and hypercall=0 then leave no hook" "$(hooks)" "$stock_hooks"
 spare ' MM, walk,'
 check_equal "a list applies even so" "$(cat $switches/spare) $(features)" "walk,mm mm walk"
-for bad in walks kernel,x ,; do
+for bad in walks kernel,x ','; do
 	check_fails "spare=$bad is refused" 1 'Invalid argument' sh -c "echo $bad >$switches/spare"
 done
 check_match "with the cause" "$(dmesg)" "spare takes a list of .* not 'walks'"
