@@ -105,6 +105,8 @@ void lab_add_settings(const struct lab_settings *settings, struct strings *argv)
 		strings_add(argv, "--lab-npt=off");
 	if (settings->cpus)
 		strings_addf(argv, "--lab-cpus=%u", settings->cpus);
+	if (settings->threads)
+		strings_addf(argv, "--lab-threads=%u", settings->threads);
 }
 
 int lab_wrap(const struct machine *machine, struct strings *argv, struct error *error)

@@ -79,6 +79,8 @@ const struct option_row machine_lab_options[] = {
 	  OPTION_CHOICE(struct machine, lab_settings.npt, npt_states) },
 	{ "lab-cpus", "N", "The lab's CPUs, which share one thread (1)",
 	  OPTION_COUNT(struct machine, lab_settings.cpus, 1, LAB_MAX_CPUS) },
+	{ "lab-threads", "N", "Give the lab N CPUs that run in parallel, on QEMU 10 or later (1)",
+	  OPTION_COUNT(struct machine, lab_settings.threads, 1, LAB_MAX_CPUS) },
 	{ 0 }
 };
 

@@ -21,6 +21,7 @@ enum lab_npt {
 
 struct lab_settings {
 	uint32_t cpus;
+	uint32_t threads; /* over one, each CPU has its own */
 	enum lab_npt npt;
 };
 

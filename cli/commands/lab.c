@@ -53,7 +53,7 @@ static int run_in_lab(struct machine *lab, const struct strings *command, struct
 	if (!command->count)
 		return error_usage(error, "lab needs a command");
 
-	lab->vm.vcpu_count = lab->lab_settings.cpus ?: 1;
+	lab->vm.vcpu_count = lab->lab_settings.cpus ?: lab->lab_settings.threads ?: 1;
 	strings_addf(&lab->modules, "kvm_amd npt=%d", lab->lab_settings.npt == LAB_NPT_ON);
 	strings_append(&lab->modules, "9pnet_virtio", "9p", "tun");
 

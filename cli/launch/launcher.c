@@ -52,6 +52,18 @@ int option_launcher(const struct option_value *value, struct error *error)
 	return 0;
 }
 
+int launcher_add_emulator(const char *name, struct strings *argv, struct error *error)
+{
+	char *tool = path_of_part("pvflush-lab-emulator"), *words;
+	int failed = process_capture((const char *[]){ tool, name, NULL }, false, &words, error);
+
+	if (!failed)
+		strings_split(argv, words, "\n");
+	free(words);
+	free(tool);
+	return failed;
+}
+
 static bool host_has_nested_paging(void)
 {
 	/* A kernel with both vendors' KVM built in shows both parameters. */
@@ -81,6 +93,7 @@ static int check_hyperv(const struct machine *machine, struct error *error)
 int launcher_check(const struct machine *machine, struct error *error)
 {
 	const struct launcher *launcher = machine->launcher;
+	const struct lab_settings *lab = &machine->lab_settings;
 	bool builtin = launcher == &launcher_builtin;
 	const struct {
 		bool refused;
@@ -101,6 +114,9 @@ int launcher_check(const struct machine *machine, struct error *error)
 		if (options[i].refused)
 			return error_usage(error, "%s needs --vmm %s, not %s", options[i].name,
 					   options[i].needs, launcher->name);
+	if (lab->threads > 1 && lab->cpus && lab->cpus != lab->threads)
+		return error_usage(error, "--lab-threads %u gives the lab as many CPUs, not %u",
+				   lab->threads, lab->cpus);
 	if (machine->gdb_wait && !machine->gdb)
 		return error_usage(error, "--gdb-wait needs --gdb SOCKET");
 	return machine->hyperv ? check_hyperv(machine, error) : 0;

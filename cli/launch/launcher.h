@@ -54,6 +54,9 @@ extern const char *const launcher_names[];
 option_parser option_launcher;
 #define OPTION_LAUNCHER(type, member) OPTION(option_launcher, const struct launcher *, type, member)
 
+/* Adds the command that runs the emulator @name of tools/lab/emulator, which may have to fetch it. */
+int launcher_add_emulator(const char *name, struct strings *argv, struct error *error);
+
 /* Refuses the options that the machine's launcher, or this host, cannot honour. */
 int launcher_check(const struct machine *machine, struct error *error);
 

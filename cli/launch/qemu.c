@@ -119,24 +119,29 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 			struct strings *argv, struct error *error)
 {
 	const struct vm_config *vm = &machine->vm;
+	bool parallel = boot->is_lab && machine->lab_settings.threads > 1;
 
-	(void)error;
 	if (machine->launcher->needs_kvm || vm->pin.count || vm->share_count || machine->gdb)
 		add_wrapper(argv, machine, boot);
-	strings_append(argv, "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
-		       "-display", "none", "-machine", "q35,sata=off,smbus=off");
+	/* QEMU 7.2 crashes a kernel that patches its text under multi-threaded emulation. */
+	if (!parallel)
+		strings_add(argv, "qemu-system-x86_64");
+	else if (launcher_add_emulator("qemu", argv, error))
+		return -1;
+	strings_append(argv, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
+		       "-machine", "q35,sata=off,smbus=off");
 
 	/*
-	 * QEMU 7.2 crashes a kernel that patches its text under multi-threaded emulation, and
-	 * describes XSAVE in a way that Linux warns about. AVX without XSAVE crashes aesni-intel.
+	 * QEMU 7.2 describes XSAVE in a way that Linux warns about, and AVX without XSAVE crashes
+	 * aesni-intel.
 	 * Offered fast strings, a guest fills and copies memory a byte at a time, and not eight.
 	 */
 	if (machine->launcher->needs_kvm)
 		strings_append(argv, "-accel", "kvm", "-cpu",
 			       machine->hyperv ? KVM_CPU HYPERV_FLAGS : KVM_CPU);
 	else
-		strings_append(argv, "-accel", "tcg,thread=single", "-cpu",
-			       "max,-xsave,-avx,-avx2,-erms,-fsrm");
+		strings_append(argv, "-accel", parallel ? "tcg,thread=multi" : "tcg,thread=single",
+			       "-cpu", "max,-xsave,-avx,-avx2,-erms,-fsrm");
 
 	strings_add(argv, "-smp");
 	strings_addf(argv, "%u", vm->vcpu_count);

@@ -218,17 +218,27 @@ make_headers() {
 	ln -s "root/usr/src/$package" build
 }
 
-# make_toolchain COMPILER: all that Kbuild runs, from the kernel's own release.
-make_toolchain() {
-	use_archive_of_release
+# unpack_with_dependencies PACKAGE...: into ./root, from the archive in use.
+unpack_with_dependencies() {
 	echo "pvflush: fetching $1 of Debian $codename" >&2
 	mkdir partial
 	run_apt get -qq -y -o Dir::State::status=/dev/null -o Dir::Cache::PkgCache= -o Dir::Cache::Archives="$PWD" \
-		-o Debug::NoLocking=true --no-install-recommends --download-only install "$1" \
-		bash coreutils dash diffutils findutils grep libelf1 libssl3 make mawk pahole sed >&2 ||
-		fail "apt cannot download $1, the compiler of $release"
+		-o Debug::NoLocking=true --no-install-recommends --download-only install "$@" >&2 ||
+		fail "apt cannot download $1 of Debian $codename"
 	make_root
 	extract_packages
+}
+
+# make_programs CODENAME PACKAGE...
+make_programs() {
+	use_archive "$1"
+	unpack_with_dependencies "${@:2}"
+}
+
+# make_toolchain COMPILER: all that Kbuild runs, from the kernel's own release.
+make_toolchain() {
+	use_archive_of_release
+	unpack_with_dependencies "$1" bash coreutils dash diffutils findutils grep libelf1 libssl3 make mawk pahole sed
 	ln -s mawk root/usr/bin/awk
 }
 
