@@ -9,6 +9,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "guest/init/cpus.h"
 #include "guest/init/files.h"
 #include "guest/init/furnish.h"
 #include "guest/init/modules.h"
@@ -94,27 +95,6 @@ int system_open_channel(const struct plan *plan, struct error *error)
 	return fd;
 }
 
-/* CPU 0 has no such file, and neither has the one after the last. */
-static int start_cpus(struct error *error)
-{
-	for (unsigned int cpu = 1;; cpu++) {
-		char path[64];
-		int result;
-		int fd;
-
-		snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/online", cpu);
-		fd = open(path, O_WRONLY | O_CLOEXEC);
-		if (fd < 0 && errno == ENOENT)
-			return 0;
-		result = fd >= 0 && write(fd, "1", 1) == 1 ?
-				 0 :
-				 error_errno(error, "cannot start CPU %u", cpu);
-		close(fd);
-		if (result)
-			return result;
-	}
-}
-
 static int enter(const char *directory, struct error *error)
 {
 	return directory && chdir(directory) ? error_errno(error, "cannot enter %s", directory) : 0;
@@ -125,7 +105,7 @@ int system_prepare(const struct plan *plan, struct error *error)
 	if (mount_at("proc", "/proc", "proc", 0, NULL, error) ||
 	    mount_at("sys", "/sys", "sysfs", 0, NULL, error))
 		return -1;
-	if ((plan->start_cpus[0] && start_cpus(error)) || load_modules(plan->modules, error))
+	if ((plan->start_cpus[0] && cpus_start(error)) || load_modules(plan->modules, error))
 		return -1;
 	if (root_enter(plan->root[0], error) || furnish(plan, error))
 		return -1;
