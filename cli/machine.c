@@ -69,6 +69,7 @@ const struct option_row machine_launch_options[] = {
 	{ 0 }
 };
 
+const char *const lab_cpu_names[] = { "amd", "intel", NULL };
 static const char *const lab_uses[] = { "auto", "always", "never", NULL };
 static const char *const npt_states[] = { "on", "off", NULL };
 

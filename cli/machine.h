@@ -19,7 +19,13 @@ enum lab_npt {
 	LAB_NPT_OFF
 };
 
+enum lab_cpu {
+	LAB_CPU_AMD,
+	LAB_CPU_INTEL
+};
+
 struct lab_settings {
+	enum lab_cpu cpu;
 	uint32_t cpus;
 	uint32_t threads; /* over one, each CPU has its own */
 	enum lab_npt npt;
@@ -67,6 +73,8 @@ struct job {
 	void (*take_output)(void *context, const char *data, size_t size);
 	void *context;
 };
+
+extern const char *const lab_cpu_names[];
 
 extern const struct option_row machine_system_options[];
 extern const struct option_row machine_command_options[];
