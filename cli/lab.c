@@ -11,6 +11,7 @@
 #include "cli/host.h"
 #include "cli/launch/launcher.h"
 #include "shared/lib/file.h"
+#include "shared/lib/virtiofsd.h"
 
 /* For the lab's kernel, its page cache and the VMM. The host backs only what is touched. */
 #define LAB_OWN_MEMORY GIB
@@ -126,9 +127,13 @@ int lab_wrap(const struct machine *machine, struct strings *argv, struct error *
 	/* The lab's kernel and the hole below 4 GiB each spoil an aligned huge page. */
 	strings_addf(&wrapped, "--memory=%" PRIu64 "M",
 		     (size + size / 32 + LAB_OWN_MEMORY + 2 * page) / MIB);
-	/* The lab sees the rest through 9p, which makes no sockets, and loses unlinked files. */
+	/*
+	 * The lab sees the rest through 9p, which makes no sockets, and loses unlinked files. But
+	 * that needs no namespaces, which a container may deny to virtiofsd.
+	 */
 	for (size_t i = 0; i < machine->vm.share_count; i++)
-		if (!shares[i].read_only && !file_is_same(shares[i].path, "/"))
+		if (!shares[i].read_only &&
+		    (file_is_same(shares[i].path, "/") || virtiofsd_works(shares[i].path)))
 			path_option_format(&shares[i], "--share", &wrapped);
 	strings_add(&wrapped, "--");
 	strings_extend(&wrapped, argv);

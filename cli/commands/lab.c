@@ -13,7 +13,8 @@
 static const char help[] =
 	"Run a program of this machine inside the lab: an emulated host with hardware KVM, and 4 GiB of RAM unless told otherwise. "
 	"The program runs as root there, and sees this machine's files with your permissions. "
-	"Sockets, FIFOs and files without a name work only within a --share."
+	"/etc and /usr are read-only, unless / is shared. "
+	"Sockets, FIFOs and files without a name work only within a --share of another directory."
 	"\vExample, which boots two guests for the price of one lab:\n"
 	"  pvflush lab -- sh -c 'pvflush run -- nproc; pvflush run --cpus 4 -- nproc'";
 
@@ -26,9 +27,11 @@ static const struct option_row options[] = {
 	{ 0 }
 };
 
-/* Tells the script where init has mounted the shares. */
-static int list_shares(const struct vm_config *vm, struct strings *argv, struct error *error)
+/* Tells the script where init has mounted the shares. It serves "/" by itself. */
+static int list_shares(struct vm_config *vm, struct strings *argv, struct error *error)
 {
+	unsigned int kept = 0;
+
 	for (size_t i = 0; i < vm->share_count; i++) {
 		char *path = realpath(vm->shares[i].path, NULL);
 
@@ -36,10 +39,12 @@ static int list_shares(const struct vm_config *vm, struct strings *argv, struct 
 			return error_errno(error, "share %s", vm->shares[i].path);
 		strings_add(argv, path);
 		free(path);
-		if (file_is_same(vm->shares[i].path, "/"))
-			return error_usage(error,
-					   "the lab sees all of / already; share a part of it");
+		if (!file_is_same(vm->shares[i].path, "/"))
+			vm->shares[kept++] = vm->shares[i];
+		else if (vm->shares[i].read_only)
+			return error_usage(error, "the lab cannot make all of / read-only");
 	}
+	vm->share_count = kept;
 	strings_add(argv, "--");
 	return 0;
 }

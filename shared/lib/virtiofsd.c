@@ -17,6 +17,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "shared/abi/ports.h"
@@ -206,6 +207,7 @@ int virtiofsd_serve(struct virtiofsd *server, const struct path_option *share, i
 	}
 	close(listener);
 	close(messages[1]);
+	server->pid = child;
 	server->messages = messages[0];
 	return 0;
 }
@@ -218,6 +220,25 @@ int virtiofsd_start(struct virtiofsd *server, const struct path_option *share, s
 	if (!connect_first(listener, server->socket))
 		return error_errno(error, "cannot make a socket for virtiofsd");
 	return virtiofsd_serve(server, share, listener, error);
+}
+
+bool virtiofsd_works(const char *directory)
+{
+	/* VHOST_USER_GET_FEATURES, in version 1, with no payload. */
+	uint32_t message[] = { 1, 1, 0 };
+	struct virtiofsd server;
+	struct error ignored;
+	bool works = false;
+
+	if (!virtiofsd_start(&server, &(struct path_option){ .path = directory }, &ignored)) {
+		works = send(server.socket, message, sizeof(message), MSG_NOSIGNAL) > 0 &&
+			file_read_some(server.socket, message, sizeof(message)) > 0;
+		kill(server.pid, SIGKILL);
+		waitpid(server.pid, NULL, 0);
+		close(server.messages);
+	}
+	close(server.socket);
+	return works;
 }
 
 int virtiofsd_explain_end(const struct virtiofsd *server, struct error *error)

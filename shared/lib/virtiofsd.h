@@ -3,12 +3,14 @@
 #ifndef SHARED_LIB_VIRTIOFSD_H
 #define SHARED_LIB_VIRTIOFSD_H
 
-#include <stddef.h>
+#include <stdbool.h>
+#include <sys/types.h>
 
 struct error;
 struct path_option;
 
 struct virtiofsd {
+	pid_t pid;
 	int socket; /* for vhost-user */
 	int messages; /* its standard error, where it complains even of an orderly end */
 };
@@ -29,6 +31,9 @@ int virtiofsd_start(struct virtiofsd *server, const struct path_option *share, s
 /* The same for another program's client, which connects to @listener. That is closed here. */
 int virtiofsd_serve(struct virtiofsd *server, const struct path_option *share, int listener,
 		    struct error *error);
+
+/* Whether a server of @directory gets as far as to answer. Only an attempt tells. */
+bool virtiofsd_works(const char *directory);
 
 /* Once the socket has closed: fills @error with the server's own words, and returns -1. */
 int virtiofsd_explain_end(const struct virtiofsd *server, struct error *error);
