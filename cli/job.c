@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/job.h"
 
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -12,12 +11,12 @@
 #include "cli/guest/inputs.h"
 #include "cli/guest/kernel.h"
 #include "cli/guest/modules.h"
+#include "cli/guest/plan.h"
 #include "cli/lab.h"
 #include "cli/session/session.h"
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
-#include "shared/lib/user.h"
 #include "shared/lib/virtiofsd.h"
 #include "shared/abi/plan.h"
 
@@ -157,15 +156,18 @@ static int supervise(const struct machine *machine, const struct boot *boot, con
 	return failed;
 }
 
-/* What a dry run prints has to find its files later. The cache keeps them for a day. */
+/*
+ * What a dry run prints has to find its files later. The cache keeps them for a day. A kernel that
+ * is given by path needs no cache, and then the files stay among the temporary ones.
+ */
 static char *make_lasting_scratch(struct error *error)
 {
 	char *tool = path_of_part("pvflush-kernel"), *directory;
 
-	if (process_capture((const char *[]){ tool, "room", "dry-run", NULL }, false, &directory,
+	if (process_capture((const char *[]){ tool, "room", "dry-run", NULL }, true, &directory,
 			    error)) {
 		free(directory);
-		directory = NULL;
+		directory = scratch_create(error);
 	}
 	free(tool);
 	return directory;
@@ -197,13 +199,12 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 {
 	struct boot boot = { 0 };
 	struct strings argv = { 0 };
-	bool use_lab;
+	bool use_lab, lasts = machine->dry_run && !job->check_only;
 	char *scratch;
 	int failed = -1;
 
 	signals_hold();
-	boot.scratch = scratch =
-		machine->dry_run ? make_lasting_scratch(error) : scratch_create(error);
+	boot.scratch = scratch = lasts ? make_lasting_scratch(error) : scratch_create(error);
 	if (!scratch)
 		return -1;
 	boot_describe(&boot, machine, kernel, job);
@@ -224,29 +225,11 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 out:
 	strings_free(&argv);
 	boot_free(&boot);
-	if (failed || !machine->dry_run)
+	if (failed || !lasts)
 		scratch_remove(scratch);
 	else
 		free(scratch);
 	return failed;
-}
-
-/* An ordinary user's files can belong to one user of the guest: the one that runs the command. */
-static void choose_owner(struct machine *machine)
-{
-	char *name = checked(strndup(machine->user, strcspn(machine->user, ":")));
-	unsigned int id;
-
-	if (!user_parse_id(name, &id)) {
-		/* Only the guest knows the names of another tree. */
-		bool is_ours = !machine->root || file_is_same(machine->root, "/");
-		const struct passwd *account = is_ours ? getpwnam(name) : NULL;
-
-		id = account ? account->pw_uid : 0;
-	}
-	for (size_t i = 0; i < machine->vm.share_count; i++)
-		machine->vm.shares[i].owner = id;
-	free(name);
 }
 
 /* To a VMM the root is one more share, after the user's. */
@@ -282,8 +265,9 @@ static int complete_shares(struct machine *machine, struct error *error)
 {
 	if (share_root(machine, error))
 		return -1;
-	if (machine->user && geteuid())
-		choose_owner(machine);
+	/* An ordinary user's files can belong to one user of the guest: the command's. */
+	for (size_t i = 0; machine->user && geteuid() && i < machine->vm.share_count; i++)
+		machine->vm.shares[i].owner = plan_user_id(machine);
 	return 0;
 }
 
@@ -295,8 +279,8 @@ int job_run(const struct machine *given, const struct job *job, struct error *er
 	bool failed = vm_config_check(vm, error) || launcher_check(&machine, error) ||
 		      (vm->stats && output_check(vm->stats, error)) ||
 		      (vm->console && output_check(vm->console, error)) ||
-		      inputs_check(&machine, job, error) ||
 		      (job->command.count && complete_shares(&machine, error)) ||
+		      inputs_check(&machine, job, error) ||
 		      kernel_find(&kernel, &machine, job->command.count && !job->is_lab, error) ||
 		      launch(&machine, &kernel, job, error);
 

@@ -21,7 +21,7 @@ int devices_open(struct devices *devices, const struct vm_config *options, struc
 		virtio_block_init(&devices->disks[i], &image, i);
 	}
 	for (unsigned int i = 0; i < options->share_count; i++) {
-		if (virtio_fs_open(&devices->shares[i], &options->shares[i], i, error))
+		if (virtio_fs_open(&devices->shares[i], options, i, error))
 			return -1;
 	}
 	return 0;

@@ -6,6 +6,7 @@
 #include "cli/job.h"
 #include "cli/launch/launcher.h"
 #include "kernel_table.h"
+#include "shared/lib/file.h"
 
 struct request {
 	struct machine machine;
@@ -50,6 +51,10 @@ static int complete(struct request *request, struct error *error)
 
 	if (request->domain.file && domain_read(&request->domain, machine, error))
 		return -1;
+	if (file_is_same(request->domain.file, machine->vm.console) ||
+	    file_is_same(request->domain.file, machine->vm.stats))
+		return error_set(error, "an output would overwrite the domain %s",
+				 request->domain.file);
 	machine->kernel = machine->kernel ?: KERNEL_DEFAULT;
 	machine->vm.vcpu_count = machine->vm.vcpu_count ?: machine->vm.apic_ids.count ?: 2;
 	machine->vm.memory.size = machine->vm.memory.size ?: GIB;

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/guest/plan.h"
 #include "cli/guest/program.h"
 #include "shared/abi/plan.h"
 #include "shared/lib/file.h"
@@ -16,6 +17,8 @@
 #define NEEDS_ITS_TREE "@(python|pypy|ruby)*"
 /* Generously. */
 #define CHARACTER_SETS_SIZE (16 * MIB)
+/* For the directories on the way to a file, and for the plan, which follows the copies. */
+#define RESERVE (2 * MIB)
 
 struct copier {
 	struct cpio *cpio;
@@ -24,6 +27,7 @@ struct copier {
 	struct strings directories, links, files;
 	struct strings interpreters; /* that have been dealt with */
 	char *character_sets;
+	bool follows_links; /* all that the given files need has been added */
 };
 
 static bool belongs_to_guest(const char *path)
@@ -149,14 +153,18 @@ static int add_tree(struct copier *copier, const char *path, struct error *error
 	return failed;
 }
 
-static bool is_shared(const struct vm_config *vm, const char *resolved)
+/* The user gave only the link, so what it brings is left out before the guest would be refused. */
+static bool is_left_out(const struct copier *copier, const char *user, const char *path)
 {
-	char share[PATH_MAX];
+	char resolved[PATH_MAX];
+	struct stat file;
 
-	for (size_t i = 0; i < vm->share_count; i++)
-		if (realpath(vm->shares[i].path, share) && path_is_under(resolved, share))
-			return true;
-	return false;
+	if (!copier->follows_links || !realpath(path, resolved) || stat(resolved, &file) ||
+	    cpio_has(copier->cpio, resolved) ||
+	    cpio_has_room(copier->cpio, (uint64_t)file.st_size + RESERVE))
+		return false;
+	notice("%s needs %s, which is not copied for lack of memory", user, resolved);
+	return true;
 }
 
 /* A directory may be anything up to the whole host, so the user has to ask for that. */
@@ -168,15 +176,14 @@ static int follow_link(struct copier *copier, const char *link, struct error *er
 	/* One that leads nowhere does the same in the guest. */
 	if (read_link(link, target, error) || belongs_to_guest(target) ||
 	    !realpath(link, resolved) || stat(resolved, &file) || belongs_to_guest(resolved) ||
-	    is_shared(&copier->machine->vm, resolved))
+	    plan_shares_path(&copier->machine->vm, resolved))
 		return 0;
 	/* A directory that is only on the way to something else lacks its contents. */
 	if (S_ISDIR(file.st_mode) ? strings_contain(&copier->directories, resolved) :
 				    cpio_has(copier->cpio, resolved))
 		return add_route(copier->cpio, link, error);
-	if (S_ISREG(file.st_mode) && !access(resolved, R_OK) &&
-	    cpio_has_room(copier->cpio, (uint64_t)file.st_size))
-		return add_tree(copier, link, error);
+	if (S_ISREG(file.st_mode) && !access(resolved, R_OK))
+		return is_left_out(copier, link, link) ? 0 : add_tree(copier, link, error);
 
 	notice("%s leads to %s, which is not copied", link, resolved);
 	return 0;
@@ -191,7 +198,8 @@ static int add_libraries(struct copier *copier, const char *program, bool given,
 
 	program_list_libraries(program, &libraries);
 	for (size_t i = 0; !failed && i < libraries.count; i++)
-		failed = add_route(copier->cpio, libraries.items[i], error);
+		if (!is_left_out(copier, program, libraries.items[i]))
+			failed = add_route(copier->cpio, libraries.items[i], error);
 	if (given && !copier->character_sets)
 		copier->character_sets = program_character_sets(program, &libraries);
 	strings_free(&libraries);
@@ -206,25 +214,6 @@ static const char *guest_search_path(const struct machine *machine)
 	return GUEST_PATH;
 }
 
-/* The caller frees it. */
-static char *find_in_path(const char *name, const char *search_path)
-{
-	struct strings directories = { 0 };
-	char *found = NULL;
-
-	strings_split(&directories, search_path, ":");
-	for (size_t i = 0; !found && i < directories.count; i++) {
-		char *path = format_text("%s/%s", directories.items[i], name);
-
-		if (file_is_regular(path) && !access(path, X_OK))
-			found = path;
-		else
-			free(path);
-	}
-	strings_free(&directories);
-	return found;
-}
-
 /* @name is a path, or else a name for "env" to look up. */
 static int add_interpreter(struct copier *copier, const char *script, const char *name,
 			   struct error *error)
@@ -236,19 +225,19 @@ static int add_interpreter(struct copier *copier, const char *script, const char
 	if (strings_contain(&copier->interpreters, name))
 		return 0;
 	strings_add(&copier->interpreters, name);
-	path = strchr(name, '/') ? checked(strdup(name)) :
-				   find_in_path(name, guest_search_path(copier->machine));
+	path = path_search(name, guest_search_path(copier->machine), X_OK);
 
 	if (strchr(name, '\r'))
 		notice("%s cannot run: its first line ends in a carriage return", script);
-	else if (!path || !file_is_regular(path) || !realpath(path, resolved))
+	else if (!path || !realpath(path, resolved))
 		notice("%s needs %s, which the host lacks%s", script, name,
-		       path ? "" : " in the guest's PATH");
+		       strchr(name, '/') ? "" : " in the guest's PATH");
 	else if (text_matches(basename(resolved), NEEDS_ITS_TREE) &&
-		 !cpio_has(copier->cpio, resolved) && !is_shared(&copier->machine->vm, resolved))
+		 !cpio_has(copier->cpio, resolved) &&
+		 !plan_shares_path(&copier->machine->vm, resolved))
 		notice("%s needs %s, which is not copied; --root / has it, with its library",
 		       script, name);
-	else
+	else if (!is_left_out(copier, script, path))
 		failed = add_tree(copier, path, error);
 	free(path);
 	return failed;
@@ -281,17 +270,13 @@ static int add_interpreters(struct copier *copier, const char *script, struct er
 	return failed;
 }
 
-/* The list of files grows meanwhile, by the interpreters, which have needs of their own. */
-static int add_needs(struct copier *copier, struct error *error)
+/* Of the files from @first on. Their list grows by the interpreters, which have needs too. */
+static int add_needs_from(struct copier *copier, size_t first, struct error *error)
 {
+	size_t given = copier->files.count;
 	int failed = 0;
 
-	for (size_t i = 0; !failed && i < copier->links.count; i++)
-		failed = follow_link(copier, copier->links.items[i], error);
-
-	/* These are BusyBox's. */
-	strings_append(&copier->interpreters, "/bin/sh", "sh", "/usr/bin/env");
-	for (size_t i = 0, given = copier->files.count; !failed && i < copier->files.count; i++) {
+	for (size_t i = first; !failed && i < copier->files.count; i++) {
 		failed = signals_stop_request() ?
 				 error_silent(error, STATUS_FAILED) :
 				 add_libraries(copier, copier->files.items[i], i < given, error);
@@ -299,7 +284,25 @@ static int add_needs(struct copier *copier, struct error *error)
 		if (!failed && !copier->machine->initrd)
 			failed = add_interpreters(copier, copier->files.items[i], error);
 	}
+	return failed;
+}
 
+/* First what the guest cannot do without, then what fits. */
+static int add_needs(struct copier *copier, struct error *error)
+{
+	int failed;
+
+	/* These are BusyBox's. */
+	strings_append(&copier->interpreters, "/bin/sh", "sh", "/usr/bin/env");
+	failed = add_needs_from(copier, 0, error);
+
+	copier->follows_links = true;
+	for (size_t i = 0; !failed && i < copier->links.count; i++) {
+		size_t first = copier->files.count;
+
+		failed = follow_link(copier, copier->links.items[i], error) ?:
+				 add_needs_from(copier, first, error);
+	}
 	if (!failed && copier->character_sets && cpio_has_room(copier->cpio, CHARACTER_SETS_SIZE))
 		failed = add_tree(copier, copier->character_sets, error);
 	return failed;

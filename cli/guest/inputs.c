@@ -2,11 +2,14 @@
 #include "cli/guest/inputs.h"
 
 #include <fts.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "cli/guest/copy.h"
 #include "cli/guest/kernel.h"
+#include "cli/guest/plan.h"
 #include "cli/launch/launcher.h"
 #include "shared/lib/file.h"
 #include "shared/lib/signals.h"
@@ -106,15 +109,63 @@ static int check_output(const struct machine *machine, const char *option, const
 	return is_input ? error_set(error, "%s %s would overwrite an input", option, path) : 0;
 }
 
+/* An earlier guest of this run may have had these names in a share. */
+static int check_unchanged(const struct machine *machine, struct error *error)
+{
+	const char *kernel = kernel_is_name(machine->kernel) ? NULL : machine->kernel;
+	const char *paths[] = { kernel, machine->initrd, machine->driver,
+				machine->module_directory };
+	int failed = 0;
+
+	for (size_t i = 0; !failed && i < ARRAY_SIZE(paths); i++)
+		failed = path_check_unchanged(paths[i], error);
+	for (size_t i = 0; !failed && i < machine->vm.disk_count; i++)
+		failed = path_check_unchanged(machine->vm.disks[i].path, error);
+	for (size_t i = 0; !failed && i < machine->vm.share_count; i++)
+		failed = path_check_unchanged(machine->vm.shares[i].path, error);
+	for (size_t i = 0; !failed && i < machine->copies.count; i++)
+		failed = path_check_unchanged(machine->copies.items[i], error);
+	return failed;
+}
+
+/* On a root, init mounts empty file systems there. A command should not find nothing, and succeed. */
+static int check_not_covered(const struct machine *machine, const char *path, const char *advice,
+			     struct error *error)
+{
+	char resolved[PATH_MAX];
+
+	if (!realpath(path, resolved) || plan_shares_path(&machine->vm, resolved) ||
+	    !(path_is_under(resolved, "/run") || path_is_under(resolved, "/dev/shm")))
+		return 0;
+	return error_usage(error, "the guest's own /run and /dev/shm would hide %s; %s", resolved,
+			   advice);
+}
+
+static int check_root(const struct machine *machine, struct error *error)
+{
+	int failed = 0;
+
+	if (file_is_same(machine->root, "/") && !(machine->workdir && *machine->workdir == '/'))
+		failed = check_not_covered(machine, ".", "add --share .,ro or --workdir /", error);
+	for (size_t i = 0; !failed && i < machine->copies.count; i++)
+		failed = check_not_covered(machine, machine->copies.items[i],
+					   "use --share in place of --copy", error);
+	return failed;
+}
+
 int inputs_check(const struct machine *machine, const struct job *job, struct error *error)
 {
 	const struct vm_config *vm = &machine->vm;
-	bool failed = check_file("initrd", machine->initrd, error) ||
+	bool failed = check_unchanged(machine, error) ||
+		      (machine->root && check_root(machine, error)) ||
+		      check_file("initrd", machine->initrd, error) ||
 		      check_file("driver", machine->driver, error) ||
 		      check_directory("module directory", machine->module_directory, error) ||
 		      check_output(machine, "--console", vm->console, error) ||
 		      check_output(machine, "--stats", vm->stats, error);
 
+	if (!failed && machine->gdb && socket_path_check(machine->gdb, error))
+		return error_prefix(error, "--gdb");
 	for (size_t i = 0; !failed && i < vm->disk_count; i++)
 		failed = check_disk(vm->disks[i].path, error);
 	for (size_t i = 0; !failed && i < vm->share_count; i++)

@@ -2,6 +2,7 @@
 #include "cli/guest/plan.h"
 
 #include <grp.h>
+#include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,17 @@ static int add_text(struct cpio *cpio, const char *path, const char *text, struc
 static int add_flag(struct cpio *cpio, const char *path, bool set, struct error *error)
 {
 	return add_text(cpio, path, set ? "yes" : NULL, error);
+}
+
+bool plan_shares_path(const struct vm_config *vm, const char *path)
+{
+	char resolved[PATH_MAX], share[PATH_MAX];
+
+	for (size_t i = 0; i < vm->share_count && realpath(path, resolved); i++)
+		if (!vm->shares[i].is_root && realpath(vm->shares[i].path, share) &&
+		    strcmp(share, "/") != 0 && path_is_under(resolved, share))
+			return true;
+	return false;
 }
 
 struct mount {
@@ -86,7 +98,7 @@ static int add_shares(struct cpio *cpio, const struct machine *machine, struct e
 		}
 		free(mount->target);
 	}
-	if (shares.count && directory && file_is_same(getenv("PWD"), "."))
+	if (plan_shares_path(vm, ".") && directory && file_is_same(getenv("PWD"), "."))
 		list_alias(&aliases, getenv("PWD"), directory);
 
 	failed = plan_add_list(cpio, GUEST_PLAN PLAN_ROOT, &root, error) ||
@@ -108,50 +120,79 @@ static void list_group(struct strings *accounts, const struct group *group)
 	strings_addf(accounts, "%s:x:%u:", group->gr_name, group->gr_gid);
 }
 
+/* --user, taken apart. */
+struct user {
+	char *name; /* to be freed */
+	const char *group; /* or NULL */
+	bool is_id;
+	bool is_ours; /* only the guest knows the names of another tree */
+	const struct passwd *account; /* or NULL */
+	unsigned int id; /* root's, if unknown */
+};
+
+static struct user look_up_user(const struct machine *machine)
+{
+	char *rest = checked(strdup(machine->user ?: ""));
+	struct user user = { .name = strsep(&rest, ":") };
+
+	user.group = rest && *rest ? rest : NULL;
+	user.is_id = user_parse_id(user.name, &user.id);
+	user.is_ours = machine->user && (!machine->root || file_is_same(machine->root, "/"));
+	if (user.is_ours)
+		user.account = user.is_id ? getpwuid(user.id) : getpwnam(user.name);
+	if (!user.is_id)
+		user.id = user.account ? user.account->pw_uid : 0;
+	return user;
+}
+
+unsigned int plan_user_id(const struct machine *machine)
+{
+	struct user user = look_up_user(machine);
+
+	free(user.name);
+	return user.id;
+}
+
 /* The host may know the user from a directory service, which the guest cannot reach. */
 static int list_our_user(struct strings *accounts, const struct machine *machine,
-			 struct error *error)
+			 const struct user *user, struct error *error)
 {
-	char *group = checked(strdup(machine->user));
-	char *name = strsep(&group, ":");
-	unsigned int id;
-	bool is_id = user_parse_id(name, &id);
-	const struct passwd *account = is_id ? getpwuid(id) : getpwnam(name);
+	const struct passwd *account = user->account;
 	/* These may bring accounts of their own, and then only the guest can tell. */
 	bool may_have_more = machine->initrd || machine->copies.count;
-	int failed = 0;
+	unsigned int id;
 
 	if (account) {
 		strings_add(accounts, "/etc/passwd");
 		strings_addf(accounts, "%s:x:%u:%u::%s:/bin/sh", account->pw_name, account->pw_uid,
 			     account->pw_gid, account->pw_dir);
 		list_group(accounts, getgrgid(account->pw_gid));
-	} else if (!is_id && !may_have_more) {
-		failed = error_usage(error, "--user: this machine has no user '%s'", name);
+	} else if (!user->is_id && !may_have_more) {
+		return error_usage(error, "--user: this machine has no user '%s'", user->name);
 	}
-	if (group && *group && !user_parse_id(group, &id)) {
-		const struct group *found = getgrnam(group);
+	if (user->group && !user_parse_id(user->group, &id)) {
+		const struct group *found = getgrnam(user->group);
 
-		list_group(accounts, found);
 		if (!found && !may_have_more)
-			failed =
-				error_usage(error, "--user: this machine has no group '%s'", group);
+			return error_usage(error, "--user: this machine has no group '%s'",
+					   user->group);
+		list_group(accounts, found);
 	}
-	free(name);
-	return failed;
+	return 0;
 }
 
 static int add_user(struct cpio *cpio, const struct machine *machine, const struct job *job,
 		    struct error *error)
 {
-	bool is_ours = machine->user && (!machine->root || file_is_same(machine->root, "/"));
+	struct user user = look_up_user(machine);
 	struct strings accounts = { 0 };
 	bool failed =
-		(is_ours && list_our_user(&accounts, machine, error)) ||
+		(user.is_ours && list_our_user(&accounts, machine, &user, error)) ||
 		plan_add_list(cpio, GUEST_PLAN PLAN_ACCOUNTS, &accounts, error) ||
 		add_text(cpio, GUEST_PLAN PLAN_USER, job->stays_root ? NULL : machine->user, error);
 
 	strings_free(&accounts);
+	free(user.name);
 	return failed ? -1 : 0;
 }
 

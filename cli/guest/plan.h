@@ -13,4 +13,10 @@ int plan_add(struct cpio *cpio, const struct machine *machine, const struct boot
 int plan_add_list(struct cpio *cpio, const char *path, const struct strings *list,
 		  struct error *error);
 
+/* Whether a share brings the host's @path. The root does not count, nor a share of all "/". */
+bool plan_shares_path(const struct vm_config *vm, const char *path);
+
+/* The number of the user that runs the command; 0 if only the guest can tell. */
+unsigned int plan_user_id(const struct machine *machine);
+
 #endif

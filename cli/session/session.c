@@ -21,18 +21,23 @@
 #define GRACE_SECONDS	  8.0
 #define LAB_GRACE_SECONDS 4.0
 
+/* For a guest to unmount its disks, before that SIGTERM. */
+#define UNMOUNT_SECONDS 5.0
+
 /* Of the console: enough for an oops and the panic that follows it. */
 #define TAIL_BYTES 8192
 
 struct session {
 	const struct boot *boot;
+	const struct machine *machine;
 	bool is_our_vmm;
 	pid_t pid;
 	int pidfd; /* -1 once the process has been reaped */
 	int process_status; /* as a shell gives it */
 	bool stopping;
+	bool unmounting; /* the first step of stopping, where there are disks */
 	bool timed_out;
-	double deadline; /* the time limit, or once stopping, the time for SIGKILL */
+	double deadline; /* the time limit, or once stopping, the time for the next step */
 	struct streams streams;
 };
 
@@ -63,21 +68,36 @@ static void signal_process(const struct session *session, int signal_number)
 		kill(session->pid, signal_number);
 }
 
-static void stop(struct session *session)
+static void terminate(struct session *session)
 {
 	bool is_lab = session->boot->is_lab;
 
-	if (session->stopping)
-		return;
-
-	session->stopping = true;
+	session->unmounting = false;
 	session->deadline = clock_seconds() + (is_lab ? LAB_GRACE_SECONDS : GRACE_SECONDS);
 
 	/* A VMM in the lab is asked first, so that it can save its statistics and console. */
-	if (!is_lab)
-		signal_process(session, SIGTERM);
-	else if (!streams_send_signal(&session->streams, SIGTERM))
-		signal_process(session, SIGKILL);
+	if (is_lab && streams_send_signal(&session->streams, SIGTERM))
+		return;
+	/* A bare QEMU would remark on SIGTERM. With --gdb there is a socket to remove. */
+	signal_process(session, is_lab && !session->machine->gdb ? SIGKILL : SIGTERM);
+}
+
+static void stop(struct session *session)
+{
+	const struct vm_config *vm = &session->machine->vm;
+	bool writes_disks = false;
+
+	if (session->stopping)
+		return;
+	session->stopping = true;
+
+	for (size_t i = 0; i < vm->disk_count; i++)
+		writes_disks |= !vm->disks[i].read_only;
+	session->unmounting = writes_disks && streams_send_power_off(&session->streams);
+	if (session->unmounting)
+		session->deadline = clock_seconds() + UNMOUNT_SECONDS;
+	else
+		terminate(session);
 }
 
 static void handle_signals(struct session *session)
@@ -101,7 +121,9 @@ static void handle_deadline(struct session *session)
 	if (clock_seconds() < session->deadline)
 		return;
 
-	if (session->stopping) {
+	if (session->unmounting) {
+		terminate(session);
+	} else if (session->stopping) {
 		signal_process(session, SIGKILL);
 		session->deadline = INFINITY;
 	} else {
@@ -160,7 +182,8 @@ static void start(struct session *session, const struct job *job, const struct s
 /* The end of the console, from the start of a line, with nothing that a terminal would act on. */
 static const char *read_console_tail(const char *path, char tail[static TAIL_BYTES + 1])
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	/* In a share, the guest may have made it a FIFO. */
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	off_t start = MAX(lseek(fd, 0, SEEK_END) - TAIL_BYTES, 0);
 	ssize_t count = pread(fd, tail, TAIL_BYTES, start);
 	size_t kept = 0;
@@ -235,6 +258,7 @@ int session_run(const struct machine *machine, const struct boot *boot, const st
 	double timeout = machine->vm.timeout;
 	struct session session = {
 		.boot = boot,
+		.machine = machine,
 		.is_our_vmm = machine->launcher == &launcher_builtin,
 		.pidfd = -1,
 		.deadline = timeout > 0 ? clock_seconds() + timeout : INFINITY,

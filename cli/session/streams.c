@@ -59,6 +59,12 @@ bool streams_send_signal(struct streams *streams, int signal_number)
 	       channel_queue_number(&streams->channel, FRAME_SIGNAL, (uint32_t)signal_number);
 }
 
+bool streams_send_power_off(struct streams *streams)
+{
+	return streams->started && streams->status < 0 &&
+	       channel_queue(&streams->channel, FRAME_POWER_OFF, NULL, 0);
+}
+
 void streams_send_window_size(struct streams *streams)
 {
 	struct winsize size;

@@ -52,6 +52,8 @@ bool streams_drained(const struct streams *streams);
 
 /* False if the command is not there to take it. */
 bool streams_send_signal(struct streams *streams, int signal_number);
+/* Has init kill the command, unmount the disks and power off. False likewise. */
+bool streams_send_power_off(struct streams *streams);
 void streams_send_window_size(struct streams *streams);
 
 #endif

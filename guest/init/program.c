@@ -21,26 +21,6 @@
 
 #define HINT "(--root / or --copy brings programs from the host)"
 
-/* The file that execvp() tried, or NULL. */
-static char *find_program(const char *name)
-{
-	struct strings directories = { 0 };
-	char *path = NULL;
-
-	if (strchr(name, '/'))
-		return file_is_regular(name) ? checked(strdup(name)) : NULL;
-	strings_split(&directories, getenv("PATH") ?: "", ":");
-	for (size_t i = 0; !path && i < directories.count; i++) {
-		path = format_text("%s/%s", directories.items[i], name);
-		if (!file_is_regular(path)) {
-			free(path);
-			path = NULL;
-		}
-	}
-	strings_free(&directories);
-	return path;
-}
-
 static char *read_loader(int fd)
 {
 	char path[PATH_MAX] = "";
@@ -106,7 +86,7 @@ int program_execute(char *const *argv, struct error *error)
 
 	execvp(argv[0], argv);
 	cause = errno;
-	path = find_program(argv[0]);
+	path = path_search(argv[0], getenv("PATH") ?: "", F_OK);
 
 	/* A directory of PATH that this user may not search turns ENOENT into EACCES. */
 	if (cause == EACCES && !strchr(argv[0], '/') && (!path || !access(path, X_OK)))

@@ -26,6 +26,8 @@ struct relay {
 	uint8_t input[CHANNEL_PAYLOAD_MAX];
 };
 
+static bool host_wants_power_off;
+
 static void close_stream(int *fd)
 {
 	close(*fd);
@@ -85,6 +87,10 @@ static void handle_frame(struct relay *relay, const struct frame *frame)
 		break;
 	case FRAME_SIGNAL:
 		kill(relay->command->pid, (int)number);
+		break;
+	case FRAME_POWER_OFF:
+		host_wants_power_off = true;
+		end_with(relay, 128 + SIGKILL);
 		break;
 	case FRAME_WINDOW_SIZE:
 		ioctl(relay->command->output, TIOCSWINSZ, &size);
@@ -197,7 +203,8 @@ int relay_run(struct channel *channel, struct command *command, int signals, uin
 
 	channel_queue(channel, FRAME_STARTED, NULL, 0);
 	channel_queue_number(channel, FRAME_WANT_INPUT, input_size);
-	while (relay.status < 0 || command->output >= 0 || command->errors >= 0)
+	while (!host_wants_power_off &&
+	       (relay.status < 0 || command->output >= 0 || command->errors >= 0))
 		relay_step(&relay, signals);
 	return relay.status;
 }
@@ -239,5 +246,6 @@ void relay_finish(struct channel *channel)
 {
 	struct frame frame;
 
-	await_frame(channel, FRAME_POWER_OFF, &frame);
+	if (!host_wants_power_off)
+		await_frame(channel, FRAME_POWER_OFF, &frame);
 }

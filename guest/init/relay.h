@@ -7,9 +7,9 @@
 #include "guest/init/command.h"
 
 /*
- * Returns the command's status once it has ended and all of its output is queued. Processes that
- * it left behind are killed. @signals is a signalfd for all signals. @input_size is the most
- * input to ask the host for at a time.
+ * Returns the command's status once it has ended and all of its output is queued, or once the host
+ * asks for the end. Processes that are left are killed. @signals is a signalfd for all signals.
+ * @input_size is the most input to ask the host for at a time.
  */
 int relay_run(struct channel *channel, struct command *command, int signals, uint32_t input_size);
 

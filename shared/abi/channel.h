@@ -39,7 +39,7 @@ enum frame_type {
 	FRAME_SIGNAL, /* number */
 	FRAME_WINDOW_SIZE, /* number: rows << 16 | columns */
 	FRAME_FILE, /* the next part of that file; empty at its end */
-	FRAME_POWER_OFF, /* All output has arrived, so none can be cut off. */
+	FRAME_POWER_OFF, /* All output that is wanted has arrived. A command that runs is killed. */
 };
 
 struct frame {

@@ -14,12 +14,9 @@
 
 #include "shared/lib/error.h"
 #include "shared/lib/signals.h"
-#include "shared/lib/size.h"
 #include "shared/lib/strings.h"
 
-#define STREAM_LIMIT	   (256 * MIB)
-#define READER_POLL_MS	   100
-#define WRITER_PATIENCE_MS 2000
+#define READER_POLL_MS 100
 
 static const char *kind_name(mode_t mode)
 {
@@ -58,24 +55,16 @@ int input_file_open(struct input_file *file, const char *path, struct error *err
 
 int input_stream_open(const char *path, struct error *error)
 {
+	bool is_stdin = !strcmp(path, "/dev/stdin");
 	struct stat status;
 	int fd;
 
-	if (stat(path, &status))
-		return error_usage(error, "%m");
-	if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode) &&
-	    strcmp(path, "/dev/stdin") != 0)
+	if (!is_stdin && !stat(path, &status) && !S_ISREG(status.st_mode) &&
+	    !S_ISFIFO(status.st_mode))
 		return error_usage(error, "it is %s", kind_name(status.st_mode));
-	if ((uint64_t)status.st_size > STREAM_LIMIT)
-		return error_usage(error, "it is over %s", size_format(STREAM_LIMIT).text);
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0)
-		return error_usage(error, "%m");
-
-	/* A pipe's writer may be just starting. If none has come by now, the pipe reads as empty. */
-	poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, WRITER_PATIENCE_MS);
-	fcntl(fd, F_SETFL, 0);
-	return fd;
+	/* Opened anew, a FIFO would wait for another writer. */
+	fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? error_usage(error, "%m") : fd;
 }
 
 int input_file_read(const struct input_file *file, void *buffer, uint64_t length, uint64_t offset,
@@ -179,7 +168,29 @@ bool path_is_under(const char *path, const char *directory)
 {
 	size_t length = strlen(directory);
 
+	if (!strcmp(directory, "/"))
+		return *path == '/';
 	return !strncmp(path, directory, length) && (path[length] == '/' || !path[length]);
+}
+
+char *path_search(const char *name, const char *search_path, int rights)
+{
+	struct strings directories = { 0 };
+	char *found = NULL;
+
+	if (strchr(name, '/'))
+		return file_is_regular(name) ? checked(strdup(name)) : NULL;
+	strings_split(&directories, search_path, ":");
+	for (size_t i = 0; !found && i < directories.count; i++) {
+		char *path = format_text("%s/%s", directories.items[i], name);
+
+		if (file_is_regular(path) && !access(path, rights))
+			found = path;
+		else
+			free(path);
+	}
+	strings_free(&directories);
+	return found;
 }
 
 char *read_all(int fd, size_t *size)
@@ -277,6 +288,38 @@ static bool names_descriptor(const char *path)
 	       path_is_under(path, "/proc");
 }
 
+/* A file that does not exist yet counts as the regular one that it will be. */
+static char *describe_destination(const char *path)
+{
+	struct stat file = { .st_mode = S_IFREG };
+	char *target = !stat(path, &file) && S_ISDIR(file.st_mode) ? realpath(path, NULL) :
+								     output_target(path);
+	char *text = format_text("%o %ju %s", file.st_mode & S_IFMT, (uintmax_t)file.st_rdev,
+				 target ?: "");
+
+	free(target);
+	return text;
+}
+
+int path_check_unchanged(const char *path, struct error *error)
+{
+	static struct strings seen; /* pairs: a path, and its destination */
+	size_t i = 0;
+	char *now;
+	bool same;
+
+	if (!path || names_descriptor(path))
+		return 0;
+	now = describe_destination(path);
+	while (i < seen.count && strcmp(seen.items[i], path) != 0)
+		i += 2;
+	if (i == seen.count)
+		strings_append(&seen, path, now);
+	same = !strcmp(seen.items[i + 1], now);
+	free(now);
+	return same ? 0 : error_set(error, "%s no longer leads where it did at the start", path);
+}
+
 bool output_is_replaced(const char *path)
 {
 	return !names_descriptor(path) && (access(path, F_OK) || file_is_regular(path));
@@ -317,7 +360,19 @@ int output_check(const char *path, struct error *error)
 	else
 		failed = access(path, W_OK);
 
-	return failed ? error_usage(error, "cannot write %s: %m", path) : 0;
+	return failed ? error_usage(error, "cannot write %s: %m", path) :
+			path_check_unchanged(path, error);
+}
+
+int socket_path_check(const char *path, struct error *error)
+{
+	struct stat file;
+
+	if (!*path || strlen(path) > SOCKET_PATH_LIMIT)
+		return error_usage(error, "a socket's path has 1 to %d bytes", SOCKET_PATH_LIMIT);
+	if (!lstat(path, &file) && !S_ISSOCK(file.st_mode))
+		return error_usage(error, "%s exists, and is no socket", path);
+	return can_create(path) ? 0 : error_usage(error, "cannot make the socket %s: %m", path);
 }
 
 static bool write_stream(FILE *stream, const void *data, size_t size)
@@ -361,7 +416,7 @@ static bool write_in_place(const char *path, const char *data, size_t size)
 	return !close(fd) && done == size;
 }
 
-int output_write(const char *path, const void *data, size_t size, struct error *error)
+static int write_output(const char *path, const void *data, size_t size, struct error *error)
 {
 	char *target = output_is_replaced(path) ? output_target(path) : NULL, *draft = NULL;
 	FILE *stream = target ? open_draft(target, &draft) : NULL;
@@ -385,6 +440,13 @@ int output_write(const char *path, const void *data, size_t size, struct error *
 	free(draft);
 	free(target);
 	return failed;
+}
+
+int output_write(const char *path, const void *data, size_t size, struct error *error)
+{
+	if (path_check_unchanged(path, error))
+		return error_prefix(error, "not saved");
+	return write_output(path, data, size, error);
 }
 
 char *scratch_create(struct error *error)

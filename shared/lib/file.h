@@ -23,7 +23,10 @@ int input_file_open(struct input_file *file, const char *path, struct error *err
 int input_file_read(const struct input_file *file, void *buffer, uint64_t length, uint64_t offset,
 		    struct error *error);
 
-/* For a text that is read once, and so may come from a pipe too. Returns the descriptor. */
+/*
+ * For a text that is read once, and so may come from a pipe too. Returns the descriptor. It waits
+ * for a FIFO's writer, so signals must not be held.
+ */
 int input_stream_open(const char *path, struct error *error);
 
 bool file_is_regular(const char *path);
@@ -42,6 +45,13 @@ void strings_add_part(struct strings *argv, const char *name);
 /* Links are not resolved. */
 char *path_absolute(const char *path);
 bool path_is_under(const char *path, const char *directory);
+/* The regular file that a shell takes @name for, or NULL. @rights are as for access(). */
+char *path_search(const char *name, const char *search_path, int rights);
+/*
+ * A guest can turn any name in its share into a link or a device. So this notes where @path leads
+ * when it is first asked, which must be before a guest runs, and fails once it leads elsewhere.
+ */
+int path_check_unchanged(const char *path, struct error *error);
 
 /* All that @fd yields, with a NUL added; NULL with errno on failure. @size may be NULL. */
 char *read_all(int fd, size_t *size);
@@ -57,8 +67,16 @@ int output_check(const char *path, struct error *error);
 bool output_is_same(const char *path, const char *other_path);
 /* False for a device or a pipe, which is written through. */
 bool output_is_replaced(const char *path);
-/* A regular file is replaced whole or not at all, also through a symbolic link. */
+/*
+ * A regular file is replaced whole or not at all, also through a symbolic link. @path must lead
+ * where it did for output_check().
+ */
 int output_write(const char *path, const void *data, size_t size, struct error *error);
+
+/* Of the 107 bytes that the kernel takes, one is left for the suffix of a draft. */
+#define SOCKET_PATH_LIMIT 106
+/* Whether a socket can be made at @path. One may be there already. */
+int socket_path_check(const char *path, struct error *error);
 
 /* A new private directory. */
 char *scratch_create(struct error *error);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -113,28 +114,50 @@ static bool enter_user_namespace(unsigned int owner)
 	       !seccomp_load(filter);
 }
 
+static bool make_read_only(const char *mount_point)
+{
+	/* Private, because what the host mounts later would arrive writable. */
+	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY, .propagation = MS_PRIVATE };
+
+	return !mount_setattr(AT_FDCWD, mount_point, AT_RECURSIVE, &read_only, sizeof(read_only));
+}
+
+/* A guest that unmounts a read-only share must not reach its files through the share around it. */
+static bool protect_within(const char *directory, const struct vm_config *vm)
+{
+	char outer[PATH_MAX], inner[PATH_MAX];
+
+	for (size_t i = 0; i < vm->share_count; i++) {
+		if (!realpath(directory, outer) || !realpath(vm->shares[i].path, inner))
+			return false;
+		if (vm->shares[i].read_only && path_is_under(inner, outer) &&
+		    strcmp(inner, outer) != 0 &&
+		    (mount(inner, inner, NULL, MS_REC | MS_BIND, NULL) || !make_read_only(inner)))
+			return false;
+	}
+	return true;
+}
+
 /*
  * Puts the directory at TREE, with all that is mounted within it. The host's kernel then keeps a
  * read-only share so, whatever the guest asks of the server. And "/" becomes a directory like any
  * other, which the server can pivot into.
  */
-static bool mount_tree(const struct path_option *share)
+static bool mount_tree(const struct vm_config *vm, const struct path_option *share)
 {
 	/* These are no files, but the controls of the host's kernel. */
 	static const char *const hidden[] = { TREE "/dev", TREE "/proc", TREE "/sys" };
-	/* Private, because what the host mounts later would arrive writable. */
-	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY, .propagation = MS_PRIVATE };
 	bool whole_host = file_is_same(share->path, "/");
 
 	/* As slaves, our mounts do not reach the host. */
 	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) ||
+	    (!share->read_only && !protect_within(share->path, vm)) ||
 	    mount(share->path, TREE, NULL, MS_REC | MS_BIND, NULL))
 		return false;
 	for (size_t i = 0; whole_host && i < ARRAY_SIZE(hidden); i++)
 		if (mount("hidden", hidden[i], "tmpfs", MS_RDONLY, "mode=755") && errno != ENOENT)
 			return false;
-	return !share->read_only ||
-	       !mount_setattr(AT_FDCWD, TREE, AT_RECURSIVE, &read_only, sizeof(read_only));
+	return !share->read_only || make_read_only(TREE);
 }
 
 /*
@@ -153,22 +176,24 @@ static void execute_server(bool is_root, int listener)
 			       is_root ? "--cache=always" : "--xattr",
 			       is_root ? "--no-announce-submounts" : "--announce-submounts");
 	else
-		strings_append(&argv, "-o", "source=" TREE ",log_level=err,no_readdirplus", "-o",
+		strings_append(&argv, "-o", ("source=" TREE ",log_level=err,no_readdirplus"), "-o",
 			       is_root ? "cache=always" : "xattr,announce_submounts");
 	execv(VIRTIOFSD, argv.items);
 	strings_free(&argv);
 }
 
 /* In the child. Returns only on failure. */
-static int become_server(const struct path_option *share, int listener, struct error *error)
+static int become_server(const struct vm_config *vm, size_t index, int listener,
+			 struct error *error)
 {
+	const struct path_option *share = &vm->shares[index];
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	struct rlimit files;
 	sigset_t none;
 
 	if (geteuid() && !enter_user_namespace(share->owner))
 		return error_errno(error, "cannot make the user namespace that virtiofsd needs");
-	if (!mount_tree(share))
+	if (!mount_tree(vm, share))
 		return error_errno(error, "cannot mount it for virtiofsd");
 	/* The VMM's streams and its terminal's signals are not the server's. */
 	dup2(null, STDIN_FILENO);
@@ -188,57 +213,79 @@ static int become_server(const struct path_option *share, int listener, struct e
 	return error_errno(error, "cannot run " VIRTIOFSD);
 }
 
-int virtiofsd_serve(struct virtiofsd *server, const struct path_option *share, int listener,
-		    struct error *error)
+static int spawn(struct virtiofsd *server, const struct vm_config *vm, size_t index, int listener,
+		 struct error *error)
 {
 	int messages[2];
-	pid_t child;
 
 	if (pipe2(messages, O_CLOEXEC | O_NONBLOCK))
 		return error_errno(error, "cannot make a pipe for virtiofsd");
-	child = fork();
-	if (child < 0)
+	server->pid = fork();
+	if (server->pid < 0)
 		return error_errno(error, "cannot start virtiofsd");
-	if (!child) {
+	if (!server->pid) {
 		dup2(messages[1], STDERR_FILENO);
-		become_server(share, listener, error);
+		become_server(vm, index, listener, error);
 		dprintf(STDERR_FILENO, "%s\n", error->message);
 		_exit(EXIT_FAILURE);
 	}
 	close(listener);
 	close(messages[1]);
-	server->pid = child;
 	server->messages = messages[0];
 	return 0;
 }
 
-int virtiofsd_start(struct virtiofsd *server, const struct path_option *share, struct error *error)
+/* The server answers only from within its sandbox, so by then all that can fail has worked. */
+static bool answers(int socket)
+{
+	/* VHOST_USER_GET_FEATURES, in version 1, with no payload. */
+	static const uint32_t request[] = { 1, 1, 0 };
+	char reply[sizeof(request) + sizeof(uint64_t)];
+
+	return send(socket, request, sizeof(request), MSG_NOSIGNAL) > 0 &&
+	       recv(socket, reply, sizeof(reply), MSG_WAITALL) == sizeof(reply);
+}
+
+int virtiofsd_start(struct virtiofsd *server, const struct vm_config *vm, size_t index,
+		    struct error *error)
 {
 	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-	server->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	*server = (struct virtiofsd){ .socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0),
+				      .messages = -1 };
 	if (!connect_first(listener, server->socket))
 		return error_errno(error, "cannot make a socket for virtiofsd");
-	return virtiofsd_serve(server, share, listener, error);
+	if (spawn(server, vm, index, listener, error))
+		return -1;
+	return answers(server->socket) ? 0 : virtiofsd_explain_end(server, error);
+}
+
+static int try_server(const struct vm_config *vm, size_t index, struct error *error)
+{
+	struct virtiofsd server;
+	int failed = virtiofsd_start(&server, vm, index, error);
+
+	close(server.socket);
+	close(server.messages);
+	if (server.pid > 0 && !kill(server.pid, SIGKILL))
+		waitpid(server.pid, NULL, 0);
+	return failed;
+}
+
+int virtiofsd_serve(const struct vm_config *vm, size_t index, int listener, struct error *error)
+{
+	struct virtiofsd server;
+
+	/* A server has one client, and that one would not tell why it failed. */
+	return try_server(vm, index, error) ?: spawn(&server, vm, index, listener, error);
 }
 
 bool virtiofsd_works(const char *directory)
 {
-	/* VHOST_USER_GET_FEATURES, in version 1, with no payload. */
-	uint32_t message[] = { 1, 1, 0 };
-	struct virtiofsd server;
 	struct error ignored;
-	bool works = false;
 
-	if (!virtiofsd_start(&server, &(struct path_option){ .path = directory }, &ignored)) {
-		works = send(server.socket, message, sizeof(message), MSG_NOSIGNAL) > 0 &&
-			file_read_some(server.socket, message, sizeof(message)) > 0;
-		kill(server.pid, SIGKILL);
-		waitpid(server.pid, NULL, 0);
-		close(server.messages);
-	}
-	close(server.socket);
-	return works;
+	return !try_server(&(struct vm_config){ .shares[0].path = directory, .share_count = 1 }, 0,
+			   &ignored);
 }
 
 int virtiofsd_explain_end(const struct virtiofsd *server, struct error *error)

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 struct error;
-struct path_option;
+struct vm_config;
 
 struct virtiofsd {
 	pid_t pid;
@@ -25,12 +25,12 @@ struct virtiofsd_tag virtiofsd_tag(size_t index);
 /* Whether @directory and the server are there. */
 int virtiofsd_check(const char *directory, struct error *error);
 
-/* The server ends when the VMM does. */
-int virtiofsd_start(struct virtiofsd *server, const struct path_option *share, struct error *error);
+/* Serves the share @index of @vm, and waits until the server answers. It ends when the VMM does. */
+int virtiofsd_start(struct virtiofsd *server, const struct vm_config *vm, size_t index,
+		    struct error *error);
 
 /* The same for another program's client, which connects to @listener. That is closed here. */
-int virtiofsd_serve(struct virtiofsd *server, const struct path_option *share, int listener,
-		    struct error *error);
+int virtiofsd_serve(const struct vm_config *vm, size_t index, int listener, struct error *error);
 
 /* Whether a server of @directory gets as far as to answer. Only an attempt tells. */
 bool virtiofsd_works(const char *directory);

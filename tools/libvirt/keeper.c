@@ -211,10 +211,8 @@ static int serve_shares(const struct request *request, struct error *error)
 {
 	for (size_t i = 0; i < request->vm.share_count; i++) {
 		int listener = port_listen(request->directory, virtiofsd_tag(i).text, error);
-		struct virtiofsd server;
 
-		if (listener < 0 ||
-		    virtiofsd_serve(&server, &request->vm.shares[i], listener, error))
+		if (listener < 0 || virtiofsd_serve(&request->vm, i, listener, error))
 			return error_prefix(error, "share %s", request->vm.shares[i].path);
 	}
 	return 0;

@@ -16,10 +16,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "shared/lib/file.h"
 #include "tools/qemu/lab_relay.h"
 
 #define DRAFT_SUFFIX "~"
-#define PATH_LIMIT   (sizeof(((struct sockaddr_un *)NULL)->sun_path) - sizeof(DRAFT_SUFFIX))
 
 /* The lab has a /dev of its own. */
 #define LAB_SOCKET "/dev/gdb"
@@ -39,18 +39,15 @@ static bool is_socket(const char *path)
 	return !lstat(path, &file) && S_ISSOCK(file.st_mode);
 }
 
-/* Removes a socket that a killed run has left, and refuses anything else. */
+/* Removes a socket that a killed run has left, and refuses one that is in use. */
 static int clear_path(const char *path, struct error *error)
 {
 	struct sockaddr_un address = address_of(path);
-	struct stat file;
 	bool is_stale;
 	int probe;
 
-	if (lstat(path, &file))
+	if (!is_socket(path))
 		return 0;
-	if (!S_ISSOCK(file.st_mode))
-		return error_usage(error, "--gdb: %s exists, and is no socket", path);
 
 	/* Of the wrong type on purpose: a connection that succeeded would stop that other guest. */
 	probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -85,9 +82,8 @@ int debugger_open(struct debugger *debugger, struct strings *command, struct err
 
 	if (!path)
 		return 0;
-	if (!*path || strlen(path) > PATH_LIMIT)
-		return error_usage(error, "--gdb takes a socket's path, of 1 to %zu bytes",
-				   PATH_LIMIT);
+	if (socket_path_check(path, error))
+		return error_prefix(error, "--gdb");
 
 	debugger->draft = format_text("%s" DRAFT_SUFFIX, path);
 	if (made_by_lab && !strcmp(made_by_lab, path)) {

@@ -45,7 +45,7 @@ static int add_shares(struct strings *command, const struct vm_config *vm, struc
 		struct virtiofsd_tag tag = virtiofsd_tag(i);
 		struct virtiofsd server;
 
-		if (virtiofsd_start(&server, &vm->shares[i], error))
+		if (virtiofsd_start(&server, vm, i, error))
 			return error_prefix(error, "share %s", vm->shares[i].path);
 		hand_over(command, tag.text, server.socket);
 		strings_add(command, "-device");
@@ -143,6 +143,15 @@ static void pass_signal_on(int signal_number)
 	kill(qemu, signal_number);
 }
 
+static void mask_sigterm(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGTERM);
+	sigprocmask(how, &set, NULL);
+}
+
 static int run(struct strings *command, const struct request *request, struct error *error)
 {
 	bool starts_paused = request->vm.pin.count || request->debugger.path;
@@ -162,6 +171,7 @@ static int run(struct strings *command, const struct request *request, struct er
 		return -1;
 	close(monitor[1]);
 	signal(SIGTERM, pass_signal_on);
+	mask_sigterm(SIG_UNBLOCK);
 	signal(SIGPIPE, SIG_IGN);
 	if (starts_paused && (result = prepare_and_continue(monitor[0], request, error)))
 		kill(qemu, SIGTERM);
@@ -189,6 +199,8 @@ int main(int argc, char **argv)
 	bool failed;
 
 	program_invocation_short_name = "pvflush";
+	/* Until it can be passed on, it would end us with the debugger's socket left behind. */
+	mask_sigterm(SIG_BLOCK);
 	failed = options_parse(&syntax, argc, argv, &error) ||
 		 (!command.count && error_usage(&error, "QEMU's command line is missing")) ||
 		 debugger_open(&request.debugger, &command, &error) ||

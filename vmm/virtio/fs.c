@@ -14,6 +14,11 @@
 #define RING_FEATURES \
 	(VIRTIO_FEATURE(VIRTIO_RING_F_INDIRECT_DESC) | VIRTIO_FEATURE(VIRTIO_RING_F_EVENT_IDX))
 
+static const char *share_path(const struct virtio_fs *fs)
+{
+	return fs->options->shares[fs->number].path;
+}
+
 static bool activate(struct virtio_device *device)
 {
 	struct virtio_fs *fs = (struct virtio_fs *)device;
@@ -58,7 +63,7 @@ static void run_relay(void *context)
 	}
 	/* The guest would wait for its files for ever. */
 	virtiofsd_explain_end(&fs->server, &error);
-	ending_set(&fs->device.vm->ending, ENDING_FAILURE, "share %s: %s", fs->share->path,
+	ending_set(&fs->device.vm->ending, ENDING_FAILURE, "share %s: %s", share_path(fs),
 		   error.message);
 }
 
@@ -66,7 +71,7 @@ static int start_server(struct virtio_fs *fs, struct error *error)
 {
 	uint64_t features;
 
-	if (virtiofsd_start(&fs->server, fs->share, error))
+	if (virtiofsd_start(&fs->server, fs->options, fs->number, error))
 		return -1;
 	if (!vhost_user_connect(fs->server.socket, &fs->device.vm->memory, &features))
 		return virtiofsd_explain_end(&fs->server, error);
@@ -79,7 +84,7 @@ static int start(struct virtio_device *device, struct error *error)
 	struct virtio_fs *fs = (struct virtio_fs *)device;
 
 	if (start_server(fs, error))
-		return error_prefix(error, "share %s", fs->share->path);
+		return error_prefix(error, "share %s", share_path(fs));
 	for (unsigned int i = 0; i < VIRTIO_FS_QUEUES; i++) {
 		fs->kick_fds[i] = virtio_open_kick(device, (int)i, error);
 		if (fs->kick_fds[i] < 0)
@@ -91,7 +96,7 @@ static int start(struct virtio_device *device, struct error *error)
 	return thread_start("virtio-fs", run_relay, fs, error) < 0 ? -1 : 0;
 }
 
-int virtio_fs_open(struct virtio_fs *fs, const struct path_option *share, unsigned int number,
+int virtio_fs_open(struct virtio_fs *fs, const struct vm_config *options, unsigned int number,
 		   struct error *error)
 {
 	static const struct virtio_type type = {
@@ -107,9 +112,11 @@ int virtio_fs_open(struct virtio_fs *fs, const struct path_option *share, unsign
 			    .config = &fs->config,
 			    .config_size = sizeof(fs->config) },
 		.config.num_request_queues = 1,
-		.share = share,
+		.options = options,
+		.number = number,
 	};
 	snprintf((char *)fs->config.tag, sizeof(fs->config.tag), SHARE_TAG, number);
-	return virtiofsd_check(share->path, error) ? error_prefix(error, "share %s", share->path) :
-						     0;
+	if (virtiofsd_check(share_path(fs), error))
+		return error_prefix(error, "share %s", share_path(fs));
+	return 0;
 }

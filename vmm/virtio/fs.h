@@ -15,7 +15,8 @@
 struct virtio_fs {
 	struct virtio_device device;
 	struct virtio_fs_config config;
-	const struct path_option *share;
+	const struct vm_config *options;
+	unsigned int number; /* of the share */
 	struct virtiofsd server;
 	int kick_fds[VIRTIO_FS_QUEUES];
 	int call_fd;
@@ -23,7 +24,7 @@ struct virtio_fs {
 };
 
 /* The guest mounts it by the tag "share@number". The server starts with the device. */
-int virtio_fs_open(struct virtio_fs *fs, const struct path_option *share, unsigned int number,
+int virtio_fs_open(struct virtio_fs *fs, const struct vm_config *options, unsigned int number,
 		   struct error *error);
 
 #endif

@@ -10,6 +10,7 @@ check_equal "and through env -S" "$(tree/split)" 'bash, set'
 check_equal "and if that is a script itself" "$(tree/nested)" bash
 check_match "/bin/sh stays BusyBox" "$(readlink /bin/sh)" busybox
 check_equal "glibc finds its unwinder and its character sets" "$(tree/late)" 'joined ü'
+check_fails "a missing library is named" 127 libgone.so tree/bereft
 
 check_equal "a link out of the tree leads to its file" "$(cat tree/out)" outside
 check_equal "also by way of other links" "$(cat tree/far)" outside

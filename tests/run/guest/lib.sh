@@ -18,6 +18,7 @@ check_ordinary_system() {
 	check "localhost answers" /.pvflush/busybox ping -c 1 -W 60 localhost
 	check "and so does the host's name" /.pvflush/busybox ping -c 1 -W 60 "$(hostname)"
 	check "hugetlbfs is mounted" grep -q ' /dev/hugepages hugetlbfs ' /proc/mounts
+	check_equal "HVO is off" "$(cat /proc/sys/vm/hugetlb_optimize_vmemmap)" 0
 	check "the root can be pivoted" unshare -m sh -c \
 		'mkdir /tmp/new && mount -t tmpfs new /tmp/new && mkdir /tmp/new/old && pivot_root /tmp/new /tmp/new/old'
 	check "a user namespace can be made" unshare -U true

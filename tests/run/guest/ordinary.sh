@@ -21,6 +21,8 @@ check_fails "but not written" 1 'Read-only' touch "$scratch/fixed/new"
 check "the guest may call it writable" mount -o remount,rw "$scratch/fixed"
 check_fails "and the host still refuses" 1 'Read-only' touch "$scratch/fixed/new"
 check "a writable share within it stays so, though named first" touch "$scratch/fixed/inner/new"
+check "a read-only share within a writable one can be unmounted" umount guarded
+check_fails "and the host still refuses" 1 'Read-only' touch guarded/new
 
 # What is left mounted and busy: a file system, and another in a file of it.
 mkdir /disk /inner
