@@ -132,8 +132,7 @@ static json_t *average(const json_t *rounds, const char *key, bool whole)
 			reciprocals += 1 / values[count++];
 		}
 	}
-	qsort(values, count, sizeof(*values), compare_doubles);
-	middle = values[(count - 1) / 2] / 2 + values[count / 2] / 2;
+	middle = median_of(values, count);
 	free(values);
 
 	if (!fnmatch("*_per_*second", key, 0))
@@ -195,7 +194,8 @@ static bool lacks_rounds(const struct samples *samples, size_t series, size_t co
 	/* A workload leaves out the phases that its kernel does not have. */
 	if (at_end && !count && !samples->garbled)
 		return false;
-	return count < (samples->rounds ?: at_end ?: SIZE_MAX);
+	/* Where nobody asked for a number of rounds, a time-out is only an early end to them. */
+	return count < (samples->rounds ?: at_end ?: samples->timed_out ? 1 : SIZE_MAX);
 }
 
 /* True if the point failed. It then has no median, but keeps the times of the rounds before. */

@@ -16,6 +16,7 @@ struct samples {
 	json_t *command; /* what the results of the user's command have besides */
 	/* Why a point may lack rounds; with NULL the run was interrupted, and it keeps what it has. */
 	const char *failure;
+	bool timed_out;
 
 	json_t *machine; /* that event, or NULL */
 	json_t *trials; /* an array of the other events */

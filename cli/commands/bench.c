@@ -68,25 +68,45 @@ static json_t *typed_text(const char *text)
 	return text ? json_string(text) ?: json_string("(text that is not UTF-8)") : NULL;
 }
 
-static json_t *describe_command(const struct plan *plan)
+static json_t *quoted_line(const struct strings *words)
 {
 	struct text line;
-	json_t *members;
+	json_t *text;
 
-	strings_print_quoted(&plan->command, text_open(&line));
+	strings_print_quoted(words, text_open(&line));
 	text_close(&line);
 	if (line.size)
 		line.data[line.size - 1] = '\0';
-	members = json_pack("{s:o, s:o*, s:o*}", "command", typed_text(line.data), "setup",
-			    typed_text(plan->setup), "teardown", typed_text(plan->teardown));
+	text = typed_text(line.data);
 	free(line.data);
-	return members;
+	return text;
+}
+
+static json_t *describe_command(const struct plan *plan)
+{
+	return json_pack("{s:o, s:o*, s:o*}", "command", quoted_line(&plan->command), "setup",
+			 typed_text(plan->setup), "teardown", typed_text(plan->teardown));
 }
 
 static json_t *make_setting(const char *kernel, const char *vmm, uint32_t cpus, bool emulated)
 {
 	return json_pack("{s:o, s:s, s:I, s:b, s:n}", "kernel", typed_text(kernel), "vmm", vmm,
 			 "vcpus", (json_int_t)cpus, "lab", emulated, "engine");
+}
+
+/* Only what is not the default is noted, so that results from before an option stay comparable. */
+static void note_lab_options(const struct machine *machine, json_t *setting)
+{
+	struct lab_settings lab = machine->lab_settings;
+	struct strings options = { 0 };
+
+	lab.cpus = lab.cpus > 1 ? lab.cpus : 0;
+	lab.threads = lab.threads > 1 ? lab.threads : 0;
+	if (lab_is_needed(machine) || !machine->launcher->needs_kvm)
+		lab_add_settings(&lab, &options);
+	if (options.count)
+		json_object_set_new(setting, "lab_options", quoted_line(&options));
+	strings_free(&options);
 }
 
 static const char *describe_failure(const struct samples *samples, int status)
@@ -111,6 +131,7 @@ static int summarise(const struct plan *plan, struct samples *samples, int faile
 
 	samples->command = describe_command(plan);
 	samples->failure = describe_failure(samples, failed ? error->status : STATUS_OK);
+	samples->timed_out = failed && error->status == STATUS_TIMEOUT;
 	if (online && !json_equal(online, json_object_get(samples->setting, "vcpus"))) {
 		samples->failure = "the guest did not bring up the vCPUs that were asked for";
 		json_array_clear(samples->trials);
@@ -160,6 +181,7 @@ static int measure_in_guest(const struct plan *plan, struct machine machine, con
 	samples.setting =
 		make_setting(machine.kernel, machine.launcher->name, machine.vm.vcpu_count,
 			     lab_will_host(&machine) || !machine.launcher->needs_kvm);
+	note_lab_options(&machine, samples.setting);
 	/* Only the VMM knows which engine "auto" came to. */
 	stats = builtin ? json_load_file(machine.vm.stats, 0, NULL) : NULL;
 	json_object_set(samples.setting, "engine",
@@ -283,11 +305,8 @@ static int check_boots(const struct plan *plan, json_t *host, struct error *erro
 	return failed;
 }
 
-/* The speed-ups go into the saved results too, for programs that read those. */
-static int make_report(struct report *report, json_t *run, struct error *error)
+static void save_speed_ups(const struct report *report)
 {
-	if (report_add(report, run, "this benchmark", error))
-		return -1;
 	for (const struct result *one = report->results; one < report->results + report->count;
 	     one++) {
 		const struct result *stock = report_peer(report, one, one->phase, "stock");
@@ -299,20 +318,30 @@ static int make_report(struct report *report, json_t *run, struct error *error)
 							 ratio.median, "speed_up_low", ratio.low,
 							 "speed_up_high", ratio.high));
 	}
-	return 0;
+}
+
+/* The speed-ups go into the results, for programs that read those, so the run is read twice. */
+static int make_report(struct report *report, json_t *run, struct error *error)
+{
+	if (report_add(report, run, "this benchmark", error))
+		return -1;
+	save_speed_ups(report);
+	report_free(report);
+	return report_add(report, run, "this benchmark", error);
 }
 
 /* What is saved between boots is all that a killed run leaves, so it is marked as incomplete. */
 static void checkpoint(const struct outputs *outputs, json_t *run)
 {
+	json_t *marked = json_copy(run);
 	struct report report = { 0 };
 	struct error error;
 
-	json_object_set(run, "interrupted", json_true());
-	if (make_report(&report, run, &error) || outputs_checkpoint(outputs, &report, &error))
+	json_object_set(marked, "interrupted", json_true());
+	if (make_report(&report, marked, &error) || outputs_checkpoint(outputs, &report, &error))
 		notice("%s", error.message);
-	json_object_del(run, "interrupted");
 	report_free(&report);
+	json_decref(marked);
 }
 
 /* A boot that fails does not stop the rest. The first one's status counts. */
@@ -332,6 +361,9 @@ static int measure_boots(const struct plan *plan, const struct outputs *outputs,
 		if (measure_in_guest(plan, *machine, title, results, &cause)) {
 			if (*cause.message)
 				notice("%s: %s", title, cause.message);
+			/* Its points may have kept their rounds, and then nothing else tells. */
+			if (cause.status == STATUS_TIMEOUT)
+				json_object_set(run, "interrupted", json_true());
 			failed = failed ?: error_silent(error, cause.status);
 		}
 		if (json_array_size(results) && i + 1 < plan->boot_count)

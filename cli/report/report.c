@@ -20,7 +20,7 @@
 #define MAX_MEMBERS 256
 
 const char *const setting_names[SETTING_COUNT] = {
-	"host",		 "run",	 "times", "kernel",  "vmm",   "engine",
+	"host",		 "run",	 "times", "kernel",  "vmm",   "lab_options", "engine",
 	"init_on_alloc", "held", "pages", "command", "setup", "teardown",
 };
 
@@ -206,7 +206,8 @@ static void note_run(struct report *report, json_t *run, const char *name)
 	strings_addf(&report->run_names, "%zu: %s", json_array_size(report->runs), basename(name));
 	if (json_is_true(json_object_get(run, "interrupted")))
 		strings_addf(&report->warnings,
-			     "INCOMPLETE (%s): the run was interrupted or killed.", name);
+			     "INCOMPLETE (%s): the run was interrupted, killed or timed out.",
+			     name);
 }
 
 int report_add(struct report *report, json_t *run, const char *name, struct error *error)

@@ -228,8 +228,9 @@ static void add_notes(json_t *notes, const struct result *result)
 		  "Debian's kernels zero each new page, which this one did not: see --append init_on_alloc=1." },
 		{ faults,
 		  "Per-VMA locks are a feature of the guest kernel (6.4 and later), not of the driver." },
-		{ faults && result->emulated,
-		  "The lab has one emulator thread, so it cannot show parallel scaling." },
+		{ faults && result->emulated &&
+			  !strstr(result->settings[SETTING_LAB_OPTIONS], "threads"),
+		  "Without --lab-threads, the lab cannot show parallel scaling." },
 		{ !result->error && !interval_is_known(result->seconds),
 		  "Under 3 rounds give no interval, so such a ratio may be noise. The spread is the range over the median." },
 		{ result->error, failed },

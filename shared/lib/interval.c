@@ -23,9 +23,13 @@ static double *sorted_copy(const double *values, size_t count)
 	return sorted;
 }
 
-static double median_of(const double *sorted, size_t count)
+double median_of(const double *values, size_t count)
 {
-	return sorted[(count - 1) / 2] / 2 + sorted[count / 2] / 2;
+	double *sorted = sorted_copy(values, count);
+	double median = sorted[(count - 1) / 2] / 2 + sorted[count / 2] / 2;
+
+	free(sorted);
+	return median;
 }
 
 static double mean_logarithm(const double *values, size_t count)

@@ -17,6 +17,9 @@ struct interval {
 	double high;
 };
 
+/* Of at least one value. These may be of any sign. */
+double median_of(const double *values, size_t count);
+
 struct interval interval_of(const double *values, size_t count);
 /* Of dividends[i] / divisors[i]: what slows both halves of a round cancels out. */
 struct interval interval_of_ratios(const double *dividends, const double *divisors, size_t count);

@@ -137,6 +137,23 @@ Test(summary, but_it_must_come_to_its_end)
 	cr_assert(json_is_null(member("ci_low")));
 }
 
+Test(summary, unless_it_timed_out)
+{
+	events.rounds = 0;
+	events.timed_out = true;
+	feed_sample(0, 9, "");
+	cr_assert_eq(summarise("the guest timed out"), 1);
+
+	json_array_clear(results);
+	feed_sample(1, 1, "");
+	feed_sample(2, 2, "");
+	cr_assert_eq(summarise("the guest timed out"), 0);
+	cr_assert_float_eq(json_real_value(member("seconds")), 1.5, 1e-12);
+
+	events.rounds = 3;
+	cr_assert_eq(summarise("the guest timed out"), 1);
+}
+
 Test(summary, a_phase_that_the_kernel_lacks_is_left_out)
 {
 	feed_end(3);
