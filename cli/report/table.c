@@ -152,6 +152,8 @@ static const struct column columns[] = {
 	{ "p99 us", figure_cell, "p99_seconds", 1e-6, 0, .shown = IF_ANY },
 	{ "faults/s", figure_cell, "faults_per_second", 1, 0, .shown = IF_ANY },
 	{ "faults/CPU-s", figure_cell, "faults_per_cpu_second", 1, 0, .shown = IF_ANY },
+	{ "mmap_lock/fault", figure_cell, "mmap_locks_per_fault", 1, 3, .shown = IF_ANY },
+	{ "mmaps/s", figure_cell, "mmaps_per_second", 1, 0, .shown = IF_ANY },
 };
 
 _Static_assert(SETTING_COUNT + ARRAY_SIZE(columns) <= TABLE_MAX_COLUMNS, "too many columns");
