@@ -12,9 +12,10 @@
 #include "kernel_table.h"
 #include "shared/abi/knobs.h"
 
-#define MAX_PAGES      (1U << 30)
-#define DEFAULT_BUDGET 60
-#define DIGITS	       "0123456789"
+#define MAX_PAGES	 (1U << 30)
+#define DEFAULT_BUDGET	 60
+#define DEFAULT_OVERTIME 240
+#define DIGITS		 "0123456789"
 
 #define GUEST_OWN_MEMORY (768 * MIB)
 #define MEMORY_PER_CPU	 (8 * MIB)
@@ -138,7 +139,7 @@ const struct option_row plan_options[] = {
 	  "Rounds after the warm-up (until every time is known to 5%, or the budget ends)",
 	  OPTION_COUNT(struct plan, repeat, 1, ROUNDS_MAX) },
 	{ "budget", "TIME",
-	  "When a workload stops adding rounds, in each guest (60 s); it gets at least 3",
+	  "When a workload stops adding rounds, in each guest (60 s, or up to 300 s for noisy times); it gets at least 3",
 	  OPTION_SECONDS(struct plan, budget) },
 	{ "setup", "COMMAND", "For sh, as root, before each run of the timed command",
 	  OPTION_TEXT(struct plan, setup) },
@@ -324,12 +325,16 @@ static int choose_budget(struct plan *plan, struct error *error)
 
 	if (plan->repeat && plan->budget >= 0)
 		return error_usage(error, "give --repeat or --budget, not both");
-	/* Rounds that nobody asked for must not run a guest into its time-out. */
-	if (plan->budget < 0)
-		plan->budget = fmin(DEFAULT_BUDGET, timeout / 4 / (double)plan->series_count);
-	else if (!plan->here && plan->budget * (double)plan->series_count >= timeout)
+	if (plan->budget < 0) {
+		/* Rounds that nobody asked for must not run a guest into its time-out. */
+		double share = timeout / 4 / (double)plan->series_count;
+
+		plan->budget = fmin(DEFAULT_BUDGET, share);
+		plan->overtime = fmin(DEFAULT_OVERTIME, share);
+	} else if (!plan->here && plan->budget * (double)plan->series_count >= timeout) {
 		return error_usage(error, "--budget does not fit into a guest's --timeout of %g s",
 				   timeout);
+	}
 	return 0;
 }
 

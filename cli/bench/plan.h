@@ -20,7 +20,7 @@ struct plan {
 	struct numbers vmms, engines, cpus;
 	struct numbers workloads, modes, pages, held;
 	uint32_t repeat; /* or 0, and then each series has the budget */
-	double budget;
+	double budget, overtime; /* as in guest/bench/rounds.h */
 	bool here;
 	struct strings command; /* the user's, or empty */
 	const char *setup, *teardown;

@@ -222,6 +222,9 @@ static bool add_point(const struct samples *samples, const struct series *series
 		add_figures(result, rounds);
 	add_interval(result);
 	add_samples(result, "ipi_samples", rounds, "ipis");
+	add_samples(result, "fallback_samples", rounds, "fallbacks");
+	if (json_object_get(result, "mmap_locks_per_fault"))
+		add_samples(result, "mmap_lock_samples", rounds, "mmap_locks_per_fault");
 	if (failure || json_array_size(rounds))
 		json_array_append(results, result);
 

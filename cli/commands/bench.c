@@ -47,6 +47,7 @@ static void workload_command(const struct plan *plan, bool kvm_counters, struct 
 		strings_add(argv, "--kvm-counters");
 	strings_addf(argv, "--repeat=%u", plan->repeat);
 	strings_addf(argv, "--budget=%g", plan->budget);
+	strings_addf(argv, "--overtime=%g", plan->overtime);
 	for (size_t i = 0; i < plan->command.count; i++)
 		add_option(argv, "word", plan->command.items[i]);
 	for (size_t i = 0; i < plan->machine.variables.count; i++)
@@ -183,7 +184,9 @@ static int measure_in_guest(const struct plan *plan, struct machine machine, con
 			     lab_will_host(&machine) || !machine.launcher->needs_kvm);
 	note_lab_options(&machine, samples.setting);
 	/* Only the VMM knows which engine "auto" came to. */
-	stats = builtin ? json_load_file(machine.vm.stats, 0, NULL) : NULL;
+	stats = builtin && machine.vm.stats && file_is_regular(machine.vm.stats) ?
+			json_load_file(machine.vm.stats, 0, NULL) :
+			NULL;
 	json_object_set(samples.setting, "engine",
 			json_object_get(json_object_get(stats, "flush"), "engine"));
 	json_decref(stats);
@@ -305,11 +308,16 @@ static int check_boots(const struct plan *plan, json_t *host, struct error *erro
 	return failed;
 }
 
-static void save_speed_ups(const struct report *report)
+/* The speed-ups go into the saved results too, for programs that read those. */
+static void add_speed_ups(json_t *run)
 {
-	for (const struct result *one = report->results; one < report->results + report->count;
-	     one++) {
-		const struct result *stock = report_peer(report, one, one->phase, "stock");
+	struct report report = { 0 };
+	struct error ignored; /* it comes again when the run is saved */
+
+	report_add(&report, run, "this benchmark", &ignored);
+	for (size_t i = 0; i < report.count; i++) {
+		const struct result *one = &report.results[i];
+		const struct result *stock = report_peer(&report, one, one->phase, "stock");
 		struct interval ratio = stock ? results_ratio(stock, one) : (struct interval){ 0 };
 
 		if (interval_is_known(ratio))
@@ -318,30 +326,20 @@ static void save_speed_ups(const struct report *report)
 							 ratio.median, "speed_up_low", ratio.low,
 							 "speed_up_high", ratio.high));
 	}
-}
-
-/* The speed-ups go into the results, for programs that read those, so the run is read twice. */
-static int make_report(struct report *report, json_t *run, struct error *error)
-{
-	if (report_add(report, run, "this benchmark", error))
-		return -1;
-	save_speed_ups(report);
-	report_free(report);
-	return report_add(report, run, "this benchmark", error);
-}
-
-/* What is saved between boots is all that a killed run leaves, so it is marked as incomplete. */
-static void checkpoint(const struct outputs *outputs, json_t *run)
-{
-	json_t *marked = json_copy(run);
-	struct report report = { 0 };
-	struct error error;
-
-	json_object_set(marked, "interrupted", json_true());
-	if (make_report(&report, marked, &error) || outputs_checkpoint(outputs, &report, &error))
-		notice("%s", error.message);
 	report_free(&report);
-	json_decref(marked);
+}
+
+/* Only a guest can tell: the program may be BusyBox's, or come from the setup. */
+static bool command_is_missing(const json_t *results)
+{
+	const json_t *result;
+	size_t i;
+
+	json_array_foreach(results, i, result)
+		if (!text_matches(json_string_value(json_object_get(result, "error")) ?: "",
+				  "the command ended with status 12[67]"))
+			return false;
+	return json_array_size(results);
 }
 
 /* A boot that fails does not stop the rest. The first one's status counts. */
@@ -366,9 +364,15 @@ static int measure_boots(const struct plan *plan, const struct outputs *outputs,
 				json_object_set(run, "interrupted", json_true());
 			failed = failed ?: error_silent(error, cause.status);
 		}
-		if (json_array_size(results) && i + 1 < plan->boot_count)
-			checkpoint(outputs, run);
 		free(title);
+		if (command_is_missing(results)) {
+			notice("no further guest is booted; --root / or --copy brings programs from the host");
+			break;
+		}
+		if (json_array_size(results) && i + 1 < plan->boot_count) {
+			add_speed_ups(run);
+			outputs_checkpoint(outputs, run);
+		}
 	}
 	return failed;
 }
@@ -388,9 +392,10 @@ static int measure(const struct plan *plan, const struct outputs *outputs, json_
 		notice("interrupted; keeping the %zu results so far", json_array_size(results));
 		json_object_set(run, "interrupted", json_true());
 	}
+	add_speed_ups(run);
 	/* An earlier file is worth more than an empty one. */
-	if (json_array_size(results) &&
-	    (make_report(&report, run, &cause) || outputs_write(outputs, &report, &cause)))
+	if (json_array_size(results) && (report_add(&report, run, "this benchmark", &cause) ||
+					 outputs_write(outputs, &report, &cause)))
 		failed = error_join(error, failed, &cause);
 	report_free(&report);
 	return failed;

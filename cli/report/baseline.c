@@ -9,10 +9,11 @@
 #include <sys/param.h>
 
 #include "shared/abi/catalogue.h"
-#include "shared/lib/clock.h"
 
 /* The most that noise alone may fail a run. It is divided among all tests, by Bonferroni's rule. */
-#define FALSE_ALARM 0.04
+#define FALSE_ALARM 0.03
+/* The test is sure to catch a slowdown that it misses no more often than this. */
+#define MISS 0.05
 
 /*
  * All rounds of a boot share its memory layout and its neighbours on the host, so they cannot show
@@ -22,18 +23,18 @@
 #define DRIFT_REAL     0.02
 #define DRIFT_EMULATED 0.05
 
-/* On a crowded host, work that waits for other threads slows down more than a plain loop does. */
-#define LOAD_EXPONENT 1.5
-
 /*
- * Where rounds scatter so much that the test would let a doubled time through, it fails anyway if
- * the fastest round, the median, the mean and the slowest have all risen by this factor.
+ * On a crowded host, work that waits for other threads slows down more than a plain loop does. So
+ * what the loop explains is uncertain, by this share of it.
  */
-#define DOUBLED 1.95
+#define LOAD_DOUBT 0.5
 
-/* A count has risen if it is this much higher; stray wake-ups make a few IPIs in any phase. */
+/* The threshold for counts. Stray wake-ups make a few IPIs in any phase. */
 #define COUNT_FACTOR 1.5
 #define STRAY_IPIS   8
+
+/* With this share of stock's IPIs, a mode is at stock's level. */
+#define STOCKS_LEVEL 0.8
 
 struct gate {
 	struct report *report;
@@ -44,15 +45,14 @@ struct gate {
 	json_t *by_setting; /* for each setting_key(), one place */
 
 	size_t compared, regressions, incomparable, by_medians, too_noisy;
-	double *margins; /* of the times that had enough rounds */
-	size_t margin_count;
+	double *hidden; /* for each time that had enough rounds, as in struct change */
+	size_t hidden_count;
 };
 
 struct change {
 	double size;
-	double margin; /* what noise may account for */
-	double least; /* of the changes that DOUBLED names; for times only */
-	double load; /* what a busier host may account for, besides */
+	bool shown; /* neither noise nor the host's load accounts for it */
+	double hidden; /* the least slowdown that was sure to be shown */
 };
 
 /* What one point is, whatever its size and its host. */
@@ -168,14 +168,23 @@ static double percent_of(double change)
 	return 100 * expm1(change);
 }
 
-static double median(const struct per_round *rounds)
+static bool have_scatter(const struct per_round *now, const struct per_round *before)
 {
-	return interval_of(rounds->values, rounds->count).median;
+	return MIN(now->count, before->count) >= INTERVAL_MIN_ROUNDS;
 }
 
-/* Welch's test of two trimmed means, with each boot's @drift as a variance that is known. */
+/* The loop is noisy too, so its @load may explain a change, but never makes one. */
+static double margin_of(double noise, double load)
+{
+	return load > 0 ? load + hypot(noise, LOAD_DOUBT * load) : noise;
+}
+
+/*
+ * The gate's one test: Welch's, of two trimmed means, with each boot's @drift as a variance that is
+ * known. @load is the change of the fixed loop.
+ */
 static struct change test_change(const struct gate *gate, const struct per_round *now,
-				 const struct per_round *before, double drift)
+				 const struct per_round *before, double drift, double load)
 {
 	struct scatter one = scatter_of(now->values, now->count);
 	struct scatter other = scatter_of(before->values, before->count);
@@ -183,21 +192,19 @@ static struct change test_change(const struct gate *gate, const struct per_round
 	double freedom =
 		variance * variance /
 		(pow(one.variance, 2) / one.freedom + pow(other.variance, 2) / other.freedom);
+	double noise = scatter_quantile(gate->chance, freedom) * sqrt(variance);
+	double size = one.mean - other.mean;
 
-	return (struct change){ .size = one.mean - other.mean,
-				.margin =
-					scatter_quantile(gate->chance, freedom) * sqrt(variance) };
-}
-
-static bool is_shown(struct change change)
-{
-	return fabs(change.size) > change.margin + change.load ||
-	       change.least > log(DOUBLED) + change.load;
+	return (struct change){
+		.size = size,
+		.shown = size > margin_of(noise, load) || -size > margin_of(noise, -load),
+		.hidden = margin_of(noise, load) + scatter_quantile(MISS, freedom) * sqrt(variance),
+	};
 }
 
 static bool is_worse(const struct gate *gate, struct change change)
 {
-	return change.size > gate->threshold && is_shown(change);
+	return change.size > gate->threshold && change.shown;
 }
 
 static double drift_of(const struct result *result)
@@ -231,25 +238,19 @@ static double host_slowdown(const struct gate *gate, const struct result *now,
 static bool check_time(struct gate *gate, struct result *now, const struct result *before)
 {
 	double medians = log(now->seconds.median / before->seconds.median);
-	struct change change = { .size = medians };
-	double host = 0;
+	struct change change = { .size = medians, .shown = true };
 
-	if (interval_is_known(now->seconds) && interval_is_known(before->seconds)) {
-		change = test_change(gate, &now->times, &before->times, drift_of(now));
-		change.least = fmin(fmin(change.size, medians),
-				    log(fmin(now->range.low / before->range.low,
-					     now->range.high / before->range.high)));
-		host = host_slowdown(gate, now, before);
-		/* The yardstick is noisy too, so it may explain a change, but never makes one. */
-		change.load = LOAD_EXPONENT * fmax(change.size > 0 ? host : -host, 0);
-		gate->margins[gate->margin_count++] = change.margin + change.load;
+	if (have_scatter(&now->times, &before->times)) {
+		change = test_change(gate, &now->times, &before->times, drift_of(now),
+				     host_slowdown(gate, now, before));
+		gate->hidden[gate->hidden_count++] = change.hidden;
 	} else {
 		gate->by_medians++;
 	}
 
-	if (is_shown(change) && fabs(percent_of(medians)) > 0.5) {
+	if (change.shown && fabs(percent_of(medians)) > 0.5) {
 		now->change = format_text("%+.0f%%", percent_of(medians));
-	} else if (change.margin + change.load > M_LN2) {
+	} else if (change.hidden > M_LN2) {
 		now->change = format_text("too noisy");
 		gate->too_noisy++;
 	} else {
@@ -281,14 +282,14 @@ static bool check_speed_up(struct gate *gate, const struct result *now, const st
 	struct per_round ours = shares_of_stock(gate->report, now);
 	struct per_round theirs = shares_of_stock(gate->baseline, before);
 	/* "off" falls behind stock whenever HVO gets cheaper. */
-	bool worse = strcmp(now->mode, "off") != 0 &&
-		     MIN(ours.count, theirs.count) >= INTERVAL_MIN_ROUNDS &&
-		     is_worse(gate, test_change(gate, &ours, &theirs, drift_of(now) / 2));
+	bool worse = strcmp(now->mode, "off") != 0 && have_scatter(&ours, &theirs) &&
+		     is_worse(gate, test_change(gate, &ours, &theirs, drift_of(now) / 2, 0));
 
 	if (worse)
 		add_finding(gate, "regression", now,
-			    "its speed-up over stock is %.3gx against %.3gx", 1 / median(&ours),
-			    1 / median(&theirs));
+			    "its speed-up over stock is %.3gx against %.3gx",
+			    1 / median_of(ours.values, ours.count),
+			    1 / median_of(theirs.values, theirs.count));
 	free(ours.values);
 	free(theirs.values);
 	return worse;
@@ -299,13 +300,40 @@ static bool has_count(const struct result *result, const char *key)
 	return json_is_number(json_object_get(result->json, key));
 }
 
+/* Older files have only a count's median, and then that decides. */
+static bool rise_is_shown(const struct gate *gate, const struct per_round *now,
+			  const struct per_round *before, double load)
+{
+	struct change change;
+
+	if (!have_scatter(now, before))
+		return true;
+	change = test_change(gate, now, before, DRIFT_EMULATED, load);
+	return change.size > 0 && change.shown;
+}
+
+/* Stock is a control in the same boot, so this holds up where a few scattered rounds show nothing. */
+static bool lost_its_saving(const struct gate *gate, const struct result *now,
+			    const struct result *before)
+{
+	const struct result *stock = report_peer(gate->report, now, now->phase, "stock");
+	const struct result *old_stock = report_peer(gate->baseline, before, now->phase, "stock");
+
+	return stock && old_stock &&
+	       old_stock->ipis.median > 2 * before->ipis.median + STRAY_IPIS / 2.0 &&
+	       now->ipis.median >= STOCKS_LEVEL * stock->ipis.median;
+}
+
 static bool check_ipis(struct gate *gate, const struct result *now, const struct result *before)
 {
+	double excess = now->ipis.median - COUNT_FACTOR * before->ipis.median;
 	/* Background work interrupts at its own pace, so a slower host collects more of it. */
-	double factor = COUNT_FACTOR * exp(fmax(host_slowdown(gate, now, before), 0));
+	bool risen =
+		excess > STRAY_IPIS && rise_is_shown(gate, &now->ipi_counts, &before->ipi_counts,
+						     host_slowdown(gate, now, before));
 
-	if (!has_count(before, "ipis") || now->ipis.low <= before->ipis.high ||
-	    now->ipis.median <= factor * before->ipis.median + STRAY_IPIS)
+	if (!has_count(before, "ipis") || excess <= 0 ||
+	    !(risen || lost_its_saving(gate, now, before)))
 		return false;
 	add_finding(gate, "regression", now, "%.0f IPIs against %.0f", now->ipis.median,
 		    before->ipis.median);
@@ -317,7 +345,8 @@ static bool check_fallbacks(struct gate *gate, const struct result *now,
 {
 	double ours = result_number(now, "fallbacks"), theirs = result_number(before, "fallbacks");
 
-	if (!has_count(before, "fallbacks") || ours <= COUNT_FACTOR * theirs)
+	if (!has_count(before, "fallbacks") || ours <= COUNT_FACTOR * theirs ||
+	    !rise_is_shown(gate, &now->fallback_counts, &before->fallback_counts, 0))
 		return false;
 	add_finding(gate, "regression", now, "%.0f fall-backs against %.0f", ours, theirs);
 	return true;
@@ -389,18 +418,19 @@ static bool give_verdict(struct gate *gate, double percent)
 			lines,
 			"%zu points have too few rounds for an interval, so their medians are compared, noise and all.",
 			gate->by_medians);
-	qsort(gate->margins, gate->margin_count, sizeof(*gate->margins), compare_doubles);
-	if (gate->margin_count)
+	if (gate->hidden_count)
 		strings_addf(
 			lines,
 			"For the typical point, noise and the host's load could hide a slowdown of up to %.0f%%.",
-			percent_of(gate->margins[gate->margin_count / 2]));
+			percent_of(median_of(gate->hidden, gate->hidden_count)));
 	if (!passed)
 		outcome = format_text("FAILED%s.",
-				      incomplete ? ": a run was interrupted or killed" : "");
+				      incomplete ? ": a run was interrupted, killed or timed out" :
+						   "");
 	else if (gate->too_noisy)
-		outcome = format_text("Passed, but %zu are too noisy to be sure of a doubled time.",
-				      gate->too_noisy);
+		outcome = format_text(
+			"Passed, but %zu are too noisy to be sure of a doubled time: use more rounds, or a quieter host.",
+			gate->too_noisy);
 	else
 		outcome = format_text("Passed.");
 	strings_addf(
@@ -417,11 +447,11 @@ bool baseline_compare(struct report *report, const struct report *baseline, doub
 		.report = report,
 		.baseline = baseline,
 		.threshold = log1p(percent / 100),
-		/* A point has two tests: its time, and its speed-up. */
+		/* For a point's time, and its speed-up. Counts seldom pass their thresholds. */
 		.chance = FALSE_ALARM / 2 / (double)MAX(report->count, 1),
 		.by_work = json_object(),
 		.by_setting = json_object(),
-		.margins = checked(calloc(report->count + 1, sizeof(double))),
+		.hidden = checked(calloc(report->count + 1, sizeof(double))),
 	};
 	bool passed;
 
@@ -433,6 +463,6 @@ bool baseline_compare(struct report *report, const struct report *baseline, doub
 
 	json_decref(gate.by_work);
 	json_decref(gate.by_setting);
-	free(gate.margins);
+	free(gate.hidden);
 	return passed;
 }

@@ -19,21 +19,22 @@ const struct option_row outputs_options[] = {
 	{ 0 }
 };
 
-static bool is_stdout(const char *path)
+bool output_is_stdout(const char *path)
 {
 	return path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
 }
 
 static bool outputs_use_stdout(const struct outputs *outputs)
 {
-	return is_stdout(outputs->json) || is_stdout(outputs->csv) || is_stdout(outputs->html);
+	return output_is_stdout(outputs->json) || output_is_stdout(outputs->csv) ||
+	       output_is_stdout(outputs->html);
 }
 
 static int keep_apart(const char *path, const char *other, struct error *error)
 {
 	if (!path || !other ||
-	    !output_is_same(is_stdout(path) ? "/dev/stdout" : path,
-			    is_stdout(other) ? "/dev/stdout" : other))
+	    !output_is_same(output_is_stdout(path) ? "/dev/stdout" : path,
+			    output_is_stdout(other) ? "/dev/stdout" : other))
 		return 0;
 	return error_usage(error, "two outputs cannot both go to %s", other);
 }
@@ -50,7 +51,7 @@ int outputs_check(const struct outputs *outputs, struct error *error)
 	const char *paths[] = { outputs->json, outputs->csv, outputs->html };
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		if (paths[i] && !is_stdout(paths[i]) && output_check(paths[i], error))
+		if (paths[i] && !output_is_stdout(paths[i]) && output_check(paths[i], error))
 			return -1;
 		for (size_t j = 0; j < i; j++)
 			if (keep_apart(paths[j], paths[i], error))
@@ -139,7 +140,7 @@ static int save(const char *path, struct text *text, struct error *error)
 	int failed = 0;
 
 	text_close(text);
-	if (is_stdout(path))
+	if (output_is_stdout(path))
 		fwrite(text->data, 1, text->size, stdout);
 	else
 		failed = output_write(path, text->data, text->size, error);
@@ -147,11 +148,11 @@ static int save(const char *path, struct text *text, struct error *error)
 	return failed;
 }
 
-static int save_json(const char *path, const json_t *run, struct error *error)
+int output_save_json(const char *path, const json_t *value, struct error *error)
 {
 	struct text text;
 
-	json_dumpf(run, text_open(&text), JSON_INDENT(1) | JSON_REAL_PRECISION(10));
+	json_dumpf(value, text_open(&text), JSON_INDENT(1) | JSON_REAL_PRECISION(10));
 	fputc('\n', text.stream);
 	return save(path, &text, error);
 }
@@ -182,7 +183,7 @@ static int save_files(const struct outputs *outputs, const struct report *report
 
 	/* One output that fails must not cost the user the others. */
 	if (outputs->json)
-		failed = save_json(outputs->json, json_array_get(report->runs, 0), error);
+		failed = output_save_json(outputs->json, json_array_get(report->runs, 0), error);
 	if (outputs->csv && save_csv(outputs->csv, report, &next))
 		failed = error_join(error, failed, &next);
 	if (outputs->html && save_html(outputs->html, report, &next))
@@ -192,17 +193,23 @@ static int save_files(const struct outputs *outputs, const struct report *report
 
 static const char *if_replaceable(const char *path)
 {
-	return path && !is_stdout(path) && output_is_replaced(path) ? path : NULL;
+	return path && !output_is_stdout(path) && output_is_replaced(path) ? path : NULL;
 }
 
-int outputs_checkpoint(const struct outputs *outputs, const struct report *report,
-		       struct error *error)
+void outputs_checkpoint(const struct outputs *outputs, json_t *run)
 {
 	const struct outputs files = { .json = if_replaceable(outputs->json),
 				       .csv = if_replaceable(outputs->csv),
 				       .html = if_replaceable(outputs->html) };
+	json_t *marked = json_copy(run);
+	struct report report = { 0 };
+	struct error error;
 
-	return save_files(&files, report, error);
+	json_object_set(marked, "interrupted", json_true());
+	if (report_add(&report, marked, "this run", &error) || save_files(&files, &report, &error))
+		notice("%s", error.message);
+	report_free(&report);
+	json_decref(marked);
 }
 
 static void print_report(const struct report *report, bool brief)

@@ -89,23 +89,22 @@ static struct interval range_of(const struct per_round *rounds, double median)
 	return range;
 }
 
-/*
- * Counts can be zero, so their interval is that of one more. It ends with their range, since
- * Student's is far too wide for a few small counts. Older files have only the median.
- */
-static struct interval read_ipis(const struct result *result)
+/* Returns the interval of one more than the count @key. Older files have only its median. */
+static struct interval read_counts(struct per_round *rounds, const struct result *result,
+				   const char *key, const char *samples)
 {
-	double median = fmax(result_number(result, "ipis"), 0) + 1;
-	struct interval ipis = { 0 }, range;
-	struct per_round rounds;
+	if (!read_rounds(rounds, json_object_get(result->json, samples), 1))
+		rounds->count = 0;
+	return centre_rounds(rounds, fmax(result_number(result, key), 0) + 1);
+}
 
-	if (read_rounds(&rounds, json_object_get(result->json, "ipi_samples"), 1))
-		ipis = centre_rounds(&rounds, median);
-	else
-		rounds.count = 0;
-	range = range_of(&rounds, median);
-	free(rounds.values);
-	return (struct interval){ median - 1, fmax(fmax(ipis.low, range.low) - 1, 0),
+/* The interval ends with the range, since Student's is far too wide for a few small counts. */
+static struct interval read_ipis(struct result *result)
+{
+	struct interval ipis = read_counts(&result->ipi_counts, result, "ipis", "ipi_samples");
+	struct interval range = range_of(&result->ipi_counts, ipis.median);
+
+	return (struct interval){ ipis.median - 1, fmax(fmax(ipis.low, range.low) - 1, 0),
 				  fmin(ipis.high ?: INFINITY, range.high) - 1 };
 }
 
@@ -121,6 +120,7 @@ static const char *read_times(struct result *result, const json_t *seconds, cons
 
 	result->seconds = centre_rounds(&result->times, json_number_value(seconds));
 	result->ipis = read_ipis(result);
+	read_counts(&result->fallback_counts, result, "fallbacks", "fallback_samples");
 	result->range = range_of(&result->times, result->seconds.median);
 	return NULL;
 }
@@ -150,6 +150,8 @@ static void result_free(struct result *result)
 		free(result->settings[setting]);
 	free(result->series);
 	free(result->times.values);
+	free(result->ipi_counts.values);
+	free(result->fallback_counts.values);
 	free(result->change);
 }
 
@@ -339,7 +341,8 @@ struct interval results_ratio(const struct result *dividend, const struct result
 
 bool ratio_differs(struct interval ratio)
 {
-	return !interval_is_known(ratio) || ratio.low > 1 || ratio.high < 1;
+	return !interval_is_known(ratio) ||
+	       ((ratio.low > 1 || ratio.high < 1) && fabs(log(ratio.median)) > 0.005);
 }
 
 char *ratio_text(struct interval ratio)

@@ -56,6 +56,7 @@ struct result {
 	struct interval seconds, ipis;
 	struct interval range; /* of the rounds' times */
 	struct per_round times;
+	struct per_round ipi_counts, fallback_counts; /* each plus one, so as to be above zero */
 
 	char *change; /* of its time against a baseline, in words; or NULL */
 	bool regressed;
@@ -85,7 +86,7 @@ const struct result *report_peer(const struct report *report, const struct resul
 				 const char *phase, const char *mode);
 /* Of the two times, round by round. With too few rounds, the ratio of the medians alone. */
 struct interval results_ratio(const struct result *dividend, const struct result *divisor);
-/* False only if there is an interval, and it holds 1. */
+/* False only if there is an interval, and it holds 1 or the ratio rounds to that. */
 bool ratio_differs(struct interval ratio);
 /* "12.0x (11.2-13.1)" or "no difference", to be freed. */
 char *ratio_text(struct interval ratio);

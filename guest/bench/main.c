@@ -35,6 +35,8 @@ static const struct option_row options[] = {
 	{ "repeat", "N", "Rounds", OPTION_COUNT(struct request, rounds.wanted, 0, ROUNDS_MAX) },
 	{ "budget", "TIME", "For each series, without --repeat",
 	  OPTION_SECONDS(struct request, rounds.budget) },
+	{ "overtime", "TIME", "Beyond that, for noisy times",
+	  OPTION_SECONDS(struct request, rounds.overtime) },
 	{ "word", "TEXT", "The next word of the user's command",
 	  OPTION_TEXTS(struct request, command.argv) },
 	{ "setup", "SCRIPT", "Before it", OPTION_TEXT(struct request, command.setup) },

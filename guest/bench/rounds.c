@@ -8,6 +8,8 @@
 
 /* An interval is tight once its width is this share of the median, or 5% each way. */
 #define TIGHT 0.1
+/* With this standard error in both runs, "report --baseline" is sure to catch a doubled time. */
+#define GATE_ERROR 0.07
 
 void rounds_begin(struct rounds *rounds, double now)
 {
@@ -23,15 +25,27 @@ void rounds_note(struct rounds *rounds, enum mode mode, size_t phase, double sec
 		times->seconds[times->count++] = seconds;
 }
 
-static bool all_are_tight(const struct rounds *rounds, unsigned int modes)
+static bool is_tight(const struct point_times *times)
+{
+	struct interval interval = interval_of(times->seconds, times->count);
+
+	return interval.high - interval.low <= TIGHT * interval.median;
+}
+
+static bool suits_the_gate(const struct point_times *times)
+{
+	return scatter_of(times->seconds, times->count).variance <= GATE_ERROR * GATE_ERROR;
+}
+
+static bool holds_for_all(const struct rounds *rounds, unsigned int modes,
+			  bool (*holds)(const struct point_times *times))
 {
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
 		for (size_t phase = 0; (modes & MODE_BIT(mode)) && phase < WORKLOAD_MAX_PHASES;
 		     phase++) {
 			const struct point_times *times = &rounds->times[mode][phase];
-			struct interval interval = interval_of(times->seconds, times->count);
 
-			if (interval.high - interval.low > TIGHT * interval.median)
+			if (times->count >= INTERVAL_MIN_ROUNDS && !holds(times))
 				return false;
 		}
 	}
@@ -46,10 +60,11 @@ bool rounds_go_on(const struct rounds *rounds, uint32_t done, unsigned int modes
 		return done < rounds->wanted;
 	if (done < INTERVAL_MIN_ROUNDS)
 		return true;
-	if (done >= ROUNDS_MAX_UNASKED || now >= rounds->deadline)
+	if (done >= ROUNDS_MAX_UNASKED || now >= rounds->deadline + rounds->overtime)
 		return false;
 	/* Fewer rounds may agree by luck. */
-	return done < INTERVAL_FREE_ROUNDS || !all_are_tight(rounds, modes);
+	return done < INTERVAL_FREE_ROUNDS ||
+	       !holds_for_all(rounds, modes, now < rounds->deadline ? is_tight : suits_the_gate);
 }
 
 void rounds_shuffle(enum mode order[MODE_COUNT])

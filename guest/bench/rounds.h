@@ -8,6 +8,7 @@
 struct rounds {
 	uint32_t wanted; /* or 0, to go on until the intervals are tight */
 	double budget; /* which they may take this many seconds to become */
+	double overtime; /* the seconds beyond that, for as long as the gate could miss a doubled time */
 
 	double deadline;
 	struct point_times {

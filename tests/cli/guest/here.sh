@@ -41,8 +41,12 @@ check_equal "it measures this machine, with batch beside pv" \
 check "it knows that these times are emulated" jq -e '.host.lab' here.json
 check_equal "it puts pools and switches back" "$(settings)" "$before"
 
+pvflush bench --here --workload fault --mode stock --pages 512 --repeat 1 --json fault.json >&2
+check "with per-VMA locks, hardly a fault takes mmap_lock" \
+	jq -e '.results[2] | .phase == "beside-mmap" and .mmap_locks_per_fault >= 0 and .mmap_locks_per_fault < 0.1' fault.json
+
 # shellcheck disable=SC2016 # The steps expand these.
-pvflush bench --here --mode off,stock,pv --budget 0 --user 7 --env WORD='a b' --json command.json \
+pvflush bench --here --mode off,stock,pv --budget 0 --user 7 --env WORD='a b' --json command.json --csv command.csv \
 	--setup 'echo "setup $(id -u)" >>steps; chmod 666 steps; echo 9 >/proc/sys/vm/nr_hugepages' \
 	--teardown 'echo teardown >>steps' -- sh -c 'echo "{}"; echo "$(id -u) $WORD" \
 	$(cat /proc/sys/vm/hugetlb_optimize_vmemmap /sys/module/pvflush/parameters/spare) >>steps' >answer
@@ -52,6 +56,7 @@ check_equal "it runs in each mode as its user, between root's setup and teardown
 	'setup 0 7 a b 0 none teardown, 4 7 a b 0 none 8 7 a b 1 auto 4 7 a b 1 none 16 setup 0 16 teardown'
 check "a spent budget gives three rounds, and an interval" jq -e '.results | length == 4 and
 	all(.workload == "command" and (.samples | length) == 3 and .ci_low <= .seconds and .seconds <= .ci_high)' command.json
+check_match "the CSV has the speed-ups" "$(head -n 1 command.csv)" ',speed_up,speed_up_low,speed_up_high,'
 check_match "the answer says that it took no huge page" "$(cat answer)" 'no huge page'
 pvflush bench --here --mode stock --repeat 1 --json command.json -- sh -c 'echo 7 >/proc/sys/vm/nr_hugepages' >&2
 check_equal "another's huge pages are counted" "$(jq '.results[0].huge_pages' command.json)" 4

@@ -79,6 +79,10 @@ Test(rounds, end_when_tight_or_out_of_time)
 	cr_assert_eq(count_rounds(&rounds, 1, 1000), INTERVAL_MIN_ROUNDS);
 	cr_assert_eq(count_rounds(&rounds, 1, 0), ROUNDS_MAX_UNASKED);
 	cr_assert_not(rounds_go_on(&rounds, 0, 0, 0));
+	rounds.overtime = 240;
+	cr_assert_eq(count_rounds(&rounds, 0.2, 3), 20);
+	cr_assert_eq(count_rounds(&rounds, 0.001, 20), INTERVAL_FREE_ROUNDS);
+	cr_assert_eq(count_rounds(&rounds, 1, 10), 30);
 	rounds.wanted = 500;
 	cr_assert_eq(count_rounds(&rounds, 0.001, 1), 500);
 }
@@ -102,28 +106,44 @@ Test(rounds, put_each_mode_in_each_place)
 		cr_assert_eq(seen[place], ALL_MODES);
 }
 
+/* The scatter of the rounds in format-1-rounds.json, a real run of short phases on a busy host. */
+static const double noisy[MODE_COUNT] = { 0.6, 0.35, 0.33, 0.77, 0.57 };
+static const double quiet[MODE_COUNT] = { 0.15, 0.1, 0.1, 0.15, 0.15 };
+
 /* How a simulated run differs from the usual. */
 struct twist {
-	size_t rounds;
-	double scatter; /* of the rounds */
-	double host; /* slows all, and the yardstick with it */
-	double pv; /* slows that mode, in one of the boots */
+	uint32_t rounds; /* or 0, for as many as bench takes by default */
+	const double *scatter;
+	double round_seconds;
+	double host; /* slows the yardstick */
+	double all; /* slows every point */
+	double one; /* slows one point, in the mode pv */
 };
 
-static json_t *simulate_point(int vcpus, const char *phase, enum mode mode, double seconds,
-			      struct twist twist)
+static void simulate_rounds(struct rounds *rounds, struct twist twist, double drift, double one)
+{
+	*rounds = (struct rounds){ .wanted = twist.rounds, .budget = 60, .overtime = 240 };
+	rounds_begin(rounds, 0);
+	for (uint32_t done = 0;
+	     rounds_go_on(rounds, done, ALL_MODES, (done + 1) * twist.round_seconds); done++)
+		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+			for (size_t phase = 0; phase < 2; phase++)
+				rounds_note(rounds, mode, phase,
+					    drift * twist.all * noise(twist.scatter[mode]) *
+						    (mode == MODE_PV && !phase ? one : 1));
+}
+
+static json_t *make_point(int vcpus, const char *phase, enum mode mode,
+			  const struct point_times *times, double yardstick)
 {
 	json_t *samples = json_array();
-	double values[20];
 
-	for (size_t round = 0; round < twist.rounds; round++) {
-		values[round] = seconds * twist.host * noise(twist.scatter);
-		json_array_append_new(samples, json_real(values[round]));
-	}
+	for (size_t round = 0; round < times->count; round++)
+		json_array_append_new(samples, json_real(times->seconds[round]));
 	return json_pack("{s:s, s:s, s:s, s:s, s:s, s:i, s:i, s:f, s:o, s:f}", "kernel", "k", "vmm",
 			 "v", "workload", "pool", "phase", phase, "mode", mode_names[mode], "vcpus",
-			 vcpus, "pages", 1, "seconds", interval_of(values, twist.rounds).median,
-			 "samples", samples, "yardstick_seconds", twist.host * noise(0.05));
+			 vcpus, "pages", 1, "seconds", median_of(times->seconds, times->count),
+			 "samples", samples, "yardstick_seconds", yardstick);
 }
 
 /* The 30 points of a default run in the lab: three boots, each with a drift of its own. */
@@ -132,19 +152,17 @@ static void simulate_run(struct report *report, struct twist twist)
 	json_t *results = json_array();
 	json_t *run = json_pack("{s:i, s:{s:b}, s:o}", "format", 1, "host", "lab", true, "results",
 				results);
+	static struct rounds rounds;
 	struct error error;
 
 	for (int vcpus = 2; vcpus <= 8; vcpus *= 2) {
-		double drift = noise(0.05);
-
-		for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
-			double seconds = drift * (mode == MODE_PV && vcpus == 2 ? twist.pv : 1);
-
-			json_array_append_new(results,
-					      simulate_point(vcpus, "grow", mode, seconds, twist));
-			json_array_append_new(
-				results, simulate_point(vcpus, "shrink", mode, seconds, twist));
-		}
+		simulate_rounds(&rounds, twist, noise(0.05), vcpus == 2 ? twist.one : 1);
+		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+			for (size_t phase = 0; phase < 2; phase++)
+				json_array_append_new(results,
+						      make_point(vcpus, phase ? "shrink" : "grow",
+								 mode, &rounds.times[mode][phase],
+								 twist.host * noise(0.05)));
 	}
 	cr_assert_eq(report_add(report, run, "run", &error), 0, "%s", error.message);
 	json_decref(run);
@@ -157,28 +175,40 @@ static unsigned int count_failures(struct twist twist)
 	for (int i = 0; i < SIMULATED_RUNS; i++) {
 		struct report baseline = { 0 }, report = { 0 };
 
-		simulate_run(&baseline, (struct twist){ twist.rounds, twist.scatter, 1, 1 });
+		simulate_run(&baseline, (struct twist){ twist.rounds, twist.scatter,
+							twist.round_seconds, 1, 1, 1 });
 		simulate_run(&report, twist);
 		failures += !baseline_compare(&report, &baseline, 10);
 		report_free(&baseline);
 		report_free(&report);
 	}
+	cr_log_info("%u of %d runs fail", failures, SIMULATED_RUNS);
 	return failures;
 }
 
-Test(gate, passes_19_reruns_in_20)
+#define assert_passes(...) \
+	cr_expect_leq(count_failures((struct twist){ __VA_ARGS__ }), SIMULATED_RUNS / 20)
+#define assert_fails(...) \
+	cr_expect_geq(count_failures((struct twist){ __VA_ARGS__ }), SIMULATED_RUNS * 19 / 20)
+
+Test(gate, passes_19_reruns_in_20_however_few_and_noisy_the_rounds)
 {
-	cr_assert_leq(count_failures((struct twist){ 3, 0.25, 1, 1 }), SIMULATED_RUNS / 20);
-	cr_assert_leq(count_failures((struct twist){ 8, 0.4, 1, 1 }), SIMULATED_RUNS / 20);
-	cr_assert_leq(count_failures((struct twist){ 20, 0.15, 1, 1 }), SIMULATED_RUNS / 20);
+	assert_passes(3, noisy, 1, 1, 1, 1);
+	assert_passes(8, noisy, 1, 1, 1, 1);
+	assert_passes(0, noisy, 3, 1, 1, 1);
+	assert_passes(0, quiet, 17, 1, 1, 1);
 }
 
 Test(gate, passes_on_a_host_that_is_twice_as_busy)
 {
-	cr_assert_leq(count_failures((struct twist){ 6, 0.25, 2, 1 }), SIMULATED_RUNS / 20);
+	assert_passes(6, quiet, 1, 2, 2, 1);
+	assert_passes(6, quiet, 1, 2, 2.2, 1);
 }
 
-Test(gate, fails_when_one_mode_of_one_boot_takes_twice_as_long)
+/* A round of the noisy run took 2 s. One of the default size at 16 vCPUs takes 17 s in the lab. */
+Test(gate, fails_when_one_time_of_a_default_run_has_doubled)
 {
-	cr_assert_geq(count_failures((struct twist){ 6, 0.15, 1, 2 }), SIMULATED_RUNS * 19 / 20);
+	assert_fails(0, noisy, 3, 1.02, 1, 2);
+	assert_fails(0, quiet, 17, 1.02, 1, 2);
+	assert_fails(0, quiet, 3, 1.4, 1, 2);
 }
