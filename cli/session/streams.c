@@ -230,6 +230,11 @@ static bool handle_frame(struct streams *streams, const struct frame *frame)
 		clock_gettime(CLOCK_REALTIME, &now);
 		channel_queue(&streams->channel, FRAME_TIME, &now, sizeof(now));
 		break;
+	case FRAME_CPUS_STARTED:
+		if (!streams->started && !notice_would_block(0))
+			notice("%u of %u vCPUs have started", frame_number(frame) >> 16,
+			       frame_number(frame) & UINT16_MAX);
+		break;
 	case FRAME_STARTED:
 		streams->started = true;
 		streams_send_window_size(streams);

@@ -1,28 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "guest/init/cpus.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-/* CPU 0 has no such file, and neither has the one after the last. */
-int cpus_start(struct error *error)
-{
-	for (unsigned int cpu = 1;; cpu++) {
-		char path[64];
-		int result;
-		int fd;
+#include "shared/lib/clock.h"
 
-		snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/online", cpu);
-		fd = open(path, O_WRONLY | O_CLOEXEC);
-		if (fd < 0 && errno == ENOENT)
-			return 0;
-		result = fd >= 0 && write(fd, "1", 1) == 1 ?
-				 0 :
-				 error_errno(error, "cannot start CPU %u", cpu);
+#define PROGRESS_SECONDS 15
+
+static int open_switch(unsigned int cpu)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/online", cpu);
+	return open(path, O_WRONLY | O_CLOEXEC);
+}
+
+/* CPU 0 has no switch, and neither has the one after the last. */
+static unsigned int count_cpus(void)
+{
+	unsigned int count = 1;
+
+	for (int fd; (fd = open_switch(count)) >= 0; count++)
 		close(fd);
-		if (result)
-			return result;
+	return count;
+}
+
+int cpus_start(struct channel *channel, struct error *error)
+{
+	double next_report = clock_seconds() + PROGRESS_SECONDS;
+	unsigned int count = count_cpus();
+
+	for (unsigned int cpu = 1; cpu < count; cpu++) {
+		int fd = open_switch(cpu);
+		int failed =
+			write(fd, "1", 1) == 1 ? 0 : error_errno(error, "cannot start CPU %u", cpu);
+
+		close(fd);
+		if (failed)
+			return failed;
+		if (channel && clock_seconds() >= next_report) {
+			channel_queue_number(channel, FRAME_CPUS_STARTED, (cpu + 1) << 16 | count);
+			channel_send(channel);
+			next_report = clock_seconds() + PROGRESS_SECONDS;
+		}
 	}
+	return 0;
 }

@@ -3,8 +3,10 @@
 #ifndef GUEST_INIT_CPUS_H
 #define GUEST_INIT_CPUS_H
 
+#include "shared/abi/channel.h"
 #include "shared/lib/error.h"
 
-int cpus_start(struct error *error);
+/* If that is slow, it tells the host of its progress, unless @channel is NULL. */
+int cpus_start(struct channel *channel, struct error *error);
 
 #endif

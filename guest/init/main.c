@@ -51,7 +51,7 @@ static int run_on_console(const struct plan *plan, struct error *error)
 {
 	int status;
 
-	if (system_prepare(plan, error))
+	if (system_prepare(plan, NULL, error))
 		return -1;
 	status = command_run_on_console(plan);
 	if (status < 0)
@@ -88,7 +88,7 @@ int main(void)
 		return error_report(&error);
 	if (!strcmp(plan.channel[0], GUEST_CONSOLE))
 		return run_on_console(&plan, &error) ? error_report(&error) : 0;
-	if (system_prepare(&plan, &error) || run_command(&channel, &plan, &error))
+	if (system_prepare(&plan, &channel, &error) || run_command(&channel, &plan, &error))
 		channel_queue(&channel, FRAME_SETUP_FAILED, error.message, strlen(error.message));
 
 	relay_finish(&channel);

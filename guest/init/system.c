@@ -100,12 +100,13 @@ static int enter(const char *directory, struct error *error)
 	return directory && chdir(directory) ? error_errno(error, "cannot enter %s", directory) : 0;
 }
 
-int system_prepare(const struct plan *plan, struct error *error)
+int system_prepare(const struct plan *plan, struct channel *channel, struct error *error)
 {
 	if (mount_at("proc", "/proc", "proc", 0, NULL, error) ||
 	    mount_at("sys", "/sys", "sysfs", 0, NULL, error))
 		return -1;
-	if ((plan->start_cpus[0] && cpus_start(error)) || load_modules(plan->modules, error))
+	if ((plan->start_cpus[0] && cpus_start(channel, error)) ||
+	    load_modules(plan->modules, error))
 		return -1;
 	if (root_enter(plan->root[0], error) || furnish(plan, error))
 		return -1;

@@ -23,6 +23,7 @@
 enum frame_type {
 	/* From the guest. */
 	FRAME_WANT_TIME = 0xe0, /* The host sends nothing earlier: a tty would echo it. */
+	FRAME_CPUS_STARTED, /* number: that many << 16 | all; only while their start is slow */
 	FRAME_STARTED,
 	FRAME_WANT_INPUT, /* number: the host may send one FRAME_INPUT of at most that size */
 	FRAME_STDOUT,
