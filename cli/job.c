@@ -44,6 +44,16 @@ static bool init_starts_cpus(const struct machine *machine, const struct job *jo
 	       lab_will_host(machine);
 }
 
+/*
+ * To set a late CPU's memory types, Linux has all the others spin in stop_machine(), and in the lab
+ * each spins away four time slices. With the MTRRs off and "nopat" there is nothing to set. QEMU's
+ * firmware turns them on, and hiding them instead would cost the guest its huge vmalloc mappings.
+ */
+static bool skips_memory_types(const struct machine *machine, const struct job *job)
+{
+	return machine->launcher == &launcher_builtin && init_starts_cpus(machine, job);
+}
+
 /* The user's options come last, so that they win. */
 static char *make_command_line(const struct machine *machine, const struct boot *boot,
 			       const struct job *job)
@@ -65,6 +75,8 @@ static char *make_command_line(const struct machine *machine, const struct boot 
 		fputs(" nokaslr", stream);
 	if (boot->init_starts_cpus)
 		fprintf(stream, " maxcpus=%d", LAB_BOOT_CPUS);
+	if (machine->vm.mtrrs_off)
+		fputs(" nopat", stream);
 	if (boot->modules)
 		modules_print_builtin_parameters(boot->modules, &machine->modules, stream);
 	for (size_t i = 0; i < machine->append.count; i++)
@@ -276,13 +288,16 @@ int job_run(const struct machine *given, const struct job *job, struct error *er
 	struct machine machine = *given;
 	const struct vm_config *vm = &machine.vm;
 	struct kernel kernel = { 0 };
-	bool failed = vm_config_check(vm, error) || launcher_check(&machine, error) ||
-		      (vm->stats && output_check(vm->stats, error)) ||
-		      (vm->console && output_check(vm->console, error)) ||
-		      (job->command.count && complete_shares(&machine, error)) ||
-		      inputs_check(&machine, job, error) ||
-		      kernel_find(&kernel, &machine, job->command.count && !job->is_lab, error) ||
-		      launch(&machine, &kernel, job, error);
+	bool failed;
+
+	machine.vm.mtrrs_off = skips_memory_types(&machine, job);
+	failed = vm_config_check(vm, error) || launcher_check(&machine, error) ||
+		 (vm->stats && output_check(vm->stats, error)) ||
+		 (vm->console && output_check(vm->console, error)) ||
+		 (job->command.count && complete_shares(&machine, error)) ||
+		 inputs_check(&machine, job, error) ||
+		 kernel_find(&kernel, &machine, job->command.count && !job->is_lab, error) ||
+		 launch(&machine, &kernel, job, error);
 
 	kernel_free(&kernel);
 	return failed ? -1 : 0;

@@ -183,6 +183,8 @@ const struct option_row vm_boot_options[] = {
 	  OPTION_CHOICE(struct vm_config, channel, channel_names) },
 	{ "guest-counters", NULL, "Let the guest read some of KVM's counters from ports",
 	  OPTION_FLAG(struct vm_config, guest_counters) },
+	{ "mtrrs-off", NULL, "Leave the MTRRs off, as after a reset; Linux then starts CPUs faster",
+	  OPTION_FLAG(struct vm_config, mtrrs_off) },
 	{ "verbose", NULL, "Name the engine, and say how the guest ended",
 	  OPTION_FLAG(struct vm_config, verbose) },
 	{ "validate", NULL, "Check the options and files, and do not open /dev/kvm",
@@ -239,6 +241,8 @@ void vm_config_format(const struct vm_config *config, struct strings *argv)
 		strings_add(argv, "--reclaim");
 	if (config->guest_counters)
 		strings_add(argv, "--guest-counters");
+	if (config->mtrrs_off)
+		strings_add(argv, "--mtrrs-off");
 
 	for (unsigned int i = 0; i < config->disk_count; i++)
 		path_option_format(&config->disks[i], "--disk", argv);

@@ -65,6 +65,7 @@ struct vm_config {
 	const char *append;
 	enum channel_kind channel;
 	bool guest_counters;
+	bool mtrrs_off;
 	bool verbose;
 	bool validate;
 	bool probe;

@@ -50,7 +50,9 @@ static int set_msr_bits(const struct vcpu *vcpu, uint32_t index, uint64_t bits)
 /* What firmware would have done. */
 static int set_msrs(const struct vcpu *vcpu, struct error *error)
 {
-	if (set_msr_bits(vcpu, MSR_MTRR_DEFAULT, MTRR_ENABLE | MTRR_WRITE_BACK) ||
+	uint64_t memory_type = vcpu->vm->mtrrs_off ? 0 : MTRR_ENABLE | MTRR_WRITE_BACK;
+
+	if (set_msr_bits(vcpu, MSR_MTRR_DEFAULT, memory_type) ||
 	    set_msr_bits(vcpu, MSR_MISC_ENABLE, MISC_FAST_STRINGS))
 		return error_errno(error, "KVM refuses its first MSR values");
 	/* KVM takes this only from Linux 6.7. Without it the guest just logs a firmware bug. */

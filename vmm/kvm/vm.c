@@ -131,6 +131,7 @@ int vm_create(struct vm *vm, const struct vm_config *options, struct error *erro
 
 	vm->vcpu_count = options->vcpu_count;
 	vm->highest_apic_id = vm_config_apic_id(options, vm->vcpu_count - 1);
+	vm->mtrrs_off = options->mtrrs_off;
 	vm->flush = (struct flush){ .host = host_inspect(vm->kvm_fd),
 				    .vm_fd = vm->fd,
 				    .vcpu_count = vm->vcpu_count };

@@ -30,6 +30,7 @@ struct vm {
 	struct vcpu *vcpus;
 	uint32_t vcpu_count;
 	uint32_t highest_apic_id;
+	bool mtrrs_off;
 	sem_t start;
 };
 
