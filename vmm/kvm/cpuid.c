@@ -3,6 +3,7 @@
 
 #include <asm/kvm_para.h>
 #include <asm/prctl.h>
+#include <cpuid.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -22,6 +23,8 @@
 #define LEAF_TOPOLOGY_V2   0x1fU
 #define LEAF_EXTENDED	   0x80000000U
 #define LEAF_AMD_FEATURES  0x80000001U
+#define LEAF_NAME	   0x80000002U
+#define LEAF_NAME_END	   0x80000004U
 #define LEAF_SIZES	   0x80000008U
 #define LEAF_AMD_SVM	   0x8000000aU
 #define LEAF_AMD_CACHES	   0x8000001dU
@@ -224,6 +227,12 @@ int cpuid_read_usable(struct cpuid_table *table, int kvm_fd, struct error *error
 	if (ioctl(kvm_fd, KVM_GET_SUPPORTED_CPUID, table))
 		return error_errno(error, "cannot read KVM's CPU features");
 	cpuid_filter(table);
+	/* KVM leaves out the model's name, by which a guest can tell that it is emulated. */
+	for (uint32_t function = LEAF_NAME; function <= LEAF_NAME_END; function++) {
+		struct kvm_cpuid_entry2 *leaf = get_leaf(table, function, 0);
+
+		__cpuid(function, leaf->eax, leaf->ebx, leaf->ecx, leaf->edx);
+	}
 	return 0;
 }
 
