@@ -7,6 +7,9 @@
 #define ICR_ALL_BUT_SELF 0xc0000
 #define SVR_ENABLED	 0x1ff
 
+/* A prime, so that the exits come at every place in a loop. */
+#define SPINS_PER_EXIT 10007
+
 #define VECTOR_BAD_OPCODE 6
 #define VECTOR_PROTECTION 13
 
@@ -39,6 +42,15 @@ void halt_for_good(void)
 {
 	for (;;)
 		halt_until_interrupt();
+}
+
+/* Bochs cannot preempt a guest that masks interrupts, so a loop has to exit now and then. */
+void spin_once(struct cpu *cpu)
+{
+	uint32_t registers[4];
+
+	if (++cpu->spins % SPINS_PER_EXIT == 0)
+		read_cpuid(0, registers);
 }
 
 static void send_ipi(const struct cpu *cpu, uint32_t command)

@@ -29,6 +29,7 @@ struct cpu {
 	uint32_t apic_id;
 	uint32_t rank; /* in cpus[] */
 	uint32_t steal_time_in_use;
+	uint32_t spins;
 	uint64_t random;
 	_Atomic uint32_t boots;
 };
@@ -40,6 +41,7 @@ extern uint32_t cpu_count;
 /* cpu.c */
 void halt_until_interrupt(void);
 _Noreturn void halt_for_good(void);
+void spin_once(struct cpu *cpu);
 void wake(const struct cpu *cpu);
 void wake_others(void);
 void set_steal_time(const struct cpu *cpu, bool on);

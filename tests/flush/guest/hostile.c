@@ -66,9 +66,9 @@ static void scribble(struct cpu *cpu, struct pvflush_batch *batch)
 	volatile uint32_t *field = fields[random_below(cpu, sizeof(fields) / sizeof(fields[0]))];
 	uint32_t right = *field;
 
-	for (int i = 0; i < 16; i++)
+	for (int i = 0; i < 16; i++, spin_once(cpu))
 		*field = UINT32_MAX - 63;
-	for (int i = 0; i < 16; i++)
+	for (int i = 0; i < 16; i++, spin_once(cpu))
 		*field = right;
 }
 
@@ -81,6 +81,8 @@ void rewrite_scenario(struct cpu *cpu)
 	while (cpu->rank == 1)
 		if (ready)
 			scribble(cpu, batch_of(cpus[0]));
+		else
+			spin_once(cpu);
 	if (cpu->rank)
 		return;
 

@@ -201,7 +201,9 @@ void stale_scenario(struct cpu *cpu)
 		obey_offline_request(cpu);
 
 		if (!writing || writers[cpu->rank].unanswered) {
-			if (!spins(cpu))
+			if (spins(cpu))
+				spin_once(cpu);
+			else
 				halt_until_interrupt();
 		} else if (writers[cpu->rank].round < rounds) {
 			play_round(cpu);
