@@ -47,6 +47,7 @@ include tests/flush/local.am
 include tests/hosts/local.am
 include tests/install/local.am
 include tests/kernels/local.am
+include tests/lab/local.am
 include tests/libvirt/local.am
 include tests/gigantic/local.am
 include tests/profile/local.am

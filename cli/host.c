@@ -42,11 +42,11 @@ static char *proc_value(const char *path, const char *name)
 	return value;
 }
 
-/* KVM passes the model's name on, so this holds at any depth. */
+/* Our VMM and QEMU pass the model's name on, so this holds at any depth. */
 bool host_is_emulated(void)
 {
 	char *cpu = proc_value("/proc/cpuinfo", "model name");
-	bool emulated = strstr(cpu, "QEMU TCG");
+	bool emulated = strstr(cpu, "QEMU TCG") || strstr(cpu, "Bochs");
 
 	free(cpu);
 	return emulated;

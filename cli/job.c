@@ -122,7 +122,8 @@ static void boot_describe(struct boot *boot, const struct machine *machine,
 						 format_text("%s/stats", boot->scratch);
 
 	if (job->command.count) {
-		bool virtio = kernel->modules && modules_have(kernel->modules, "virtio_console") &&
+		bool virtio = machine->launcher->virtio_transport && kernel->modules &&
+			      modules_have(kernel->modules, "virtio_console") &&
 			      modules_have(kernel->modules, machine->launcher->virtio_transport);
 
 		boot->initrd = format_text("%s/initramfs", boot->scratch);
@@ -224,7 +225,8 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 	if (machine->launcher->command(machine, &boot, &argv, error) ||
 	    (job->command.count && initramfs_write(machine, kernel, &boot, job, error)) ||
 	    (!job->is_lab && launcher_validate(machine, &boot, error)) ||
-	    lab_decide(machine, &use_lab, error) || (use_lab && lab_wrap(machine, &argv, error)))
+	    lab_decide(machine, &use_lab, error) ||
+	    (use_lab && lab_wrap(machine, &boot, &argv, error)))
 		goto out;
 
 	failed = 0;
@@ -290,6 +292,7 @@ int job_run(const struct machine *given, const struct job *job, struct error *er
 	struct kernel kernel = { 0 };
 	bool failed;
 
+	machine.launcher = launcher_choose(given);
 	machine.vm.mtrrs_off = skips_memory_types(&machine, job);
 	failed = vm_config_check(vm, error) || launcher_check(&machine, error) ||
 		 (vm->stats && output_check(vm->stats, error)) ||

@@ -6,10 +6,11 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/guest/cpio.h"
 #include "cli/host.h"
-#include "cli/launch/launcher.h"
 #include "shared/lib/file.h"
 #include "shared/lib/virtiofsd.h"
 
@@ -102,6 +103,8 @@ static int check_machine(const struct machine *machine, struct error *error)
 
 void lab_add_settings(const struct lab_settings *settings, struct strings *argv)
 {
+	if (settings->cpu == LAB_CPU_INTEL)
+		strings_add(argv, "--lab-cpu=intel");
 	if (settings->npt == LAB_NPT_OFF)
 		strings_add(argv, "--lab-npt=off");
 	if (settings->cpus)
@@ -110,23 +113,45 @@ void lab_add_settings(const struct lab_settings *settings, struct strings *argv)
 		strings_addf(argv, "--lab-threads=%u", settings->threads);
 }
 
-int lab_wrap(const struct machine *machine, struct strings *argv, struct error *error)
+/* Names our VMM's files to a lab that sees no others. Returns the memory that they take there. */
+static uint64_t add_files(const struct boot *boot, struct strings *argv)
+{
+	const char *const inputs[] = { boot->kernel, boot->initrd };
+	uint64_t memory = 0;
+	struct stat file;
+
+	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++) {
+		if (!inputs[i] || stat(inputs[i], &file))
+			continue;
+		strings_addf(argv, "--copy=%s", inputs[i]);
+		memory += cpio_cost((uint64_t)file.st_size);
+	}
+	strings_addf(argv, "--output=%s", boot->console);
+	if (boot->stats)
+		strings_addf(argv, "--output=%s", boot->stats);
+	return memory;
+}
+
+int lab_wrap(const struct machine *machine, const struct boot *boot, struct strings *argv,
+	     struct error *error)
 {
 	uint64_t size = machine->vm.memory.size, page = machine->vm.memory.huge_page_size;
+	uint64_t own = LAB_OWN_MEMORY;
 	const struct path_option *shares = machine->vm.shares;
 	struct strings wrapped = { 0 };
 
 	strings_add_part(&wrapped, "pvflush");
 	strings_add(&wrapped, "lab");
 	lab_add_settings(&machine->lab_settings, &wrapped);
+	if (machine->lab_settings.cpu == LAB_CPU_INTEL)
+		own += add_files(boot, &wrapped);
 	if (machine->gdb)
 		strings_addf(&wrapped, "--gdb=%s", machine->gdb);
 	if (page)
 		strings_addf(&wrapped, "--append=hugepagesz=%" PRIu64 "M hugepages=%" PRIu64,
 			     page / MIB, size_round_up(size, page) / page);
 	/* The lab's kernel and the hole below 4 GiB each spoil an aligned huge page. */
-	strings_addf(&wrapped, "--memory=%" PRIu64 "M",
-		     (size + size / 32 + LAB_OWN_MEMORY + 2 * page) / MIB);
+	strings_addf(&wrapped, "--memory=%" PRIu64 "M", (size + size / 32 + own + 2 * page) / MIB);
 	/*
 	 * The lab sees the rest through 9p, which makes no sockets, and loses unlinked files. But
 	 * that needs no namespaces, which a container may deny to virtiofsd.

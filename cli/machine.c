@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/machine.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,10 +74,25 @@ const char *const lab_cpu_names[] = { "amd", "intel", NULL };
 static const char *const lab_uses[] = { "auto", "always", "never", NULL };
 static const char *const npt_states[] = { "on", "off", NULL };
 
+/* With a number, --lab-cpu is an abbreviation of --lab-cpus, which is the older option. */
+static int parse_lab_cpu(const struct option_value *value, struct error *error)
+{
+	struct lab_settings *settings = value->field;
+	struct option_value part = *value;
+	bool is_count = isdigit((unsigned char)*value->text);
+
+	part.field = is_count ? (void *)&settings->cpus : &settings->cpu;
+	return (is_count ? option_count : option_choice)(&part, error);
+}
+
 const struct option_row machine_lab_options[] = {
 	{ "lab", "auto|always|never", "When to use it (auto: without hardware KVM)",
 	  OPTION_CHOICE(struct machine, lab, lab_uses) },
-	{ "lab-npt", "on|off", "Nested paging in the lab (on). Only 'off' exposes every lost flush",
+	{ "lab-cpu", "amd|intel",
+	  "The emulated CPU (amd). 'intel' is Bochs: slower, with PCID, IBT and a clock that counts instructions",
+	  OPTION(parse_lab_cpu, struct lab_settings, struct machine, lab_settings),
+	  .choices = lab_cpu_names, .least = 1, .most = LAB_MAX_CPUS },
+	{ "lab-npt", "on|off", "NPT or EPT in the lab (on). Only 'off' exposes every lost flush",
 	  OPTION_CHOICE(struct machine, lab_settings.npt, npt_states) },
 	{ "lab-cpus", "N", "The lab's CPUs, which share one thread (1)",
 	  OPTION_COUNT(struct machine, lab_settings.cpus, 1, LAB_MAX_CPUS) },
@@ -89,6 +105,7 @@ void machine_free(struct machine *machine)
 {
 	strings_free(&machine->append);
 	strings_free(&machine->copies);
+	strings_free(&machine->outputs);
 	strings_free(&machine->modules);
 	strings_free(&machine->variables);
 }

@@ -48,6 +48,7 @@ struct machine {
 	bool no_driver;
 	struct strings append;
 	struct strings copies;
+	struct strings outputs; /* of the Intel lab: files that come out as they are written */
 	struct strings modules; /* each a name, then any parameters */
 
 	const char *root;

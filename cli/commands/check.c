@@ -63,12 +63,14 @@ static json_t *probe_engines(const struct machine *machine, bool in_lab)
 static json_t *findings_of_host(const struct machine *machine)
 {
 	const char *obstacle = host_kvm_obstacle();
-	bool qemu = process_is_installed("qemu-system-x86_64");
+	/* Bochs is fetched when it is needed. */
+	bool has_lab = machine->lab_settings.cpu == LAB_CPU_INTEL ||
+		       process_is_installed("qemu-system-x86_64");
 	bool wants_lab = machine->lab == LAB_ALWAYS || (machine->lab == LAB_AUTO && obstacle);
-	const char *place = wants_lab ? (qemu ? "lab" : NULL) : (obstacle ? NULL : "kvm");
+	const char *place = wants_lab ? (has_lab ? "lab" : NULL) : (obstacle ? NULL : "kvm");
 
 	return json_pack("{s:b, s:s?, s:b, s:s?, s:o?}", "hardware_kvm", !obstacle, "kvm_obstacle",
-			 obstacle, "lab_available", qemu, "guests_run_on", place, "kvm",
+			 obstacle, "lab_available", has_lab, "guests_run_on", place, "kvm",
 			 place ? probe_engines(machine, wants_lab) : NULL);
 }
 

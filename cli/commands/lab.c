@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The lab itself is a guest like any other, whose command is a program of the host. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
@@ -14,7 +15,8 @@ static const char help[] =
 	"Run a program of this machine inside the lab: an emulated host with hardware KVM, and 4 GiB of RAM unless told otherwise. "
 	"The program runs as root there, and sees this machine's files with your permissions. "
 	"/etc and /usr are read-only, unless / is shared. "
-	"Sockets, FIFOs and files without a name work only within a --share of another directory."
+	"Sockets, FIFOs and files without a name work only within a --share of another directory. "
+	"The Intel lab sees none of that: it has BusyBox, the command if that is given by a path, and what --copy brings."
 	"\vExample, which boots two guests for the price of one lab:\n"
 	"  pvflush lab -- sh -c 'pvflush run -- nproc; pvflush run --cpus 4 -- nproc'";
 
@@ -24,6 +26,9 @@ static const struct option_row options[] = {
 	{ "gdb", "SOCKET",
 	  "Bring the socket of a \"run --gdb SOCKET\" in the lab out to this machine",
 	  OPTION_TEXT(struct machine, gdb) },
+	{ "output", "FILE",
+	  "For the Intel lab: a file that the command writes from start to end; at most two",
+	  OPTION_TEXTS(struct machine, outputs) },
 	{ 0 }
 };
 
@@ -49,24 +54,66 @@ static int list_shares(struct vm_config *vm, struct strings *argv, struct error 
 	return 0;
 }
 
+/* The command runs among the host's files, so none has to be brought in or out. */
+static int prepare_amd(struct machine *lab, struct job *job, struct error *error)
+{
+	char *directory = getcwd(NULL, 0);
+
+	strings_free(&lab->copies);
+	strings_addf(&lab->modules, "kvm_amd npt=%d", lab->lab_settings.npt == LAB_NPT_ON);
+	strings_append(&lab->modules, "9pnet_virtio", "9p", "tun");
+	strings_add_part(&job->files, "pvflush-lab-enter");
+	strings_add(&job->command, GUEST_BUSYBOX);
+	strings_append(&job->command, "sh", job->files.items[0], directory ?: "/");
+	free(directory);
+	return list_shares(&lab->vm, &job->command, error);
+}
+
+/* Each output is a link to one of Bochs's printers. */
+static int prepare_intel(struct machine *lab, struct job *job, const char *program,
+			 struct error *error)
+{
+	static const char link_and_run[] =
+		"mkdir -p \"${1%/*}/\" && ln -sf /dev/lp$0 \"$1\" || exit 125; shift; exec \"$@\"";
+
+	if (lab->outputs.count > BOCHS_OUTPUTS)
+		return error_usage(error, "--output: at most %d can be given", BOCHS_OUTPUTS);
+	/* As in the other lab, guests go without fast strings, which take a tick for each byte. */
+	strings_add(&lab->append, "clearcpuid=erms,fsrm");
+	/* With APICv, Bochs refuses every entry to a guest. */
+	strings_addf(&lab->modules, "kvm_intel enable_apicv=0 ept=%d",
+		     lab->lab_settings.npt == LAB_NPT_ON);
+	if (lab->outputs.count)
+		strings_append(&lab->modules, "parport_pc io=0x378,0x278 irq=none,none", "lp");
+	if (strchr(program, '/') && file_is_regular(program))
+		strings_add(&job->files, program);
+
+	for (size_t i = 0; i < lab->outputs.count; i++) {
+		char *path = path_absolute(lab->outputs.items[i]);
+
+		strings_add(&job->command, GUEST_BUSYBOX);
+		strings_append(&job->command, "sh", "-c", link_and_run);
+		strings_addf(&job->command, "%zu", i);
+		strings_add(&job->command, path);
+		free(path);
+		if (output_check(lab->outputs.items[i], error))
+			return -1;
+	}
+	return 0;
+}
+
 static int run_in_lab(struct machine *lab, const struct strings *command, struct error *error)
 {
 	struct job job = { .is_lab = true };
-	char *directory;
 	int failed;
 
 	if (!command->count)
 		return error_usage(error, "lab needs a command");
 
 	lab->vm.vcpu_count = lab->lab_settings.cpus ?: lab->lab_settings.threads ?: 1;
-	strings_addf(&lab->modules, "kvm_amd npt=%d", lab->lab_settings.npt == LAB_NPT_ON);
-	strings_append(&lab->modules, "9pnet_virtio", "9p", "tun");
-
-	directory = getcwd(NULL, 0);
-	strings_add_part(&job.files, "pvflush-lab-enter");
-	strings_add(&job.command, GUEST_BUSYBOX);
-	strings_append(&job.command, "sh", job.files.items[0], directory ?: "/");
-	failed = list_shares(&lab->vm, &job.command, error);
+	failed = lab->lab_settings.cpu == LAB_CPU_INTEL ?
+			 prepare_intel(lab, &job, command->items[0], error) :
+			 prepare_amd(lab, &job, error);
 	strings_extend(&job.command, command);
 	strings_add(&job.environment, "PVFLUSH_IN_LAB=1");
 	if (lab->gdb)
@@ -75,7 +122,6 @@ static int run_in_lab(struct machine *lab, const struct strings *command, struct
 
 	failed = failed ?: job_run(lab, &job, error);
 	job_free(&job);
-	free(directory);
 	return failed;
 }
 
@@ -90,7 +136,7 @@ int command_lab(int argc, char **argv, struct error *error)
 		.usage = "-- COMMAND [ARG...]",
 		.help = help,
 		.groups =
-			OPTION_GROUPS({ NULL, machine_system_options, &lab, "append module" },
+			OPTION_GROUPS({ NULL, machine_system_options, &lab, "append copy module" },
 				      { NULL, vm_options, &lab.vm, "memory share timeout console" },
 				      { NULL, machine_launch_options, &lab, "dry-run" },
 				      { NULL, options, &lab, NULL }, MACHINE_LAB_GROUP(&lab)),

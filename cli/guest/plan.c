@@ -230,18 +230,30 @@ static int add_environment(struct cpio *cpio, const struct machine *machine, con
 	return failed;
 }
 
-int plan_add(struct cpio *cpio, const struct machine *machine, const struct boot *boot,
-	     const struct job *job, struct error *error)
+static int add_channel(struct cpio *cpio, const struct machine *machine, const struct boot *boot,
+		       struct error *error)
 {
 	const char *const devices[] = { [CHANNEL_CONSOLE] = GUEST_CONSOLE,
 					[CHANNEL_SERIAL] = "/dev/ttyS1",
 					[CHANNEL_VIRTIO] = machine->launcher->virtio_channel };
+	struct strings list = { 0 };
+	int failed;
+
+	strings_append(&list, devices[boot->channel], machine->launcher->serial_input);
+	failed = plan_add_list(cpio, GUEST_PLAN PLAN_CHANNEL, &list, error);
+	strings_free(&list);
+	return failed;
+}
+
+int plan_add(struct cpio *cpio, const struct machine *machine, const struct boot *boot,
+	     const struct job *job, struct error *error)
+{
 	char *directory = getcwd(NULL, 0);
 	bool mirrored = directory && !path_is_under(directory, "/proc") &&
 			!path_is_under(directory, "/sys");
 	char *file_limit = format_text("%" PRIu64, boot->server_file_limit);
 	bool failed =
-		add_text(cpio, GUEST_PLAN PLAN_CHANNEL, devices[boot->channel], error) ||
+		add_channel(cpio, machine, boot, error) ||
 		add_flag(cpio, GUEST_PLAN PLAN_MODPROBE,
 			 boot->modules && boot->channel != CHANNEL_CONSOLE, error) ||
 		add_shares(cpio, machine, error) ||

@@ -52,6 +52,13 @@ int option_launcher(const struct option_value *value, struct error *error)
 	return 0;
 }
 
+const struct launcher *launcher_choose(const struct machine *machine)
+{
+	bool is_intel = machine->lab_settings.cpu == LAB_CPU_INTEL;
+
+	return is_intel && !machine->launcher->needs_kvm ? &launcher_bochs : machine->launcher;
+}
+
 int launcher_add_emulator(const char *name, struct strings *argv, struct error *error)
 {
 	char *tool = path_of_part("pvflush-lab-emulator"), *words;
@@ -76,15 +83,18 @@ static bool host_has_nested_paging(void)
 	return is_on;
 }
 
+static bool is_on_this_kvm(const struct machine *machine)
+{
+	return machine->launcher->needs_kvm && machine->lab != LAB_ALWAYS && !host_kvm_obstacle();
+}
+
 /* Under shadow paging KVM can drop a Hyper-V flush and report success, and a guest cannot tell. */
 static int check_hyperv(const struct machine *machine, struct error *error)
 {
-	bool on_this_kvm = machine->lab != LAB_ALWAYS && !host_kvm_obstacle();
-
 	if (machine->lab_settings.npt == LAB_NPT_OFF)
 		return error_usage(error,
 				   "--hyperv needs EPT or NPT, which --lab-npt off takes away");
-	if (on_this_kvm && !host_has_nested_paging())
+	if (is_on_this_kvm(machine) && !host_has_nested_paging())
 		return error_usage(error,
 				   "--hyperv needs EPT or NPT, and this host's KVM uses neither");
 	return 0;
@@ -110,6 +120,8 @@ int launcher_check(const struct machine *machine, struct error *error)
 		{ machine->gdb && !launcher->offers_gdb, "--gdb", "qemu or emulator" },
 	};
 
+	if (lab->cpu == LAB_CPU_INTEL && !is_on_this_kvm(machine) && bochs_check(machine, error))
+		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
 		if (options[i].refused)
 			return error_usage(error, "%s needs --vmm %s, not %s", options[i].name,

@@ -29,8 +29,10 @@ struct launcher {
 	bool needs_kvm;
 	bool offers_hyperv;
 	bool offers_gdb;
-	const char *virtio_transport; /* the guest's module */
+	const char *virtio_transport; /* the guest's module, or NULL if there is no virtio */
 	const char *virtio_channel; /* the guest's device */
+	const char
+		*serial_input; /* the guest's device, if a serial channel takes one UART each way */
 	const char *kernel_options;
 	int (*command)(const struct machine *machine, const struct boot *boot, struct strings *argv,
 		       struct error *error);
@@ -46,6 +48,13 @@ extern const struct launcher launcher_builtin;
 extern const struct launcher launcher_qemu;
 extern const struct launcher launcher_libvirt;
 extern const struct launcher launcher_emulator;
+extern const struct launcher launcher_bochs;
+
+/* How many of a machine's outputs Bochs can bring out. */
+#define BOCHS_OUTPUTS 2
+
+/* Refuses what cannot be had in Bochs, for a machine that runs on it or in its lab. */
+int bochs_check(const struct machine *machine, struct error *error);
 
 /* In the order of launcher_names, which ends with NULL. */
 extern const struct launcher *const launchers[];
@@ -53,6 +62,9 @@ extern const char *const launcher_names[];
 
 option_parser option_launcher;
 #define OPTION_LAUNCHER(type, member) OPTION(option_launcher, const struct launcher *, type, member)
+
+/* "emulator" stands for QEMU or for Bochs, by the lab's CPU. */
+const struct launcher *launcher_choose(const struct machine *machine);
 
 /* Adds the command that runs the emulator @name of tools/lab/emulator, which may have to fetch it. */
 int launcher_add_emulator(const char *name, struct strings *argv, struct error *error);

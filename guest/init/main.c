@@ -72,8 +72,7 @@ static int open_channel(struct channel *channel, struct plan *plan, struct error
 	if (plan_read(plan))
 		return error_errno(
 			error, "the initramfs did not arrive whole; the guest needs more memory");
-	channel->in_fd = channel->out_fd = system_open_channel(plan, error);
-	return channel->in_fd < 0 ? -1 : 0;
+	return system_open_channel(channel, plan, error);
 }
 
 /* Until the channel is open, a failure goes to the console, and the kernel panics on our exit. */

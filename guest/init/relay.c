@@ -133,16 +133,17 @@ static void forward_output(struct channel *channel, int *fd, uint32_t *room, enu
 	}
 }
 
-static struct pollfd poll_channel(const struct channel *channel)
+static void poll_channel(const struct channel *channel, struct pollfd fds[static 2])
 {
-	return (struct pollfd){ channel->in_fd, channel->queued ? POLLIN | POLLOUT : POLLIN, 0 };
+	fds[0] = (struct pollfd){ channel->in_fd, POLLIN, 0 };
+	fds[1] = (struct pollfd){ channel->queued ? channel->out_fd : -1, POLLOUT, 0 };
 }
 
-static void serve_channel(struct channel *channel, const struct pollfd *ready)
+static void serve_channel(struct channel *channel, const struct pollfd ready[static 2])
 {
-	if (ready->revents & POLLOUT)
+	if (ready[1].revents & POLLOUT)
 		channel_send(channel);
-	if (ready->revents & POLLIN)
+	if (ready[0].revents & POLLIN)
 		channel_receive(channel);
 }
 
@@ -151,6 +152,7 @@ static void relay_step(struct relay *relay, int signals)
 	enum {
 		SIGNALS,
 		CHANNEL,
+		CHANNEL_OUT,
 		MODULES,
 		INPUT,
 		OUTPUT,
@@ -163,7 +165,6 @@ static void relay_step(struct relay *relay, int signals)
 	bool has_input = relay->input_start < relay->input_end;
 	struct pollfd fds[COUNT] = {
 		[SIGNALS] = { signals, POLLIN, 0 },
-		[CHANNEL] = poll_channel(channel),
 		[MODULES] = { room ? modules_poll_fd() : -1, POLLIN, 0 },
 		[INPUT] = { has_input ? command->input : -1, POLLOUT, 0 },
 		[OUTPUT] = { room && relay->output_room ? command->output : -1, POLLIN, 0 },
@@ -171,6 +172,7 @@ static void relay_step(struct relay *relay, int signals)
 	};
 	struct frame frame;
 
+	poll_channel(channel, &fds[CHANNEL]);
 	poll(fds, COUNT, -1);
 	if (fds[SIGNALS].revents)
 		handle_signal(relay, signals);
@@ -213,10 +215,11 @@ int relay_run(struct channel *channel, struct command *command, int signals, uin
 static void await_frame(struct channel *channel, enum frame_type type, struct frame *frame)
 {
 	for (;;) {
-		struct pollfd ready = poll_channel(channel);
+		struct pollfd ready[2];
 
-		poll(&ready, 1, -1);
-		serve_channel(channel, &ready);
+		poll_channel(channel, ready);
+		poll(ready, 2, -1);
+		serve_channel(channel, ready);
 		while (channel_peek(channel, frame) > 0) {
 			if (frame->type == type)
 				return;

@@ -3,8 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/serial.h>
+#include <linux/serial_reg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/io.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <termios.h>
 #include <unistd.h>
@@ -64,15 +68,10 @@ static int load_modules(char *const *list, struct error *error)
 	return result;
 }
 
-int system_open_channel(const struct plan *plan, struct error *error)
+static int open_device(const char *device, struct error *error)
 {
-	const char *device = plan->channel[0];
 	struct termios mode;
 	int fd = -1;
-
-	if (mount_at("dev", "/dev", "devtmpfs", 0, NULL, error) ||
-	    load_modules(plan->channel_modules, error))
-		return -1;
 
 	/* A virtio port appears some time after its driver has loaded. */
 	for (int polls = 0; polls < DEVICE_POLLS; polls++) {
@@ -93,6 +92,33 @@ int system_open_channel(const struct plan *plan, struct error *error)
 			return error_errno(error, "cannot set up %s", device);
 	}
 	return fd;
+}
+
+/* Bochs overruns a FIFO that is read late, but waits for a UART whose FIFO is off. */
+static int open_input(const char *device, struct error *error)
+{
+	int fd = open_device(device, error);
+	struct serial_struct uart = { 0 };
+
+	if (fd < 0)
+		return -1;
+	if (ioctl(fd, TIOCGSERIAL, &uart) || ioperm(uart.port + UART_FCR, 1, true))
+		return error_errno(error, "cannot set up %s", device);
+	outb(0, (uint16_t)(uart.port + UART_FCR));
+	ioperm(uart.port + UART_FCR, 1, false);
+	return fd;
+}
+
+int system_open_channel(struct channel *channel, const struct plan *plan, struct error *error)
+{
+	if (mount_at("dev", "/dev", "devtmpfs", 0, NULL, error) ||
+	    load_modules(plan->channel_modules, error))
+		return -1;
+
+	channel->in_fd = channel->out_fd = open_device(plan->channel[0], error);
+	if (channel->out_fd >= 0 && plan->channel[1])
+		channel->in_fd = open_input(plan->channel[1], error);
+	return channel->in_fd < 0 ? -1 : 0;
 }
 
 static int enter(const char *directory, struct error *error)

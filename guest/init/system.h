@@ -7,8 +7,8 @@
 #include "shared/abi/channel.h"
 #include "shared/lib/error.h"
 
-/* Does the least that is needed to reach the host. Returns the channel's descriptor. */
-int system_open_channel(const struct plan *plan, struct error *error);
+/* Does the least that is needed to reach the host. */
+int system_open_channel(struct channel *channel, const struct plan *plan, struct error *error);
 /* Does the rest. @channel is NULL if no host serves one. */
 int system_prepare(const struct plan *plan, struct channel *channel, struct error *error);
 

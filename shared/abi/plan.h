@@ -20,7 +20,8 @@
  */
 #define GUEST_PLAN GUEST_HOME "/plan/"
 
-#define PLAN_CHANNEL "channel" /* the device; GUEST_CONSOLE if no pvflush is at the other end */
+/* The device, and perhaps a UART to read instead. GUEST_CONSOLE if no pvflush is at the other end. */
+#define PLAN_CHANNEL "channel"
 /* Three strings a module: its path, its parameters, and "yes" if it was asked for by name. */
 #define PLAN_CHANNEL_MODULES "channel-modules"
 #define PLAN_MODULES	     "modules" /* the same, loaded once errors can be reported */

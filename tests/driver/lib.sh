@@ -43,7 +43,7 @@ in_guest() {
 		${PVFLUSH_TEST_DRIVER:+--driver "$PVFLUSH_TEST_DRIVER"} \
 		--copy "$tests/lib/tap.sh" --copy "$tests/lib/kernel.sh" --copy "$tests/driver/guest" \
 		--copy "$modules" --copy "$build/tests/driver/huge-map" \
-		--copy "$build/tests/driver/broadcast-work" "$@" -- \
+		--copy "$build/tests/driver/broadcast-work" "$@" "${lab_options[@]}" -- \
 		env MODULES="$modules" TOOLS="$build/tests/driver" \
 		sh -c "cd '$tests/driver/guest' && sh $command" </dev/null
 }

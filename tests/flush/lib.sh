@@ -10,9 +10,7 @@ private_cache() {
 
 # in_shadow_lab: starts the calling script again in a lab without nested paging.
 in_shadow_lab() {
-	[ -z "${PVFLUSH_IN_LAB:-}" ] || return 0
-	rm -rf "$scratch"
-	PVFLUSH_BUILD=$build exec pvflush lab --lab-npt off --timeout 1800 -- "$(readlink -f "$0")"
+	again_in_lab --lab-npt off --timeout 1800
 }
 
 # start_guest CPUS 'WORDS' [VMM-OPTION...]: in the background, as $vmm.
@@ -72,7 +70,7 @@ check_controls() {
 check_cases() {
 	local name cases=(global)
 	# PVM offers no PCIDs, whatever the processor has.
-	if grep -qw pcid /proc/cpuinfo && pvflush check --hardware-kvm; then
+	if grep -qw pcid /proc/cpuinfo && { [ -n "${PVFLUSH_IN_LAB:-}" ] || pvflush check --hardware-kvm; }; then
 		cases+=(pcid)
 	fi
 	[ "$(nproc)" -eq 1 ] || cases+=(moving)

@@ -14,6 +14,9 @@ PATH=$build:$PATH
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
+# PVFLUSH_TEST_LAB holds options that choose another lab, such as --lab-cpu=intel.
+read -ra lab_options <<<"${PVFLUSH_TEST_LAB:+--lab=always $PVFLUSH_TEST_LAB}"
+
 # The first of this machine's CPUs that we may use.
 first_host_cpu() {
 	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
@@ -93,11 +96,23 @@ adopt_checks() {
 		"status 0, 1..$((count ? count : 1))"
 }
 
-# need_kvm [LAB-OPTION...]: without hardware KVM, starts the calling script again inside the
-# lab. One lab then serves all of the script's VMs.
+# again_in_lab [LAB-OPTION...]: starts the calling script again inside the lab, unless it is there.
+# One lab then serves all of the script's VMs. The Intel lab sees only the files that are named here.
+again_in_lab() {
+	local file copies=()
+	[ -z "${PVFLUSH_IN_LAB:-}" ] || return 0
+	for file in "$tests"/{lib,{flush,vmm}/lib.sh} /usr/bin/{chrt,env,jq} \
+		"$build"/{pvflush-vmm,tests/flush/guest.elf,tests/vmm/bare.elf}; do
+		copies+=(--copy "$file")
+	done
+	rm -rf "$scratch"
+	PVFLUSH_BUILD=$build exec pvflush lab --timeout 900 "${copies[@]}" "$@" "${lab_options[@]}" -- \
+		"$(readlink -f "$0")"
+}
+
+# need_kvm [LAB-OPTION...]: likewise, if there is no hardware KVM, or a lab is asked for.
 need_kvm() {
-	if ! pvflush check --hardware-kvm; then
-		rm -rf "$scratch"
-		PVFLUSH_BUILD=$build exec pvflush lab --timeout 900 "$@" -- "$(readlink -f "$0")"
+	if [ -z "${PVFLUSH_IN_LAB:-}" ] && { [ -n "${PVFLUSH_TEST_LAB:-}" ] || ! pvflush check --hardware-kvm; }; then
+		again_in_lab "$@"
 	fi
 }
