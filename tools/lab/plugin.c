@@ -11,10 +11,14 @@
  *
  * A request to poll the APIC cures both. Serving it clears the pending exception, and finds any
  * interrupt that the APIC still holds. The emulated machine sees nothing else of it.
+ *
+ * A third fault needs CPUs that run in parallel; see disarm_ignne().
  */
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/user.h>
 
 /* Debian has no headers for these. The first group is QEMU's plugin interface. */
 struct block;
@@ -42,6 +46,7 @@ struct version **qmp_query_version(void *error);
 struct cpu *qemu_get_cpu(int index);
 void cpu_interrupt(struct cpu *cpu, int events);
 void cpu_exit(struct cpu *cpu);
+__attribute__((weak)) void cpu_clear_ignne(void);
 /* QEMU 9.0 renamed its global lock. */
 __attribute__((weak)) void qemu_mutex_lock_iothread_impl(const char *file, int line);
 __attribute__((weak)) void qemu_mutex_unlock_iothread(void);
@@ -50,6 +55,7 @@ __attribute__((weak)) void bql_unlock(void);
 
 #define EVENT_POLL_APIC	  0x10
 #define USES_NO_REGISTERS 0
+#define OPCODE_RET	  0xc3
 
 int qemu_plugin_version;
 
@@ -105,9 +111,28 @@ static void watch_block(void *first, void *second)
 		qemu_plugin_register_vcpu_insn_exec_cb(last, request_poll, USES_NO_REGISTERS, NULL);
 }
 
+/*
+ * Whenever any CPU loads x87 state, QEMU clears the IGNNE bit of the first CPU, without a lock.
+ * That word also says whether the CPU uses nested paging and takes interrupts, so the write can
+ * undo half of a VMRUN or an exit there. Only DOS-era software ever sets the bit, so the function
+ * can return at once. No interface reaches it, hence the patch.
+ */
+static int disarm_ignne(void)
+{
+	uint8_t *code = (uint8_t *)cpu_clear_ignne;
+	uint8_t *page = code - (uintptr_t)code % PAGE_SIZE;
+
+	if (!code)
+		return 0;
+	if (mprotect(page, PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC))
+		return -1;
+	*code = OPCODE_RET;
+	return mprotect(page, PAGE_SIZE, PROT_READ | PROT_EXEC);
+}
+
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
 	(void)info, (void)argc, (void)argv;
 	qemu_plugin_register_vcpu_tb_trans_cb(id, watch_block, NULL);
-	return 0;
+	return disarm_ignne();
 }
