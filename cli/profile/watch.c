@@ -16,10 +16,6 @@
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
 
-/* As a shell has them. */
-#define STATUS_CANNOT_RUN 126
-#define STATUS_NOT_FOUND  127
-
 int watch_for(struct recorder *recorder, double seconds, struct error *error)
 {
 	struct pollfd signals = { .fd = signals_hold(), .events = POLLIN };

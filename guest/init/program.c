@@ -13,9 +13,6 @@
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
 
-#define STATUS_NOT_RUNNABLE 126
-#define STATUS_NOT_FOUND    127
-
 /* The kernel follows no longer chain of interpreters. */
 #define MAX_INTERPRETERS 5
 
@@ -92,7 +89,7 @@ int program_execute(char *const *argv, struct error *error)
 	if (cause == EACCES && !strchr(argv[0], '/') && (!path || !access(path, X_OK)))
 		cause = ENOENT;
 	if (cause != ENOENT)
-		error_status(error, STATUS_NOT_RUNNABLE, "%s", strerror(cause));
+		error_status(error, STATUS_CANNOT_RUN, "%s", strerror(cause));
 	else if (path)
 		blame_interpreter(path, error);
 	else

@@ -15,6 +15,8 @@ enum exit_status {
 	STATUS_USAGE = 2,
 	STATUS_TIMEOUT = 124,
 	STATUS_FAILED = 125,
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
 };
 
 struct error {

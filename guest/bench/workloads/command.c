@@ -21,9 +21,6 @@
 /* A step that is told to end has this many seconds to do so. */
 #define GRACE_SECONDS 10
 
-#define STATUS_CANNOT_RUN 126
-#define STATUS_NOT_FOUND  127
-
 struct step {
 	const char *name;
 	char *const *argv;

@@ -61,7 +61,9 @@ static void *sleep_then_spin(void *argument)
 
 int crowd_gather(struct crowd *crowd, struct error *error)
 {
-	crowd->count = crowd->arrived = crowd->spinning = 0;
+	crowd->count = 0;
+	crowd->arrived = 0;
+	crowd->spinning = 0;
 	crowd->dismissed = false;
 	pthread_rwlock_init(&crowd->gate, NULL);
 	pthread_rwlock_wrlock(&crowd->gate);

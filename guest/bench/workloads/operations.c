@@ -309,17 +309,17 @@ static int ping_pong(struct material *material, struct error *error)
 }
 
 static const struct operation operations[] = {
-	{ "static-key", 4, open_static_key, flip_and_back, false },
-	{ "tracepoint", 1, open_tracepoint, flip_and_back, false },
-	{ "collapse", 4, map_small_pages, collapse, false },
-	{ "secret", 32, map_secret_memory, touch_pages, false },
-	{ "module", 1, open_module, load_and_unload, false },
-	{ "kprobe", 1, find_kprobes, probe_and_remove, false },
-	{ "netns", 1, NULL, make_namespaces, false },
+	{ "static-key", 4, false, open_static_key, flip_and_back },
+	{ "tracepoint", 1, false, open_tracepoint, flip_and_back },
+	{ "collapse", 4, false, map_small_pages, collapse },
+	{ "secret", 32, false, map_secret_memory, touch_pages },
+	{ "module", 1, false, open_module, load_and_unload },
+	{ "kprobe", 1, false, find_kprobes, probe_and_remove },
+	{ "netns", 1, false, NULL, make_namespaces },
 	/* A second one would find the CPUs already out of the process's mm. */
-	{ "mremap", 0, map_two_halves, move_page, true },
-	{ "ping-pong", 128, find_partner, ping_pong, false },
-	{ "user-flush", 8, map_two_halves, unmap_and_map, false },
+	{ "mremap", 0, true, map_two_halves, move_page },
+	{ "ping-pong", 128, false, find_partner, ping_pong },
+	{ "user-flush", 8, false, map_two_halves, unmap_and_map },
 };
 
 const struct operation *operation_find(const char *phase)

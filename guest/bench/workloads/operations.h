@@ -22,12 +22,12 @@ struct operation {
 	const char *phase;
 	/* How many make one of a workload's "pages", so that the phases take similar times. 0: just one. */
 	uint32_t weight;
+	/* It is about the other threads of its process. */
+	bool needs_sleeping_threads;
 	/* Optional, and not timed. NOT_AVAILABLE, with the reason in @error, if the kernel lacks it. */
 	int (*prepare)(struct material *material, struct error *error);
 	/* Does it material->count times, and leaves the machine as it was. */
 	int (*run)(struct material *material, struct error *error);
-	/* It is about the other threads of its process. */
-	bool needs_sleeping_threads;
 };
 
 #define NOT_AVAILABLE 1
