@@ -18,6 +18,7 @@
 static void add_hypervisor(json_t *findings)
 {
 	uint32_t eax, ebx, ecx, edx, signature[4] = { 0 }; /* the last word ends the text */
+	uint32_t features = 0;
 	bool offered = false;
 
 	__cpuid(1, eax, ebx, ecx, edx);
@@ -28,8 +29,14 @@ static void add_hypervisor(json_t *findings)
 		if (leaf == PVFLUSH_CPUID_FIRST)
 			json_object_set_new(findings, "hypervisor", json_string((char *)signature));
 		offered = !memcmp(signature, PVFLUSH_CPUID_SIGNATURE, 3 * sizeof(*signature));
+		if (offered)
+			__cpuid(leaf + PVFLUSH_CPUID_INFO, eax, features, ecx, edx);
 	}
 	json_object_set_new(findings, "hypercall_offered", json_boolean(offered));
+	json_object_set_new(findings, "hypercall_cheap",
+			    json_boolean(features & PVFLUSH_FEATURE_CHEAP_FLUSH));
+	json_object_set_new(findings, "hypercall_serialises",
+			    json_boolean(features & PVFLUSH_FEATURE_SERIALISE));
 }
 
 /* A number if the file holds one, else its text; NULL if it cannot be read. */

@@ -7,6 +7,7 @@
 #include "cli/commands/commands.h"
 #include "cli/profile/summary.h"
 #include "cli/profile/watch.h"
+#include "cli/report/outputs.h"
 #include "shared/lib/file.h"
 #include "shared/lib/options.h"
 #include "shared/lib/signals.h"
@@ -41,17 +42,11 @@ static const char help[] =
 	"  sudo pvflush profile --seconds 30\n"
 	"  sudo pvflush profile --json p.json -- sysctl vm.nr_hugepages=1024";
 
-static bool json_takes_stdout(const struct request *request)
-{
-	return request->json &&
-	       (!strcmp(request->json, "-") || !strcmp(request->json, "/dev/stdout"));
-}
-
 /* Returns the command's status, or -1. */
 static int record(const struct request *request, struct recording *recording, struct error *error)
 {
 	struct recorder *recorder = recorder_open(request->entries, error);
-	int output = json_takes_stdout(request) ? STDERR_FILENO : STDOUT_FILENO;
+	int output = output_is_stdout(request->json) ? STDERR_FILENO : STDOUT_FILENO;
 	int status;
 
 	if (!recorder)
@@ -71,32 +66,16 @@ static int record(const struct request *request, struct recording *recording, st
 	return status;
 }
 
-static int save(const struct request *request, const json_t *profile, struct error *error)
-{
-	struct text text;
-	int failed = 0;
-
-	json_dumpf(profile, text_open(&text), JSON_INDENT(1) | JSON_REAL_PRECISION(6));
-	fputc('\n', text.stream);
-	text_close(&text);
-	if (json_takes_stdout(request))
-		fputs(text.data, stdout);
-	else
-		failed = output_write(request->json, text.data, text.size, error);
-	free(text.data);
-	return failed;
-}
-
 static int profile(const struct request *request, struct error *error)
 {
-	bool stdout_is_taken = request->command.count || json_takes_stdout(request);
+	bool stdout_is_taken = request->command.count || output_is_stdout(request->json);
 	struct recording recording;
 	json_t *kernel, *summary;
 	int status, failed;
 
 	if (request->command.count && !isnan(request->seconds))
 		return error_usage(error, "--seconds cannot be used with a command");
-	if (request->json && !json_takes_stdout(request) && output_check(request->json, error))
+	if (request->json && !output_is_stdout(request->json) && output_check(request->json, error))
 		return -1;
 	status = record(request, &recording, error);
 	if (status < 0)
@@ -105,7 +84,7 @@ static int profile(const struct request *request, struct error *error)
 	kernel = findings_of_kernel();
 	summary = profile_summarise(&recording, kernel, signals_stop_request());
 	profile_print(summary, stdout_is_taken ? stderr : stdout);
-	failed = request->json ? save(request, summary, error) : 0;
+	failed = request->json ? output_save_json(request->json, summary, error) : 0;
 	json_decref(summary);
 	json_decref(kernel);
 	recording_free(&recording);

@@ -51,17 +51,29 @@ static const char *how_to_set(const json_t *kernel)
 	return json_is_object(json_object_get(kernel, "driver")) ? "" : " (load the driver)";
 }
 
+/* For the hooks that depend on the kernel's series. */
+static const char *how_to_qualify(const json_t *kernel)
+{
+	return text_is(kernel, "support", "unchecked") && !is_on(kernel, "hvo") ?
+		       ", after \"pvflush qualify\"" :
+		       "";
+}
+
 static void advise_on_hvo(struct advice *advice, const struct tally *tally, const json_t *kernel)
 {
 	const char *no_batches = obstacle(kernel, "hvo", true);
 	bool batched = is_on(kernel, "hvo");
+	bool unused_hypercall = has_hypercall(kernel) && !is_on(kernel, "flush");
+	bool batchable = 100 * tally->batchable >= WORTHWHILE_PERCENT * tally->ipis;
+	bool mostly_batchable = 2 * tally->batchable >= tally->ipis;
 
-	if (!batched && !no_batches && tally->batchable) {
-		advice->avoidable = has_hypercall(kernel) ? tally->ipis : tally->batchable;
+	if (!batched && !no_batches && (unused_hypercall ? mostly_batchable : batchable)) {
+		advice->avoidable = unused_hypercall ? tally->ipis : tally->batchable;
 		strcpy(advice->setting, "batch=1");
-		SAY(advice, "batch=1%s shares one flush among many huge pages%s",
-		    how_to_set(kernel),
-		    text_is(kernel, "support", "unchecked") ? ", after \"pvflush qualify\"" : "");
+		SAY(advice, "batch=1%s shares flushes and text patches among many huge pages%s%s",
+		    how_to_set(kernel), how_to_qualify(kernel),
+		    mostly_batchable ? "" :
+				       "; most of these stand alone, and take a flush hypercall");
 	} else if (is_on(kernel, "flush")) {
 		advice->already_on = true;
 		SAY(advice, "nothing more: %s already on",
@@ -74,11 +86,23 @@ static void advise_on_hvo(struct advice *advice, const struct tally *tally, cons
 	} else {
 		advice->already_on = batched;
 		SAY(advice, "nothing here: %s; the rest takes a VMM with a flush hypercall",
-		    batched	     ? "batch=1 is already on" :
-		    tally->batchable ? no_batches :
-				       "the kernel batches what it can");
+		    batched   ? "batch=1 is already on" :
+		    batchable ? no_batches :
+				"these flushes cannot be batched further");
 	}
-	advice->avoidable_with_hypercall = tally->ipis - advice->avoidable;
+	if (!has_hypercall(kernel))
+		advice->avoidable_with_hypercall = tally->ipis - advice->avoidable;
+}
+
+/* A write replaces the whole list, so the advice keeps what the driver has, or would start with. */
+static void add_to_spare(struct advice *advice, const char *word, const json_t *kernel)
+{
+	const json_t *switches = json_object_get(json_object_get(kernel, "driver"), "parameters");
+	const char *now = *text_of(switches, "spare") ? text_of(switches, "spare") : "auto";
+	bool keep = strcmp(now, "none") != 0;
+
+	snprintf(advice->setting, sizeof(advice->setting), "spare=%s%s%s", keep ? now : "",
+		 keep ? "," : "", word);
 }
 
 static void advise_on_sparing(struct advice *advice, enum cause_id id, const struct tally *tally,
@@ -86,11 +110,12 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 {
 	const char *word = causes[id].spare, *why_not;
 	bool lacks_hypercall = (id == CAUSE_KERNEL_FLUSH && !has_hypercall(kernel)) ||
-			       (id == CAUSE_TEXT && !flag_of(kernel, "hypercall_offered"));
+			       (id == CAUSE_TEXT && !flag_of(kernel, "hypercall_serialises"));
+	bool needs_series = id == CAUSE_TEXT || id == CAUSE_USER_FLUSH;
 	char feature[32];
 
 	snprintf(feature, sizeof(feature), "spare_%s", word);
-	why_not = obstacle(kernel, feature, id == CAUSE_TEXT || id == CAUSE_USER_FLUSH);
+	why_not = obstacle(kernel, feature, needs_series);
 	advice->already_on = is_on(kernel, feature);
 
 	if (advice->already_on) {
@@ -107,13 +132,18 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 	} else if (lacks_hypercall) {
 		advice->avoidable_with_hypercall = tally->woke_idle;
 		SAY(advice, "nothing here: spare=%s takes %s", word,
-		    id == CAUSE_TEXT ? "pvflush's own VMM" : "a VMM with a flush hypercall");
+		    id == CAUSE_TEXT ? "pvflush's own VMM, from version 0.3 on" :
+				       "a VMM with a flush hypercall");
+	} else if (id == CAUSE_KERNEL_FLUSH && flag_of(kernel, "hypercall_offered") &&
+		   !flag_of(kernel, "hypercall_cheap")) {
+		SAY(advice, "nothing here: this VMM's hypercall is no cheaper than IPIs");
 	} else if (why_not) {
 		SAY(advice, "nothing here: spare=%s is off, as %s", word, why_not);
 	} else {
 		advice->avoidable = tally->woke_idle;
-		snprintf(advice->setting, sizeof(advice->setting), "spare=%s", word);
-		SAY(advice, "%s%s lets the idle CPUs sleep%s", advice->setting, how_to_set(kernel),
+		add_to_spare(advice, word, kernel);
+		SAY(advice, "%s%s lets the idle CPUs sleep%s%s", advice->setting,
+		    how_to_set(kernel), needs_series ? how_to_qualify(kernel) : "",
 		    tally->woke_idle < tally->ipis ? "; the running ones are beyond help" : "");
 	}
 }

@@ -14,7 +14,7 @@ struct tally {
 
 struct advice {
 	char text[256]; /* begins with the switch, or with "nothing" */
-	char setting[16]; /* the switch; empty if there is none to turn on */
+	char setting[64]; /* the switch; empty if there is none to turn on */
 	bool already_on;
 	/* Upper bounds. The second counts only what the first does not. */
 	uint64_t avoidable, avoidable_with_hypercall;

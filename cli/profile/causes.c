@@ -64,7 +64,13 @@ enum cause_id cause_of(const struct sender *sender)
 	return id;
 }
 
-bool cause_can_be_batched(const struct sender *sender)
+uint64_t cause_batchable(const struct sender *sender)
 {
-	return !any_matches(unbatchable_frames, sender->stack.items, sender->stack.count);
+	/* The driver holds HVO's static key on. */
+	if (any_matches(causes[CAUSE_TEXT].functions, &sender->function, 1))
+		return sender->ipis;
+	if (any_matches(unbatchable_frames, sender->stack.items, sender->stack.count))
+		return 0;
+	/* A batch ends with its system call, so the first flush of each stays. */
+	return sender->repeated;
 }

@@ -31,7 +31,7 @@ struct cause {
 extern const struct cause causes[CAUSE_COUNT];
 
 enum cause_id cause_of(const struct sender *sender);
-/* Whether the driver's batching would merge these IPIs of HVO. */
-bool cause_can_be_batched(const struct sender *sender);
+/* How many of these IPIs of HVO the driver's batching would avoid. */
+uint64_t cause_batchable(const struct sender *sender);
 
 #endif

@@ -24,6 +24,7 @@ struct record_origin {
 struct record_counts {
 	__u64 ipis;
 	__u64 woke_idle;
+	__u64 repeated; /* IPIs that followed others in one system call */
 	__u32 pid; /* 0 if several processes had the name */
 };
 

@@ -205,6 +205,7 @@ static struct sender describe(const struct recorder *recorder, const struct reco
 		.pid = counts->pid,
 		.ipis = counts->ipis,
 		.woke_idle = counts->woke_idle,
+		.repeated = counts->repeated,
 	};
 
 	for (size_t i = 0; i < RECORD_FRAMES && origin->frames[i]; i++) {

@@ -18,6 +18,7 @@ struct sender {
 	char *process; /* any bytes */
 	uint32_t pid; /* 0 if there were several */
 	uint64_t ipis, woke_idle;
+	uint64_t repeated; /* IPIs that followed others in one system call */
 };
 
 /* The "functions" of IPIs that carry none. */

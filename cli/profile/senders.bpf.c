@@ -14,9 +14,15 @@
 
 /* The members that we read. libbpf finds their offsets in the running kernel. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct task_io_accounting {
+	__u64 syscw;
+};
+
 struct task_struct {
 	struct task_struct *group_leader;
 	char comm[RECORD_COMM_SIZE];
+	unsigned long min_flt;
+	struct task_io_accounting ioac;
 };
 
 struct rq {
@@ -48,6 +54,7 @@ struct __call_single_data {
 
 #define MAX_QUEUE_LENGTH 8192
 #define BITS_PER_WORD	 64
+#define THREAD_SLOTS	 1024
 
 extern const struct rq runqueues __ksym;
 extern const struct llist_head call_single_queue __ksym;
@@ -68,6 +75,13 @@ struct {
 	__type(key, __u64);
 	__type(value, char[RECORD_SYMBOL_SIZE]);
 } symbols SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, THREAD_SLOTS);
+	__type(key, __u32);
+	__type(value, __u64);
+} last_calls SEC(".maps");
 
 struct targets {
 	__u32 count, idle;
@@ -94,6 +108,26 @@ static __always_inline void add_target(struct targets *targets, __u32 cpu)
 	targets->last = cpu;
 	if (queue && queue->curr == queue->idle)
 		targets->idle++;
+}
+
+/*
+ * The kernel does not number a task's system calls, and a hook on each would slow the machine. But
+ * between two that get or free huge pages, a task nearly always ends a write or takes a fault.
+ */
+static __always_inline bool is_in_same_system_call(const struct task_struct *task)
+{
+	__u32 thread = bpf_get_current_pid_tgid(), slot = thread % THREAD_SLOTS;
+	__u64 *last = bpf_map_lookup_elem(&last_calls, &slot);
+	__u64 call = ((__u64)thread << 32) + task->min_flt;
+	bool same;
+
+	if (!last)
+		return false;
+	if (bpf_core_field_exists(task->ioac.syscw))
+		call += task->ioac.syscw;
+	same = *last == call;
+	*last = call;
+	return same;
 }
 
 static __always_inline void count(struct record_origin *origin, const struct targets *targets)
@@ -128,6 +162,8 @@ static __always_inline void count(struct record_origin *origin, const struct tar
 
 	__sync_fetch_and_add(&total->ipis, targets->count);
 	__sync_fetch_and_add(&total->woke_idle, targets->idle);
+	if (origin->frames[0] && is_in_same_system_call(task))
+		__sync_fetch_and_add(&total->repeated, targets->count);
 	if (total->pid != pid)
 		total->pid = 0;
 }

@@ -123,8 +123,8 @@ static json_t *list_causes(const struct recording *recording, const json_t *kern
 
 		sums[id].tally.ipis += sender->ipis;
 		sums[id].tally.woke_idle += sender->woke_idle;
-		if (id == CAUSE_HVO && cause_can_be_batched(sender))
-			sums[id].tally.batchable += sender->ipis;
+		if (id == CAUSE_HVO)
+			sums[id].tally.batchable += cause_batchable(sender);
 		add_to_group(rows, causes[id].name, sender);
 		add_to_group(sums[id].functions, sender->function, sender);
 		add_process(sums[id].processes, sender);

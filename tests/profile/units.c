@@ -9,11 +9,17 @@
 #include "cli/profile/summary.h"
 #include "shared/lib/file.h"
 
-#define PLAIN	      "{}"
-#define OUR_VMM	      "{\"hypercall_offered\": true}"
-#define DRIVER(state) "{\"hypercall_offered\": true, \"driver\": {\"features\": {" state "}}}"
+#define PLAIN	"{}"
+#define OLD_VMM "{\"hypercall_offered\": true}"
+#define HYPERCALL \
+	"\"hypercall_offered\": true, \"hypercall_cheap\": true, \"hypercall_serialises\": true"
+#define OUR_VMM	      "{" HYPERCALL "}"
+#define DRIVER(state) "{" HYPERCALL ", \"driver\": {\"features\": {" state "}}}"
+#define SPARING(list) "{\"driver\": {\"parameters\": {\"spare\": \"" list "\"}}}"
 
-static struct sender sender = { .process = "test", .pid = 1, .ipis = 1000, .woke_idle = 1000 };
+static struct sender sender = {
+	.process = "test", .pid = 1, .ipis = 1000, .woke_idle = 1000, .repeated = 990
+};
 static struct recording recording = {
 	.senders = &sender, .count = 1, .seconds = 1, .interrupts = 1000, .by_tracepoints = true
 };
@@ -55,6 +61,46 @@ Test(profile, hvo_is_promised_only_what_batching_can_do)
 	expect_advice("beyond help", "nothing more: batch=1 and hypercall=1 are already on");
 }
 
+Test(profile, a_flush_that_is_alone_in_its_system_call_takes_a_hypercall)
+{
+	sender.repeated = 0;
+	summarise("do_kernel_range_flush", "vmemmap_remap_range,set_max_huge_pages", PLAIN);
+	expect_advice("needs hypercall", "nothing here");
+	sender.repeated = 200;
+	summarise("do_kernel_range_flush", "vmemmap_remap_range,set_max_huge_pages", PLAIN);
+	expect_advice("helps", "batch=1");
+	cr_expect_eq(number_of(row, "avoidable"), 200);
+	cr_expect_eq(number_of(row, "avoidable_with_hypercall"), 800);
+	summarise("do_kernel_range_flush", "vmemmap_remap_range,set_max_huge_pages", OUR_VMM);
+	expect_advice("helps", "hypercall=1");
+}
+
+Test(profile, batching_holds_the_static_key)
+{
+	sender.repeated = 0;
+	summarise("do_sync_core", "text_poke_bp_batch,hugetlb_vmemmap_optimize_folios", PLAIN);
+	expect_advice("helps", "batch=1");
+	cr_expect_eq(number_of(row, "avoidable"), 1000);
+}
+
+Test(profile, advice_keeps_what_is_spared_already)
+{
+	summarise("flush_tlb_func", "", SPARING("kernel,walk"));
+	cr_expect_str_eq(text_of(row, "switch"), "spare=kernel,walk,mm");
+	summarise("flush_tlb_func", "", SPARING("none"));
+	cr_expect_str_eq(text_of(row, "switch"), "spare=mm");
+}
+
+Test(profile, advice_allows_for_the_vmm_and_the_kernel)
+{
+	summarise("do_flush_tlb_all", "", OLD_VMM);
+	expect_advice("beyond help", "nothing here: this VMM's hypercall is no cheaper");
+	summarise("do_sync_core", "", OLD_VMM);
+	expect_advice("needs hypercall", "nothing here: spare=text takes pvflush's own VMM, from");
+	summarise("flush_tlb_func", "", "{\"support\": \"unchecked\"}");
+	cr_expect(strstr(text_of(row, "advice"), "pvflush qualify"));
+}
+
 Test(profile, unplugging_memory_is_not_hvo)
 {
 	summarise("do_flush_tlb_all", "remove_pagetable,vmemmap_free", PLAIN);
@@ -64,17 +110,17 @@ Test(profile, unplugging_memory_is_not_hvo)
 Test(profile, sparing_needs_idle_targets_and_a_way_to_reach_them)
 {
 	summarise("do_flush_tlb_all", "", OUR_VMM);
-	expect_advice("helps", "spare=kernel");
+	expect_advice("helps", "spare=auto,kernel");
 	summarise("do_flush_tlb_all", "", DRIVER("\"flush\": \"on\", \"spare_kernel\": \"on\""));
 	expect_advice("beyond help", "nothing more: spare=kernel is already on");
 	summarise("do_sync_core", "", DRIVER("\"spare_text\": \"off: spare is auto, which\""));
-	expect_advice("helps", "spare=text lets");
+	expect_advice("helps", "spare=auto,text lets");
 	summarise("do_sync_core", "", DRIVER("\"spare_text\": \"off: a livepatch has it\""));
 	expect_advice("beyond help", "nothing here: spare=text is off, as a livepatch");
 	summarise("do_sync_core", "", "{\"driver\": {\"features\": {\"flush\": \"on\"}}}");
 	expect_advice("needs hypercall", "nothing here: spare=text takes pvflush's own VMM");
 	summarise("flush_tlb_func", "", PLAIN);
-	expect_advice("helps", "spare=mm");
+	expect_advice("helps", "spare=auto,mm");
 
 	sender.woke_idle = 99;
 	summarise("flush_tlb_func", "", PLAIN);

@@ -37,7 +37,7 @@ holds "so does waking it" \
 	'sent("wake-ups"; "sleeping").woke_idle + sent("rescheduling"; "sleeping").woke_idle >= 25'
 holds "a collapse waits for page-table walks" \
 	'sent("page-table walk sync"; "collapse").ipis >= 4 and
-	 cause("page-table walk sync").switch == "spare=walk"'
+	 cause("page-table walk sync").switch == "spare=auto,walk"'
 holds "a secret page is a kernel flush, which takes a hypercall to spare" \
 	'sent("kernel flush"; "secret").ipis >= 40 and
 	 (cause("kernel flush") | .switch == null and .avoidable_with_hypercall > 0)'
@@ -46,10 +46,15 @@ stock=$(jq '.causes[] | select(.name == "HVO").processes[] | select(.name == "re
 # A kernel that flushes for each page gains from batching. The others batch a resize themselves.
 if [ "$stock" -ge 128 ]; then
 	holds "batching would help" '.verdict == "helps" and cause("HVO").switch == "batch=1"'
+	holds "with most of a resize" "cause(\"HVO\").avoidable >= $stock / 2"
 fi
 
+profile "page by page" -- ./page-by-page
+holds "batching is not promised a flush that is alone in its write" \
+	'cause("HVO") | .avoidable_with_hypercall >= 64'
+
 profile "stress-ng" -- stress-ng --quiet --tlb-shootdown 2 --tlb-shootdown-ops 40
-holds "stress-ng is beyond help" '.verdict == "beyond help" and all(.causes[]; .switch != "spare=mm")'
+holds "stress-ng is beyond help" '.verdict == "beyond help" and all(.causes[]; .switch != "spare=auto,mm")'
 
 insmod /pvflush.ko || exit
 ./resize
