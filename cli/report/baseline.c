@@ -29,6 +29,9 @@
  */
 #define LOAD_DOUBT 0.5
 
+/* The least threshold for the run as a whole, which is at the mercy of the host's load. */
+#define WHOLE_RUN_FACTOR 1.5
+
 /* The threshold for counts. Stray wake-ups make a few IPIs in any phase. */
 #define COUNT_FACTOR 1.5
 #define STRAY_IPIS   8
@@ -47,6 +50,10 @@ struct gate {
 	size_t compared, regressions, incomparable, by_medians, too_noisy;
 	double *hidden; /* for each time that had enough rounds, as in struct change */
 	size_t hidden_count;
+	struct {
+		struct per_round now, before; /* logarithms, as far as every time has rounds */
+		double drift, load;
+	} sums; /* over those times */
 };
 
 struct change {
@@ -235,15 +242,45 @@ static double host_slowdown(const struct gate *gate, const struct result *now,
 	return count ? sum / count : 0;
 }
 
+static void add_logarithms(struct per_round *sums, const struct per_round *times)
+{
+	if (!sums->values)
+		*sums = (struct per_round){ checked(calloc(times->count, sizeof(double))),
+					    times->count };
+	sums->count = MIN(sums->count, times->count);
+	for (size_t i = 0; i < sums->count; i++)
+		sums->values[i] += log(times->values[i]);
+}
+
+/* Each round's mean over all times is quieter than any of them, so few rounds can show its change. */
+static struct change test_whole_run(struct gate *gate)
+{
+	struct per_round *runs[] = { &gate->sums.now, &gate->sums.before };
+	double count = (double)gate->hidden_count;
+
+	if (!gate->hidden_count)
+		return (struct change){ 0 };
+	for (size_t run = 0; run < ARRAY_SIZE(runs); run++)
+		for (size_t i = 0; i < runs[run]->count; i++)
+			runs[run]->values[i] = exp(runs[run]->values[i] / count);
+	return test_change(gate, runs[0], runs[1], gate->sums.drift / count,
+			   gate->sums.load / count);
+}
+
 static bool check_time(struct gate *gate, struct result *now, const struct result *before)
 {
 	double medians = log(now->seconds.median / before->seconds.median);
 	struct change change = { .size = medians, .shown = true };
 
 	if (have_scatter(&now->times, &before->times)) {
-		change = test_change(gate, &now->times, &before->times, drift_of(now),
-				     host_slowdown(gate, now, before));
+		double load = host_slowdown(gate, now, before);
+
+		change = test_change(gate, &now->times, &before->times, drift_of(now), load);
 		gate->hidden[gate->hidden_count++] = change.hidden;
+		add_logarithms(&gate->sums.now, &now->times);
+		add_logarithms(&gate->sums.before, &before->times);
+		gate->sums.drift += drift_of(now);
+		gate->sums.load += load;
 	} else {
 		gate->by_medians++;
 	}
@@ -409,9 +446,14 @@ static bool give_verdict(struct gate *gate, double percent)
 {
 	struct strings *lines = &gate->report->comparison;
 	bool incomplete = gate->report->warnings.count || gate->baseline->warnings.count;
-	bool passed = gate->compared && !gate->regressions && !incomplete;
+	struct change whole = test_whole_run(gate);
+	bool all_slower = is_worse(gate, whole) && whole.size > log(WHOLE_RUN_FACTOR);
+	bool passed = gate->compared && !gate->regressions && !all_slower && !incomplete;
 	char *outcome;
 
+	if (all_slower)
+		strings_addf(lines, "regression: all times together, %+.0f%%",
+			     percent_of(whole.size));
 	strings_extend(lines, &gate->baseline->warnings);
 	if (gate->by_medians)
 		strings_addf(
@@ -460,9 +502,12 @@ bool baseline_compare(struct report *report, const struct report *baseline, doub
 	for (size_t i = 0; i < report->count; i++)
 		check_result(&gate, &report->results[i]);
 	passed = give_verdict(&gate, percent);
+	report->comparison_failed = !passed;
 
 	json_decref(gate.by_work);
 	json_decref(gate.by_setting);
 	free(gate.hidden);
+	free(gate.sums.now.values);
+	free(gate.sums.before.values);
 	return passed;
 }

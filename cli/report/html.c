@@ -43,6 +43,10 @@ static const char reading_help[] =
 	"interrupts from one CPU to another. In the charts, an error bar is the 95% confidence interval "
 	"of the median, or with under 3 rounds their range. Where an axis is logarithmic, 0 IPIs are drawn as 1.";
 
+static const char comparison_help[] =
+	"Red rows are worse than in the baseline, in time or in counts. The column \"vs baseline\" is about "
+	"time; \"too noisy\" there means that the rounds could have hidden a doubling.";
+
 static void write_text(FILE *stream, const char *text, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {
@@ -126,16 +130,15 @@ static int write_figures(const struct table *table, size_t *total, FILE *stream,
 static void write_cell(const struct table_column *column, size_t line, FILE *stream)
 {
 	const char *text = column->cells.items[line];
+	bool is_figure = column->numeric && line;
 	size_t first = strcspn(text, " ");
 
 	fprintf(stream, "<%s class=\"%s%s\">", line ? "td" : "th", column->numeric ? "number" : "",
 		column->minor ? " minor" : "");
-	if (!column->numeric || !line) {
-		write_text(stream, text, strlen(text));
-	} else if (text[first] && text[first + 1] == '(') {
+	if (is_figure && text[first] && text[first + 1] == '(') {
 		write_text(stream, text, first + 1);
 		write_element(stream, "span", NULL, text + first + 1);
-	} else if (!text[first] && strchr(text, '-')) {
+	} else if (is_figure && !text[first] && *text != '-' && strchr(text, '-')) {
 		write_element(stream, "span", NULL, text);
 	} else {
 		write_text(stream, text, strlen(text));
@@ -173,15 +176,19 @@ static int write_section(const struct table *table, size_t *charts, FILE *stream
 	return 0;
 }
 
-static void write_comparison(const struct strings *lines, FILE *stream)
+static void write_comparison(const struct report *report, FILE *stream)
 {
+	const struct strings *lines = &report->comparison;
+
 	if (!lines->count)
 		return;
-	write_element(stream, "p", "answer", lines->items[lines->count - 1]);
+	write_element(stream, "p", report->comparison_failed ? "answer failed" : "answer",
+		      lines->items[lines->count - 1]);
 	fprintf(stream, "\n<details%s><summary>Findings</summary><ul>\n",
 		lines->count > FEW_FINDINGS ? "" : " open");
 	write_elements(stream, "li", NULL, &(struct strings){ lines->items, lines->count - 1 });
 	fputs("</ul></details>\n", stream);
+	write_element(stream, "p", "legend", comparison_help);
 }
 
 static void write_host(const char *run_name, json_t *host, FILE *stream)
@@ -215,7 +222,7 @@ int html_write(const struct report *report, FILE *stream, struct error *error)
 	answers_add(report, &answers);
 	write_elements(stream, "p", "answer", &answers);
 	strings_free(&answers);
-	write_comparison(&report->comparison, stream);
+	write_comparison(report, stream);
 	write_element(stream, "p", "legend", table_legend);
 	write_element(stream, "p", "legend", reading_help);
 	for (struct table table = { .report = report }; table_next(&table);)

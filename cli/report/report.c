@@ -274,7 +274,7 @@ static void *allocate_limited(size_t size)
 
 static json_t *parse(const char *text, size_t size, const char *path, struct error *error)
 {
-	size_t mark = size < 3 || strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3;
+	size_t mark = size >= 3 && !strncmp(text, BYTE_ORDER_MARK, 3) ? 3 : 0;
 	json_error_t syntax;
 	json_t *run;
 

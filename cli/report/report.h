@@ -74,6 +74,7 @@ struct report {
 
 	struct strings warnings; /* about whole runs */
 	struct strings comparison; /* with a baseline: findings, and last the verdict */
+	bool comparison_failed;
 };
 
 /* @name is for messages. A zeroed report is empty. */

@@ -212,3 +212,8 @@ Test(gate, fails_when_one_time_of_a_default_run_has_doubled)
 	assert_fails(0, quiet, 17, 1.02, 1, 2);
 	assert_fails(0, quiet, 3, 1.4, 1, 2);
 }
+
+Test(gate, fails_when_all_times_of_a_short_noisy_run_have_doubled)
+{
+	assert_fails(6, noisy, 1, 1.02, 2, 1);
+}
