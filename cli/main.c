@@ -20,6 +20,7 @@ static const struct command {
 	{ "profile", command_profile,
 	  "Say why CPUs interrupt each other here, and what would help" },
 	{ "check", command_check, "Say which paths are active on this host or guest, and why" },
+	{ "collect", command_collect, "Test and measure this host for ten minutes, into one file" },
 	{ "qualify", command_qualify, "Test the hugetlb hooks on a new kernel, to turn them on" },
 	{ "lab", command_lab, "Run a program of this machine on an emulated host with KVM" },
 };

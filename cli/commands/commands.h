@@ -8,6 +8,6 @@
 typedef int command_function(int argc, char **argv, struct error *error);
 
 command_function command_run, command_bench, command_report, command_check, command_qualify,
-	command_lab, command_profile;
+	command_lab, command_profile, command_collect;
 
 #endif

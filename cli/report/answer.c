@@ -188,8 +188,30 @@ static char *answer_table(const struct table *table)
 	return text_close(&text);
 }
 
+/* A file from "pvflush collect" has them. */
+static void add_steps(const json_t *run, struct strings *answers)
+{
+	const json_t *step;
+	size_t i;
+
+	json_array_foreach(json_object_get(run, "steps"), i, step) {
+		char *host = member_text(json_object_get(run, "host"), "name");
+		char *name = member_text(step, "name"), *summary = member_text(step, "summary");
+
+		strings_addf(answers, "The %s on %s %s: %s.", name, host,
+			     json_is_true(json_object_get(step, "passed")) ? "passed" :
+									     "did NOT pass",
+			     summary);
+		free(host);
+		free(name);
+		free(summary);
+	}
+}
+
 void answers_add(const struct report *report, struct strings *answers)
 {
+	for (size_t i = 0; i < json_array_size(report->runs); i++)
+		add_steps(json_array_get(report->runs, i), answers);
 	for (struct table table = { .report = report }; table_next(&table);) {
 		char *answer = answer_table(&table);
 

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=sh
+# usage, in the guest of pvflush-stale, which has three CPUs: guest.sh MODULE ROUNDS
+
+remap() {
+	before=$(cat /sys/kernel/pvflush/hypercalls)
+	# Into a shared pipe, cat would splice, and hold its lock against the other victim.
+	taskset 2 cat /proc/pvflush_victim >/dev/null &
+	taskset 4 cat /proc/pvflush_victim >/dev/null &
+	counts=$(taskset 1 cat /proc/pvflush_remap)
+	wait
+	# shellcheck disable=SC2086 # It has three words.
+	printf '{"reads": %d, "stale_spinning": %d, "stale_halted": %d, "hypercalls": %d}' \
+		$counts $(($(cat /sys/kernel/pvflush/hypercalls) - before))
+}
+
+insmod "$1" rounds="$2"
+flushed=$(remap)
+echo 1 >/sys/module/pvflush_stale/parameters/local_flush_only
+control=$(remap)
+echo "{\"kernel_release\": \"$(uname -r)\", \"flushed\": $flushed, \"control\": $control}"
