@@ -6,6 +6,8 @@
 . ./lib.sh
 
 activities='resizing demotion surplus_use pinning hot_plug pressure stressors broadcasts remapping reloading'
+# How far these rise is a matter of chance.
+noted='spared_kernel spared_walk spared_text spared_mm worker_pages'
 work=/tmp/soak
 ballast=/tmp/ballast
 # From an activity that could not do its work this time, for a reason that is no fault.
@@ -98,24 +100,26 @@ remapping() {
 	esac
 }
 
-is_batching() {
-	[ "$(cat $state/features/hvo) $(cat $state/transport)" = "on pvflush" ]
+is_at_work() {
+	for feature in flush hvo parallel $spare_features; do
+		feature_is_on "$feature" || return
+	done
 }
 
 reloading() {
 	sleep 4
 	switch=$switches/$(one_of batch hypercall)
-	echo 0 >"$switch" && echo 1 >"$switch" && is_batching || return
+	echo 0 >"$switch" && echo 1 >"$switch" && is_at_work || return
 	sleep 4
 	cat $state/fallbacks/restore_no_memory >>$work/without_memory
 	cat $state/batches >>$work/batches
-	for counter in hypercalls $sparing; do
+	for counter in hypercalls $noted; do
 		cat "$state/$counter" >>"$work/$counter"
 	done
 	echo none >$switches/spare && echo all >$switches/spare || return
 	# An open /dev/pvflush holds the module.
 	wait_until 300 rmmod pvflush 2>/dev/null &&
-		insmod /pvflush.ko spare=all route="$(one_of auto hugetlb all)" && is_batching
+		insmod /pvflush.ko spare=all route="$(one_of auto hugetlb all)" && is_at_work
 }
 
 # repeat ACTIVITY: until told to stop, and then a few more times if it has yet to succeed. Leaves
@@ -168,8 +172,10 @@ overcommit 100000
 must mount -t tmpfs -o mpol=bind:1 none $ballast
 load_driver
 use_tracing
+# Or the first tracepoint would enlarge it, and that would look like a leak.
+write $tracing/buffer_size_kb 4
 write $switches/spare all
-sparing="spared_kernel spared_walk spared_mm $(if_kernel_does idle_in_noinstr spared_text '')"
+spare_features="spare_kernel spare_walk spare_mm $(if_kernel_does idle_in_noinstr spare_text '')"
 check_equal "the transport is the hypercall" "$(cat $state/transport)" pvflush
 # The 1 GiB page from boot is optimised, which has saved 4,095 pages.
 known_before=$(($(known_pages) - 4095))
@@ -196,7 +202,7 @@ done
 note "restores without memory: $(sum without_memory)"
 check_between "the driver batched" "$(sum batches)" 1 1000000000
 check_between "and made hypercalls" "$(sum hypercalls)" 1 1000000000
-for counter in $sparing; do
+for counter in $noted; do
 	note "$counter: $(sum "$counter")"
 done
 
