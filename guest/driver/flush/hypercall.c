@@ -65,10 +65,11 @@ int hypercall_require(u32 feature, const char *name, struct reason *why)
 		return refuse(why, -ENODEV, "the VMM's hypercall does not serve %s", name);
 
 	/* Whoever asked for Hyper-V wants to know what stands in its way. */
-	if ((feature & HYPERV_FEATURES) && features_get_switch(SWITCH_HYPERV) &&
-	    !hyperv_is_usable(FEATURE_HYPERV, why))
+	if (!(feature & HYPERV_FEATURES) || !features_get_switch(SWITCH_HYPERV))
+		return refuse(why, -ENODEV, "%s", why_absent.text);
+	if (!hyperv_is_usable(FEATURE_HYPERV, why))
 		return -ENODEV;
-	return refuse(why, -ENODEV, "%s", why_absent.text);
+	return refuse(why, -ENODEV, "the Hyper-V flush did not start; features/hyperv says why");
 }
 
 struct pvflush_batch *hypercall_begin(unsigned long *irq_flags)

@@ -41,7 +41,7 @@ static bool linux_makes_calls;
 static bool id_is_ours;
 
 /* What the id has to give way to. */
-static bool ptp_kvm_loaded;
+static bool ptp_kvm_going;
 static bool system_going_down;
 
 static bool linux_speaks_hyperv(void)
@@ -76,6 +76,7 @@ static int check_kvm_hypercalls_unused(struct reason *why)
 	};
 	u32 base = cpuid_base_hypervisor(KVM_SIGNATURE, 0);
 	u32 offered = base ? cpuid_eax(base | KVM_CPUID_FEATURES) : 0;
+	unsigned long address;
 
 	/* Hyper-V itself takes calls only through a page that Linux sets up. */
 	if (!base)
@@ -87,7 +88,12 @@ static int check_kvm_hypercalls_unused(struct reason *why)
 				why, -EBUSY,
 				"Hyper-V's hypercalls would break %s; turn that off in the VMM",
 				users[i].name);
-	if (READ_ONCE(ptp_kvm_loaded))
+
+	/* A look-up that cannot work at all must not pass for the clock's absence. */
+	if (symbol_find("flush_tlb_all", &address, why))
+		return -ENOENT;
+	/* A module's symbols show from before it is announced, until after it has said goodbye. */
+	if (!READ_ONCE(ptp_kvm_going) && !symbol_find("ptp_kvm_gettime", &address, why))
 		return refuse(why, -EBUSY, "Hyper-V's hypercalls would break the ptp_kvm clock");
 	return 0;
 }
@@ -243,13 +249,6 @@ static int set_id(void)
 
 int hyperv_start(struct reason *why)
 {
-	unsigned long address;
-	/* Unless symbols can be found, hyperv_watch() may have missed ptp_kvm. */
-	int error = symbol_find("flush_tlb_all", &address, why);
-
-	if (error)
-		return error;
-
 	hotplug_state = allocate_inputs() ?:
 				cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "pvflush:hyperv", learn_vp,
 						  forget_vp);
@@ -299,7 +298,7 @@ static int on_module(struct notifier_block *block, unsigned long state, void *da
 
 	if (strcmp(module->name, "ptp_kvm") != 0)
 		return NOTIFY_DONE;
-	return note(&ptp_kvm_loaded, state != MODULE_STATE_GOING);
+	return note(&ptp_kvm_going, state == MODULE_STATE_GOING);
 }
 
 /* Waking resets the VM, which loses the id, and after hibernation it may be another VM. */
@@ -322,17 +321,10 @@ static struct notifier_block reboot_watch = { .notifier_call = on_reboot };
 
 void hyperv_watch(void)
 {
-	struct reason ignored;
-	unsigned long address;
-
 	/* These fail only for a block that is registered already. */
 	register_module_notifier(&module_watch);
 	register_pm_notifier(&sleep_watch);
 	register_reboot_notifier(&reboot_watch);
-
-	/* After the notifier, so that no load is missed. It finds a built-in ptp_kvm too. */
-	if (!symbol_find("ptp_kvm_gettime", &address, &ignored))
-		WRITE_ONCE(ptp_kvm_loaded, true);
 }
 
 void hyperv_unwatch(void)

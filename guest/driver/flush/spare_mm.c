@@ -10,6 +10,7 @@
 #include <linux/mm_types.h>
 #include <linux/percpu.h>
 #include <linux/sched.h>
+#include <linux/tick.h>
 #include <linux/version.h>
 
 #include <asm/hypervisor.h>
@@ -51,7 +52,8 @@ DEFINE_HOOK(void, tick_nohz_idle_stop_tick, (void), ())
 {
 	struct mm_struct *mm = *this_cpu_ptr(loaded_mm);
 
-	if (*this_cpu_ptr(is_lazy) && mm != kernel_mm) {
+	/* With nohz_full the tick stays stopped, and a CPU comes here for its shortest sleeps too. */
+	if (*this_cpu_ptr(is_lazy) && mm != kernel_mm && !tick_nohz_full_cpu(smp_processor_id())) {
 		kernel_call(leave_mm)(LEAVE_MM_ARGUMENTS);
 		/*
 		 * Only a CPU itself may do this, as it may not set a bit again that it has found
