@@ -103,6 +103,7 @@ longest_tests = \
 	tests/driver/no-hugetlb.test \
 	tests/driver/races.test \
 	tests/driver/paths.test \
+	tests/driver/parallel.test \
 	tests/flush/linux.test \
 	tests/vmm/machine.test \
 	tests/cli/filter.test \

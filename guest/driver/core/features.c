@@ -27,6 +27,7 @@ static const struct {
 	[FEATURE_SPARE_TEXT] = { "spare_text", BIT(SWITCH_HYPERCALL), .needs_flush = true },
 	[FEATURE_SPARE_MM] = { "spare_mm" },
 	[FEATURE_HVO] = { "hvo", BIT(SWITCH_BATCH) },
+	[FEATURE_PARALLEL] = { "parallel", BIT(SWITCH_BATCH) },
 	[FEATURE_GIGANTIC] = { "gigantic", BIT(SWITCH_BATCH) },
 	[FEATURE_POPULATE] = { "populate", BIT(SWITCH_HYPERCALL) },
 	[FEATURE_DISCARD] = { "discard",

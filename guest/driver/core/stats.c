@@ -10,6 +10,7 @@ static const char *const names[STAT_COUNT] = {
 	[STAT_HYPERCALLS] = "hypercalls",
 	[STAT_BATCHES] = "batches",
 	[STAT_PAGES] = "pages",
+	[STAT_WORKER_PAGES] = "worker_pages",
 	[STAT_GIGANTIC_FREES] = "gigantic_frees",
 	[STAT_POPULATED_BYTES] = "populated_bytes",
 	[STAT_DISCARDED_BYTES] = "discarded_bytes",

@@ -3,11 +3,14 @@
 
 #include "core/stats.h"
 #include "hugetlb/batching.h"
+#include "hugetlb/crew.h"
 #include "hugetlb/folio_lists.h"
 #include "hugetlb/series.h"
 #include "hugetlb/surplus.h"
 
 DEFINE_KERNEL_CALL(void, free_huge_folio, (struct folio * folio));
+DEFINE_KERNEL_CALL(long, hugetlb_vmemmap_restore_folios,
+		   (struct hstate * h, struct list_head *folios, struct list_head *done));
 
 struct census take_census(struct list_head *folios)
 {
@@ -154,9 +157,11 @@ void series_publish(struct folio *folio)
 
 /* Freeing */
 
-static void exit_in_runs(struct hstate *h, struct list_head *folios)
+/* Returns the length of the list. */
+static unsigned long exit_in_runs(struct hstate *h, struct list_head *folios)
 {
 	struct folio_run run = { .h = h };
+	unsigned long total = 0;
 	struct folio *folio;
 
 	list_for_each_entry(folio, folios, lru) {
@@ -166,9 +171,71 @@ static void exit_in_runs(struct hstate *h, struct list_head *folios)
 			continue;
 
 		pool_exit(&run, true);
+		total += run.count;
 		run.count = 0;
 		cond_resched();
 	}
+	return total;
+}
+
+DEFINE_HOOK(void, update_and_free_hugetlb_folio,
+	    (struct hstate * h, struct folio *folio, bool atomic), (h, folio, atomic))
+{
+	/* Such pages pass pool_exit() with their batch: in the worker, or in the hook below. */
+	bool in_batch =
+		atomic ? folio_test_hugetlb_vmemmap_optimized(folio) : !!scope_find(SCOPE_FREE, h);
+
+	if (!in_batch && hvo_is_batching())
+		pool_exit(&(struct folio_run){ h, folio, 1 }, !atomic);
+	call_original(update_and_free_hugetlb_folio)(h, folio, atomic);
+}
+
+struct release {
+	struct folio_run rest;
+	spinlock_t lock;
+};
+
+static unsigned int free_piece(void *job, int nid)
+{
+	struct release *release = job;
+	struct folio_run piece;
+
+	spin_lock(&release->lock);
+	piece = crew_take_piece(&release->rest);
+	spin_unlock(&release->lock);
+
+	for (unsigned int i = 0; i < piece.count; i++) {
+		struct folio *folio = piece.first;
+
+		piece.first = list_next_entry(folio, lru);
+		call_original(update_and_free_hugetlb_folio)(piece.h, folio, false);
+	}
+	return piece.count;
+}
+
+/* Pages that there is no memory to restore stay on the list, for the kernel to deal with. */
+static void free_with_crew(struct hstate *h, struct list_head *folios)
+{
+	struct release release = { .rest.h = h };
+	struct folio *folio;
+	LIST_HEAD(restored);
+
+	/* It has flushed when it returns, even if it fails. */
+	kernel_call(hugetlb_vmemmap_restore_folios)(h, folios, &restored);
+
+	/* Under this lock, memory-failure handling decides whether to mark a head or a tail. */
+	spin_lock_irq(pool_lock);
+	list_for_each_entry(folio, &restored, lru) {
+		if (folio_test_hugetlb(folio))
+			__folio_clear_hugetlb(folio);
+		release.rest.count++;
+	}
+	spin_unlock_irq(pool_lock);
+
+	release.rest.first = list_first_entry(&restored, struct folio, lru);
+	spin_lock_init(&release.lock);
+	crew_run(free_piece, &release, &node_states[N_MEMORY],
+		 crew_size(h, release.rest.count, false));
 }
 
 DEFINE_HOOK(void, update_and_free_pages_bulk, (struct hstate * h, struct list_head *folios),
@@ -181,22 +248,12 @@ DEFINE_HOOK(void, update_and_free_pages_bulk, (struct hstate * h, struct list_he
 		return;
 	}
 
-	exit_in_runs(h, folios);
+	if (crew_size(h, exit_in_runs(h, folios), false) > 1)
+		free_with_crew(h, folios);
+
 	scope_open(&scope, SCOPE_FREE, h);
 	call_original(update_and_free_pages_bulk)(h, folios);
 	scope_close(&scope);
-}
-
-DEFINE_HOOK(void, update_and_free_hugetlb_folio,
-	    (struct hstate * h, struct folio *folio, bool atomic), (h, folio, atomic))
-{
-	/* Such pages pass pool_exit() with their batch: in the worker, or in the hook above. */
-	bool in_batch =
-		atomic ? folio_test_hugetlb_vmemmap_optimized(folio) : !!scope_find(SCOPE_FREE, h);
-
-	if (!in_batch && hvo_is_batching())
-		pool_exit(&(struct folio_run){ h, folio, 1 }, !atomic);
-	call_original(update_and_free_hugetlb_folio)(h, folio, atomic);
 }
 
 void series_free(struct hstate *h, struct list_head *folios)
@@ -221,7 +278,10 @@ const struct hook folio_list_hooks[] = {
 
 int folio_lists_bind(struct reason *why)
 {
-	static const struct symbol free_folio = KERNEL_FUNCTION(free_huge_folio);
+	static const struct symbol symbols[] = {
+		KERNEL_FUNCTION(free_huge_folio),
+		KERNEL_FUNCTION(hugetlb_vmemmap_restore_folios),
+	};
 
-	return symbols_bind(&free_folio, 1, why);
+	return symbols_bind(symbols, ARRAY_SIZE(symbols), why);
 }

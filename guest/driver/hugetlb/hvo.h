@@ -18,6 +18,10 @@ void hvo_drain(void);
 int hvo_enable(struct reason *why);
 void hvo_disable(void);
 
+/* Has other CPUs share in resizes. */
+int parallel_start(struct reason *why);
+void parallel_stop(void);
+
 /* A series that frees 1 GiB pages piece by piece has its own version of these. */
 int gigantic_start(struct reason *why);
 void gigantic_stop(void);

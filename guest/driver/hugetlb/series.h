@@ -4,6 +4,7 @@
 #define PVFLUSH_SERIES_H
 
 #include <linux/hugetlb.h>
+#include <linux/version.h>
 
 #include "core/hooks.h"
 #include "core/kernel_types.h"
@@ -16,6 +17,11 @@ struct series {
 	const struct layout *layouts;
 	/* The HVO functions that call flush_tlb_all(). */
 	const char *flushers[MAX_VMEMMAP_FLUSHERS];
+	/*
+	 * From this release on, searches for 1 GiB pages can run at once. Before it, one that finds a
+	 * range taken undoes the other's isolation of it.
+	 */
+	unsigned int searches_apart_from;
 };
 
 extern const struct series series;

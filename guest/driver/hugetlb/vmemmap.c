@@ -5,6 +5,7 @@
 #include "core/kernel_types.h"
 #include "core/stats.h"
 #include "core/symbols.h"
+#include "hugetlb/crew.h"
 #include "hugetlb/vmemmap.h"
 #include "hugetlb/vmemmap_pages.h"
 
@@ -91,9 +92,9 @@ static void fill_tails(struct page *structs, struct folio *folio)
 			*next++ = tail[word];
 }
 
-static void unalias_tails(struct folio *folio, struct list_head *pages, struct stale_vmemmap *stale)
+static void unalias_tails(struct folio *folio, struct list_head *pages)
 {
-	unsigned long start = vmemmap_start(folio) + PAGE_SIZE, address = start;
+	unsigned long address = vmemmap_start(folio) + PAGE_SIZE;
 	struct page *page;
 	pte_t *pte = NULL;
 
@@ -110,24 +111,73 @@ static void unalias_tails(struct folio *folio, struct list_head *pages, struct s
 		address += PAGE_SIZE;
 	}
 	mmap_read_unlock(kernel_mm);
-	cover(stale, start, address);
 }
 
-static bool restore_tails(struct hstate *h, struct folio *folio, int nid, bool may_reclaim,
-			  struct stale_vmemmap *stale)
-{
-	gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_THISNODE | __GFP_NOWARN;
-	LIST_HEAD(pages);
+/* A run, as a crew works through it. */
+struct restoration {
+	/*
+	 * Covers the rest. Memory is taken under it, so that the pages get theirs in their order: where
+	 * it is short, the kernel frees the first ones to make room for the others.
+	 */
+	struct mutex lock;
+	struct folio_run rest;
+	/* The pages that have their memory, or need none. */
+	struct folio_run done;
+	struct stale_vmemmap stale;
+	bool may_reclaim;
+};
 
+static bool provide_for(struct restoration *restoration, struct folio *folio,
+			struct list_head *pages)
+{
+	unsigned long start = vmemmap_start(folio), size = vmemmap_size(restoration->done.h);
+	gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_THISNODE | __GFP_NOWARN;
+
+	INIT_LIST_HEAD(pages);
+	if (!folio_test_hugetlb_vmemmap_optimized(folio))
+		return true;
+
+	vmemmap_hold_key();
 	/* Once a restored page waits to be freed, ending the batch is better than reclaim. */
-	if (stale->end || !may_reclaim)
+	if (restoration->stale.end || !restoration->may_reclaim)
 		gfp &= ~__GFP_DIRECT_RECLAIM;
 
-	if (!vmemmap_pages_allocate(vmemmap_size(h) / PAGE_SIZE, nid, gfp, &pages))
+	/* A page whose poisoned parts are unknown is never freed. */
+	if (folio_test_hugetlb_raw_hwp_unreliable(folio) ||
+	    !vmemmap_pages_allocate(size / PAGE_SIZE, folio_nid(folio), gfp, pages))
 		return false;
 
-	unalias_tails(folio, &pages, stale);
+	cover(&restoration->stale, start + PAGE_SIZE, start + size);
 	return true;
+}
+
+static unsigned int restore_piece(void *job, int nid)
+{
+	struct restoration *restoration = job;
+	struct list_head memory[PIECE_FOLIOS], *pages = memory;
+	struct folio_run piece;
+	struct folio *folio;
+
+	mutex_lock(&restoration->lock);
+	piece = crew_take_piece(&restoration->rest);
+	for_each_run_folio(folio, &piece) {
+		if (!provide_for(restoration, folio, pages)) {
+			restoration->rest.count = 0;
+			break;
+		}
+		pages++;
+	}
+	piece.count = pages - memory;
+	restoration->done.count += piece.count;
+	mutex_unlock(&restoration->lock);
+
+	pages = memory;
+	for_each_run_folio(folio, &piece) {
+		if (!list_empty(pages))
+			unalias_tails(folio, pages);
+		pages++;
+	}
+	return piece.count;
 }
 
 /* Only after the flush: until then a CPU may read an alias, and must take it for one. */
@@ -150,28 +200,20 @@ static void mark_restored(const struct folio_run *run)
 
 unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim)
 {
-	struct stale_vmemmap stale = STALE_VMEMMAP_INIT(stale);
-	struct folio_run done = { run->h, run->first, 0 };
-	struct folio *folio;
+	struct restoration restoration = { .rest = *run,
+					   .done = { run->h, run->first, 0 },
+					   .stale = STALE_VMEMMAP_INIT(restoration.stale),
+					   .may_reclaim = may_reclaim };
 
-	for_each_run_folio(folio, run) {
-		int nid = folio_nid(folio);
+	/* The first piece shows whether there is any work, and memory for it. */
+	mutex_init(&restoration.lock);
+	restore_piece(&restoration, NUMA_NO_NODE);
+	crew_run(restore_piece, &restoration, &node_states[N_MEMORY],
+		 crew_size(run->h, restoration.stale.end ? restoration.rest.count : 0, false));
 
-		if (folio_test_hugetlb_vmemmap_optimized(folio)) {
-			vmemmap_hold_key();
-			/* A page whose poisoned parts are unknown is never freed. */
-			if (folio_test_hugetlb_raw_hwp_unreliable(folio))
-				break;
-			if (!restore_tails(run->h, folio, nid, may_reclaim, &stale))
-				break;
-			cond_resched();
-		}
-		done.count++;
+	if (restoration.stale.end) {
+		vmemmap_release(&restoration.stale);
+		mark_restored(&restoration.done);
 	}
-
-	if (stale.end) {
-		vmemmap_release(&stale);
-		mark_restored(&done);
-	}
-	return done.count;
+	return restoration.done.count;
 }

@@ -5,11 +5,13 @@
  * Each parameter acts for as long as the module is loaded.
  */
 #include <linux/kprobes.h>
+#include <linux/memory_hotplug.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/sched/signal.h>
 #include <linux/version.h>
 #include <linux/vmstat.h>
+#include <linux/workqueue.h>
 
 /* The function that every request for pages passes. */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0)
@@ -75,9 +77,40 @@ MODULE_PARM_DESC(exhaust_node, "Take all free memory of this node");
 
 static LIST_HEAD(taken);
 
-static bool is_victim(void)
+/* A program cannot tell, since its fault clears the page again. */
+static int count_unzeroed(char *buffer, const struct kernel_param *param)
 {
-	return in_task() && current->pid == READ_ONCE(pid);
+	unsigned int count = 0;
+	int nid;
+
+	for_each_node_state(nid, N_MEMORY) {
+		for (unsigned long pfn = ALIGN(node_start_pfn(nid), BIT(HUGE_ORDER));
+		     pfn < node_end_pfn(nid); pfn += BIT(HUGE_ORDER)) {
+			struct page *page = pfn_to_online_page(pfn);
+
+			if (page && PageHuge(page) && memchr_inv(page_address(page), 0, PMD_SIZE))
+				count++;
+			cond_resched();
+		}
+	}
+	return sysfs_emit(buffer, "%u\n", count);
+}
+
+static const struct kernel_param_ops unzeroed_ops = { .get = count_unzeroed };
+module_param_cb(unzeroed, &unzeroed_ops, NULL, 0444);
+MODULE_PARM_DESC(unzeroed, "Counts the pieces of 2 MiB of huge pages that are not all zeros");
+
+/* The driver's workers count as that task, for as long as it lives. */
+static struct task_struct *find_victim(void)
+{
+	const struct work_struct *work = current_work();
+	char name[sizeof("crew_help")] = "";
+
+	if (work)
+		snprintf(name, sizeof(name), "%ps", work->func);
+	if (!in_task() || (current->pid != READ_ONCE(pid) && strcmp(name, "crew_help") != 0))
+		return NULL;
+	return pid_task(find_vpid(READ_ONCE(pid)), PIDTYPE_PID);
 }
 
 static bool is_for_table(gfp_t gfp)
@@ -143,13 +176,14 @@ static bool request_fails(gfp_t gfp, uint order)
 static int before_allocation(struct kprobe *probe, struct pt_regs *regs)
 {
 	gfp_t gfp = (__force gfp_t)regs->di;
+	struct task_struct *victim = find_victim();
 	uint order = regs->si;
 
-	if (!is_victim())
+	if (!victim)
 		return 0;
 
 	if (order == HUGE_ORDER && kill_at && !--kill_at) {
-		send_sig(SIGKILL, current, 1);
+		send_sig(SIGKILL, victim, 1);
 		strikes++;
 	}
 

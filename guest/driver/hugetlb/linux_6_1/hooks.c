@@ -10,6 +10,7 @@
 
 #include "core/stats.h"
 #include "hugetlb/free_worker.h"
+#include "hugetlb/grow.h"
 #include "hugetlb/hold.h"
 #include "hugetlb/linux_6_1/gigantic.h"
 #include "hugetlb/linux_6_1/release.h"
@@ -20,6 +21,9 @@
 #include "hugetlb/vmemmap_pages.h"
 
 DEFINE_KERNEL_CALL(void, put_page_bootmem, (struct page * page));
+DEFINE_KERNEL_CALL(struct page *, alloc_fresh_huge_page,
+		   (struct hstate * h, gfp_t gfp, int nid, nodemask_t *allowed,
+		    nodemask_t *exhausted));
 
 /* A resize or a demotion: both hand new pages to the pool with free_huge_page(). */
 struct growth {
@@ -34,6 +38,8 @@ struct growth {
 	/* For a resize: the persistent pages wanted, on the node if one is named. */
 	unsigned long target;
 	int nid;
+	/* The batch began with HVO off, and so without series_prepare(). */
+	bool plain;
 };
 
 static void growth_open(struct growth *growth, enum scope_kind kind, struct hstate *h)
@@ -56,7 +62,8 @@ static void publish_held(struct growth *growth)
 	if (!growth->held_pool)
 		return;
 
-	series_optimize(growth->held_pool, &growth->held);
+	if (!growth->plain)
+		series_optimize(growth->held_pool, &growth->held);
 	list_for_each_entry_safe(folio, next, &growth->held, lru) {
 		list_del_init(&folio->lru);
 		series_publish(folio);
@@ -157,17 +164,76 @@ void series_publish(struct folio *folio)
 	call_original(free_huge_page)(&folio->page);
 }
 
-/* Unlocked, because a wrong answer only moves the end of a batch: the kernel's loop decides. */
-static bool wants_more(const struct growth *growth, struct hstate *h)
+/* Of this batch. The kernel's loop decides in the end, and frees any page beyond its target. */
+static unsigned long pages_to_come(const struct growth *growth, struct hstate *h)
 {
-	unsigned long total = growth->nid == NUMA_NO_NODE ?
-				      READ_ONCE(h->nr_huge_pages) :
-				      READ_ONCE(h->nr_huge_pages_node[growth->nid]);
-	long persistent = (long)(total - READ_ONCE(h->surplus_huge_pages));
+	long persistent;
 
-	if (growth->held_count == batch_limit(h) || signal_pending(current) || hold_must_end())
+	if (signal_pending(current) || hold_must_end())
+		return 0;
+
+	/* A surplus page changes both counters, so one of them alone would mislead. */
+	spin_lock_irq(pool_lock);
+	persistent = (long)((growth->nid == NUMA_NO_NODE ? h->nr_huge_pages :
+							   h->nr_huge_pages_node[growth->nid]) -
+			    h->surplus_huge_pages);
+	spin_unlock_irq(pool_lock);
+
+	if (persistent >= 0 && persistent >= growth->target)
+		return 0;
+	return min_t(unsigned long, min_t(unsigned long, growth->target, LONG_MAX) - persistent,
+		     batch_limit(h) - growth->held_count);
+}
+
+/* It counts in the pool's total at once, so the task that wants it has to hold it. */
+struct folio *series_alloc_new(struct hstate *h, int nid, nodemask_t *exhausted)
+{
+	nodemask_t only = nodemask_of_node(nid);
+	struct scope scope;
+	struct page *page;
+
+	if (hold_must_end())
+		return NULL;
+
+	scope_open(&scope, SCOPE_NEW_PAGE, h);
+	scope.collecting = true;
+	page = kernel_call(alloc_fresh_huge_page)(h, htlb_alloc_mask(h) | __GFP_THISNODE, nid,
+						  &only, exhausted);
+	scope_close(&scope);
+	return (struct folio *)page;
+}
+
+int series_grow_start(struct reason *why)
+{
+	static const struct symbol allocate = KERNEL_FUNCTION(alloc_fresh_huge_page);
+	static const struct layout layouts[] = { OFFSET_OF(hstate, next_nid_to_alloc), {} };
+
+	return symbols_bind(&allocate, 1, why) ?: kernel_types_check_layouts(layouts, why);
+}
+
+void series_grow_stop(void)
+{
+	/* The hook below serves for this too. */
+}
+
+/* Begins a batch with what a crew can get, if anything. */
+static bool grow_with_crew(struct growth *growth, struct hstate *h, const nodemask_t *allowed,
+			   nodemask_t *exhausted)
+{
+	if (!hold_try_begin())
 		return false;
-	return persistent < 0 || persistent < growth->target;
+
+	growth->held_count = grow_ahead(h, pages_to_come(growth, h), allowed, exhausted,
+					&h->next_nid_to_alloc, &growth->held);
+	if (!growth->held_count) {
+		hold_end();
+		return false;
+	}
+	growth->held_pool = h;
+	/* As below: once the batch has freed its vmemmap, trying hard may help again. */
+	if (nodes_subset(*allowed, *exhausted))
+		nodes_clear(*exhausted);
+	return true;
 }
 
 /* The kernel asks for one page, and gets a batch. Its loop goes by the pool's counters. */
@@ -178,15 +244,24 @@ DEFINE_HOOK(int, alloc_pool_huge_page,
 	struct growth *growth = growth_of(scope_find(SCOPE_RESIZE, h));
 	int allocated;
 
-	if (!growth || !hvo_is_enabled())
+	if (!growth)
 		return call_original(alloc_pool_huge_page)(h, allowed, exhausted);
 
-	series_prepare();
+	growth->plain = !hvo_is_enabled();
+	if (!growth->plain)
+		series_prepare();
+	if (grow_with_crew(growth, h, allowed, exhausted)) {
+		publish_held(growth);
+		return 1;
+	}
+	if (growth->plain)
+		return call_original(alloc_pool_huge_page)(h, allowed, exhausted);
+
 	growth->scope.collecting = true;
 	do {
 		cond_resched();
 		allocated = call_original(alloc_pool_huge_page)(h, allowed, exhausted);
-	} while (allocated && wants_more(growth, h));
+	} while (allocated && pages_to_come(growth, h));
 	growth->scope.collecting = false;
 
 	/* The batch frees vmemmap that the kernel would have had by now, so let it try again. */
@@ -391,4 +466,5 @@ static const struct layout layouts[] = {
 const struct series series = {
 	.hooks = HOOK_TABLES(hooks, surplus_hooks, free_worker_hooks, hold_hooks),
 	.layouts = layouts,
+	.searches_apart_from = KERNEL_VERSION(6, 1, 194),
 };

@@ -134,4 +134,5 @@ const struct series series = {
 	.hooks = HOOK_TABLES(hooks, folio_list_hooks, surplus_hooks, free_worker_hooks, hold_hooks),
 	.layouts = layouts,
 	.flushers = { "hugetlb_vmemmap_optimize_folios", "hugetlb_vmemmap_restore_folios" },
+	.searches_apart_from = KERNEL_VERSION(6, 12, 121),
 };

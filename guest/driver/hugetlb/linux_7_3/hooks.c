@@ -60,4 +60,5 @@ const struct series series = {
 	.layouts = layouts,
 	/* hugetlb_vmemmap_optimize_folios() is only a jump to the first. */
 	.flushers = { "__hugetlb_vmemmap_optimize_folios", "hugetlb_vmemmap_restore_folios" },
+	.searches_apart_from = KERNEL_VERSION(7, 3, 7),
 };

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * grow.h for kernels whose resize gathers all new pages on a list, and only then optimises and counts
+ * them. The pages that a crew has allocated are handed to that loop one by one.
+ */
+#include "core/kernel_types.h"
+#include "hugetlb/batching.h"
+#include "hugetlb/crew.h"
+#include "hugetlb/grow.h"
+#include "hugetlb/scope.h"
+
+struct resize {
+	struct scope scope;
+	/* The persistent pages wanted, on the node if one is named. */
+	unsigned long target;
+	int nid;
+	unsigned long handed_out;
+	struct list_head ready;
+};
+
+static struct hook_set *installed;
+
+static struct resize *find_resize(struct hstate *h)
+{
+	struct scope *scope = scope_find(SCOPE_RESIZE, h);
+
+	return scope ? container_of(scope, struct resize, scope) : NULL;
+}
+
+DEFINE_HOOK(ssize_t, __nr_hugepages_store_common,
+	    (bool obey_policy, struct hstate *h, int nid, unsigned long count, size_t length),
+	    (obey_policy, h, nid, count, length))
+{
+	struct resize resize = { .target = count, .nid = nid };
+	ssize_t result;
+
+	if (!crew_is_ready())
+		return call_original(__nr_hugepages_store_common)(obey_policy, h, nid, count,
+								  length);
+
+	INIT_LIST_HEAD(&resize.ready);
+	scope_open(&resize.scope, SCOPE_RESIZE, h);
+	result = call_original(__nr_hugepages_store_common)(obey_policy, h, nid, count, length);
+	scope_close(&resize.scope);
+	return result;
+}
+
+static unsigned long pages_to_come(const struct resize *resize)
+{
+	struct hstate *h = resize->scope.h;
+	int nid = resize->nid;
+	long present;
+
+	/* A surplus page changes both counters, so one of them alone would mislead. */
+	spin_lock_irq(pool_lock);
+	if (nid == NUMA_NO_NODE)
+		present = (long)(h->nr_huge_pages - h->surplus_huge_pages);
+	else
+		present = (int)(h->nr_huge_pages_node[nid] - h->surplus_huge_pages_node[nid]);
+	spin_unlock_irq(pool_lock);
+
+	return resize->target - min(resize->target, max(present, 0L) + resize->handed_out);
+}
+
+DEFINE_HOOK(struct folio *, alloc_pool_huge_folio,
+	    (struct hstate * h, nodemask_t *allowed, nodemask_t *exhausted, int *next_nid),
+	    (h, allowed, exhausted, next_nid))
+{
+	struct resize *resize = find_resize(h);
+	struct folio *folio;
+
+	if (!resize)
+		return call_original(alloc_pool_huge_folio)(h, allowed, exhausted, next_nid);
+
+	if (list_empty(&resize->ready))
+		grow_ahead(h, pages_to_come(resize), allowed, exhausted, next_nid, &resize->ready);
+	resize->handed_out++;
+
+	folio = list_first_entry_or_null(&resize->ready, struct folio, lru);
+	if (!folio)
+		return call_original(alloc_pool_huge_folio)(h, allowed, exhausted, next_nid);
+	list_del_init(&folio->lru);
+	return folio;
+}
+
+/*
+ * The kernel comes here however its loop has ended, once it has been given a page. After a signal the
+ * pool so keeps what was allocated, as it would have.
+ */
+DEFINE_HOOK(void, prep_and_add_allocated_folios, (struct hstate * h, struct list_head *folios),
+	    (h, folios))
+{
+	struct resize *resize = find_resize(h);
+
+	if (resize)
+		list_splice_init(&resize->ready, folios);
+	call_original(prep_and_add_allocated_folios)(h, folios);
+}
+
+struct folio *series_alloc_new(struct hstate *h, int nid, nodemask_t *exhausted)
+{
+	nodemask_t only = nodemask_of_node(nid);
+
+	return call_original(alloc_pool_huge_folio)(h, &only, exhausted, &nid);
+}
+
+int series_grow_start(struct reason *why)
+{
+	static const struct hook hooks[] = {
+		HOOK(__nr_hugepages_store_common),
+		HOOK(alloc_pool_huge_folio),
+		HOOK(prep_and_add_allocated_folios),
+		{},
+	};
+	static const struct layout layouts[] = { OFFSET_OF(hstate, surplus_huge_pages_node), {} };
+
+	return kernel_types_check_layouts(layouts, why) ?:
+		       hooks_install(HOOK_TABLES(hooks), &installed, why);
+}
+
+void series_grow_stop(void)
+{
+	hooks_remove(installed);
+}
