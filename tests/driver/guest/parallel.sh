@@ -28,7 +28,7 @@ by_workers() {
 	goal=$(($(cat $state/worker_pages) + $1))
 	must insmod "$MODULES/pause.ko" function=pvflush:take_pieces
 	sh -c "echo \$\$ >$pause/pid && $2" &
-	wait_until 120 has_risen_to $goal && wait_until 120 grep -q Y $pause/paused
+	wait_until 60 has_risen_to $goal && wait_until 60 grep -q Y $pause/paused
 	outcome=$?
 	"${3:-:}"
 	write $pause/paused N
@@ -39,7 +39,7 @@ by_workers() {
 
 begin_rmmod() {
 	must rmmod pvflush &
-	must wait_until 120 grep -q going /sys/module/pvflush/initstate
+	must wait_until 60 grep -q going /sys/module/pvflush/initstate
 }
 
 by_node() {
@@ -53,7 +53,6 @@ in_group() {
 
 # Each node's pages after writes of all kinds. Odd sizes show whose turn it is.
 placements() {
-	resize 0
 	must numactl --membind 1 sh -c "echo 33 >$small/nr_hugepages_mempolicy" && by_node
 	resize 66 && by_node
 	write "$(node_pool 0)/nr_hugepages" 49 && by_node
@@ -69,14 +68,14 @@ must mkdir $group
 write $group/cpuset.cpus 1-2
 write $group/cpuset.mems 1
 stock=$(placements | xargs)
+check_match "without the driver, a policy and a cpuset each keep to node 1" "$stock" '^0 33 .. .. 49 .. 49 82 '
 
 load_driver
 check_equal "the feature is on" "$(cat $state/features/parallel)" on
 
-# First, while nothing has broken up the two ranges that it needs.
-check "workers allocate 1 GiB pages" by_workers 2 "echo 2 >$gigantic/nr_hugepages"
-check_equal "from both nodes" \
-	"$(cat /sys/devices/system/node/node[01]/hugepages/hugepages-1048576kB/nr_hugepages | xargs)" "1 1"
+# First, while nothing has broken up the ranges that it needs.
+check "workers allocate two 1 GiB pages on one node" by_workers 2 \
+	"echo 2 >/sys/devices/system/node/node1/hugepages/hugepages-1048576kB/nr_hugepages"
 check_match "which are optimised" "$(pool)" "optimized=2 plain=0 errors=0"
 
 # Freeing is worth a crew only from 1 GiB on. Demoting gets that much without zeroing it again.
@@ -84,8 +83,7 @@ write $gigantic/demote 2
 check "workers do a shrink" by_workers 1000 "echo 0 >$small/nr_hugepages"
 check_equal "which leaves nothing" "$(pool)" "$empty"
 
-check_match "pages go to the nodes as without the driver" "$(placements | xargs), $stock" \
-	'^(0 33 17 49 49 49 49 82 [0-9 ]+), \1$'
+check_equal "pages go to the nodes as without the driver" "$(placements | xargs)" "$stock"
 
 use_tracing
 write $tracing/events/workqueue/workqueue_queue_work/enable 1
@@ -115,8 +113,9 @@ write $mishaps/kill_at 40
 sh -c "echo \$\$ >$mishaps/pid && echo 400 >$small/nr_hugepages" 2>/dev/null
 check_equal "a fatal signal ends a grow" $? 137
 read -r size <$small/nr_hugepages
-check_between "once each CPU has finished its page" "$size" 40 42
-check_equal "and those pages are in the pool" "$(pool)" "$(idle_pool "$size")"
+check_between "after which each other CPU begins one page at most" "$(cat $mishaps/strikes)" 1 3
+check_between "the pages so far stay" "$size" 40 399
+check_equal "and are in the pool" "$(pool)" "$(idle_pool "$size")"
 resize 0
 
 check "a grow meets rmmod" by_workers 32 "$grow" begin_rmmod

@@ -61,7 +61,7 @@ MODULE_PARM_DESC(kill_at, "Send SIGKILL at the Nth request for 2 MiB");
 
 static uint strikes;
 module_param(strikes, uint, 0644);
-MODULE_PARM_DESC(strikes, "Counts the failures and signals, so that a test knows that they came");
+MODULE_PARM_DESC(strikes, "Counts the failures, and the requests for 2 MiB from SIGKILL on");
 
 static char *spoil_hypercall = "";
 module_param(spoil_hypercall, charp, 0);
@@ -182,10 +182,10 @@ static int before_allocation(struct kprobe *probe, struct pt_regs *regs)
 	if (!victim)
 		return 0;
 
-	if (order == HUGE_ORDER && kill_at && !--kill_at) {
+	if (order == HUGE_ORDER && kill_at && !--kill_at)
 		send_sig(SIGKILL, victim, 1);
+	if (order == HUGE_ORDER && fatal_signal_pending(victim))
 		strikes++;
-	}
 
 	if (request_fails(gfp, order)) {
 		regs->di = (__force unsigned long)(gfp | __GFP_NOWARN);
