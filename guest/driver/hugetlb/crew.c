@@ -13,9 +13,9 @@
 #define WQ_PERCPU 0
 #endif
 
-/* What is worth waking a CPU for, in small pages: about a millisecond of work on hardware. */
-#define ZEROED_SHARE (SZ_16M / PAGE_SIZE)
-#define PLAIN_SHARE  (SZ_512M / PAGE_SIZE)
+/* What is worth waking a CPU for, in small pages: some two milliseconds of work on hardware. */
+#define ZEROED_SHARE (SZ_32M / PAGE_SIZE)
+#define PLAIN_SHARE  (SZ_1G / PAGE_SIZE)
 
 struct crew {
 	crew_step *step;
@@ -82,9 +82,8 @@ static bool may_help(int cpu)
 
 unsigned int crew_size(struct hstate *h, unsigned long pages, bool zeroing)
 {
-	unsigned long shares =
-		pages * pages_per_huge_page(h) / (zeroing ? ZEROED_SHARE : PLAIN_SHARE);
-	unsigned long most = min3(pages, shares, crew_is_ready() ? READ_ONCE(workers) : 1UL);
+	unsigned long share = (zeroing ? ZEROED_SHARE : PLAIN_SHARE) / pages_per_huge_page(h) ?: 1;
+	unsigned long most = min(pages / share, crew_is_ready() ? READ_ONCE(workers) : 1UL);
 	unsigned int size = 1;
 	int cpu;
 

@@ -59,7 +59,7 @@ unsigned int grow_ahead(struct hstate *h, unsigned long wanted, const nodemask_t
 			nodemask_t *exhausted, int *next_nid, struct list_head *pages)
 {
 	unsigned long count = min_t(unsigned long, wanted, batch_limit(h));
-	unsigned int size = crew_size(h, count, want_init_on_alloc(0) && !want_init_on_free());
+	unsigned int size = crew_size(h, wanted, want_init_on_alloc(0) && !want_init_on_free());
 	struct round *round;
 	nodemask_t usable;
 

@@ -132,6 +132,7 @@ static bool provide_for(struct restoration *restoration, struct folio *folio,
 {
 	unsigned long start = vmemmap_start(folio), size = vmemmap_size(restoration->done.h);
 	gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_THISNODE | __GFP_NOWARN;
+	int nid = folio_nid(folio);
 
 	INIT_LIST_HEAD(pages);
 	if (!folio_test_hugetlb_vmemmap_optimized(folio))
@@ -144,7 +145,7 @@ static bool provide_for(struct restoration *restoration, struct folio *folio,
 
 	/* A page whose poisoned parts are unknown is never freed. */
 	if (folio_test_hugetlb_raw_hwp_unreliable(folio) ||
-	    !vmemmap_pages_allocate(size / PAGE_SIZE, folio_nid(folio), gfp, pages))
+	    !vmemmap_pages_allocate(size / PAGE_SIZE, nid, gfp, pages))
 		return false;
 
 	cover(&restoration->stale, start + PAGE_SIZE, start + size);
@@ -204,12 +205,14 @@ unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim)
 					   .done = { run->h, run->first, 0 },
 					   .stale = STALE_VMEMMAP_INIT(restoration.stale),
 					   .may_reclaim = may_reclaim };
+	unsigned int size = 1;
 
 	/* The first piece shows whether there is any work, and memory for it. */
 	mutex_init(&restoration.lock);
 	restore_piece(&restoration, NUMA_NO_NODE);
-	crew_run(restore_piece, &restoration, &node_states[N_MEMORY],
-		 crew_size(run->h, restoration.stale.end ? restoration.rest.count : 0, false));
+	if (restoration.stale.end && restoration.rest.count)
+		size = crew_size(run->h, run->count, false);
+	crew_run(restore_piece, &restoration, &node_states[N_MEMORY], size);
 
 	if (restoration.stale.end) {
 		vmemmap_release(&restoration.stale);

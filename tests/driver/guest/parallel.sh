@@ -78,7 +78,7 @@ check "workers allocate two 1 GiB pages on one node" by_workers 2 \
 	"echo 2 >/sys/devices/system/node/node1/hugepages/hugepages-1048576kB/nr_hugepages"
 check_match "which are optimised" "$(pool)" "optimized=2 plain=0 errors=0"
 
-# Freeing is worth a crew only from 1 GiB on. Demoting gets that much without zeroing it again.
+# Freeing is worth a crew only from 2 GiB on. Demoting gets that much without zeroing it again.
 write $gigantic/demote 2
 check "workers do a shrink" by_workers 1000 "echo 0 >$small/nr_hugepages"
 check_equal "which leaves nothing" "$(pool)" "$empty"
@@ -87,14 +87,14 @@ check_equal "pages go to the nodes as without the driver" "$(placements | xargs)
 
 use_tracing
 write $tracing/events/workqueue/workqueue_queue_work/enable 1
-grow="echo 32 >$small/nr_hugepages"
+grow="echo 48 >$small/nr_hugepages"
 check_equal "every CPU works but the isolated one" "$(crew taskset -c 0-3 sh -c "$grow")" "0 1 2"
 check_equal "in a cpuset, only its CPUs do" "$(crew in_group "$grow")" "1 2"
 check_equal "a few pages wake none" "$(crew resize 8)" ""
 write $switches/workers 2
-check_match "workers=2 means two CPUs" "$(crew resize 32)" '^. .$'
+check_match "workers=2 means two CPUs" "$(crew resize 48)" '^. .$'
 write $switches/workers 1
-check_equal "and workers=1 the caller alone" "$(crew resize 32)" ""
+check_equal "and workers=1 the caller alone" "$(crew resize 48)" ""
 write $switches/workers 8
 write $tracing/events/workqueue/workqueue_queue_work/enable 0
 
@@ -118,8 +118,8 @@ check_between "the pages so far stay" "$size" 40 399
 check_equal "and are in the pool" "$(pool)" "$(idle_pool "$size")"
 resize 0
 
-check "a grow meets rmmod" by_workers 32 "$grow" begin_rmmod
-check_equal "and ends whole" "$(pool)" "$(idle_pool 32)"
+check "a grow meets rmmod" by_workers 48 "$grow" begin_rmmod
+check_equal "and ends whole" "$(pool)" "$(idle_pool 48)"
 resize 0
 check_key_references "no key reference is left" 0
 finish_cleanly

@@ -164,7 +164,7 @@ void series_publish(struct folio *folio)
 	call_original(free_huge_page)(&folio->page);
 }
 
-/* Of this batch. The kernel's loop decides in the end, and frees any page beyond its target. */
+/* The kernel's loop decides in the end, and frees any page beyond its target. */
 static unsigned long pages_to_come(const struct growth *growth, struct hstate *h)
 {
 	long persistent;
@@ -181,8 +181,7 @@ static unsigned long pages_to_come(const struct growth *growth, struct hstate *h
 
 	if (persistent >= 0 && persistent >= growth->target)
 		return 0;
-	return min_t(unsigned long, min_t(unsigned long, growth->target, LONG_MAX) - persistent,
-		     batch_limit(h) - growth->held_count);
+	return min_t(unsigned long, growth->target, LONG_MAX) - persistent;
 }
 
 /* It counts in the pool's total at once, so the task that wants it has to hold it. */
@@ -261,7 +260,7 @@ DEFINE_HOOK(int, alloc_pool_huge_page,
 	do {
 		cond_resched();
 		allocated = call_original(alloc_pool_huge_page)(h, allowed, exhausted);
-	} while (allocated && pages_to_come(growth, h));
+	} while (allocated && growth->held_count < batch_limit(h) && pages_to_come(growth, h));
 	growth->scope.collecting = false;
 
 	/* The batch frees vmemmap that the kernel would have had by now, so let it try again. */
