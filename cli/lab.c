@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 #include "cli/guest/cpio.h"
+#include "cli/guest/kernel.h"
 #include "cli/host.h"
+#include "kernel_table.h"
 #include "shared/lib/file.h"
 #include "shared/lib/virtiofsd.h"
 
@@ -132,6 +134,22 @@ static uint64_t add_files(const struct boot *boot, struct strings *argv)
 	return memory;
 }
 
+/* "pvflush lab" would do so by itself, but within the machine's time limit. */
+static int fetch(const struct lab_settings *settings, struct error *error)
+{
+	bool is_intel = settings->cpu == LAB_CPU_INTEL;
+	struct strings unused = { 0 };
+	struct kernel kernel;
+	int failed =
+		kernel_find(&kernel, &(struct machine){ .kernel = KERNEL_OF_LAB }, false, error);
+
+	if (!failed && (is_intel || settings->threads > 1))
+		failed = launcher_add_emulator(is_intel ? "bochs" : "qemu", &unused, error);
+	kernel_free(&kernel);
+	strings_free(&unused);
+	return failed;
+}
+
 int lab_wrap(const struct machine *machine, const struct boot *boot, struct strings *argv,
 	     struct error *error)
 {
@@ -165,5 +183,7 @@ int lab_wrap(const struct machine *machine, const struct boot *boot, struct stri
 
 	strings_free(argv);
 	*argv = wrapped;
-	return check_machine(machine, error);
+	if (check_machine(machine, error))
+		return -1;
+	return machine->dry_run ? 0 : fetch(&machine->lab_settings, error);
 }

@@ -90,13 +90,16 @@ static int prepare_intel(struct machine *lab, struct job *job, const char *progr
 
 	for (size_t i = 0; i < lab->outputs.count; i++) {
 		char *path = path_absolute(lab->outputs.items[i]);
+		int failed = path_is_under(path, "/dev") || path_is_under(path, "/proc") ?
+				     error_usage(error, "--output: the lab has its own %s", path) :
+				     output_check(path, error);
 
 		strings_add(&job->command, GUEST_BUSYBOX);
 		strings_append(&job->command, "sh", "-c", link_and_run);
 		strings_addf(&job->command, "%zu", i);
 		strings_add(&job->command, path);
 		free(path);
-		if (output_check(lab->outputs.items[i], error))
+		if (failed)
 			return -1;
 	}
 	return 0;
