@@ -108,6 +108,8 @@ longest_tests = \
 	tests/vmm/machine.test \
 	tests/cli/filter.test \
 	tests/flush/helper.test \
+	tests/lab/intel.test \
+	tests/profile/profile.test \
 	tests/run/root.test \
 	tests/run/ordinary.test \
 	tests/libvirt/gdb.test
