@@ -189,7 +189,8 @@ static const char *judge(const json_t *rows, const struct recording *recording, 
 
 	snprintf(whole, sizeof(whole), "%lld IPI%s in %.2f s", all, all == 1 ? "" : "s",
 		 recording->seconds);
-	if (matters(here, all, recording)) {
+	/* A small rest that takes a hypercall must not make the whole gain depend on one. */
+	if (matters(here > elsewhere ? here + elsewhere : here, all, recording)) {
 		fprintf(answer,
 			"pvflush can avoid up to %lld%% of the %s; the largest gain is %s, with %s.",
 			percent(here, all), whole, text_of(best, "name"), text_of(best, "switch"));

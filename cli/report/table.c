@@ -150,7 +150,7 @@ static const struct column columns[] = {
 	{ "vs batched", pin_cell, .shown = IF_ANY, .major = true },
 	{ "huge pages", figure_cell, "huge_pages", 1, 0, .shown = IF_ANY },
 	{ "p99 us", figure_cell, "p99_seconds", 1e-6, 0, .shown = IF_ANY },
-	{ "faults/s", figure_cell, "faults_per_second", 1, 0, .shown = IF_ANY, .major = true },
+	{ "faults/s", figure_cell, "faults_per_second", 1, 0, .shown = IF_ANY },
 	{ "faults/CPU-s", figure_cell, "faults_per_cpu_second", 1, 0, .shown = IF_ANY },
 	{ "mmap_lock/fault", figure_cell, "mmap_locks_per_fault", 1, 3, .shown = IF_ANY },
 	{ "mmaps/s", figure_cell, "mmaps_per_second", 1, 0, .shown = IF_ANY },

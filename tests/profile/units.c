@@ -83,6 +83,14 @@ Test(profile, batching_holds_the_static_key)
 	cr_expect_eq(number_of(row, "avoidable"), 1000);
 }
 
+Test(profile, a_small_gain_that_is_mostly_batching_needs_no_hypercall)
+{
+	recording.interrupts = sender.ipis = 51;
+	sender.repeated = 42;
+	summarise("do_kernel_range_flush", "vmemmap_remap_range", PLAIN);
+	expect_advice("helps", "batch=1");
+}
+
 Test(profile, advice_keeps_what_is_spared_already)
 {
 	summarise("flush_tlb_func", "", SPARING("kernel,walk"));
