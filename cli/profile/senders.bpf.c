@@ -123,8 +123,10 @@ static __always_inline bool is_in_same_system_call(const struct task_struct *tas
 
 	if (!last)
 		return false;
+#ifdef __bpf__ /* The linter reads this file as the host's code, which has no such test. */
 	if (bpf_core_field_exists(task->ioac.syscw))
 		call += task->ioac.syscw;
+#endif
 	same = *last == call;
 	*last = call;
 	return same;
