@@ -52,6 +52,7 @@ include tests/libvirt/local.am
 include tests/gigantic/local.am
 include tests/profile/local.am
 include tests/run/local.am
+include tests/scale/local.am
 include tests/vmm/local.am
 
 # Trees that are put together in the build directory, by a rule for TREE/.stamp, and installed whole.
