@@ -7,12 +7,16 @@
 #include <linux/memory_hotplug.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/static_call.h>
 #include <linux/wait_bit.h>
 
 #define HUGE_ORDER (PMD_SHIFT - PAGE_SHIFT)
 
 /* Whatever the function takes and returns travels in these registers. */
 typedef long any_function(long a, long b, long c, long d, long e, long f);
+
+/* IBT forbids reaching it through a pointer. */
+DEFINE_STATIC_CALL_NULL(paused_function, any_function);
 
 static struct kprobe probe;
 
@@ -71,7 +75,7 @@ static long sleep_and_call(long a, long b, long c, long d, long e, long f)
 {
 	WRITE_ONCE(paused, true);
 	wait_var_event(&paused, !READ_ONCE(paused));
-	return ((any_function *)probe.addr)(a, b, c, d, e, f);
+	return static_call(paused_function)(a, b, c, d, e, f);
 }
 
 static int on_entry(struct kprobe *unused, struct pt_regs *regs)
@@ -87,8 +91,14 @@ static int on_entry(struct kprobe *unused, struct pt_regs *regs)
 
 static int __init pause_init(void)
 {
+	int error;
+
 	probe = (struct kprobe){ .symbol_name = function, .pre_handler = on_entry };
-	return register_kprobe(&probe);
+	error = register_kprobe(&probe);
+	/* In time, since the test names the task only after loading this. */
+	if (!error)
+		static_call_update(paused_function, (any_function *)probe.addr);
+	return error;
 }
 module_init(pause_init);
 
