@@ -7,6 +7,8 @@
 
 #define SETTLE_MICROSECONDS 20000
 #define POLL_MICROSECONDS   1000
+/* The C library keeps hundreds of these for reuse. Unmapping one would wake every CPU. */
+#define STACK_SIZE (64 * 1024)
 
 static cpu_set_t only(int cpu)
 {
@@ -39,6 +41,7 @@ int thread_start_on(int cpu, pthread_t *thread, void *(*run)(void *argument), vo
 	pthread_attr_t attributes;
 
 	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	pthread_attr_setaffinity_np(&attributes, sizeof(set), &set);
 	errno = pthread_create(thread, &attributes, run, argument);
 	pthread_attr_destroy(&attributes);
@@ -47,11 +50,11 @@ int thread_start_on(int cpu, pthread_t *thread, void *(*run)(void *argument), vo
 
 static void *sleep_then_spin(void *argument)
 {
-	struct crowd *crowd = argument;
+	struct member *member = argument;
+	struct crowd *crowd = member->crowd;
 
 	crowd->arrived++;
-	pthread_rwlock_rdlock(&crowd->gate);
-	pthread_rwlock_unlock(&crowd->gate);
+	TEMP_FAILURE_RETRY(sem_wait(&member->gate));
 	crowd->spinning++;
 	/* No PAUSE, which would tell the host that this vCPU can be set aside. */
 	while (!crowd->dismissed)
@@ -59,31 +62,37 @@ static void *sleep_then_spin(void *argument)
 	return NULL;
 }
 
+/*
+ * Sleepers come and go one at a time. The timer ticks of hundreds of vCPUs that are awake at once
+ * leave a small host no time for anything else, so that none of them gets back to sleep.
+ */
 int crowd_gather(struct crowd *crowd, struct error *error)
 {
 	crowd->count = 0;
 	crowd->arrived = 0;
 	crowd->spinning = 0;
 	crowd->dismissed = false;
-	pthread_rwlock_init(&crowd->gate, NULL);
-	pthread_rwlock_wrlock(&crowd->gate);
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		struct member *member = &crowd->members[crowd->count];
+
 		if (!CPU_ISSET(cpu, &crowd->cpus) || cpu == crowd->home)
 			continue;
-		if (thread_start_on(cpu, &crowd->threads[crowd->count], sleep_then_spin, crowd,
-				    error))
+		member->crowd = crowd;
+		sem_init(&member->gate, 0, 0);
+		if (thread_start_on(cpu, &member->thread, sleep_then_spin, member, error))
 			return -1;
 		crowd->count++;
+		while (crowd->arrived < crowd->count)
+			usleep(POLL_MICROSECONDS);
 	}
-	while (crowd->arrived < crowd->count)
-		usleep(POLL_MICROSECONDS);
 	return 0;
 }
 
 void crowd_spin(struct crowd *crowd)
 {
-	pthread_rwlock_unlock(&crowd->gate);
+	for (unsigned int i = 0; i < crowd->count; i++)
+		sem_post(&crowd->members[i].gate);
 	while (crowd->spinning < crowd->count)
 		usleep(POLL_MICROSECONDS);
 }
@@ -91,10 +100,12 @@ void crowd_spin(struct crowd *crowd)
 void crowd_dismiss(struct crowd *crowd)
 {
 	crowd->dismissed = true;
-	if (!crowd->spinning && crowd->count)
-		pthread_rwlock_unlock(&crowd->gate);
-	while (crowd->count)
-		pthread_join(crowd->threads[--crowd->count], NULL);
+	while (crowd->count) {
+		struct member *member = &crowd->members[--crowd->count];
+
+		sem_post(&member->gate);
+		pthread_join(member->thread, NULL);
+	}
 }
 
 void let_cpus_fall_asleep(void)

@@ -5,17 +5,23 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 
 #include "shared/lib/error.h"
+
+struct member {
+	struct crowd *crowd;
+	pthread_t thread;
+	sem_t gate;
+};
 
 struct crowd {
 	cpu_set_t cpus; /* all that we may use */
 	int home; /* the caller's */
 
-	pthread_t threads[CPU_SETSIZE];
+	struct member members[CPU_SETSIZE];
 	unsigned int count;
-	pthread_rwlock_t gate; /* holds the threads back while it is locked for writing */
 	atomic_uint arrived, spinning;
 	atomic_bool dismissed;
 };
