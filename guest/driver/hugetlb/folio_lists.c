@@ -216,23 +216,22 @@ static unsigned int free_piece(void *job, int nid)
 /* Pages that there is no memory to restore stay on the list, for the kernel to deal with. */
 static void free_with_crew(struct hstate *h, struct list_head *folios)
 {
-	struct release release = { .rest.h = h };
+	struct release release;
 	struct folio *folio;
 	LIST_HEAD(restored);
 
-	/* It has flushed when it returns, even if it fails. */
-	kernel_call(hugetlb_vmemmap_restore_folios)(h, folios, &restored);
-
-	/* Under this lock, memory-failure handling decides whether to mark a head or a tail. */
-	spin_lock_irq(pool_lock);
-	list_for_each_entry(folio, &restored, lru) {
-		if (folio_test_hugetlb(folio))
-			__folio_clear_hugetlb(folio);
-		release.rest.count++;
+	/* It has flushed when it returns, even if it fails. Pages without HVO have lost their type. */
+	if (kernel_call(hugetlb_vmemmap_restore_folios)(h, folios, &restored)) {
+		/* Under this lock, memory-failure handling decides whether to mark a head or a tail. */
+		spin_lock_irq(pool_lock);
+		list_for_each_entry(folio, &restored, lru)
+			if (folio_test_hugetlb(folio))
+				__folio_clear_hugetlb(folio);
+		spin_unlock_irq(pool_lock);
 	}
-	spin_unlock_irq(pool_lock);
 
-	release.rest.first = list_first_entry(&restored, struct folio, lru);
+	release.rest = (struct folio_run){ h, list_first_entry(&restored, struct folio, lru),
+					   take_census(&restored).total };
 	spin_lock_init(&release.lock);
 	crew_run(free_piece, &release, &node_states[N_MEMORY],
 		 crew_size(h, release.rest.count, false));

@@ -207,10 +207,11 @@ unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim)
 					   .may_reclaim = may_reclaim };
 	unsigned int size = 1;
 
-	/* The first piece shows whether there is any work, and memory for it. */
+	/* Alone, until it is clear that there is work, and memory for it. */
 	mutex_init(&restoration.lock);
-	restore_piece(&restoration, NUMA_NO_NODE);
-	if (restoration.stale.end && restoration.rest.count)
+	while (!restoration.stale.end && restore_piece(&restoration, NUMA_NO_NODE))
+		cond_resched();
+	if (restoration.rest.count)
 		size = crew_size(run->h, run->count, false);
 	crew_run(restore_piece, &restoration, &node_states[N_MEMORY], size);
 

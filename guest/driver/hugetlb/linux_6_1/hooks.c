@@ -229,8 +229,8 @@ static bool grow_with_crew(struct growth *growth, struct hstate *h, const nodema
 		return false;
 	}
 	growth->held_pool = h;
-	/* As below: once the batch has freed its vmemmap, trying hard may help again. */
-	if (nodes_subset(*allowed, *exhausted))
+	/* The batch frees vmemmap that the kernel would have had by now, so it may try hard again. */
+	if (!growth->plain)
 		nodes_clear(*exhausted);
 	return true;
 }
