@@ -103,6 +103,9 @@ static void note_lab_options(const struct machine *machine, json_t *setting)
 
 	lab.cpus = lab.cpus > 1 ? lab.cpus : 0;
 	lab.threads = lab.threads > 1 ? lab.threads : 0;
+	/* Of these, the emulator heeds only the kind of CPU. */
+	if (!machine->launcher->needs_kvm)
+		lab = (struct lab_settings){ .cpu = lab.cpu };
 	if (lab_is_needed(machine) || !machine->launcher->needs_kvm)
 		lab_add_settings(&lab, &options);
 	if (options.count)

@@ -218,7 +218,7 @@ int command_collect(int argc, char **argv, struct error *error)
 {
 	struct request request = {
 		.machine = { .kernel = KERNEL_DEFAULT, .launcher = &launcher_builtin },
-		.outputs = { .json = DEFAULT_FILE, .brief = true },
+		.outputs.brief = true,
 		.seconds = DEFAULT_SECONDS,
 	};
 	const struct syntax syntax = {
@@ -227,5 +227,12 @@ int command_collect(int argc, char **argv, struct error *error)
 					MACHINE_LAB_GROUP(&request.machine)),
 	};
 
-	return options_parse(&syntax, argc, argv, error) ?: collect(&request, error);
+	if (options_parse(&syntax, argc, argv, error))
+		return -1;
+	/* Even a run that measures nothing is saved, and nobody has asked to replace this file. */
+	if (!request.outputs.json && file_is_regular(DEFAULT_FILE))
+		return error_usage(error,
+				   DEFAULT_FILE " exists; move it, or name a file with --json");
+	request.outputs.json = request.outputs.json ?: DEFAULT_FILE;
+	return collect(&request, error);
 }

@@ -60,6 +60,7 @@ static int prepare_amd(struct machine *lab, struct job *job, struct error *error
 	char *directory = getcwd(NULL, 0);
 
 	strings_free(&lab->copies);
+	strings_free(&lab->outputs);
 	strings_addf(&lab->modules, "kvm_amd npt=%d", lab->lab_settings.npt == LAB_NPT_ON);
 	strings_append(&lab->modules, "9pnet_virtio", "9p", "tun");
 	strings_add_part(&job->files, "pvflush-lab-enter");
@@ -67,6 +68,19 @@ static int prepare_amd(struct machine *lab, struct job *job, struct error *error
 	strings_append(&job->command, "sh", job->files.items[0], directory ?: "/");
 	free(directory);
 	return list_shares(&lab->vm, &job->command, error);
+}
+
+static int check_output(const struct machine *lab, size_t index, const char *path,
+			const char *program, struct error *error)
+{
+	if (path_is_under(path, "/dev") || path_is_under(path, "/proc"))
+		return error_usage(error, "--output: the lab has its own %s", path);
+	if (file_is_same(path, program))
+		return error_usage(error, "--output %s would overwrite the command", path);
+	if ((index && output_is_same(path, lab->outputs.items[0])) ||
+	    (lab->vm.console && output_is_same(path, lab->vm.console)))
+		return error_usage(error, "%s is given for two outputs", path);
+	return output_check(path, error);
 }
 
 /* Each output is a link to one of Bochs's printers. */
@@ -90,9 +104,7 @@ static int prepare_intel(struct machine *lab, struct job *job, const char *progr
 
 	for (size_t i = 0; i < lab->outputs.count; i++) {
 		char *path = path_absolute(lab->outputs.items[i]);
-		int failed = path_is_under(path, "/dev") || path_is_under(path, "/proc") ?
-				     error_usage(error, "--output: the lab has its own %s", path) :
-				     output_check(path, error);
+		int failed = check_output(lab, i, path, program, error);
 
 		strings_add(&job->command, GUEST_BUSYBOX);
 		strings_append(&job->command, "sh", "-c", link_and_run);

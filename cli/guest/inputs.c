@@ -166,6 +166,8 @@ int inputs_check(const struct machine *machine, const struct job *job, struct er
 
 	if (!failed && machine->gdb && socket_path_check(machine->gdb, error))
 		return error_prefix(error, "--gdb");
+	for (size_t i = 0; !failed && i < machine->outputs.count; i++)
+		failed = check_output(machine, "--output", machine->outputs.items[i], error);
 	for (size_t i = 0; !failed && i < vm->disk_count; i++)
 		failed = check_disk(vm->disks[i].path, error);
 	for (size_t i = 0; !failed && i < vm->share_count; i++)
