@@ -12,8 +12,10 @@
  * A request to poll the APIC cures both. Serving it clears the pending exception, and finds any
  * interrupt that the APIC still holds. The emulated machine sees nothing else of it.
  *
- * A third fault needs CPUs that run in parallel; see disarm_ignne().
+ * A third fault needs CPUs that run in parallel; see disarm_ignne(). A fourth breaks shadow paging;
+ * see trap_cr3_reads().
  */
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -42,10 +44,20 @@ struct version {
 	int64_t major, minor;
 };
 
+struct bytes {
+	uint8_t *data;
+	unsigned int length;
+};
+
 struct version **qmp_query_version(void *error);
 struct cpu *qemu_get_cpu(int index);
 void cpu_interrupt(struct cpu *cpu, int events);
 void cpu_exit(struct cpu *cpu);
+int x86_cpu_gdb_read_register(struct cpu *cpu, struct bytes *value, int number);
+uint32_t x86_lduw_phys(struct cpu *cpu, uint64_t address);
+void x86_stw_phys(struct cpu *cpu, uint64_t address, uint32_t value);
+struct bytes *g_byte_array_new(void);
+void g_byte_array_unref(struct bytes *bytes);
 __attribute__((weak)) void cpu_clear_ignne(void);
 /* QEMU 9.0 renamed its global lock. */
 __attribute__((weak)) void qemu_mutex_lock_iothread_impl(const char *file, int line);
@@ -55,9 +67,15 @@ __attribute__((weak)) void bql_unlock(void);
 
 #define EVENT_POLL_APIC	  0x10
 #define USES_NO_REGISTERS 0
+#define READS_REGISTERS	  1
+#define GDB_RAX		  0
 #define OPCODE_RET	  0xc3
+/* Bits of the first word of a VMCB. */
+#define TRAP_CR0_READS (1U << 0)
+#define TRAP_CR3_READS (1U << 3)
 
 int qemu_plugin_version;
+static bool confuses_cr_reads;
 
 /* QEMU 9.0 and 11.1 each refuse all earlier versions of the interface. */
 static __attribute__((constructor)) void choose_version(void)
@@ -66,6 +84,7 @@ static __attribute__((constructor)) void choose_version(void)
 	int64_t release = qemu->major * 100 + qemu->minor;
 
 	qemu_plugin_version = release >= 1101 ? 7 : release >= 900 ? 2 : 1;
+	confuses_cr_reads = release >= 901;
 }
 
 static void request_poll(unsigned int cpu_index, void *context)
@@ -82,6 +101,29 @@ static void request_poll_and_pause(unsigned int cpu_index, void *context)
 {
 	request_poll(cpu_index, context);
 	cpu_exit(qemu_get_cpu((int)cpu_index));
+}
+
+/*
+ * From 9.1 on, QEMU takes a read of any control register for one of CR0 when it decides whether
+ * to exit. Under shadow paging, Linux then reads KVM's CR3 in place of its own, and dies at its
+ * first page fault. So reads of CR0 are trapped too. KVM decodes the instruction itself, and so
+ * gives the right register whatever the exit's code says.
+ */
+static void trap_cr3_reads(unsigned int cpu_index, void *context)
+{
+	struct cpu *cpu = qemu_get_cpu((int)cpu_index);
+	struct bytes *rax = g_byte_array_new();
+	uint64_t vmcb;
+	uint32_t traps;
+
+	(void)context;
+	x86_cpu_gdb_read_register(cpu, rax, GDB_RAX);
+	memcpy(&vmcb, rax->data, sizeof(vmcb));
+	g_byte_array_unref(rax);
+
+	traps = x86_lduw_phys(cpu, vmcb);
+	if (traps & TRAP_CR3_READS)
+		x86_stw_phys(cpu, vmcb, traps | TRAP_CR0_READS);
 }
 
 /*
@@ -104,11 +146,15 @@ static void watch_block(void *first, void *second)
 	code = qemu_plugin_insn_data(last, copy, sizeof(copy));
 	if ((uintptr_t)code == sizeof(copy))
 		code = copy;
-	if (!memcmp(code, vmrun, sizeof(vmrun)))
+	if (!memcmp(code, vmrun, sizeof(vmrun))) {
+		if (confuses_cr_reads)
+			qemu_plugin_register_vcpu_insn_exec_cb(last, trap_cr3_reads,
+							       READS_REGISTERS, NULL);
 		qemu_plugin_register_vcpu_insn_exec_cb(last, request_poll_and_pause,
 						       USES_NO_REGISTERS, NULL);
-	else if (!memcmp(code, stgi, sizeof(stgi)))
+	} else if (!memcmp(code, stgi, sizeof(stgi))) {
 		qemu_plugin_register_vcpu_insn_exec_cb(last, request_poll, USES_NO_REGISTERS, NULL);
+	}
 }
 
 /*
