@@ -207,6 +207,8 @@ static void take_last_step(const char *step)
 	for (;;) {
 		if (is(step, "flood;"))
 			say("flood");
+		/* With interrupts off, only this lets Bochs preempt the loop. */
+		__asm__ volatile("pause");
 	}
 }
 
