@@ -8,6 +8,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/smp.h>
+#include <linux/static_call.h>
 
 #define SPINNING_CPU 1
 /* Of the first 64 bits of the set of vCPUs, in a batch. */
@@ -16,6 +17,10 @@
 #define MOST_TRIES 1000
 
 typedef void any_function(unsigned long first, unsigned long second);
+
+/* Under IBT, a kprobe's address is no target for a call through a pointer. These are direct. */
+DEFINE_STATIC_CALL_NULL(spinner_broadcast, any_function);
+DEFINE_STATIC_CALL_NULL(spinner_undo, any_function);
 
 static char *function = "flush_tlb_kernel_range";
 module_param(function, charp, 0);
@@ -103,14 +108,14 @@ static any_function *find_function(const char *name)
 }
 
 /* set_memory_*() broadcasts only a change, so the page's protection goes back before each try. */
-static void try(any_function *broadcast, any_function *undo, unsigned long page)
+static void try(bool undo, unsigned long page)
 {
 	if (undo)
-		undo(page, 1);
+		static_call(spinner_undo)(page, 1);
 	if (!late)
 		start_spinning();
 	WRITE_ONCE(caller, current);
-	broadcast(page, undo ? 1 : page + PAGE_SIZE);
+	static_call(spinner_broadcast)(page, undo ? 1 : page + PAGE_SIZE);
 	WRITE_ONCE(caller, NULL);
 }
 
@@ -129,8 +134,10 @@ static int __init spinner_init(void)
 	if (error)
 		goto unregister;
 
+	static_call_update(spinner_broadcast, broadcast);
+	static_call_update(spinner_undo, undo);
 	for (int tries = 0; tries < MOST_TRIES; tries++) {
-		try(broadcast, undo, page);
+		try(undo, page);
 		if (READ_ONCE(spinning)) {
 			WRITE_ONCE(returned, true);
 			wait_for_completion(&spun);
