@@ -84,6 +84,10 @@ check "workers do a shrink" by_workers 1000 "echo 0 >$small/nr_hugepages"
 check_equal "which leaves nothing" "$(pool)" "$empty"
 
 check_equal "pages go to the nodes as without the driver" "$(placements | xargs)" "$stock"
+check "workers do a grow for a task in a cpuset" by_workers 32 \
+	"echo 0 >$group/cgroup.procs && echo 32 >$small/nr_hugepages"
+check_equal "and keep to its nodes" "$(by_node)" "0 32"
+resize 0
 
 use_tracing
 write $tracing/events/workqueue/workqueue_queue_work/enable 1
