@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "shared/lib/file.h"
 
+#include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -140,11 +142,12 @@ void file_read_start(const char *path, void *buffer, size_t length)
 
 char *path_of_part(const char *name)
 {
-	char *self = checked(realpath("/proc/self/exe", NULL));
-	char *path = format_text("%s/%s", dirname(self), name);
+	char self[PATH_MAX] = "";
 
-	free(self);
-	return path;
+	/* The link is resolved already, and realpath() fails below a directory closed to the user. */
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+		err(EXIT_FAILURE, "cannot read /proc/self/exe");
+	return format_text("%s/%s", dirname(self), name);
 }
 
 void strings_add_part(struct strings *argv, const char *name)

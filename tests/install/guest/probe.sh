@@ -26,8 +26,10 @@ check_sick "while the driver has nothing to do" 'HVO is off.*enable_hvo=1'
 check_says "check advises the switch once the hooks are on" 'HVO +off; .*enable_hvo=1'
 echo 1 >$switches/enable_hvo
 check "the probe passes with that switch" pvflush check --driver
-# The directories above the command may be closed to that user.
-check "it needs no root" "$2" --reuid=1000 --regid=1000 --clear-groups /proc/self/fd/3 check --driver 3<"$1/pvflush"
+closed=$(mktemp -d)
+cp "$1/pvflush" "$closed"
+check "it needs no root, nor a way into its own directory" \
+	"$2" --reuid=1000 --regid=1000 --clear-groups /proc/self/fd/3 check --driver 3<"$closed/pvflush"
 check_equal "with --json it looks at the kernel alone" \
 	"$(pvflush check --driver --json | grep -E '^ "(host|kernel)"')" ' "kernel": {'
 
