@@ -146,7 +146,7 @@ char *path_of_part(const char *name)
 
 	/* The link is resolved already, and realpath() fails below a directory closed to the user. */
 	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
-		err(EXIT_FAILURE, "cannot read /proc/self/exe");
+		err(STATUS_FAILED, "cannot read /proc/self/exe");
 	return format_text("%s/%s", dirname(self), name);
 }
 
