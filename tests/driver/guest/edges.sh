@@ -111,16 +111,18 @@ fatal_signal_in_a_reservation() {
 	pool
 }
 
+# Two of the kernel's own races, which docs/driver.md lists, decide the sizes. None is below two, the
+# number of tasks that may be counting a surplus page. The last takes in any that were left free.
 several_writers() {
 	overcommit 200
 	for size in 40 170 300; do
-		for round in 1 2 3; do resize $((size * round / 3)) && resize $round; done &
+		for round in 1 2 3; do resize $((size * round / 3)) && resize $((round + 1)); done &
 	done
-	for size in 60 1; do write "$(node_pool 1)/nr_hugepages" $size; done &
+	for size in 60 2; do write "$(node_pool 1)/nr_hugepages" $size; done &
 	must huge-map reserve 100 &
 	must huge-map use 8
 	wait
-	resize 77
+	resize 300
 	pool
 }
 
@@ -225,7 +227,7 @@ each_case() {
 		shrink_on_a_full_node 0 to 8 $(if_kernel_does restore_from_any_node "$empty" "$(stuck_pool 50)")
 		fatal_signal_in_a_grow status=137 struck $(idle_pool 150)
 		fatal_signal_in_a_reservation status=137 struck $empty
-		several_writers $(idle_pool 77)
+		several_writers $(idle_pool 300)
 		hvo_switched_between_writes total=90 free=90 reserved=0 surplus=0 optimized=70 plain=20 errors=0
 		hvo_switched_during_writes $empty
 		two_nodes 50 10 $(idle_pool 60)

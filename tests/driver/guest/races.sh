@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# Poison, memory offlining and another task's fault arrive while a batch is paused half-way.
+# Poison, memory offlining, and another task's fault or unreserving arrive while work is paused half-way.
 # shellcheck source=tests/driver/guest/lib.sh
 . ./lib.sh
 
@@ -69,6 +69,23 @@ offline_during() {
 	pool
 }
 
+unreserve() {
+	umount /tmp/huge
+}
+
+# A shrink spares the reserved pages, and waits for the kernel's worker a second time before it marks
+# them as surplus. A reservation that ends in between frees none. Nor does a write below their number.
+unreserve_during_shrink() {
+	resize 16
+	mkdir -p /tmp/huge
+	must mount -t hugetlbfs -o min_size=24M none /tmp/huge
+	intrude "function=flush_work nth=2" "echo 2 >$small/nr_hugepages" unreserve
+	resize 4
+	pool
+	empty_pool
+	pool
+}
+
 # Each case has a small page of its own in every huge page, since poison outlasts the case.
 poison_first() {
 	read -r pfn </tmp/pfns && put $memory/hard_offline_page $(((pfn + offset) * 4096))
@@ -121,8 +138,12 @@ check_case() {
 	check_equal "$label: $case_name" "$("$@" | xargs)" "$case_outcome"
 }
 
-# With and without the driver alike. Where the kernel batches a resize, it holds the pages itself.
-offline_cases() {
+# With and without the driver alike.
+harmless_cases() {
+	check_case "a reservation that ends during a shrink leaves surplus pages" \
+		"worker=0 intruder=0 total=12 free=12 reserved=0 surplus=8 optimized=12 plain=0 errors=0 $empty" \
+		unreserve_during_shrink
+	# Where the kernel batches a resize, it holds the pages itself.
 	kernel_does batch_resizes ||
 		check_case "a growing pool's memory goes off line" "worker=0 intruder=0 $empty" \
 			offline_during "$grow"
@@ -158,10 +179,10 @@ fi
 
 must rmmod pvflush
 label="without the driver"
-offline_cases
+harmless_cases
 load_driver
 label="with the driver"
-offline_cases
+harmless_cases
 
 # Last, as each costs the machine huge pages for good.
 offset=100
