@@ -61,6 +61,12 @@ static int prepare_amd(struct machine *lab, struct job *job, struct error *error
 
 	strings_free(&lab->copies);
 	strings_free(&lab->outputs);
+	/*
+	 * KVM keeps the TSC rate that it finds when it loads. The lab's kernel may correct that
+	 * afterwards, by up to 1%. Beyond its tolerance KVM takes the old rate for a request that it
+	 * cannot serve, and the guests' timers then come later and later.
+	 */
+	strings_add(&lab->modules, "kvm tsc_tolerance_ppm=20000");
 	strings_addf(&lab->modules, "kvm_amd npt=%d", lab->lab_settings.npt == LAB_NPT_ON);
 	strings_append(&lab->modules, "9pnet_virtio", "9p", "tun");
 	strings_add_part(&job->files, "pvflush-lab-enter");
