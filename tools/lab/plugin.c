@@ -70,9 +70,11 @@ __attribute__((weak)) void bql_unlock(void);
 #define READS_REGISTERS	  1
 #define GDB_RAX		  0
 #define OPCODE_RET	  0xc3
-/* Bits of the first word of a VMCB. */
-#define TRAP_CR0_READS (1U << 0)
-#define TRAP_CR3_READS (1U << 3)
+/* A VMCB begins with two masks of control registers: those whose reads exit, and whose writes do. */
+#define VMCB_CR_READS  0
+#define VMCB_CR_WRITES 2
+#define CR(number)     (1U << (number))
+#define SHADOWED_CRS   (CR(3) | CR(4))
 
 int qemu_plugin_version;
 static bool confuses_cr_reads;
@@ -104,6 +106,17 @@ static void request_poll_and_pause(unsigned int cpu_index, void *context)
 }
 
 /*
+ * A nested guest can run VMRUN too, and its address then names some other page of the lab. The plugin
+ * cannot see who runs it, so it goes by the exact masks that KVM sets for shadow paging.
+ */
+static bool is_shadow_vmcb(struct cpu *cpu, uint64_t address)
+{
+	return address % PAGE_SIZE == 0 &&
+	       x86_lduw_phys(cpu, address + VMCB_CR_READS) == SHADOWED_CRS &&
+	       (x86_lduw_phys(cpu, address + VMCB_CR_WRITES) & ~(CR(0) | CR(8))) == SHADOWED_CRS;
+}
+
+/*
  * From 9.1 on, QEMU takes a read of any control register for one of CR0 when it decides whether
  * to exit. Under shadow paging, Linux then reads KVM's CR3 in place of its own, and dies at its
  * first page fault. So reads of CR0 are trapped too. KVM decodes the instruction itself, and so
@@ -114,16 +127,14 @@ static void trap_cr3_reads(unsigned int cpu_index, void *context)
 	struct cpu *cpu = qemu_get_cpu((int)cpu_index);
 	struct bytes *rax = g_byte_array_new();
 	uint64_t vmcb;
-	uint32_t traps;
 
 	(void)context;
 	x86_cpu_gdb_read_register(cpu, rax, GDB_RAX);
 	memcpy(&vmcb, rax->data, sizeof(vmcb));
 	g_byte_array_unref(rax);
 
-	traps = x86_lduw_phys(cpu, vmcb);
-	if (traps & TRAP_CR3_READS)
-		x86_stw_phys(cpu, vmcb, traps | TRAP_CR0_READS);
+	if (is_shadow_vmcb(cpu, vmcb))
+		x86_stw_phys(cpu, vmcb + VMCB_CR_READS, SHADOWED_CRS | CR(0));
 }
 
 /*
