@@ -44,8 +44,14 @@ pool_within() {
 # How many pages fit into real memory drifts as it fragments, so this rations it: to 400 pages,
 # whose vmemmap is worth 5 more. A kernel that optimises page by page gets those in the same write.
 grow_until_memory_runs_out() {
-	with_mishap memory_floor $(($(free_pages) - 400 * 512 - 256)) "echo 100000 >$small/nr_hugepages"
+	with_mishap memory_floor $(($(free_pages) - 400 * 512 - 256)) "${1:-} echo 100000 >$small/nr_hugepages"
 	pool_within idle_pool "$fewest" $((fewest + 3))
+}
+
+# A task that has one CPU gets no workers, and takes another path.
+# shellcheck disable=SC2016 # For that task's shell.
+grow_alone_until_memory_runs_out() {
+	grow_until_memory_runs_out 'taskset -p 1 $$ >/dev/null &&'
 }
 
 # One node only: with both full, any small allocation may call the out-of-memory killer.
@@ -219,6 +225,7 @@ check_cases() {
 each_case() {
 	check_cases "$@" <<-END
 		grow_until_memory_runs_out status=0 struck $fewest to $((fewest + 3))
+		grow_alone_until_memory_runs_out status=0 struck $fewest to $((fewest + 3))
 		grow_until_a_node_is_full 350 to 512 whole plain=32 errors=0
 		shrink_without_memory status=0 struck $(stuck_pool 100)
 		shrink_with_fragmented_memory status=0 $empty

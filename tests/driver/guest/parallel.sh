@@ -91,7 +91,8 @@ resize 0
 
 use_tracing
 write $tracing/events/workqueue/workqueue_queue_work/enable 1
-grow="echo 48 >$small/nr_hugepages"
+# Enough for four CPUs, so that none is left out for want of work.
+grow="echo 64 >$small/nr_hugepages"
 check_equal "every CPU works but the isolated one" "$(crew taskset -c 0-3 sh -c "$grow")" "0 1 2"
 check_equal "in a cpuset, only its CPUs do" "$(crew in_group "$grow")" "1 2"
 check_equal "a few pages wake none" "$(crew resize 8)" ""
@@ -122,8 +123,8 @@ check_between "the pages so far stay" "$size" 40 399
 check_equal "and are in the pool" "$(pool)" "$(idle_pool "$size")"
 resize 0
 
-check "a grow meets rmmod" by_workers 48 "$grow" begin_rmmod
-check_equal "and ends whole" "$(pool)" "$(idle_pool 48)"
+check "a grow meets rmmod" by_workers 64 "$grow" begin_rmmod
+check_equal "and ends whole" "$(pool)" "$(idle_pool 64)"
 resize 0
 check_key_references "no key reference is left" 0
 finish_cleanly
