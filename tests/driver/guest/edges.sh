@@ -80,10 +80,11 @@ shrink_with_fragmented_memory() {
 	pool
 }
 
-# There is vmemmap for 100 pages.
+# There is vmemmap for 100 pages. The rest is too little for another, and pays for what else the
+# writer may ask for, such as a slab of one page.
 shrink_with_scarce_memory() {
 	resize 300
-	with_mishap vmemmap_budget $((100 * 7 + 1)) "echo 0 >$small/nr_hugepages"
+	with_mishap vmemmap_budget $((100 * 7 + 7)) "echo 0 >$small/nr_hugepages"
 	pool
 }
 
