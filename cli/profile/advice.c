@@ -10,7 +10,8 @@
 
 bool is_worthwhile(uint64_t part, uint64_t whole, double seconds)
 {
-	return 100 * part >= WORTHWHILE_PERCENT * whole &&
+	/* Or a couple of IPIs in a short recording would pass for a rate. */
+	return part >= WORTHWHILE_PER_SECOND && 100 * part >= WORTHWHILE_PERCENT * whole &&
 	       (double)part >= WORTHWHILE_PER_SECOND * seconds;
 }
 

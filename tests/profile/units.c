@@ -109,6 +109,16 @@ Test(profile, advice_allows_for_the_vmm_and_the_kernel)
 	cr_expect(strstr(text_of(row, "advice"), "pvflush qualify"));
 }
 
+Test(profile, a_short_recording_makes_no_rate_of_a_few_ipis)
+{
+	recording.seconds = 0.1;
+	recording.interrupts = sender.ipis = 6;
+	sender.woke_idle = 2;
+	sender.repeated = 0;
+	summarise("flush_tlb_func", "", PLAIN);
+	expect_advice("beyond help", "nothing: running CPUs");
+}
+
 Test(profile, unplugging_memory_is_not_hvo)
 {
 	summarise("do_flush_tlb_all", "remove_pagetable,vmemmap_free", PLAIN);
