@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands/commands.h"
+#include "cli/commands.h"
 #include "shared/lib/signals.h"
 #include "shared/lib/strings.h"
 

@@ -7,8 +7,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "cli/host.h"
-#include "cli/launch/launcher.h"
+#include "cli/vm/host.h"
+#include "cli/vm/launch/launcher.h"
 #include "kernel_table.h"
 #include "shared/abi/knobs.h"
 

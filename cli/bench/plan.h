@@ -3,7 +3,7 @@
 #ifndef CLI_BENCH_PLAN_H
 #define CLI_BENCH_PLAN_H
 
-#include "cli/machine.h"
+#include "cli/vm/machine.h"
 #include "shared/abi/catalogue.h"
 
 #define PLAN_MAX_LIST 64

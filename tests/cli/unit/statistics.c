@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/report/baseline.h"
+#include "cli/bench/report/baseline.h"
 #include "guest/bench/rounds.h"
 
 #define SIMULATED_RUNS 200

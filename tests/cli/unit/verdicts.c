@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
-#include "cli/collect/verdicts.h"
+#include "cli/bench/collect/verdicts.h"
 #include "shared/lib/strings.h"
 
 static bool passes(verdict_function *judge, json_t *findings)

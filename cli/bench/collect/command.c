@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Each step is a program of its own, so that whatever becomes of one, the others are kept. */
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "cli/check/kernel.h"
+#include "cli/bench/collect/step.h"
+#include "cli/bench/collect/verdicts.h"
+#include "cli/commands.h"
+#include "cli/vm/host.h"
+#include "cli/lab/lab.h"
+#include "cli/vm/launch/launcher.h"
+#include "cli/bench/report/outputs.h"
+#include "kernel_table.h"
+#include "shared/lib/clock.h"
+#include "shared/lib/file.h"
+#include "shared/lib/signals.h"
+
+#define DEFAULT_FILE	"pvflush-collected.json"
+#define DEFAULT_SECONDS 600
+/* For the last step to end, and for us to save. */
+#define RESERVE_SECONDS (STEP_GRACE_SECONDS + 5)
+/* The size of the published VM. */
+#define MOST_VCPUS 252
+
+#define CONTENTS                                                                                       \
+	"Besides the results, the file holds the date, and this machine's name, CPU model and count, " \
+	"memory, kernel release and what \"pvflush check\" says of it. It has the last messages of a " \
+	"step that failed, which may name your paths. Nothing is sent anywhere."
+
+struct request {
+	struct machine machine;
+	struct outputs outputs;
+	double seconds;
+};
+
+static const struct option_row options[] = {
+	{ "json", "FILE", "Where to save it all (" DEFAULT_FILE "); - is stdout",
+	  OPTION_TEXT(struct request, outputs.json) },
+	{ "kernel", "NAME|DIR", "The guests' kernel, as for \"run\" (" KERNEL_DEFAULT ")",
+	  OPTION_TEXT(struct request, machine.kernel) },
+	{ "timeout", "SECONDS", "End within this time, with what there is (600)",
+	  OPTION_SECONDS(struct request, seconds) },
+	{ 0 }
+};
+
+static const char help[] =
+	"Gather what a report from this machine needs, in one file and within ten minutes: the flush engines' self-test, "
+	"a test of the driver for stale reads, each with its control, and a benchmark. " CONTENTS
+	"\vExit status: 1 unless every step passed; 2 for bad usage.\n\n"
+	"Example:\n"
+	"  pvflush collect && pvflush report " DEFAULT_FILE;
+
+/* In the lab, nested paging would hide a lost flush. */
+static void add_lab_options(const struct machine *machine, bool tests_flushes, struct strings *argv)
+{
+	struct lab_settings lab = machine->lab_settings;
+
+	if (tests_flushes)
+		lab.npt = LAB_NPT_OFF;
+	lab_add_settings(&lab, argv);
+	if (machine->lab != LAB_AUTO)
+		strings_append(argv, "--lab", machine->lab == LAB_NEVER ? "never" : "always");
+}
+
+static void test_engines(const struct machine *machine, double seconds, struct strings *argv)
+{
+	(void)seconds;
+	strings_add_part(argv, "pvflush");
+	strings_append(argv, "check", "--json");
+	add_lab_options(machine, true, argv);
+}
+
+static void test_driver(const struct machine *machine, double seconds, struct strings *argv)
+{
+	(void)seconds;
+	strings_add_part(argv, "pvflush-stale");
+	/* In the lab, each round waits for the spinning vCPU's turns on the one CPU. */
+	strings_append(argv, machine->kernel, lab_will_host(machine) ? "16" : "1000");
+	add_lab_options(machine, true, argv);
+}
+
+static void benchmark(const struct machine *machine, double seconds, struct strings *argv)
+{
+	bool emulated = lab_will_host(machine);
+	/* Two boots of each workload. Boots, warm-ups and last rounds come on top of the budgets. */
+	int series = 2 * (emulated ? 2 : 6);
+
+	strings_add_part(argv, "pvflush");
+	strings_append(argv, "bench", "--json=-", "--kernel", machine->kernel);
+	if (emulated)
+		strings_append(argv, "--workload=pool,churn", "--pages=64");
+	else
+		strings_add(argv, "--workload=pool,surplus,churn,fault,broadcast,flush");
+	strings_addf(argv, "--cpus=2,%d", emulated ? 4 : MIN(get_nprocs(), MOST_VCPUS));
+	strings_addf(argv, "--budget=%.1f", MIN(seconds / 4 / series, 60));
+	add_lab_options(machine, false, argv);
+}
+
+static const struct step {
+	const char *name;
+	void (*command)(const struct machine *machine, double seconds, struct strings *argv);
+	verdict_function *judge;
+	double end; /* as a share of all the time. On first use the first two fetch kernels. */
+} steps[] = {
+	{ "self-test", test_engines, verdict_on_engines, 0.35 },
+	{ "stale-read test", test_driver, verdict_on_driver, 0.7 },
+	{ "benchmark", benchmark, verdict_on_benchmark, 1 },
+};
+
+static json_t *judge_step(const struct step *step, int status, json_t *findings, json_t *messages)
+{
+	struct text summary;
+	bool passed = false;
+	json_t *record;
+
+	text_open(&summary);
+	if (status == STATUS_TIMEOUT)
+		fputs("time ran out", summary.stream);
+	else if (status || !findings)
+		fprintf(summary.stream, "it ended with status %d", status);
+	if (findings) {
+		fputs(status ? "; " : "", summary.stream);
+		passed = step->judge(findings, summary.stream) && !status;
+	}
+	record = json_pack("{s:s, s:b, s:s, s:i, s:O*, s:O*}", "name", step->name, "passed", passed,
+			   "summary", text_close(&summary), "status", status, "findings", findings,
+			   "messages", passed ? NULL : messages);
+	free(summary.data);
+	return record;
+}
+
+/* Adds its record to @run, and tells whether it passed. */
+static bool take_step(const struct step *step, const struct machine *machine, double deadline,
+		      const char *output, json_t *run)
+{
+	json_t *messages = json_array(), *findings, *record;
+	double seconds = MAX(deadline - clock_seconds(), 0);
+	struct strings argv = { 0 };
+	int status;
+
+	notice("[%td/%zu] the %s, for up to %.0f s", step - steps + 1, ARRAY_SIZE(steps),
+	       step->name, seconds);
+	step->command(machine, seconds, &argv);
+	status = step_run(&argv, output, deadline, messages);
+	findings = json_load_file(output, 0, NULL);
+	unlink(output);
+
+	record = judge_step(step, status, findings, messages);
+	json_array_append_new(json_object_get(run, "steps"), record);
+	/* The benchmark's results are the file's own. */
+	if (json_object_get(findings, "results")) {
+		json_object_update(run, findings);
+		json_object_del(record, "findings");
+	}
+	if (status == STATUS_TIMEOUT || signals_stop_request())
+		json_object_set(run, "interrupted", json_true());
+	json_decref(findings);
+	json_decref(messages);
+	strings_free(&argv);
+	return flag_of(record, "passed");
+}
+
+static int take_steps(const struct request *request, const char *output, json_t *run,
+		      struct error *error)
+{
+	double start = clock_seconds();
+	struct report report = { 0 };
+	bool passed = true;
+	int failed;
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps) && !signals_stop_request(); i++) {
+		double deadline = start + steps[i].end * (request->seconds - RESERVE_SECONDS);
+
+		passed &= take_step(&steps[i], &request->machine, deadline, output, run);
+		outputs_checkpoint(&request->outputs, run);
+	}
+	if (signals_stop_request())
+		json_object_set(run, "interrupted", json_true());
+	failed = report_add(&report, run, "this collection", error) ?:
+			 outputs_write(&request->outputs, &report, error);
+	report_free(&report);
+	if (failed)
+		return -1;
+	notice("saved as %s. " CONTENTS, request->outputs.json);
+	return passed ? 0 : error_silent(error, STATUS_FOUND_FAULT);
+}
+
+static int collect(const struct request *request, struct error *error)
+{
+	char *scratch, *output;
+	json_t *run;
+	int failed;
+
+	if (request->seconds <= RESERVE_SECONDS)
+		return error_usage(error, "--timeout must be over %d s, which ending may take",
+				   RESERVE_SECONDS);
+	if (outputs_check(&request->outputs, error))
+		return -1;
+	signals_hold();
+	scratch = scratch_create(error);
+	if (!scratch)
+		return -1;
+
+	output = format_text("%s/output", scratch);
+	run = json_pack("{s:i, s:o, s:[], s:[]}", "format", RESULTS_FORMAT, "host", host_describe(),
+			"steps", "results");
+	failed = take_steps(request, output, run, error);
+	json_decref(run);
+	free(output);
+	scratch_remove(scratch);
+	return failed;
+}
+
+int command_collect(int argc, char **argv, struct error *error)
+{
+	struct request request = {
+		.machine = { .kernel = KERNEL_DEFAULT, .launcher = &launcher_builtin },
+		.outputs.brief = true,
+		.seconds = DEFAULT_SECONDS,
+	};
+	const struct syntax syntax = {
+		.help = help,
+		.groups = OPTION_GROUPS({ .rows = options, .base = &request },
+					MACHINE_LAB_GROUP(&request.machine)),
+	};
+
+	if (options_parse(&syntax, argc, argv, error))
+		return -1;
+	/* Even a run that measures nothing is saved, and nobody has asked to replace this file. */
+	if (!request.outputs.json && file_is_regular(DEFAULT_FILE))
+		return error_usage(error,
+				   DEFAULT_FILE " exists; move it, or name a file with --json");
+	request.outputs.json = request.outputs.json ?: DEFAULT_FILE;
+	return collect(&request, error);
+}

@@ -1,0 +1,451 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/bench/plan.h"
+#include "cli/bench/samples.h"
+#include "cli/commands.h"
+#include "cli/vm/guest/kernel.h"
+#include "cli/vm/host.h"
+#include "cli/vm/job.h"
+#include "cli/lab/lab.h"
+#include "cli/vm/launch/launcher.h"
+#include "cli/bench/report/outputs.h"
+#include "kernel_table.h"
+#include "shared/lib/file.h"
+#include "shared/lib/process.h"
+#include "shared/lib/signals.h"
+
+static const char help[] =
+	"Time huge-page work, or your own command, with and without pvflush. Each guest gets the memory that its workloads need, "
+	"an hour, and init_on_alloc=0, unless --memory, --timeout or --append say otherwise."
+	"\vExit status: 1 if a point failed; otherwise as for \"run\".\n\n"
+	"Examples:\n"
+	"  pvflush bench --cpus 2,16,64 --json pool.json --html pool.html\n"
+	"  pvflush bench --kernel ~/linux --workload surplus,demote --held 0,1\n"
+	"  pvflush bench --append init_on_alloc=1\n"
+	"  pvflush bench --root / --cpus 16 --memory 4G \\\n"
+	"      --setup 'sysctl vm.nr_overcommit_hugepages=1024' -- ./my-program";
+
+static void add_option(struct strings *argv, const char *name, const char *value)
+{
+	if (value)
+		strings_addf(argv, "--%s=%s", name, value);
+}
+
+static void workload_command(const struct plan *plan, bool kvm_counters, struct strings *argv)
+{
+	strings_add_part(argv, "pvflush-workload");
+	if (kvm_counters)
+		strings_add(argv, "--kvm-counters");
+	strings_addf(argv, "--repeat=%u", plan->repeat);
+	strings_addf(argv, "--budget=%g", plan->budget);
+	strings_addf(argv, "--overtime=%g", plan->overtime);
+	for (size_t i = 0; i < plan->command.count; i++)
+		add_option(argv, "word", plan->command.items[i]);
+	for (size_t i = 0; i < plan->machine.variables.count; i++)
+		add_option(argv, "env", plan->machine.variables.items[i]);
+	add_option(argv, "setup", plan->setup);
+	add_option(argv, "teardown", plan->teardown);
+	add_option(argv, "user", plan->machine.user);
+	/* In a guest, init has entered it. */
+	add_option(argv, "workdir", plan->here ? plan->machine.workdir : NULL);
+	for (const struct series *one = plan->series; one < plan->series + plan->series_count;
+	     one++)
+		strings_addf(argv, "%s:%u:%u:%u", one->workload->name, one->pages, one->held,
+			     one->modes);
+}
+
+/* What a user types need not be UTF-8, as JSON has to be. */
+static json_t *typed_text(const char *text)
+{
+	return text ? json_string(text) ?: json_string("(text that is not UTF-8)") : NULL;
+}
+
+static json_t *quoted_line(const struct strings *words)
+{
+	struct text line;
+	json_t *text;
+
+	strings_print_quoted(words, text_open(&line));
+	text_close(&line);
+	if (line.size)
+		line.data[line.size - 1] = '\0';
+	text = typed_text(line.data);
+	free(line.data);
+	return text;
+}
+
+static json_t *describe_command(const struct plan *plan)
+{
+	return json_pack("{s:o, s:o*, s:o*}", "command", quoted_line(&plan->command), "setup",
+			 typed_text(plan->setup), "teardown", typed_text(plan->teardown));
+}
+
+static json_t *make_setting(const char *kernel, const char *vmm, uint32_t cpus, bool emulated)
+{
+	return json_pack("{s:o, s:s, s:I, s:b, s:n}", "kernel", typed_text(kernel), "vmm", vmm,
+			 "vcpus", (json_int_t)cpus, "lab", emulated, "engine");
+}
+
+/* Only what is not the default is noted, so that results from before an option stay comparable. */
+static void note_lab_options(const struct machine *machine, json_t *setting)
+{
+	struct lab_settings lab = machine->lab_settings;
+	struct strings options = { 0 };
+
+	lab.cpus = lab.cpus > 1 ? lab.cpus : 0;
+	lab.threads = lab.threads > 1 ? lab.threads : 0;
+	/* Of these, the emulator heeds only the kind of CPU. */
+	if (!machine->launcher->needs_kvm)
+		lab = (struct lab_settings){ .cpu = lab.cpu };
+	if (lab_is_needed(machine) || !machine->launcher->needs_kvm)
+		lab_add_settings(&lab, &options);
+	if (options.count)
+		json_object_set_new(setting, "lab_options", quoted_line(&options));
+	strings_free(&options);
+}
+
+static const char *describe_failure(const struct samples *samples, int status)
+{
+	if (signals_stop_request())
+		return NULL;
+	if (status == STATUS_TIMEOUT)
+		return "the guest timed out";
+	if (status)
+		return samples->machine ? "the guest crashed, or the workload died" :
+					  "the guest did not start";
+	return samples->garbled ? "the guest's output was garbled" : "the guest gave no samples";
+}
+
+/* After a run that may have @failed with @error. It frees @samples. */
+static int summarise(const struct plan *plan, struct samples *samples, int failed, json_t *results,
+		     struct error *error)
+{
+	static const char *const learnt[] = { "kernel_release", "kernel_version", "driver_version",
+					      "transport", "init_on_alloc" };
+	const json_t *online = json_object_get(samples->machine, "vcpus");
+
+	samples->command = describe_command(plan);
+	samples->failure = describe_failure(samples, failed ? error->status : STATUS_OK);
+	samples->timed_out = failed && error->status == STATUS_TIMEOUT;
+	if (online && !json_equal(online, json_object_get(samples->setting, "vcpus"))) {
+		samples->failure = "the guest did not bring up the vCPUs that were asked for";
+		json_array_clear(samples->trials);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(learnt); i++)
+		json_object_set(samples->setting, learnt[i],
+				json_object_get(samples->machine, learnt[i]) ?: json_null());
+	for (size_t i = 0; i < plan->series_count && !plan->machine.dry_run; i++)
+		if (samples_summarise(samples, &plan->series[i], i, results))
+			failed = failed ?: error_silent(error, STATUS_FOUND_FAULT);
+	samples_free(samples);
+	return failed;
+}
+
+static void describe_job(const struct plan *plan, struct machine *machine, struct job *job)
+{
+	bool builtin = machine->launcher == &launcher_builtin;
+
+	job->stays_root = true;
+	machine->vm.guest_counters = builtin;
+	if (!builtin)
+		machine->vm.stats = NULL;
+	workload_command(plan, builtin, &job->command);
+	strings_add(&job->files, job->command.items[0]);
+}
+
+/* Runs the plan's series in a guest of its own. @title starts the progress lines. */
+static int measure_in_guest(const struct plan *plan, struct machine machine, const char *title,
+			    json_t *results, struct error *error)
+{
+	bool builtin = machine.launcher == &launcher_builtin;
+	struct samples samples = { .title = title, .rounds = plan->repeat };
+	struct job job = { .take_output = samples_take, .context = &samples };
+	char *scratch = scratch_create(error), *stats_path;
+	json_t *stats;
+	int failed;
+
+	if (!scratch)
+		return -1;
+	stats_path = format_text("%s/stats", scratch);
+	machine.vm.stats = machine.vm.stats ?: machine.dry_run ? NULL : stats_path;
+	describe_job(plan, &machine, &job);
+
+	notice("%s: booting", title);
+	failed = job_run(&machine, &job, error);
+
+	samples.setting =
+		make_setting(machine.kernel, machine.launcher->name, machine.vm.vcpu_count,
+			     lab_will_host(&machine) || !machine.launcher->needs_kvm);
+	note_lab_options(&machine, samples.setting);
+	/* Only the VMM knows which engine "auto" came to. */
+	stats = builtin && machine.vm.stats && file_is_regular(machine.vm.stats) ?
+			json_load_file(machine.vm.stats, 0, NULL) :
+			NULL;
+	json_object_set(samples.setting, "engine",
+			json_object_get(json_object_get(stats, "flush"), "engine"));
+	json_decref(stats);
+	free(stats_path);
+	scratch_remove(scratch);
+	job_free(&job);
+	return summarise(plan, &samples, failed, results, error);
+}
+
+/* The workload is only ever asked to stop, never killed: it has the pools to put back. */
+static int run_here(const struct strings *argv, struct samples *samples, struct error *error)
+{
+	struct pollfd fds[] = { { -1, POLLIN, 0 }, { signals_hold(), POLLIN, 0 } };
+	ssize_t count = 1;
+	int status = 0;
+	int ends[2];
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return error_errno(error, "cannot make a pipe");
+	pid = process_start(argv, STDIN_FILENO, ends[1], error);
+	close(ends[1]);
+
+	for (fds[0].fd = ends[0]; pid > 0 && count > 0;) {
+		char data[4096];
+
+		poll(fds, ARRAY_SIZE(fds), -1);
+		if (fds[1].revents && signals_stop_request())
+			kill(pid, SIGTERM);
+		if (fds[0].revents && (count = read(ends[0], data, sizeof(data))) > 0)
+			samples_take(samples, data, (size_t)count);
+	}
+	close(ends[0]);
+	if (pid < 0)
+		return -1;
+	return waitpid(pid, &status, 0) < 0 || status ? error_silent(error, STATUS_FAILED) : 0;
+}
+
+static int measure_here(const struct plan *plan, json_t *results, struct error *error)
+{
+	struct samples samples = { .title = "this machine", .rounds = plan->repeat };
+	struct strings argv = { 0 };
+	struct utsname system;
+	int failed = 0;
+
+	workload_command(plan, false, &argv);
+	if (plan->machine.dry_run)
+		strings_print_quoted(&argv, stdout);
+	else
+		failed = run_here(&argv, &samples, error);
+	strings_free(&argv);
+
+	uname(&system);
+	samples.setting =
+		make_setting(system.release, "here", (uint32_t)get_nprocs(), host_is_emulated());
+	return summarise(plan, &samples, failed, results, error);
+}
+
+/* All that comes before a boot: finding the VMM, and having it check the machine. */
+static int rehearse(const struct plan *plan, struct machine machine, struct error *error)
+{
+	struct job job = { .check_only = true };
+	int failed;
+
+	describe_job(plan, &machine, &job);
+	failed = job_run(&machine, &job, error);
+	job_free(&job);
+	return failed;
+}
+
+/* A point that cannot run should not come to light after an hour of measuring the others. */
+static int check_boot(const struct plan *plan, const struct machine *machine, bool *use_lab,
+		      struct error *error)
+{
+	struct kernel kernel;
+	int failed;
+
+	if (launcher_check(machine, error))
+		return -1;
+	failed = kernel_find(&kernel, machine, true, error);
+
+	for (size_t i = 0; !failed && !kernel.driver && i < plan->series_count; i++)
+		if (plan->series[i].workload->needs_driver)
+			failed = error_usage(
+				error, "the workload %s needs --driver, for a kernel given by path",
+				plan->series[i].workload->name);
+		else if (plan->series[i].modes & ~STOCK_MODES)
+			failed = error_usage(
+				error,
+				"a kernel given by path needs --driver, or --mode off,stock");
+	kernel_free(&kernel);
+	if (failed || lab_decide(machine, use_lab, error))
+		return -1;
+	/* A lone boot makes these checks as it starts. */
+	return plan->boot_count == 1 ? 0 : rehearse(plan, *machine, error);
+}
+
+/* Checks the boots, and notes in @host whether any of them needs the lab. */
+static int check_boots(const struct plan *plan, json_t *host, struct error *error)
+{
+	struct kernel kernel;
+	bool any_lab = false;
+	int failed;
+
+	for (size_t i = 0; i < plan->boot_count; i++) {
+		bool use_lab;
+
+		if (check_boot(plan, &plan->boots[i], &use_lab, error))
+			return -1;
+		any_lab |= use_lab;
+	}
+	if (!any_lab)
+		return 0;
+
+	failed = kernel_find(&kernel, &(struct machine){ .kernel = KERNEL_OF_LAB }, false, error);
+	json_object_set(host, "lab", json_true());
+	json_object_set_new(host, "lab_kernel", json_string(kernel.release) ?: json_null());
+	kernel_free(&kernel);
+	return failed;
+}
+
+/* The speed-ups go into the saved results too, for programs that read those. */
+static void add_speed_ups(json_t *run)
+{
+	struct report report = { 0 };
+	struct error ignored; /* it comes again when the run is saved */
+
+	report_add(&report, run, "this benchmark", &ignored);
+	for (size_t i = 0; i < report.count; i++) {
+		const struct result *one = &report.results[i];
+		const struct result *stock = report_peer(&report, one, one->phase, "stock");
+		struct interval ratio = stock ? results_ratio(stock, one) : (struct interval){ 0 };
+
+		if (interval_is_known(ratio))
+			json_object_update_new(one->json,
+					       json_pack("{s:f, s:f, s:f}", "speed_up",
+							 ratio.median, "speed_up_low", ratio.low,
+							 "speed_up_high", ratio.high));
+	}
+	report_free(&report);
+}
+
+/* Only a guest can tell: the program may be BusyBox's, or come from the setup. */
+static bool command_is_missing(const json_t *results)
+{
+	const json_t *result;
+	size_t i;
+
+	json_array_foreach(results, i, result)
+		if (!text_matches(json_string_value(json_object_get(result, "error")) ?: "",
+				  "the command ended with status 12[67]"))
+			return false;
+	return json_array_size(results);
+}
+
+/* A boot that fails does not stop the rest. The first one's status counts. */
+static int measure_boots(const struct plan *plan, const struct outputs *outputs, json_t *run,
+			 struct error *error)
+{
+	json_t *results = json_object_get(run, "results");
+	int failed = 0;
+
+	for (size_t i = 0; i < plan->boot_count && !signals_stop_request(); i++) {
+		const struct machine *machine = &plan->boots[i];
+		char *title = format_text("[%zu/%zu] kernel %s, %s, %u vCPUs", i + 1,
+					  plan->boot_count, machine->kernel,
+					  machine->launcher->name, machine->vm.vcpu_count);
+		struct error cause;
+
+		if (measure_in_guest(plan, *machine, title, results, &cause)) {
+			if (*cause.message)
+				notice("%s: %s", title, cause.message);
+			/* Its points may have kept their rounds, and then nothing else tells. */
+			if (cause.status == STATUS_TIMEOUT)
+				json_object_set(run, "interrupted", json_true());
+			failed = failed ?: error_silent(error, cause.status);
+		}
+		free(title);
+		if (command_is_missing(results)) {
+			notice("no further guest is booted; --root / or --copy brings programs from the host");
+			break;
+		}
+		if (json_array_size(results) && i + 1 < plan->boot_count) {
+			add_speed_ups(run);
+			outputs_checkpoint(outputs, run);
+		}
+	}
+	return failed;
+}
+
+static int measure(const struct plan *plan, const struct outputs *outputs, json_t *run,
+		   struct error *error)
+{
+	json_t *results = json_object_get(run, "results");
+	struct report report = { 0 };
+	struct error cause;
+	int failed;
+
+	signals_hold();
+	failed = plan->here ? measure_here(plan, results, error) :
+			      measure_boots(plan, outputs, run, error);
+	if (signals_stop_request()) {
+		notice("interrupted; keeping the %zu results so far", json_array_size(results));
+		json_object_set(run, "interrupted", json_true());
+	}
+	add_speed_ups(run);
+	/* An earlier file is worth more than an empty one. */
+	if (json_array_size(results) && (report_add(&report, run, "this benchmark", &cause) ||
+					 outputs_write(outputs, &report, &cause)))
+		failed = error_join(error, failed, &cause);
+	report_free(&report);
+	return failed;
+}
+
+/* "pvflush bench pool" is a slip, and must not boot guests to look for a program of that name. */
+static int check_dashes(const struct strings *command, char **end_of_argv, struct error *error)
+{
+	if (!command->count || !strcmp(*(end_of_argv - command->count - 1), "--"))
+		return 0;
+	return error_usage(error, "unexpected argument '%s'; a command to time goes after --",
+			   command->items[0]);
+}
+
+static int check_outputs(const struct outputs *outputs, const struct vm_config *vm,
+			 struct error *error)
+{
+	return outputs_check(outputs, error)			     ?:
+		       outputs_keep_clear(outputs, vm->stats, error) ?:
+		       outputs_keep_clear(outputs, vm->console, error);
+}
+
+int command_bench(int argc, char **argv, struct error *error)
+{
+	json_t *run = json_pack("{s:i, s:o, s:[]}", "format", RESULTS_FORMAT, "host",
+				host_describe(), "results");
+	struct outputs outputs = { 0 };
+	struct plan plan;
+	const struct syntax syntax = {
+		.usage = "[-- COMMAND [ARG...]]",
+		.help = help,
+		.groups = OPTION_GROUPS({ .rows = plan_options, .base = &plan },
+					MACHINE_GROUPS(&plan.machine),
+					MACHINE_COMMAND_GROUP(&plan.machine),
+					{ OUTPUTS_TITLE, outputs_options, &outputs, NULL }),
+		.words = &plan.command,
+		.words_are_command = true,
+	};
+	bool failed;
+
+	plan_init(&plan);
+	failed = options_parse(&syntax, argc, argv, error) ||
+		 check_dashes(&plan.command, argv + argc, error) ||
+		 check_outputs(&outputs, &plan.machine.vm, error) || plan_complete(&plan, error) ||
+		 check_boots(&plan, json_object_get(run, "host"), error) ||
+		 measure(&plan, &outputs, run, error);
+	plan_free(&plan);
+	json_decref(run);
+	return failed ? -1 : 0;
+}

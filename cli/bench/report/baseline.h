@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The gate: has a run become worse than an earlier one? docs/bench.md gives the rules. */
+#ifndef CLI_BENCH_REPORT_BASELINE_H
+#define CLI_BENCH_REPORT_BASELINE_H
+
+#include "cli/bench/report/report.h"
+
+/*
+ * Fills in the report's comparison, and each result's change. A time or a speed-up may be @percent
+ * worse than in @baseline. True if the report passes.
+ */
+bool baseline_compare(struct report *report, const struct report *baseline, double percent);
+
+#endif

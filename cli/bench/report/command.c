@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/bench/report/baseline.h"
+#include "cli/bench/report/outputs.h"
+#include "shared/lib/file.h"
+
+#define DEFAULT_PERCENT 10
+
+struct request {
+	struct strings files;
+	struct outputs outputs;
+	const char *baseline;
+	double percent; /* negative if not given */
+};
+
+static int parse_percent(const struct option_value *value, struct error *error)
+{
+	double *percent = value->field;
+	char *end;
+
+	*percent = strtod(value->text, &end);
+	if (end == value->text || end[strspn(end, " %")] || !(*percent >= 0 && *percent < 1e9))
+		return option_refuse(value, error, "a percentage such as 10 or 2.5%%");
+	return 0;
+}
+
+static const struct option_row options[] = {
+	{ "baseline", "FILE", "Compare with these results", OPTION_TEXT(struct request, baseline) },
+	{ "threshold", "PERCENT", "How much slower a point may be than in the baseline (10)",
+	  OPTION(parse_percent, double, struct request, percent) },
+	{ 0 }
+};
+
+static const char help[] =
+	"Show results that \"pvflush bench --json\" saved, from one host or many. A FILE may have up to 64 MiB."
+	"\vExit status: with --baseline, 1 if a point has failed or is shown to be worse in time, speed-up, IPIs or fall-backs, if either run is incomplete, or if no point can be compared; 2 for bad input.\n\n"
+	"Examples:\n"
+	"  pvflush report intel.json amd.json --html hosts.html\n"
+	"  pvflush report new.json --baseline old.json --threshold 15";
+
+static int load(struct report *report, const char *path, const struct outputs *outputs,
+		struct error *error)
+{
+	if (file_is_regular(path) &&
+	    (file_is_same(path, outputs->csv) || file_is_same(path, outputs->html)))
+		return error_usage(error, "%s holds results, and would be overwritten", path);
+	return report_load(report, path, error);
+}
+
+static int show(const struct request *request, struct report *report, struct report *baseline,
+		struct error *error)
+{
+	const struct outputs *outputs = &request->outputs;
+	bool passed = true;
+
+	if (request->percent >= 0 && !request->baseline)
+		return error_usage(error, "--threshold needs --baseline");
+	if (!request->files.count)
+		return error_usage(error,
+				   "report needs a file that \"pvflush bench --json\" saved");
+	if (outputs_check(outputs, error))
+		return -1;
+	for (size_t i = 0; i < request->files.count; i++)
+		if (load(report, request->files.items[i], outputs, error))
+			return -1;
+	if (request->baseline) {
+		if (load(baseline, request->baseline, outputs, error))
+			return -1;
+		passed =
+			baseline_compare(report, baseline,
+					 request->percent < 0 ? DEFAULT_PERCENT : request->percent);
+	}
+	if (outputs_write(outputs, report, error))
+		return -1;
+	return passed ? 0 : error_silent(error, STATUS_FOUND_FAULT);
+}
+
+int command_report(int argc, char **argv, struct error *error)
+{
+	struct report report = { 0 }, baseline = { 0 };
+	struct request request = { .percent = -1 };
+	const struct syntax syntax = {
+		.usage = "FILE...",
+		.help = help,
+		.groups = OPTION_GROUPS(
+			{ .rows = options, .base = &request },
+			{ OUTPUTS_TITLE, outputs_options, &request.outputs, "csv html brief" }),
+		.words = &request.files,
+	};
+	int failed = options_parse(&syntax, argc, argv, error) ?:
+			     show(&request, &report, &baseline, error);
+
+	report_free(&report);
+	report_free(&baseline);
+	strings_free(&request.files);
+	return failed;
+}

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/bench/report/outputs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/bench/report/answer.h"
+#include "cli/bench/report/html.h"
+#include "shared/lib/file.h"
+#include "shared/lib/process.h"
+
+const struct option_row outputs_options[] = {
+	{ "json", "FILE", "Save them as JSON, for \"pvflush report\"",
+	  OPTION_TEXT(struct outputs, json) },
+	{ "csv", "FILE", "Save them as CSV", OPTION_TEXT(struct outputs, csv) },
+	{ "html", "FILE", "Save them as one page with charts", OPTION_TEXT(struct outputs, html) },
+	{ "brief", NULL, "Print the answers, without the tables",
+	  OPTION_FLAG(struct outputs, brief) },
+	{ 0 }
+};
+
+bool output_is_stdout(const char *path)
+{
+	return path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
+}
+
+static bool outputs_use_stdout(const struct outputs *outputs)
+{
+	return output_is_stdout(outputs->json) || output_is_stdout(outputs->csv) ||
+	       output_is_stdout(outputs->html);
+}
+
+static int keep_apart(const char *path, const char *other, struct error *error)
+{
+	if (!path || !other ||
+	    !output_is_same(output_is_stdout(path) ? "/dev/stdout" : path,
+			    output_is_stdout(other) ? "/dev/stdout" : other))
+		return 0;
+	return error_usage(error, "two outputs cannot both go to %s", other);
+}
+
+int outputs_keep_clear(const struct outputs *outputs, const char *path, struct error *error)
+{
+	return keep_apart(outputs->json, path, error)	     ?:
+		       keep_apart(outputs->csv, path, error) ?:
+							       keep_apart(outputs->html, path, error);
+}
+
+int outputs_check(const struct outputs *outputs, struct error *error)
+{
+	const char *paths[] = { outputs->json, outputs->csv, outputs->html };
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		if (paths[i] && !output_is_stdout(paths[i]) && output_check(paths[i], error))
+			return -1;
+		for (size_t j = 0; j < i; j++)
+			if (keep_apart(paths[j], paths[i], error))
+				return -1;
+	}
+	if (outputs->html && !process_is_installed("gnuplot"))
+		return error_set(error, "--html needs gnuplot; Debian has it in gnuplot-nox");
+	return 0;
+}
+
+static void write_csv_text(const char *text, FILE *stream)
+{
+	bool quoted = strpbrk(text, ",;\"\r\n");
+
+	if (quoted)
+		fputc('"', stream);
+	/* A spreadsheet would run it as a formula. */
+	if (*text && strchr("=+-@\t\r", *text))
+		fputc('\'', stream);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', stream);
+		fputc(*text, stream);
+	}
+	if (quoted)
+		fputc('"', stream);
+}
+
+static void write_csv_value(const json_t *value, FILE *stream)
+{
+	const json_t *item;
+	size_t i;
+
+	if (json_is_string(value))
+		write_csv_text(json_string_value(value), stream);
+	else if (json_is_number(value))
+		fprintf(stream, "%.15g", json_number_value(value));
+	else if (json_is_boolean(value))
+		fputs(json_is_true(value) ? "true" : "false", stream);
+
+	json_array_foreach(value, i, item)
+		fprintf(stream, "%s%.15g", i ? " " : "", json_number_value(item));
+}
+
+static void write_csv(const struct report *report, FILE *stream)
+{
+	struct strings keys = { 0 };
+	const json_t *value;
+	const char *name;
+
+	/* The columns that every file has, then any others that the results have. */
+	strings_append(&keys, "kernel", "vmm", "vcpus", "workload", "phase", "mode", "pages",
+		       "seconds", "samples", "ipis", "hypercalls");
+	json_object_foreach(report->members, name, value)
+		strings_add_once(&keys, name);
+	for (size_t key = 0; key < keys.count; key++) {
+		write_csv_text(keys.items[key], stream);
+		fputc(',', stream);
+	}
+	fprintf(stream, "host,times%s%s\r\n", report->repeats_host ? ",run" : "",
+		report->warnings.count ? ",interrupted" : "");
+
+	for (size_t i = 0; i < report->count; i++) {
+		const struct result *result = &report->results[i];
+
+		for (size_t key = 0; key < keys.count; key++) {
+			write_csv_value(json_object_get(result->json, keys.items[key]), stream);
+			fputc(',', stream);
+		}
+		write_csv_value(json_object_get(result->host, "name"), stream);
+		fprintf(stream, ",%s", result->settings[SETTING_TIMES]);
+		if (report->repeats_host) {
+			fputc(',', stream);
+			write_csv_text(result->settings[SETTING_RUN], stream);
+		}
+		if (report->warnings.count)
+			fputs(result->interrupted ? ",true" : ",false", stream);
+		fputs("\r\n", stream);
+	}
+	strings_free(&keys);
+}
+
+/* Closes and frees @text. */
+static int save(const char *path, struct text *text, struct error *error)
+{
+	int failed = 0;
+
+	text_close(text);
+	if (output_is_stdout(path))
+		fwrite(text->data, 1, text->size, stdout);
+	else
+		failed = output_write(path, text->data, text->size, error);
+	free(text->data);
+	return failed;
+}
+
+int output_save_json(const char *path, const json_t *value, struct error *error)
+{
+	struct text text;
+
+	json_dumpf(value, text_open(&text), JSON_INDENT(1) | JSON_REAL_PRECISION(10));
+	fputc('\n', text.stream);
+	return save(path, &text, error);
+}
+
+static int save_csv(const char *path, const struct report *report, struct error *error)
+{
+	struct text text;
+
+	write_csv(report, text_open(&text));
+	return save(path, &text, error);
+}
+
+static int save_html(const char *path, const struct report *report, struct error *error)
+{
+	struct text text;
+
+	if (!html_write(report, text_open(&text), error))
+		return save(path, &text, error);
+	free(text_close(&text));
+	return -1;
+}
+
+static int save_files(const struct outputs *outputs, const struct report *report,
+		      struct error *error)
+{
+	struct error next;
+	int failed = 0;
+
+	/* One output that fails must not cost the user the others. */
+	if (outputs->json)
+		failed = output_save_json(outputs->json, json_array_get(report->runs, 0), error);
+	if (outputs->csv && save_csv(outputs->csv, report, &next))
+		failed = error_join(error, failed, &next);
+	if (outputs->html && save_html(outputs->html, report, &next))
+		failed = error_join(error, failed, &next);
+	return failed;
+}
+
+static const char *if_replaceable(const char *path)
+{
+	return path && !output_is_stdout(path) && output_is_replaced(path) ? path : NULL;
+}
+
+void outputs_checkpoint(const struct outputs *outputs, json_t *run)
+{
+	const struct outputs files = { .json = if_replaceable(outputs->json),
+				       .csv = if_replaceable(outputs->csv),
+				       .html = if_replaceable(outputs->html) };
+	json_t *marked = json_copy(run);
+	struct report report = { 0 };
+	struct error error;
+
+	json_object_set(marked, "interrupted", json_true());
+	if (report_add(&report, marked, "this run", &error) || save_files(&files, &report, &error))
+		notice("%s", error.message);
+	report_free(&report);
+	json_decref(marked);
+}
+
+static void print_report(const struct report *report, bool brief)
+{
+	struct strings answers = { 0 };
+
+	print_untrusted_lines(stdout, &report->warnings);
+	answers_add(report, &answers);
+	print_untrusted_lines(stdout, &answers);
+	if (!brief && answers.count)
+		putchar('\n');
+	if (!brief)
+		tables_print(report, stdout);
+	strings_free(&answers);
+}
+
+int outputs_write(const struct outputs *outputs, const struct report *report, struct error *error)
+{
+	int failed = save_files(outputs, report, error);
+
+	if (!outputs_use_stdout(outputs))
+		print_report(report, outputs->brief);
+	print_untrusted_lines(outputs_use_stdout(outputs) ? stderr : stdout, &report->comparison);
+	return failed;
+}

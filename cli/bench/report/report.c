@@ -1,0 +1,402 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/bench/report/report.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "shared/lib/file.h"
+#include "shared/lib/size.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/* Tens of thousands of results. */
+#define MAX_FILE_SIZE (64 * MIB)
+/* What parsing may allocate. Results take some ten times their size, but other JSON far more. */
+#define MAX_PARSED_SIZE (12 * MAX_FILE_SIZE)
+/* Each becomes a column of the CSV. */
+#define MAX_MEMBERS 256
+
+const char *const setting_names[SETTING_COUNT] = {
+	"host",		 "run",	 "times", "kernel",  "vmm",   "lab_options", "engine",
+	"init_on_alloc", "held", "pages", "command", "setup", "teardown",
+};
+
+char *member_text(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	if (json_is_number(value))
+		return format_text("%.15g", json_number_value(value));
+	return checked(strdup(json_string_value(value) ?: "-"));
+}
+
+static void read_settings(struct result *result, const char *run_name)
+{
+	struct text series;
+
+	result->emulated = json_is_true(json_object_get(result->json, "lab") ?:
+						json_object_get(result->host, "lab"));
+	result->settings[SETTING_HOST] = member_text(result->host, "name");
+	result->settings[SETTING_RUN] = checked(strdup(run_name));
+	result->settings[SETTING_TIMES] = checked(strdup(result->emulated ? "emulated" : "real"));
+	for (enum setting setting = SETTING_KERNEL; setting < SETTING_COUNT; setting++)
+		result->settings[setting] = member_text(result->json, setting_names[setting]);
+
+	fputs(result->workload, text_open(&series));
+	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+		fprintf(series.stream, KEY_SEPARATOR "%s", result->settings[setting]);
+	result->series = text_close(&series);
+}
+
+/* Each item plus @shift. False unless all of those are above zero. */
+static bool read_rounds(struct per_round *rounds, const json_t *array, double shift)
+{
+	const json_t *item;
+
+	rounds->values = checked(calloc(json_array_size(array) + 1, sizeof(*rounds->values)));
+	json_array_foreach(array, rounds->count, item) {
+		rounds->values[rounds->count] = json_number_value(item) + shift;
+		if (!json_is_number(item) || rounds->values[rounds->count] <= 0)
+			return false;
+	}
+	return true;
+}
+
+/* The saved @median counts, should it disagree with the rounds: they give only the scatter. */
+static struct interval centre_rounds(struct per_round *rounds, double median)
+{
+	double own = interval_of(rounds->values, rounds->count).median;
+	struct interval interval;
+
+	for (size_t i = 0; i < rounds->count; i++)
+		rounds->values[i] *= median / own;
+	interval = interval_of(rounds->values, rounds->count);
+	interval.median = median;
+	return interval;
+}
+
+static struct interval range_of(const struct per_round *rounds, double median)
+{
+	struct interval range = { median, median, median };
+
+	for (size_t i = 0; i < rounds->count; i++) {
+		range.low = fmin(range.low, rounds->values[i]);
+		range.high = fmax(range.high, rounds->values[i]);
+	}
+	return range;
+}
+
+/* Returns the interval of one more than the count @key. Older files have only its median. */
+static struct interval read_counts(struct per_round *rounds, const struct result *result,
+				   const char *key, const char *samples)
+{
+	if (!read_rounds(rounds, json_object_get(result->json, samples), 1))
+		rounds->count = 0;
+	return centre_rounds(rounds, fmax(result_number(result, key), 0) + 1);
+}
+
+/* The interval ends with the range, since Student's is far too wide for a few small counts. */
+static struct interval read_ipis(struct result *result)
+{
+	struct interval ipis = read_counts(&result->ipi_counts, result, "ipis", "ipi_samples");
+	struct interval range = range_of(&result->ipi_counts, ipis.median);
+
+	return (struct interval){ ipis.median - 1, fmax(fmax(ipis.low, range.low) - 1, 0),
+				  fmin(ipis.high ?: INFINITY, range.high) - 1 };
+}
+
+/* NULL, or what is wrong. */
+static const char *read_times(struct result *result, const json_t *seconds, const json_t *samples)
+{
+	if (result->error)
+		return NULL;
+	if (!json_is_number(seconds) || json_number_value(seconds) <= 0)
+		return "\"seconds\" is not a number above zero";
+	if (!read_rounds(&result->times, samples, 0))
+		return "a sample is not a number above zero";
+
+	result->seconds = centre_rounds(&result->times, json_number_value(seconds));
+	result->ipis = read_ipis(result);
+	read_counts(&result->fallback_counts, result, "fallbacks", "fallback_samples");
+	result->range = range_of(&result->times, result->seconds.median);
+	return NULL;
+}
+
+static char *place_key(const struct result *result, const char *phase, const char *mode)
+{
+	return format_text("%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%d",
+			   result->series, phase, mode, (int)result->vcpus);
+}
+
+static void append_result(struct report *report, const struct result *result)
+{
+	char *key = place_key(result, result->phase, result->mode);
+	json_t *place = json_integer((json_int_t)report->count);
+
+	if (!json_object_get(report->workloads, result->workload))
+		json_object_set_new(report->workloads, result->workload, json_array());
+	json_array_append(json_object_get(report->workloads, result->workload), place);
+	json_object_set_new_nocheck(report->places, key, place);
+	report->results[report->count++] = *result;
+	free(key);
+}
+
+static void result_free(struct result *result)
+{
+	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+		free(result->settings[setting]);
+	free(result->series);
+	free(result->times.values);
+	free(result->ipi_counts.values);
+	free(result->fallback_counts.values);
+	free(result->change);
+}
+
+static int add_result(struct report *report, struct result result, const char *name, size_t index,
+		      struct error *error)
+{
+	json_t *seconds = NULL, *samples = NULL;
+	const char *fault, *text;
+	json_error_t syntax;
+	double vcpus, pages;
+
+	if (json_unpack_ex(result.json, &syntax, 0, "{s:s, s:s, s:s, s:s, s:s, s:F, s:F, s:o, s:o}",
+			   "kernel", &text, "vmm", &text, "workload", &result.workload, "phase",
+			   &result.phase, "mode", &result.mode, "vcpus", &vcpus, "pages", &pages,
+			   "seconds", &seconds, "samples", &samples))
+		return error_usage(error, "%s, result %zu: %s", name, index + 1, syntax.text);
+
+	json_object_update_missing(report->members, result.json);
+	if (json_object_size(report->members) > MAX_MEMBERS)
+		return error_usage(error, "%s: its results have over %d different members", name,
+				   MAX_MEMBERS);
+
+	result.error = json_string_value(json_object_get(result.json, "error"));
+	fault = vcpus >= 1 && vcpus <= 1e6 ? read_times(&result, seconds, samples) :
+					     "\"vcpus\" is out of range";
+	if (fault) {
+		result_free(&result);
+		return error_usage(error, "%s, result %zu: %s", name, index + 1, fault);
+	}
+
+	result.vcpus = (json_int_t)vcpus;
+	read_settings(&result, report->run_names.items[report->run_names.count - 1]);
+	append_result(report, &result);
+	return 0;
+}
+
+static void note_run(struct report *report, json_t *run, const char *name)
+{
+	const json_t *host = json_object_get(json_object_get(run, "host"), "name"), *earlier;
+	size_t i;
+
+	if (!report->runs) {
+		report->runs = json_array();
+		report->workloads = json_object();
+		report->places = json_object();
+		report->members = json_object();
+	}
+	json_array_foreach(report->runs, i, earlier) {
+		const json_t *other = json_object_get(json_object_get(earlier, "host"), "name");
+
+		report->repeats_host |= host == other || json_equal(host, other);
+	}
+	json_array_append(report->runs, run);
+	strings_addf(&report->run_names, "%zu: %s", json_array_size(report->runs), basename(name));
+	if (json_is_true(json_object_get(run, "interrupted")))
+		strings_addf(&report->warnings,
+			     "INCOMPLETE (%s): the run was interrupted, killed or timed out.",
+			     name);
+}
+
+int report_add(struct report *report, json_t *run, const char *name, struct error *error)
+{
+	const json_t *format = json_object_get(run, "format");
+	json_t *results = json_object_get(run, "results");
+	struct result result = { .host = json_object_get(run, "host"),
+				 .interrupted = json_is_true(json_object_get(run, "interrupted")) };
+	size_t i;
+
+	if (json_is_number(format) && json_number_value(format) != RESULTS_FORMAT)
+		return error_usage(error, "%s has format %g, and this pvflush reads only format %d",
+				   name, json_number_value(format), RESULTS_FORMAT);
+	if (!json_is_number(format) || !json_is_object(result.host) || !json_is_array(results))
+		return error_usage(
+			error,
+			"%s is not from \"pvflush bench --json\": it lacks \"format\", \"host\" or \"results\"",
+			name);
+
+	note_run(report, run, name);
+	report->results = checked(reallocarray(
+		report->results, report->count + json_array_size(results) + 1, sizeof(result)));
+	json_array_foreach(results, i, result.json)
+		if (add_result(report, result, name, i, error))
+			return -1;
+	return 0;
+}
+
+/* NULL on failure. Memory is touched only as far as the file goes. */
+static char *read_limited(const char *path, size_t *size, struct error *error)
+{
+	int fd = input_stream_open(strcmp(path, "-") ? path : "/dev/stdin", error);
+	ssize_t count = 1;
+	char *text;
+
+	if (fd < 0) {
+		error_prefix(error, "cannot read %s", path);
+		return NULL;
+	}
+	text = checked(malloc(MAX_FILE_SIZE + 1));
+	for (*size = 0; count > 0 && *size <= MAX_FILE_SIZE; *size += (size_t)MAX(count, 0))
+		count = file_read_some(fd, text + *size, MAX_FILE_SIZE + 1 - *size);
+	if (count < 0)
+		error_usage(error, "cannot read %s: %m", path);
+	else if (count)
+		error_usage(error, "%s is larger than %d MiB, the limit for results", path,
+			    (int)(MAX_FILE_SIZE / MIB));
+	close(fd);
+	if (!count)
+		return text;
+	free(text);
+	return NULL;
+}
+
+static size_t parsed_size;
+
+static void *allocate_limited(size_t size)
+{
+	parsed_size += size;
+	return parsed_size > MAX_PARSED_SIZE ? NULL : malloc(size);
+}
+
+static json_t *parse(const char *text, size_t size, const char *path, struct error *error)
+{
+	size_t mark = size >= 3 && !strncmp(text, BYTE_ORDER_MARK, 3) ? 3 : 0;
+	json_error_t syntax;
+	json_t *run;
+
+	parsed_size = 0;
+	json_set_alloc_funcs(allocate_limited, free);
+	run = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &syntax);
+	json_set_alloc_funcs(malloc, free);
+	if (!run && parsed_size > MAX_PARSED_SIZE)
+		error_usage(error, "%s holds too many values to be results", path);
+	else if (!run)
+		error_usage(error, "%s is not JSON in UTF-8: line %d: %s", path, syntax.line,
+			    syntax.text);
+	return run;
+}
+
+int report_load(struct report *report, const char *path, struct error *error)
+{
+	size_t size;
+	char *text = read_limited(path, &size, error);
+	json_t *run = text ? parse(text, size, path, error) : NULL;
+	int failed = run ? report_add(report, run, path, error) : -1;
+
+	json_decref(run);
+	free(text);
+	return failed;
+}
+
+void report_free(struct report *report)
+{
+	for (size_t i = 0; i < report->count; i++)
+		result_free(&report->results[i]);
+	free(report->results);
+	json_decref(report->runs);
+	json_decref(report->workloads);
+	json_decref(report->places);
+	json_decref(report->members);
+	strings_free(&report->run_names);
+	strings_free(&report->warnings);
+	strings_free(&report->comparison);
+	*report = (struct report){ 0 };
+}
+
+const struct result *report_peer(const struct report *report, const struct result *result,
+				 const char *phase, const char *mode)
+{
+	char *key = place_key(result, phase, mode);
+	const json_t *place = json_object_get(report->places, key);
+	const struct result *peer = &report->results[json_integer_value(place)];
+
+	free(key);
+	return place && peer != result && !peer->error && !result->error ? peer : NULL;
+}
+
+struct interval results_ratio(const struct result *dividend, const struct result *divisor)
+{
+	/* An interruption leaves some modes a round ahead. */
+	size_t rounds = MIN(dividend->times.count, divisor->times.count);
+
+	if (rounds < INTERVAL_MIN_ROUNDS)
+		return (struct interval){ .median = dividend->seconds.median /
+						    divisor->seconds.median };
+	return interval_of_ratios(dividend->times.values, divisor->times.values, rounds);
+}
+
+bool ratio_differs(struct interval ratio)
+{
+	return !interval_is_known(ratio) ||
+	       ((ratio.low > 1 || ratio.high < 1) && fabs(log(ratio.median)) > 0.005);
+}
+
+char *ratio_text(struct interval ratio)
+{
+	int decimals = ratio.median < 10 ? 2 : 1;
+
+	if (!ratio_differs(ratio))
+		return format_text("no difference");
+	if (!interval_is_known(ratio))
+		return format_text("%.*fx", decimals, ratio.median);
+	return format_text("%.*fx (%.*f-%.*f)", decimals, ratio.median, decimals, ratio.low,
+			   decimals, ratio.high);
+}
+
+double result_number(const struct result *result, const char *key)
+{
+	return json_number_value(json_object_get(result->json, key));
+}
+
+const char *result_text(const struct result *result, const char *key)
+{
+	return json_string_value(json_object_get(result->json, key)) ?: "";
+}
+
+bool results_in_one_curve(const struct result *one, const struct result *other)
+{
+	return !strcmp(one->series, other->series) && !strcmp(one->phase, other->phase);
+}
+
+void print_untrusted(FILE *stream, const char *format, ...)
+{
+	va_list arguments;
+	struct text text;
+
+	va_start(arguments, format);
+	vfprintf(text_open(&text), format, arguments);
+	va_end(arguments);
+	for (const unsigned char *next = (unsigned char *)text_close(&text); *next; next++) {
+		/* U+0080 to U+009F are controls too. */
+		bool wide_control = next[0] == 0xc2 && next[1] >= 0x80 && next[1] < 0xa0;
+
+		if (*next == '\n' || *next == '\t')
+			fputc(' ', stream);
+		else
+			fputc(*next < ' ' || *next == 0x7f || wide_control ? '?' : *next, stream);
+		next += wide_control;
+	}
+	free(text.data);
+}
+
+void print_untrusted_lines(FILE *stream, const struct strings *lines)
+{
+	for (size_t i = 0; i < lines->count; i++) {
+		print_untrusted(stream, "%s", lines->items[i]);
+		fputc('\n', stream);
+	}
+}

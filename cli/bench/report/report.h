@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Saved results, checked and ready to be shown. docs/bench.md describes the files. */
+#ifndef CLI_BENCH_REPORT_REPORT_H
+#define CLI_BENCH_REPORT_REPORT_H
+
+#include <jansson.h>
+
+#include "shared/lib/error.h"
+#include "shared/lib/interval.h"
+#include "shared/lib/strings.h"
+
+#define RESULTS_FORMAT 1
+
+/* Joins the parts of a key, under which a JSON object serves as a hash table. */
+#define KEY_SEPARATOR "\x1f"
+
+/* What tells one measurement's setting from another's, besides workload, phase, vCPUs and mode. */
+enum setting {
+	SETTING_HOST,
+	SETTING_RUN,
+	SETTING_TIMES,
+	SETTING_KERNEL,
+	SETTING_VMM,
+	SETTING_LAB_OPTIONS,
+	SETTING_ENGINE,
+	SETTING_INIT_ON_ALLOC,
+	SETTING_HELD,
+	SETTING_PAGES,
+	SETTING_COMMAND,
+	SETTING_SETUP,
+	SETTING_TEARDOWN,
+	SETTING_COUNT
+};
+
+extern const char *const setting_names[SETTING_COUNT];
+
+/* A value for each round, in their order. */
+struct per_round {
+	double *values;
+	size_t count;
+};
+
+struct result {
+	json_t *json;
+	json_t *host;
+	char *settings[SETTING_COUNT]; /* as text; "-" where unknown */
+	char *series; /* a key: the workload and all settings */
+	const char *workload;
+	const char *phase;
+	const char *mode;
+	json_int_t vcpus;
+	bool emulated;
+	bool interrupted; /* its run did not finish */
+	const char *error; /* NULL unless the point failed, and then what follows is zero */
+
+	struct interval seconds, ipis;
+	struct interval range; /* of the rounds' times */
+	struct per_round times;
+	struct per_round ipi_counts, fallback_counts; /* each plus one, so as to be above zero */
+
+	char *change; /* of its time against a baseline, in words; or NULL */
+	bool regressed;
+};
+
+struct report {
+	json_t *runs; /* an array of whole files */
+	struct strings run_names;
+	struct result *results;
+	size_t count;
+	json_t *workloads; /* for each, an array of the places of its results */
+	json_t *places; /* of each result, by its key */
+	json_t *members; /* the set of the names that its results have */
+	bool repeats_host; /* so that only SETTING_RUN may tell two results apart */
+
+	struct strings warnings; /* about whole runs */
+	struct strings comparison; /* with a baseline: findings, and last the verdict */
+	bool comparison_failed;
+};
+
+/* @name is for messages. A zeroed report is empty. */
+int report_add(struct report *report, json_t *run, const char *name, struct error *error);
+int report_load(struct report *report, const char *path, struct error *error);
+void report_free(struct report *report);
+
+/* The same work in the same boot, but for @phase and @mode. NULL if either of the two failed. */
+const struct result *report_peer(const struct report *report, const struct result *result,
+				 const char *phase, const char *mode);
+/* Of the two times, round by round. With too few rounds, the ratio of the medians alone. */
+struct interval results_ratio(const struct result *dividend, const struct result *divisor);
+/* False only if there is an interval, and it holds 1 or the ratio rounds to that. */
+bool ratio_differs(struct interval ratio);
+/* "12.0x (11.2-13.1)" or "no difference", to be freed. */
+char *ratio_text(struct interval ratio);
+
+/* A member of the result: 0 or "" if it has none of that type. */
+double result_number(const struct result *result, const char *key);
+const char *result_text(const struct result *result, const char *key);
+/* To be freed; "-" if there is none. Numbers that are equal give the same text. */
+char *member_text(const json_t *object, const char *key);
+
+/* True if two results differ in nothing but vCPUs and mode. */
+bool results_in_one_curve(const struct result *one, const struct result *other);
+
+/* For text from a file: prints one line, with '?' for each character that a terminal would act on. */
+PRINTF_LIKE(2) void print_untrusted(FILE *stream, const char *format, ...);
+/* The same, for whole lines. */
+void print_untrusted_lines(FILE *stream, const struct strings *lines);
+
+#endif

@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/bench/report/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define COLUMN_GAP 2
+/* A longer cell runs over its column, and does not widen all others. */
+#define MAX_COLUMN_WIDTH 80
+
+const char table_legend[] =
+	"Modes: off = HVO off; stock = HVO without the driver's help; hypercall, batch = one half of\n"
+	"pvflush; pv = both. Times and counts are medians. The speed-up is over stock, round by round in\n"
+	"one boot. Intervals have 95% confidence; \"no difference\" means that the rounds show none.";
+
+struct column {
+	const char *heading;
+	/* The text, to be freed; NULL for none. */
+	char *(*cell)(const struct table *table, const struct result *result,
+		      const struct column *column);
+	const char *key; /* of the result's member, or the mode to compare with */
+	double unit;
+	int decimals;
+	enum {
+		IF_ANY,
+		IF_NOT_ZERO,
+		IF_FLUSH, /* and the table is that workload's */
+		ALWAYS
+	} shown;
+	bool major;
+};
+
+static char *text_cell(const struct table *table, const struct result *result,
+		       const struct column *column)
+{
+	(void)table;
+	return checked(strdup(result_text(result, column->key)));
+}
+
+static char *figure_cell(const struct table *table, const struct result *result,
+			 const struct column *column)
+{
+	const json_t *value = json_object_get(result->json, column->key);
+	double figure = json_number_value(value) / column->unit;
+
+	(void)table;
+	if (!json_is_number(value))
+		return NULL;
+	/* What rounds to zero has no sign. */
+	if (fabs(figure) * pow(10, column->decimals) <= 0.5)
+		figure = 0;
+	return format_text("%.*f", column->decimals, figure);
+}
+
+static int time_decimals(double seconds)
+{
+	return seconds < 0.001 ? 7 : seconds < 0.01 ? 5 : 4;
+}
+
+static char *time_cell(const struct table *table, const struct result *result,
+		       const struct column *column)
+{
+	double seconds = result_number(result, column->key);
+
+	(void)table;
+	if (result->error)
+		return strcmp(column->key, "seconds") ? NULL : format_text("FAILED");
+	if (seconds <= 0)
+		return NULL;
+	return format_text("%.*f", time_decimals(seconds), seconds);
+}
+
+static char *interval_cell(const struct table *table, const struct result *result,
+			   const struct column *column)
+{
+	struct interval seconds = result->seconds;
+	int decimals = time_decimals(seconds.median);
+
+	(void)table, (void)column;
+	if (!interval_is_known(seconds))
+		return NULL;
+	return format_text("%.*f-%.*f", decimals, seconds.low, decimals, seconds.high);
+}
+
+/* Stands in for the interval of too few rounds. */
+static char *spread_cell(const struct table *table, const struct result *result,
+			 const struct column *column)
+{
+	double range = result->range.high - result->range.low;
+
+	(void)table, (void)column;
+	if (range <= 0 || interval_is_known(result->seconds))
+		return NULL;
+	return format_text("%.0f%%", 100 * range / result->seconds.median);
+}
+
+/* Against the same work in the same boot: how much faster than stock, or slower than off. */
+static char *ratio_cell(const struct table *table, const struct result *result,
+			const struct column *column)
+{
+	const struct result *peer = report_peer(table->report, result, result->phase, column->key);
+
+	if (!peer)
+		return NULL;
+	return ratio_text(strcmp(column->key, "stock") ? results_ratio(result, peer) :
+							 results_ratio(peer, result));
+}
+
+/* The phases of "pin" are named SIZE-WAY. This is the speed-up over SIZE-batched. */
+static char *pin_cell(const struct table *table, const struct result *result,
+		      const struct column *column)
+{
+	char *phase = format_text("%.*s-batched", (int)strcspn(result->phase, "-"), result->phase);
+	const struct result *peer = report_peer(table->report, result, phase, result->mode);
+
+	(void)column;
+	free(phase);
+	return peer ? ratio_text(results_ratio(peer, result)) : NULL;
+}
+
+static char *change_cell(const struct table *table, const struct result *result,
+			 const struct column *column)
+{
+	(void)table, (void)column;
+	return result->change ? checked(strdup(result->change)) : NULL;
+}
+
+static const struct column columns[] = {
+	{ "vCPUs", figure_cell, "vcpus", 1, 0, .shown = ALWAYS, .major = true },
+	{ "phase", text_cell, "phase", .shown = ALWAYS, .major = true },
+	{ "mode", text_cell, "mode", .shown = ALWAYS, .major = true },
+	{ "seconds", time_cell, "seconds", .shown = ALWAYS, .major = true },
+	{ "interval", interval_cell, .shown = IF_ANY },
+	{ "speed-up", ratio_cell, "stock", .shown = IF_ANY, .major = true },
+	{ "vs off", ratio_cell, "off", .shown = IF_ANY },
+	{ "vs baseline", change_cell, .shown = IF_ANY, .major = true },
+	{ "spread", spread_cell, .shown = IF_ANY },
+	{ "warm-up", time_cell, "warm_up_seconds", .shown = ALWAYS },
+	{ "IPIs", figure_cell, "ipis", 1, 0, .shown = IF_ANY, .major = true },
+	{ "hypercalls", figure_cell, "hypercalls", 1, 0, .shown = IF_ANY },
+	{ "fall-backs", figure_cell, "fallbacks", 1, 0, .shown = IF_NOT_ZERO },
+	{ "halt exits", figure_cell, "halt_exits", 1, 0, .shown = IF_ANY },
+	{ "host wake-ups", figure_cell, "halt_wakeups", 1, 0, .shown = IF_FLUSH },
+	{ "saved MiB", figure_cell, "saved_bytes", 1 << 20, 1, .shown = IF_NOT_ZERO },
+	{ "exits", figure_cell, "touch_exits", 1, 0, .shown = IF_NOT_ZERO },
+	{ "discarded MiB", figure_cell, "discarded_bytes", 1 << 20, 0, .shown = IF_ANY },
+	{ "unpin us", figure_cell, "unpin_seconds", 1e-6, 0, .shown = IF_ANY },
+	{ "vs batched", pin_cell, .shown = IF_ANY, .major = true },
+	{ "huge pages", figure_cell, "huge_pages", 1, 0, .shown = IF_ANY },
+	{ "p99 us", figure_cell, "p99_seconds", 1e-6, 0, .shown = IF_ANY },
+	{ "faults/s", figure_cell, "faults_per_second", 1, 0, .shown = IF_ANY },
+	{ "faults/CPU-s", figure_cell, "faults_per_cpu_second", 1, 0, .shown = IF_ANY },
+	{ "mmap_lock/fault", figure_cell, "mmap_locks_per_fault", 1, 3, .shown = IF_ANY },
+	{ "mmaps/s", figure_cell, "mmaps_per_second", 1, 0, .shown = IF_ANY },
+};
+
+_Static_assert(SETTING_COUNT + ARRAY_SIZE(columns) <= TABLE_MAX_COLUMNS, "too many columns");
+
+static void add_column(struct table *table, const struct column *column)
+{
+	struct table_column added = { .numeric = column->cell != text_cell,
+				      .minor = !column->major };
+	bool shown = column->shown == ALWAYS;
+
+	if (column->shown == IF_FLUSH && strcmp(table->rows[0]->workload, "flush") != 0)
+		return;
+
+	strings_add(&added.cells, column->heading);
+	for (size_t row = 0; row < table->row_count; row++) {
+		const struct result *result = table->rows[row];
+		char *text = column->cell(table, result, column);
+
+		shown |= column->shown == IF_NOT_ZERO ? result_number(result, column->key) != 0 :
+							text != NULL;
+		strings_add(&added.cells, text ?: "-");
+		free(text);
+	}
+	if (shown)
+		table->columns[table->column_count++] = added;
+	else
+		strings_free(&added.cells);
+}
+
+static void add_setting(struct table *table, enum setting setting, FILE *caption)
+{
+	struct strings *cells = &table->columns[table->column_count].cells;
+	const char *first = table->rows[0]->settings[setting];
+
+	if (setting == SETTING_RUN && !table->report->repeats_host)
+		return;
+	strings_add(cells, setting_names[setting]);
+	for (size_t row = 0; row < table->row_count; row++) {
+		strings_add(cells, table->rows[row]->settings[setting]);
+		table->varies[setting] |= strcmp(table->rows[row]->settings[setting], first) != 0;
+	}
+	if (table->varies[setting]) {
+		table->column_count++;
+		return;
+	}
+	strings_free(cells);
+	if (strcmp(first, setting == SETTING_HELD || setting == SETTING_PAGES ? "0" : "-") != 0)
+		fprintf(caption, "%s%s=%s", ftell(caption) ? " " : "", setting_names[setting],
+			first);
+}
+
+/* @notes is a set, in the order of its additions. */
+static void add_notes(json_t *notes, const struct result *result)
+{
+	const char *kernel = result->settings[SETTING_KERNEL];
+	const char *hooks = result_text(result, "hvo_hooks");
+	bool faults = !strcmp(result->workload, "fault");
+	char *failed = format_text("Failed (kernel %s, %" JSON_INTEGER_FORMAT " vCPUs): %s", kernel,
+				   result->vcpus, result->error ?: "");
+	char *unbatched = format_text(
+		"On kernel %s, batch equals stock, and pv equals hypercall. The hugetlb hooks are %s",
+		kernel, hooks);
+	const struct {
+		bool applies;
+		const char *text;
+	} all[] = {
+		{ result->emulated,
+		  "Emulated times come from the lab, not from hardware: compare ratios and counts." },
+		{ !strcmp(result_text(result, "transport"), "ipi"),
+		  "Where the VMM has no flush hypercall, hypercall equals stock, and pv equals batch." },
+		{ *hooks && strcmp(hooks, "on") != 0, unbatched },
+		{ !strcmp(result->workload, "command") &&
+			  !strcmp(result->settings[SETTING_INIT_ON_ALLOC], "0"),
+		  "Debian's kernels zero each new page, which this one did not: see --append init_on_alloc=1." },
+		{ faults,
+		  "Per-VMA locks are a feature of the guest kernel (6.4 and later), not of the driver." },
+		{ faults && result->emulated &&
+			  !strstr(result->settings[SETTING_LAB_OPTIONS], "threads"),
+		  "Without --lab-threads, the lab cannot show parallel scaling." },
+		{ !result->error && !interval_is_known(result->seconds),
+		  "Under 3 rounds give no interval, so such a ratio may be noise. The spread is the range over the median." },
+		{ result->error, failed },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		if (all[i].applies)
+			json_object_set_new_nocheck(notes, all[i].text, json_null());
+	free(failed);
+	free(unbatched);
+}
+
+static void fill_table(struct table *table, const json_t *places)
+{
+	json_t *notes = json_object();
+	const json_t *value;
+	struct text caption;
+	const char *note;
+
+	table->rows = checked(calloc(json_array_size(places), sizeof(const struct result *)));
+	json_array_foreach(places, table->row_count, value) {
+		table->rows[table->row_count] = &table->report->results[json_integer_value(value)];
+		add_notes(notes, table->rows[table->row_count]);
+	}
+	json_object_foreach(notes, note, value)
+		strings_add(&table->notes, note);
+	json_decref(notes);
+	if (!table->row_count)
+		return;
+
+	text_open(&caption);
+	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+		add_setting(table, setting, caption.stream);
+	table->caption = text_close(&caption);
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		add_column(table, &columns[i]);
+}
+
+bool table_next(struct table *table)
+{
+	json_t *workloads = table->report->workloads;
+	void *next = table->workload ? json_object_iter_next(workloads, table->workload) :
+				       json_object_iter(workloads);
+
+	for (size_t i = 0; i < table->column_count; i++)
+		strings_free(&table->columns[i].cells);
+	strings_free(&table->notes);
+	free(table->caption);
+	free(table->rows);
+	*table = (struct table){ .report = table->report, .workload = next };
+
+	if (next)
+		fill_table(table, json_object_iter_value(next));
+	return table->row_count;
+}
+
+bool table_row_starts_group(const struct table *table, size_t row)
+{
+	return !row || table->rows[row]->vcpus != table->rows[row - 1]->vcpus ||
+	       !results_in_one_curve(table->rows[row], table->rows[row - 1]);
+}
+
+/* In characters, not in bytes of UTF-8. */
+static int text_width(const char *text)
+{
+	int width = 0;
+
+	for (; *text; text++)
+		width += (*text & 0xc0) != 0x80;
+	return width;
+}
+
+static void print_table(const struct table *table, FILE *stream)
+{
+	int widths[TABLE_MAX_COLUMNS] = { 0 };
+
+	for (size_t i = 0; i < table->column_count; i++)
+		for (size_t line = 0; line <= table->row_count; line++)
+			widths[i] =
+				MAX(widths[i], MIN(text_width(table->columns[i].cells.items[line]),
+						   MAX_COLUMN_WIDTH));
+
+	print_untrusted(stream, "%s: %s", table->rows[0]->workload, table->caption);
+	fputs("\n\n", stream);
+	for (size_t line = 0; line <= table->row_count; line++) {
+		int pending = 0;
+
+		if (line > 1 && table_row_starts_group(table, line - 1))
+			fputc('\n', stream);
+		for (size_t i = 0; i < table->column_count; i++) {
+			const char *cell = table->columns[i].cells.items[line];
+			int padding = MAX(widths[i] - text_width(cell), 0);
+			int before = table->columns[i].numeric ? padding : 0;
+
+			print_untrusted(stream, "%*s%s", pending + before, "", cell);
+			pending = COLUMN_GAP + padding - before;
+		}
+		fputc('\n', stream);
+	}
+
+	fputc('\n', stream);
+	print_untrusted_lines(stream, &table->notes);
+	if (table->notes.count)
+		fputc('\n', stream);
+}
+
+void tables_print(const struct report *report, FILE *stream)
+{
+	for (struct table table = { .report = report }; table_next(&table);)
+		print_table(&table, stream);
+	fprintf(stream, "%s\n", report->count ? table_legend : "There are no results.");
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A report as tables of plain text, one a workload, for a terminal or a page to lay out. */
+#ifndef CLI_BENCH_REPORT_TABLE_H
+#define CLI_BENCH_REPORT_TABLE_H
+
+#include "cli/bench/report/report.h"
+#include "shared/lib/strings.h"
+
+#define TABLE_MAX_COLUMNS 40
+
+struct table {
+	const struct report *report;
+	void *workload; /* jansson's iterator over the report's workloads */
+	const struct result **rows;
+	size_t row_count;
+	char *caption; /* the settings that all rows share; the others have columns */
+	bool varies[SETTING_COUNT];
+	struct table_column {
+		bool numeric;
+		bool minor; /* a narrow page can do without it */
+		struct strings cells; /* the heading, then one a row */
+	} columns[TABLE_MAX_COLUMNS];
+	size_t column_count;
+	struct strings notes; /* what a reader must know about its results */
+};
+
+/* How to read any table. */
+extern const char table_legend[];
+
+/* Replaces @table, which starts with only its report, by the next. Call it until it gives false. */
+bool table_next(struct table *table);
+
+/* True if the row has other work or another setting than the one above, not only another mode. */
+bool table_row_starts_group(const struct table *table, size_t row);
+
+void tables_print(const struct report *report, FILE *stream);
+
+#endif

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "cli/commands.h"
+#include "cli/vm/host.h"
+#include "cli/vm/launch/launcher.h"
+#include "shared/lib/file.h"
+#include "shared/lib/process.h"
+#include "kernel_table.h"
+
+#define MAX_SEEDS 1000
+
+struct request {
+	struct strings kernels;
+	const struct launcher *launcher;
+	uint32_t seeds;
+	bool if_needed;
+	const char *headers;
+	const char *modules;
+};
+
+static const struct option_row options[] = {
+	{ "if-needed", NULL, "Pass over a kernel that is checked, or has passed with this driver",
+	  OPTION_FLAG(struct request, if_needed) },
+	{ "seeds", "N", "Sequences of random operations, two boots each (2)",
+	  OPTION_COUNT(struct request, seeds, 1, MAX_SEEDS) },
+	{ "vmm", "NAME", "As for run (builtin with hardware KVM, else emulator)",
+	  OPTION_LAUNCHER(struct request, launcher) },
+	{ "headers", "DIR", "The build directory of a KERNEL that is an image file",
+	  OPTION_TEXT(struct request, headers) },
+	{ "modules", "DIR", "Its lib/modules/RELEASE directory, which is optional",
+	  OPTION_TEXT(struct request, modules) },
+	{ 0 }
+};
+
+static const char help[] =
+	"Test the driver's hugetlb hooks on a kernel, in throw-away guests, and tell how to turn them on for it. "
+	"KERNEL is a name or a directory as for run, or an image with --headers; without one it is the release that this machine runs. "
+	"There are hooks for the series of " KERNEL_NAMES ". "
+	"After a pass, the guests of run and bench get them."
+	"\vExit status: 0 if all passed; 1 if one failed; 2 for bad usage; 125 if one could not be tested.\n\n"
+	"Examples:\n"
+	"  pvflush qualify --if-needed " KERNEL_DEFAULT "\n"
+	"  pvflush qualify ~/linux\n"
+	"  pvflush qualify --headers usr/src/linux-headers boot/vmlinuz";
+
+static int check_request(const struct request *request, struct error *error)
+{
+	bool is_image = file_is_regular(request->kernels.items[0]);
+
+	if (request->headers && (request->kernels.count > 1 || !is_image))
+		return error_usage(error, "--headers goes with one KERNEL, which is an image file");
+	if (request->modules && !request->headers)
+		return error_usage(error, "--modules goes with --headers");
+	return 0;
+}
+
+static int run_script(const struct request *request, struct error *error)
+{
+	char *script = path_of_part("pvflush-qualify");
+	struct strings argv = { 0 };
+	int failed;
+
+	strings_append(&argv, script, request->if_needed ? "if-needed" : "always");
+	strings_addf(&argv, "%u", request->seeds);
+	if (request->headers) {
+		/* The headers stand for the kernel, and the guests boot the image. */
+		char *headers = path_absolute(request->headers);
+		char *image = path_absolute(request->kernels.items[0]);
+
+		strings_append(&argv, headers, "--", "--kernel", image);
+		free(headers);
+		free(image);
+	} else {
+		strings_extend(&argv, &request->kernels);
+		strings_add(&argv, "--");
+	}
+	if (request->modules)
+		strings_append(&argv, "--modules", request->modules);
+	strings_append(&argv, "--vmm", request->launcher->name);
+	failed = process_run(&argv, error);
+	strings_free(&argv);
+	free(script);
+	return failed;
+}
+
+int command_qualify(int argc, char **argv, struct error *error)
+{
+	/* The tests do not depend on the transport, so the slower lab would add nothing. */
+	struct request request = {
+		.launcher = host_kvm_obstacle() ? &launcher_emulator : &launcher_builtin,
+		.seeds = 2,
+	};
+	const struct syntax syntax = {
+		.usage = "[KERNEL...]",
+		.help = help,
+		.groups = OPTION_GROUPS({ .rows = options, .base = &request }),
+		.words = &request.kernels,
+	};
+	int failed = options_parse(&syntax, argc, argv, error);
+	struct utsname system;
+
+	uname(&system);
+	if (!request.kernels.count)
+		strings_add(&request.kernels, system.release);
+	failed = failed || check_request(&request, error) || run_script(&request, error) ? -1 : 0;
+	strings_free(&request.kernels);
+	return failed;
+}

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/check/kernel.h"
+#include "cli/commands.h"
+#include "cli/profile/summary.h"
+#include "cli/profile/watch.h"
+#include "cli/bench/report/outputs.h"
+#include "shared/lib/file.h"
+#include "shared/lib/options.h"
+#include "shared/lib/signals.h"
+
+#define DEFAULT_SECONDS 10
+#define DEFAULT_ENTRIES 16384
+#define MAX_ENTRIES	(1U << 20)
+
+struct request {
+	double seconds; /* NAN if not given */
+	const char *json;
+	uint32_t entries;
+	struct strings command;
+};
+
+static const struct option_row options[] = {
+	{ "seconds", "SECONDS", "Watch for this long (10); 0 is until Ctrl-C",
+	  OPTION_SECONDS(struct request, seconds) },
+	{ "json", "FILE", "Save the profile as JSON; - is stdout",
+	  OPTION_TEXT(struct request, json) },
+	{ "entries", "N", "Room for this many pairs of a process name and a call site (16384)",
+	  OPTION_COUNT(struct request, entries, 1, MAX_ENTRIES) },
+	{ 0 }
+};
+
+static const char help[] =
+	"Say why this machine's CPUs interrupt each other, and whether pvflush would help. "
+	"It watches the whole machine, for some seconds or while COMMAND runs. It needs root, but not the driver."
+	"\vCOMMAND keeps our stdin, stdout and stderr, and the profile then goes to stderr.\n\n"
+	"Exit status: the command's, or 0; 2 for bad usage; 125 if the kernel cannot be traced.\n\n"
+	"Examples:\n"
+	"  sudo pvflush profile --seconds 30\n"
+	"  sudo pvflush profile --json p.json -- sysctl vm.nr_hugepages=1024";
+
+/* Returns the command's status, or -1. */
+static int record(const struct request *request, struct recording *recording, struct error *error)
+{
+	struct recorder *recorder = recorder_open(request->entries, error);
+	int output = output_is_stdout(request->json) ? STDERR_FILENO : STDOUT_FILENO;
+	int status;
+
+	if (!recorder)
+		return -1;
+	if (request->command.count) {
+		status = watch_command(recorder, request->command.items, output, error);
+	} else {
+		if (isatty(STDERR_FILENO))
+			notice("watching; Ctrl-C ends it and shows the profile");
+		status = watch_for(recorder,
+				   isnan(request->seconds) ? DEFAULT_SECONDS : request->seconds,
+				   error);
+	}
+	if (status >= 0 && recorder_stop(recorder, recording, error))
+		status = -1;
+	recorder_close(recorder);
+	return status;
+}
+
+static int profile(const struct request *request, struct error *error)
+{
+	bool stdout_is_taken = request->command.count || output_is_stdout(request->json);
+	struct recording recording;
+	json_t *kernel, *summary;
+	int status, failed;
+
+	if (request->command.count && !isnan(request->seconds))
+		return error_usage(error, "--seconds cannot be used with a command");
+	if (request->json && !output_is_stdout(request->json) && output_check(request->json, error))
+		return -1;
+	status = record(request, &recording, error);
+	if (status < 0)
+		return -1;
+
+	kernel = findings_of_kernel();
+	summary = profile_summarise(&recording, kernel, signals_stop_request());
+	profile_print(summary, stdout_is_taken ? stderr : stdout);
+	failed = request->json ? output_save_json(request->json, summary, error) : 0;
+	json_decref(summary);
+	json_decref(kernel);
+	recording_free(&recording);
+	return failed || !status ? failed : error_silent(error, status);
+}
+
+int command_profile(int argc, char **argv, struct error *error)
+{
+	struct request request = { .seconds = NAN, .entries = DEFAULT_ENTRIES };
+	const struct syntax syntax = {
+		.usage = "[-- COMMAND [ARG...]]",
+		.help = help,
+		.groups = OPTION_GROUPS({ .rows = options, .base = &request }),
+		.words = &request.command,
+		.words_are_command = true,
+	};
+	int failed = options_parse(&syntax, argc, argv, error) ?: profile(&request, error);
+
+	strings_free(&request.command);
+	return failed;
+}

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/vm/guest/program.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <linux/binfmts.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "shared/lib/file.h"
+#include "shared/lib/process.h"
+
+#define LOADER	     "/lib64/ld-linux-x86-64.so.2"
+#define LOADER_CACHE "/etc/ld.so.cache"
+
+static bool is_program_or_library(const char *path)
+{
+	Elf64_Ehdr header = { 0 };
+
+	file_read_start(path, &header, sizeof(header));
+	return !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
+	       (header.e_type == ET_EXEC || header.e_type == ET_DYN);
+}
+
+/* A line of the loader's list is "NAME => PATH (ADDRESS)", "PATH (ADDRESS)" or "NAME => not found". */
+static void take_listed_library(char *line, const char *program, struct strings *paths)
+{
+	char *arrow = strstr(line, " => ");
+	char *path = arrow ? arrow + strlen(" => ") : line;
+	char *address = strrchr(path, '(');
+
+	if (arrow && !address)
+		notice("%s needs %.*s, which the host lacks", program, (int)(arrow - line), line);
+	if (!address || address == path || !strchr(path, '/'))
+		return;
+	address[-1] = '\0';
+	strings_add(paths, path);
+}
+
+/* glibc opens some files only as the program runs, so the loader does not list them. */
+static char *find_beside_libc(const struct strings *libraries, const char *name)
+{
+	for (size_t i = 0; i < libraries->count; i++) {
+		const char *library = libraries->items[i], *base = basename(library);
+		char *path;
+
+		if (strcmp(base, "libc.so.6") != 0)
+			continue;
+		path = format_text("%.*s%s", (int)(base - library), library, name);
+		if (!access(path, R_OK))
+			return path;
+		free(path);
+	}
+	return NULL;
+}
+
+void program_list_libraries(const char *path, struct strings *paths)
+{
+	struct strings lines = { 0 };
+	struct error ignored;
+	char *list, *unwinder;
+
+	if (!is_program_or_library(path))
+		return;
+
+	/* It fails for a static program, which needs nothing. */
+	if (!process_capture((const char *[]){ "ldd", path, NULL }, true, &list, &ignored)) {
+		strings_split(&lines, list, "\t\n");
+		strings_append(paths, LOADER, LOADER_CACHE);
+	}
+	for (size_t i = 0; i < lines.count; i++)
+		take_listed_library(lines.items[i], path, paths);
+
+	/* For pthread_exit(), pthread_cancel() and backtrace(). */
+	unwinder = find_beside_libc(paths, "libgcc_s.so.1");
+	if (unwinder)
+		strings_add_once(paths, unwinder);
+	free(unwinder);
+	strings_free(&lines);
+	free(list);
+}
+
+static bool names_symbol(const char *path, const char *symbol)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	size_t size = (size_t)lseek(fd, 0, SEEK_END);
+	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	bool found;
+
+	close(fd);
+	if (data == MAP_FAILED)
+		return false;
+	found = memmem(data, size, symbol, strlen(symbol) + 1);
+	munmap(data, size);
+	return found;
+}
+
+char *program_character_sets(const char *path, const struct strings *libraries)
+{
+	if (!libraries->count || !names_symbol(path, "iconv_open"))
+		return NULL;
+	return find_beside_libc(libraries, "gconv");
+}
+
+void program_read_interpreter(const char *path, struct strings *words)
+{
+	char line[BINPRM_BUF_SIZE + 1] = "";
+	struct stat file;
+
+	if (stat(path, &file) || !(file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+		return;
+	file_read_start(path, line, BINPRM_BUF_SIZE);
+	line[strcspn(line, "\n")] = '\0';
+	if (!strncmp(line, "#!", 2))
+		strings_split(words, line + 2, " \t");
+}

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Launches QEMU: on KVM as the peer of our VMM, or as the emulator that hosts the lab. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/vm/launch/launcher.h"
+#include "shared/lib/file.h"
+
+#define KVM_CPU "host,-vmx,-svm"
+/* A guest that uses Hyper-V's hypercalls loses KVM's, so it must not be offered what needs them. */
+#define HYPERV_FLAGS ",hv-vpindex,hv-tlbflush,-kvm-pv-ipi,-kvm-pv-unhalt,-kvm-pv-sched-yield"
+
+/* Adds @option with "@settings@value". QEMU reads two commas as a comma within a value. */
+static void add_with_text(struct strings *argv, const char *option, const char *settings,
+			  const char *value)
+{
+	char *escaped = checked(calloc(2, strlen(value) + 1));
+
+	for (char *end = escaped; *value; value++) {
+		*end++ = *value;
+		if (*value == ',')
+			*end++ = ',';
+	}
+	strings_add(argv, option);
+	strings_addf(argv, "%s%s", settings, escaped);
+	free(escaped);
+}
+
+static void add_streams(struct strings *argv, const struct boot *boot)
+{
+	if (boot->channel == CHANNEL_CONSOLE) {
+		add_with_text(argv, "-chardev", "stdio,id=console,logfile=", boot->console);
+	} else {
+		add_with_text(argv, "-chardev", "file,id=console,path=", boot->console);
+		strings_append(argv, "-chardev", "stdio,id=channel");
+	}
+	strings_append(argv, "-serial", "chardev:console");
+
+	/* Not a virtconsole, whose output QEMU drops when the reader is slow. */
+	if (boot->channel == CHANNEL_VIRTIO)
+		strings_append(argv, "-device", "virtio-serial-pci,max_ports=2", "-device",
+			       "virtserialport,chardev=channel,nr=1");
+	else if (boot->channel == CHANNEL_SERIAL)
+		strings_append(argv, "-serial", "chardev:channel");
+}
+
+static void add_devices(struct strings *argv, const struct vm_config *vm)
+{
+	for (size_t i = 0; i < vm->disk_count; i++) {
+		const struct path_option *disk = &vm->disks[i];
+
+		/* file.filename, because "file=" would take "nbd:x" for a protocol. */
+		add_with_text(argv, "-drive",
+			      disk->read_only ? "if=virtio,format=raw,readonly=on,file.filename=" :
+						"if=virtio,format=raw,file.filename=",
+			      disk->path);
+	}
+	if (vm->tap) {
+		add_with_text(argv, "-netdev",
+			      "tap,id=net,script=no,downscript=no,ifname=", vm->tap);
+		strings_append(argv, "-device", "virtio-net-pci,netdev=net,romfile=");
+	}
+}
+
+static void add_memory(struct strings *argv, const struct vm_config *vm)
+{
+	uint64_t page = vm->memory.huge_page_size;
+	uint64_t kibibytes = vm->memory.size / KIB;
+
+	strings_add(argv, "-m");
+	strings_addf(argv, "%" PRIu64 "K", kibibytes);
+	if (!page && !vm->share_count)
+		return;
+
+	/* virtiofsd has to map the guest's memory. */
+	strings_append(argv, "-machine", "memory-backend=ram", "-object");
+	strings_addf(argv, "memory-backend-memfd,id=ram,share=on,size=%" PRIu64 "K%s%s", kibibytes,
+		     page ? ",prealloc=on,hugetlb=on,hugetlbsize=" : "",
+		     page ? (page == GIB ? "1G" : "2M") : "");
+}
+
+/* The lab mounts one of these with a cache, and one without. */
+static void export_host_files(struct strings *argv)
+{
+	strings_append(
+		argv, "-virtfs",
+		"local,path=/,mount_tag=system,security_model=none,multidevs=remap,readonly=on",
+		"-virtfs", "local,path=/,mount_tag=live,security_model=none,multidevs=remap");
+}
+
+static void add_lab_plugin(struct strings *argv)
+{
+	char *plugin = path_of_part("pvflush-lab-plugin.so");
+
+	add_with_text(argv, "-plugin", "file=", plugin);
+	free(plugin);
+}
+
+static void add_wrapper(struct strings *argv, const struct machine *machine,
+			const struct boot *boot)
+{
+	const struct vm_config *vm = &machine->vm;
+	char *pin = cpulist_format(&vm->pin);
+
+	strings_add_part(argv, "pvflush-qemu");
+	if (*pin)
+		strings_append(argv, "--pin", pin);
+	free(pin);
+	for (size_t i = 0; i < vm->share_count; i++)
+		path_option_format(&vm->shares[i], "--share", argv);
+	if (machine->gdb)
+		strings_append(argv, boot->is_lab ? "--gdb-of-guest" : "--gdb", machine->gdb);
+	if (machine->gdb_wait)
+		strings_add(argv, "--gdb-wait");
+	strings_add(argv, "--");
+}
+
+static int qemu_command(const struct machine *machine, const struct boot *boot,
+			struct strings *argv, struct error *error)
+{
+	const struct vm_config *vm = &machine->vm;
+	bool parallel = boot->is_lab && machine->lab_settings.threads > 1;
+
+	if (machine->launcher->needs_kvm || vm->pin.count || vm->share_count || machine->gdb)
+		add_wrapper(argv, machine, boot);
+	/* QEMU 7.2 crashes a kernel that patches its text under multi-threaded emulation. */
+	if (!parallel)
+		strings_add(argv, "qemu-system-x86_64");
+	else if (launcher_add_emulator("qemu", argv, error))
+		return -1;
+	strings_append(argv, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
+		       "-machine", "q35,sata=off,smbus=off");
+
+	/*
+	 * QEMU 7.2 describes XSAVE in a way that Linux warns about, and AVX without XSAVE crashes
+	 * aesni-intel.
+	 * Offered fast strings, a guest fills and copies memory a byte at a time, and not eight.
+	 */
+	if (machine->launcher->needs_kvm)
+		strings_append(argv, "-accel", "kvm", "-cpu",
+			       machine->hyperv ? KVM_CPU HYPERV_FLAGS : KVM_CPU);
+	else
+		strings_append(argv, "-accel", parallel ? "tcg,thread=multi" : "tcg,thread=single",
+			       "-cpu", "max,-xsave,-avx,-avx2,-erms,-fsrm");
+
+	strings_add(argv, "-smp");
+	strings_addf(argv, "%u", vm->vcpu_count);
+	strings_append(argv, "-kernel", boot->kernel, "-append", boot->command_line);
+	if (boot->initrd)
+		strings_append(argv, "-initrd", boot->initrd);
+	add_memory(argv, vm);
+	add_streams(argv, boot);
+	add_devices(argv, vm);
+	if (boot->is_lab) {
+		export_host_files(argv);
+		add_lab_plugin(argv);
+	}
+	return 0;
+}
+
+const struct launcher launcher_qemu = {
+	.name = "qemu",
+	.needs_kvm = true,
+	.offers_hyperv = true,
+	.offers_gdb = true,
+	.virtio_transport = "virtio_pci",
+	.virtio_channel = "/dev/vport0p1",
+	.kernel_options = Q35_KERNEL_OPTIONS,
+	.command = qemu_command,
+};
+
+const struct launcher launcher_emulator = {
+	.name = "emulator",
+	.offers_gdb = true,
+	.virtio_transport = "virtio_pci",
+	.virtio_channel = "/dev/vport0p1",
+	/* A busy host upsets the kernel's checks of its timers, which are in fact the host's TSC. */
+	.kernel_options = "tsc=reliable no_timer_check",
+	.command = qemu_command,
+};

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/vm/machine.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernel_table.h"
+
+#define LAB_MAX_CPUS 64
+
+const struct option_row machine_system_options[] = {
+	{ "kernel", "NAME|PATH",
+	  "One of " KERNEL_NAMES " (" KERNEL_DEFAULT "), with -amd64 for the generic flavour; "
+	  "a Debian release; a built kernel tree; or a bzImage or vmlinux",
+	  OPTION_TEXT(struct machine, kernel) },
+	{ "initrd", "PATH", "An initrd. Without a command, its own init runs",
+	  OPTION_TEXT(struct machine, initrd) },
+	{ "append", "TEXT", "Add to the kernel's command line; repeatable",
+	  OPTION_TEXTS(struct machine, append) },
+	{ "copy", "PATH",
+	  "Copy a file or tree, with its libraries and interpreters, to the same path; repeatable",
+	  OPTION_TEXTS(struct machine, copies) },
+	{ "module", "'NAME [PARAMETER...]'", "Load one of the kernel's modules; repeatable",
+	  OPTION_TEXTS(struct machine, modules) },
+	{ "no-driver", NULL, "Do not load /pvflush.ko", OPTION_FLAG(struct machine, no_driver) },
+	{ "driver", "PATH", "The pvflush.ko for a kernel given by path",
+	  OPTION_TEXT(struct machine, driver) },
+	{ "modules", "DIR", "The lib/modules/RELEASE directory of a kernel given by path",
+	  OPTION_TEXT(struct machine, module_directory) },
+	{ 0 }
+};
+
+/* As in "docker run", a bare name that is not set here is not set there. */
+static int parse_variable(const struct option_value *value, struct error *error)
+{
+	const char *text = value->text;
+	const char *ours = getenv(text);
+
+	if (!*text || *text == '=')
+		return option_refuse(value, error, "NAME or NAME=VALUE");
+	if (strchr(text, '='))
+		strings_add(value->field, text);
+	else if (ours)
+		strings_addf(value->field, "%s=%s", text, ours);
+	return 0;
+}
+
+const struct option_row machine_command_options[] = {
+	{ "root", "DIR",
+	  "Run on this tree, such as /. It is read-only, under an overlay that is thrown away",
+	  OPTION_TEXT(struct machine, root) },
+	{ "user", "NAME[:GROUP]", "Run the command as this user, by name or number (root)",
+	  OPTION_TEXT(struct machine, user) },
+	{ "env", "NAME[=VALUE]", "Set a variable, or pass ours on; repeatable",
+	  OPTION(parse_variable, struct strings, struct machine, variables) },
+	{ "workdir", "DIR", "The guest's directory to start in (the path of ours)",
+	  OPTION_TEXT(struct machine, workdir) },
+	{ 0 }
+};
+
+const struct option_row machine_launch_options[] = {
+	{ "connect", "URI", "For --vmm libvirt: a local libvirtd, in place of the embedded driver",
+	  OPTION_TEXT(struct machine, connect) },
+	{ "hyperv", NULL,
+	  "For --vmm qemu or libvirt: offer Hyper-V's TLB flush, and have the driver use it",
+	  OPTION_FLAG(struct machine, hyperv) },
+	{ "dry-run", NULL, "Print the command that would start the VM",
+	  OPTION_FLAG(struct machine, dry_run) },
+	{ 0 }
+};
+
+const char *const lab_cpu_names[] = { "amd", "intel", NULL };
+static const char *const lab_uses[] = { "auto", "always", "never", NULL };
+static const char *const npt_states[] = { "on", "off", NULL };
+
+/* With a number, --lab-cpu is an abbreviation of --lab-cpus, which is the older option. */
+static int parse_lab_cpu(const struct option_value *value, struct error *error)
+{
+	struct lab_settings *settings = value->field;
+	struct option_value part = *value;
+	bool is_count = isdigit((unsigned char)*value->text);
+
+	part.field = is_count ? (void *)&settings->cpus : &settings->cpu;
+	return (is_count ? option_count : option_choice)(&part, error);
+}
+
+const struct option_row machine_lab_options[] = {
+	{ "lab", "auto|always|never", "When to use it (auto: without hardware KVM)",
+	  OPTION_CHOICE(struct machine, lab, lab_uses) },
+	{ "lab-cpu", "amd|intel",
+	  "The emulated CPU (amd). 'intel' is Bochs: slower, with PCID, IBT and a clock that counts instructions",
+	  OPTION(parse_lab_cpu, struct lab_settings, struct machine, lab_settings),
+	  .choices = lab_cpu_names, .least = 1, .most = LAB_MAX_CPUS },
+	{ "lab-npt", "on|off", "NPT or EPT in the lab (on). Only 'off' exposes every lost flush",
+	  OPTION_CHOICE(struct machine, lab_settings.npt, npt_states) },
+	{ "lab-cpus", "N", "The lab's CPUs, which share one thread (1)",
+	  OPTION_COUNT(struct machine, lab_settings.cpus, 1, LAB_MAX_CPUS) },
+	{ "lab-threads", "N", "Give the lab N CPUs that run in parallel, on QEMU 10 or later (1)",
+	  OPTION_COUNT(struct machine, lab_settings.threads, 1, LAB_MAX_CPUS) },
+	{ 0 }
+};
+
+void machine_free(struct machine *machine)
+{
+	strings_free(&machine->append);
+	strings_free(&machine->copies);
+	strings_free(&machine->outputs);
+	strings_free(&machine->modules);
+	strings_free(&machine->variables);
+}
