@@ -10,7 +10,7 @@
 #include "cli/vm/host.h"
 #include "cli/vm/launch/launcher.h"
 #include "kernel_table.h"
-#include "shared/abi/knobs.h"
+#include "shared/protocol/knobs.h"
 
 #define MAX_PAGES	 (1U << 30)
 #define DEFAULT_BUDGET	 60
@@ -114,14 +114,14 @@ static int parse_kernels(const struct option_value *value, struct error *error)
 
 static const char *const workload_names[] = {
 #define WORKLOAD(id, ...) #id,
-#include "shared/abi/workloads.def"
+#include "shared/protocol/workloads.def"
 #undef WORKLOAD
 	NULL
 };
 
 static const char workload_help[] = "Any of"
 #define WORKLOAD(id, ...) " " #id
-#include "shared/abi/workloads.def"
+#include "shared/protocol/workloads.def"
 				    " (pool, or command if one is given)";
 
 #define LIST(member)	  OPTION(parse_numbers, struct numbers, struct plan, member)

@@ -4,7 +4,7 @@
 #define CLI_BENCH_PLAN_H
 
 #include "cli/vm/machine.h"
-#include "shared/abi/catalogue.h"
+#include "shared/protocol/catalogue.h"
 
 #define PLAN_MAX_LIST 64
 

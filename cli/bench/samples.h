@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "shared/abi/catalogue.h"
+#include "shared/protocol/catalogue.h"
 
 #define EVENT_MAX_LINE 4096
 

@@ -8,7 +8,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "shared/abi/knobs.h"
+#include "shared/protocol/knobs.h"
 #include "shared/abi/pvflush_abi.h"
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"

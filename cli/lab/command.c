@@ -8,7 +8,7 @@
 #include "cli/vm/job.h"
 #include "cli/vm/launch/launcher.h"
 #include "kernel_table.h"
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 #include "shared/lib/file.h"
 
 static const char help[] =

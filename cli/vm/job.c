@@ -18,7 +18,7 @@
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
 #include "shared/lib/virtiofsd.h"
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 
 #define LAB_BOOT_CPUS 4
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* pvflush-workload: times workloads on the kernel that it runs on. See shared/abi/catalogue.h. */
+/* pvflush-workload: times workloads on the kernel that it runs on. See shared/protocol/catalogue.h. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,7 +49,7 @@ static const struct option_row options[] = {
 
 static int (*const runners[])(struct trial *trial, struct error *error) = {
 #define WORKLOAD(id, ...) workload_##id,
-#include "shared/abi/workloads.def"
+#include "shared/protocol/workloads.def"
 };
 
 static sigset_t stop_signals;

@@ -3,7 +3,7 @@
 #ifndef GUEST_BENCH_ROUNDS_H
 #define GUEST_BENCH_ROUNDS_H
 
-#include "shared/abi/catalogue.h"
+#include "shared/protocol/catalogue.h"
 
 struct rounds {
 	uint32_t wanted; /* or 0, to go on until the intervals are tight */

@@ -3,8 +3,8 @@
 #ifndef GUEST_BENCH_SYSTEM_H
 #define GUEST_BENCH_SYSTEM_H
 
-#include "shared/abi/catalogue.h"
-#include "shared/abi/knobs.h"
+#include "shared/protocol/catalogue.h"
+#include "shared/protocol/knobs.h"
 #include "shared/lib/error.h"
 
 /* -1 if there is no such file. */

@@ -11,7 +11,7 @@
 
 #include "guest/bench/rounds.h"
 #include "guest/bench/system.h"
-#include "shared/abi/ports.h"
+#include "shared/protocol/ports.h"
 #include "shared/lib/strings.h"
 
 struct counters {
@@ -67,7 +67,7 @@ void trial_report(const struct trial *trial, json_t *event);
 
 /* The caller puts the pools back. */
 #define WORKLOAD(id, ...) int workload_##id(struct trial *trial, struct error *error);
-#include "shared/abi/workloads.def"
+#include "shared/protocol/workloads.def"
 #undef WORKLOAD
 
 #endif

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "guest/init/program.h"
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 #include "shared/lib/process.h"
 #include "shared/lib/user.h"
 

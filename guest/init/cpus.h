@@ -3,7 +3,7 @@
 #ifndef GUEST_INIT_CPUS_H
 #define GUEST_INIT_CPUS_H
 
-#include "shared/abi/channel.h"
+#include "shared/protocol/channel.h"
 #include "shared/lib/error.h"
 
 /* If that is slow, it tells the host of its progress, unless @channel is NULL. */

@@ -12,7 +12,7 @@
 #include "guest/init/disks.h"
 #include "guest/init/relay.h"
 #include "guest/init/system.h"
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 
 /* A UART costs an exit a byte, so little is fetched that the command may never read. */
 #define SERIAL_INPUT_SIZE 1024

@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 #include "guest/init/files.h"
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 #include "shared/lib/error.h"
 
 /* Debian's generic kernel has some 4,000 modules. */

@@ -3,7 +3,7 @@
 #ifndef GUEST_INIT_MODULES_H
 #define GUEST_INIT_MODULES_H
 
-#include "shared/abi/channel.h"
+#include "shared/protocol/channel.h"
 
 /*
  * Makes /lib/modules/RELEASE and /sbin/modprobe. Those that the guest came with stay, unless we are

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 
 static int read_list(const char *path, char ***list)
 {

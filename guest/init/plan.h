@@ -2,7 +2,7 @@
 #ifndef GUEST_INIT_PLAN_H
 #define GUEST_INIT_PLAN_H
 
-/* What the host asks of init. Each member is a NULL-ended list that shared/abi/plan.h describes. */
+/* What the host asks of init. Each member is a NULL-ended list that shared/protocol/plan.h describes. */
 struct plan {
 	char **channel;
 	char **channel_modules;

@@ -3,7 +3,7 @@
 #ifndef GUEST_INIT_RELAY_H
 #define GUEST_INIT_RELAY_H
 
-#include "shared/abi/channel.h"
+#include "shared/protocol/channel.h"
 #include "guest/init/command.h"
 
 /*

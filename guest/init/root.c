@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "guest/init/files.h"
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 #include "shared/lib/strings.h"
 
 #define NEW_ROOT GUEST_HOME "/root"

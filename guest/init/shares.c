@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "guest/init/files.h"
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
 

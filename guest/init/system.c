@@ -19,7 +19,7 @@
 #include "guest/init/modules.h"
 #include "guest/init/root.h"
 #include "guest/init/shares.h"
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 
 #define DEVICE_POLL_US 10000
 #define DEVICE_POLLS   3000

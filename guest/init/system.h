@@ -4,7 +4,7 @@
 #define GUEST_INIT_SYSTEM_H
 
 #include "guest/init/plan.h"
-#include "shared/abi/channel.h"
+#include "shared/protocol/channel.h"
 #include "shared/lib/error.h"
 
 /* Does the least that is needed to reach the host. */

@@ -21,7 +21,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shared/abi/ports.h"
+#include "shared/protocol/ports.h"
 #include "shared/lib/error.h"
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"

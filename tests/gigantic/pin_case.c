@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shared/abi/pvflush_pin_timing.h"
+#include "shared/protocol/pin_timing.h"
 #include "tests/gigantic/pages.h"
 
 #define MOVABLE_ZONE_PAGES 128

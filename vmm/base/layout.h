@@ -31,7 +31,7 @@
 #define LAYOUT_IDENTITY_MAP 0xfffbc000U
 #define LAYOUT_TSS	    0xfffbd000U
 
-#include "shared/abi/ports.h"
+#include "shared/protocol/ports.h"
 
 /* The first id that an APIC has only in x2APIC mode. */
 #define FIRST_X2APIC_ID 255U

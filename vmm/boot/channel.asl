@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The second serial port, for --channel serial. */
-#include "shared/abi/ports.h"
+#include "shared/protocol/ports.h"
 
 DefinitionBlock ("", "SSDT", 2, "PVFLSH", "CHANNEL", 1)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What every guest has. */
-#include "shared/abi/ports.h"
+#include "shared/protocol/ports.h"
 
 DefinitionBlock ("", "DSDT", 2, "PVFLSH", "PVFLUSH", 1)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* One virtio-mmio device. acpi.c makes a copy for each, with its own name and numbers. */
-#include "shared/abi/ports.h"
+#include "shared/protocol/ports.h"
 
 DefinitionBlock ("", "SSDT", 2, "PVFLSH", "VIRTIO", 1)
 {

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "shared/abi/catalogue.h"
+#include "shared/protocol/catalogue.h"
 
 /* The most that noise alone may fail a run. It is divided among all tests, by Bonferroni's rule. */
 #define FALSE_ALARM 0.03

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "shared/abi/catalogue.h"
+#include "shared/protocol/catalogue.h"
 #include "shared/lib/process.h"
 
 /* Okabe and Ito's colours, which colour-blind readers can tell apart. */

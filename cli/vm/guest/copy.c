@@ -9,7 +9,7 @@
 
 #include "cli/vm/guest/plan.h"
 #include "cli/vm/guest/program.h"
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 #include "shared/lib/file.h"
 #include "shared/lib/signals.h"
 

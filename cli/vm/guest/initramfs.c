@@ -15,7 +15,7 @@
 #include "shared/lib/file.h"
 #include "shared/lib/error.h"
 #include "shared/lib/signals.h"
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 
 /* From Debian's busybox-static. */
 #define HOST_BUSYBOX "/bin/busybox"

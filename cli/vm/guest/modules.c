@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 
 #define BLANKS	    " \t\n"
 #define DRIVER_NAME "pvflush"

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shared/abi/plan.h"
+#include "shared/protocol/plan.h"
 #include "shared/lib/file.h"
 #include "shared/lib/user.h"
 #include "shared/lib/virtiofsd.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Tells the guest's init what to set up and run, in the lists of shared/abi/plan.h. */
+/* Tells the guest's init what to set up and run, in the lists of shared/protocol/plan.h. */
 #ifndef CLI_VM_GUEST_PLAN_H
 #define CLI_VM_GUEST_PLAN_H
 

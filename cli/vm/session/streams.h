@@ -6,7 +6,7 @@
 #include <poll.h>
 
 #include "cli/vm/machine.h"
-#include "shared/abi/channel.h"
+#include "shared/protocol/channel.h"
 
 #define STREAMS_POLL_COUNT 5
 

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "guest/bench/trial.h"
-#include "shared/abi/pvflush_pin_timing.h"
+#include "shared/protocol/pin_timing.h"
 #include "shared/lib/clock.h"
 #include "shared/lib/strings.h"
 

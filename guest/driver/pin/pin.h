@@ -3,7 +3,7 @@
 #ifndef PVFLUSH_DRIVER_PIN_H
 #define PVFLUSH_DRIVER_PIN_H
 
-#include "shared/abi/pvflush_pin_timing.h"
+#include "shared/protocol/pin_timing.h"
 
 struct pin {
 	/* Whose RLIMIT_MEMLOCK pays, and for how many small pages: every folio counts whole. */

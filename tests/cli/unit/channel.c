@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shared/abi/channel.h"
+#include "shared/protocol/channel.h"
 
 static struct channel loop;
 

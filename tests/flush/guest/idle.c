@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What flushes cost halted CPUs, by KVM's own counters. It needs the VMM's --guest-counters. */
-#include "shared/abi/ports.h"
+#include "shared/protocol/ports.h"
 #include "tests/flush/guest/guest.h"
 
 #define PORT_HALT_EXITS (PORT_COUNTERS + COUNTER_HALT_EXITS * COUNTER_WIDTH)

@@ -2,7 +2,7 @@
 /* The command line, the console, and privileged instructions for callers in ring 3. */
 #include <stddef.h>
 
-#include "shared/abi/ports.h"
+#include "shared/protocol/ports.h"
 #include "tests/flush/guest/guest.h"
 
 #define START_INFO_WORDS 3 /* the index of the command line's address */

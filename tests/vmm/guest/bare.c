@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "shared/abi/ports.h"
+#include "shared/protocol/ports.h"
 
 #define TRAMPOLINE	0x8000U
 #define MSR_APIC_BASE	0x1bU

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Where a guest finds the machine's devices. The ASL sources include this, so it has only plain macros. */
-#ifndef SHARED_ABI_PORTS_H
-#define SHARED_ABI_PORTS_H
+#ifndef SHARED_PROTOCOL_PORTS_H
+#define SHARED_PROTOCOL_PORTS_H
 
 #define PORT_CONSOLE	 0x3f8
 #define PORT_CHANNEL	 0x2f8

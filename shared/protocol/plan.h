@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Where the host puts things in the initramfs, and where init looks for them. */
-#ifndef SHARED_ABI_PLAN_H
-#define SHARED_ABI_PLAN_H
+#ifndef SHARED_PROTOCOL_PLAN_H
+#define SHARED_PROTOCOL_PLAN_H
 
 #define GUEST_HOME    "/.pvflush"
 #define GUEST_INIT    GUEST_HOME "/init"

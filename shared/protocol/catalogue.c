@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "shared/abi/catalogue.h"
+#include "shared/protocol/catalogue.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -8,7 +8,7 @@ const char *const mode_names[] = { "off", "stock", "hypercall", "batch", "pv", N
 
 const struct workload workloads[] = {
 #define WORKLOAD(id, ...) { .name = #id, __VA_ARGS__ },
-#include "shared/abi/workloads.def"
+#include "shared/protocol/workloads.def"
 #undef WORKLOAD
 	{ 0 }
 };

@@ -6,7 +6,7 @@
 #ifndef PVFLUSH_PIN_TIMING_H
 #define PVFLUSH_PIN_TIMING_H
 
-#include "pvflush_pin.h"
+#include "shared/abi/pvflush_pin.h"
 
 struct pvflush_pin_timing {
 	/* In. The range is one that PVFLUSH_PIN takes. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "shared/abi/channel.h"
+#include "shared/protocol/channel.h"
 
 #include <errno.h>
 #include <string.h>

@@ -8,8 +8,8 @@
  * "failure" or "end" (of a series, in its last round). All but the first name their workload, mode,
  * series and round.
  */
-#ifndef SHARED_ABI_CATALOGUE_H
-#define SHARED_ABI_CATALOGUE_H
+#ifndef SHARED_PROTOCOL_CATALOGUE_H
+#define SHARED_PROTOCOL_CATALOGUE_H
 
 #include <stdbool.h>
 #include <stddef.h>

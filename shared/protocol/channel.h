@@ -3,8 +3,8 @@
  * The framed byte stream between pvflush on the host and its init in the guest. Both ends use
  * this code, and come from one build, so the format is private.
  */
-#ifndef SHARED_ABI_CHANNEL_H
-#define SHARED_ABI_CHANNEL_H
+#ifndef SHARED_PROTOCOL_CHANNEL_H
+#define SHARED_PROTOCOL_CHANNEL_H
 
 #include <stdbool.h>
 #include <stddef.h>

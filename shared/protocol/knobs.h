@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The files through which user space watches and steers huge pages and the driver. */
-#ifndef SHARED_ABI_KNOBS_H
-#define SHARED_ABI_KNOBS_H
+#ifndef SHARED_PROTOCOL_KNOBS_H
+#define SHARED_PROTOCOL_KNOBS_H
 
 #define POOL_2M		  "/sys/kernel/mm/hugepages/hugepages-2048kB/"
 #define POOL_1G		  "/sys/kernel/mm/hugepages/hugepages-1048576kB/"
