@@ -14,7 +14,7 @@
 #include "vmm/kvm/vcpu.h"
 #include "vmm/options.h"
 #include "vmm/sandbox.h"
-#include "vmm/selftest/choose.h"
+#include "vmm/flush/choose.h"
 #include "vmm/supervisor.h"
 
 struct machine {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "vmm/selftest/choose.h"
+#include "vmm/flush/choose.h"
 
 #include <jansson.h>
 #include <limits.h>
@@ -9,7 +9,7 @@
 
 #include "shared/lib/file.h"
 #include "shared/lib/vm_config.h"
-#include "vmm/selftest/trial.h"
+#include "vmm/flush/selftest/trial.h"
 
 /* For tests alone. It is no option, so that no slip of the keyboard can select a control. */
 #define CONTROL_VARIABLE "PVFLUSH_BREAK_FLUSHES"

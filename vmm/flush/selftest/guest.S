@@ -7,7 +7,7 @@
  * The work is done in ring 3, because a KVM without hardware support emulates
  * ring 0, and an emulated read is never stale.
  */
-#include "vmm/selftest/layout.h"
+#include "vmm/flush/selftest/layout.h"
 
 	.section .rodata
 	.globl selftest_guest, selftest_guest_trap, selftest_guest_end

@@ -3,7 +3,7 @@
  * The VM is made of the same parts as a real one. Those last as long as their
  * process, so each trial has a process of its own.
  */
-#include "vmm/selftest/trial.h"
+#include "vmm/flush/selftest/trial.h"
 
 #include <asm/kvm_para.h>
 #include <asm/processor-flags.h>
@@ -21,7 +21,7 @@
 #include "shared/lib/vm_config.h"
 #include "vmm/base/msr.h"
 #include "vmm/kvm/vcpu.h"
-#include "vmm/selftest/layout.h"
+#include "vmm/flush/selftest/layout.h"
 
 #define PAGE 4096U
 
