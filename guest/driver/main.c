@@ -3,15 +3,15 @@
 #include <linux/module.h>
 
 #include "core/features.h"
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 #include "core/sysfs.h"
 #include "core/version.h"
-#include "flush/flush.h"
-#include "flush/hypercall.h"
-#include "flush/hyperv.h"
-#include "flush/sleepers.h"
-#include "flush/spare.h"
-#include "flush/timer.h"
+#include "broadcast/flush.h"
+#include "transport/hypercall.h"
+#include "transport/hyperv.h"
+#include "broadcast/sleepers.h"
+#include "broadcast/spare.h"
+#include "broadcast/timer.h"
 #include "pin/pin.h"
 
 #ifdef PVFLUSH_HUGETLB

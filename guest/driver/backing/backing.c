@@ -4,7 +4,7 @@
 
 #include "backing/backing.h"
 #include "core/stats.h"
-#include "flush/hypercall.h"
+#include "transport/hypercall.h"
 
 /* What is left to do: from @offset within @next, up to @end. */
 struct cursor {

@@ -3,7 +3,7 @@
 #ifndef PVFLUSH_BACKING_H
 #define PVFLUSH_BACKING_H
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 #include "shared/abi/pvflush_abi.h"
 #include "shared/abi/pvflush_pin.h"
 

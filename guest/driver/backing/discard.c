@@ -6,8 +6,8 @@
 #include <linux/mm.h>
 
 #include "backing/backing.h"
-#include "core/hooks.h"
-#include "flush/hypercall.h"
+#include "shared/kernel/hooks.h"
+#include "transport/hypercall.h"
 #include "hugetlb/batching.h"
 
 /* As many as suit the stack of an interrupt, which can free a surplus page. */

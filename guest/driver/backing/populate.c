@@ -8,8 +8,8 @@
 #include <linux/version.h>
 
 #include "backing/backing.h"
-#include "core/hooks.h"
-#include "flush/hypercall.h"
+#include "shared/kernel/hooks.h"
+#include "transport/hypercall.h"
 #include "hugetlb/batching.h"
 
 struct compact_control;

@@ -6,7 +6,7 @@
 #ifndef PVFLUSH_FEATURES_H
 #define PVFLUSH_FEATURES_H
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 
 enum feature_switch {
 	SWITCH_HYPERCALL,

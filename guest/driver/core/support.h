@@ -6,7 +6,7 @@
 #ifndef PVFLUSH_SUPPORT_H
 #define PVFLUSH_SUPPORT_H
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 
 /* For any hook or hypercall. */
 int support_check_kernel(struct reason *why);

@@ -5,7 +5,7 @@
 
 #include <linux/hugetlb.h>
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 
 #define GIGANTIC_PAGES (PUD_SIZE >> PAGE_SHIFT)
 

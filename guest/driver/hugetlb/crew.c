@@ -5,7 +5,7 @@
 #include <linux/version.h>
 #include <linux/workqueue.h>
 
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 #include "core/stats.h"
 #include "hugetlb/crew.h"
 

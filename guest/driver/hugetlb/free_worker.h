@@ -6,7 +6,7 @@
 #ifndef PVFLUSH_FREE_WORKER_H
 #define PVFLUSH_FREE_WORKER_H
 
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 
 extern const struct hook free_worker_hooks[];
 

@@ -9,7 +9,7 @@
 
 #include <linux/hugetlb.h>
 
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 
 /*
  * Adds up to @wanted new pages, and at most a batch, to @pages, and returns how many. That may be

@@ -8,7 +8,7 @@
 #ifndef PVFLUSH_HOLD_H
 #define PVFLUSH_HOLD_H
 
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 
 extern const struct hook hold_hooks[];
 

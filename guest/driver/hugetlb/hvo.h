@@ -3,7 +3,7 @@
 #ifndef PVFLUSH_HVO_H
 #define PVFLUSH_HVO_H
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 
 void hvo_init(void);
 int hvo_start(struct reason *why);

@@ -6,9 +6,9 @@
 #include <linux/hugetlb.h>
 #include <linux/version.h>
 
-#include "core/hooks.h"
-#include "core/kernel_types.h"
-#include "flush/flush.h"
+#include "shared/kernel/hooks.h"
+#include "shared/kernel/kernel_types.h"
+#include "broadcast/flush.h"
 
 struct series {
 	/* Its own table of hooks, and those of the shared files that it uses. */

@@ -7,7 +7,7 @@
 #ifndef PVFLUSH_SURPLUS_H
 #define PVFLUSH_SURPLUS_H
 
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 #include "hugetlb/scope.h"
 
 extern struct hook surplus_hooks[];

@@ -2,9 +2,9 @@
 #include <linux/jump_label.h>
 #include <linux/mutex.h>
 
-#include "core/kernel_types.h"
+#include "shared/kernel/kernel_types.h"
 #include "core/stats.h"
-#include "core/symbols.h"
+#include "shared/kernel/symbols.h"
 #include "hugetlb/crew.h"
 #include "hugetlb/vmemmap.h"
 #include "hugetlb/vmemmap_pages.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The kernel's three steps of patching an instruction, with broadcasts that spare sleepers (in
- * guest/driver/flush/spare_text.c). A CPU fetches the first byte and the rest apart, at any time
+ * guest/driver/broadcast/spare_text.c). A CPU fetches the first byte and the rest apart, at any time
  * ahead, and afresh when it is serialised. After a trap on the INT3, it looks the patch up with
  * interrupts off.
  *

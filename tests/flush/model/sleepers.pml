@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A broadcast that spares sleeping CPUs (in guest/driver/flush/sleepers.c), among CPUs that wake,
+ * A broadcast that spares sleeping CPUs (in guest/driver/broadcast/sleepers.c), among CPUs that wake,
  * work and sleep again at any moment.
  *
  * The sender unlinks something, broadcasts, and frees it, as it would a page table.

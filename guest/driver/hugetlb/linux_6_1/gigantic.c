@@ -3,7 +3,7 @@
 #include <linux/memory_hotplug.h>
 #include <linux/mm.h>
 
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 #include "core/stats.h"
 #include "hugetlb/batching.h"
 #include "hugetlb/hvo.h"

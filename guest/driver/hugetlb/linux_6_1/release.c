@@ -2,7 +2,7 @@
 #include <linux/mm.h>
 #include <linux/page-isolation.h>
 
-#include "core/symbols.h"
+#include "shared/kernel/symbols.h"
 #include "hugetlb/linux_6_1/release.h"
 #include "hugetlb/vmemmap.h"
 

@@ -5,7 +5,7 @@
 
 #include <linux/hugetlb.h>
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 
 /* What use as a huge page can leave behind, and the page allocator would report. */
 #define LEFTOVER_FLAGS                                                                       \

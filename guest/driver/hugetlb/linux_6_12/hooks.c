@@ -6,7 +6,7 @@
 #include <linux/rcupdate.h>
 
 #include "core/stats.h"
-#include "hugetlb/folio_lists.h"
+#include "hugetlb/lists/folio_lists.h"
 #include "hugetlb/free_worker.h"
 #include "hugetlb/hold.h"
 #include "hugetlb/series.h"

@@ -5,7 +5,7 @@
  */
 #include "core/stats.h"
 #include "hugetlb/batching.h"
-#include "hugetlb/folio_lists.h"
+#include "hugetlb/lists/folio_lists.h"
 #include "hugetlb/free_worker.h"
 #include "hugetlb/hold.h"
 #include "hugetlb/series.h"

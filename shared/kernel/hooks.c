@@ -5,8 +5,8 @@
 #include <linux/slab.h>
 #include <linux/srcu.h>
 
-#include "core/hooks.h"
-#include "core/kernel_types.h"
+#include "shared/kernel/hooks.h"
+#include "shared/kernel/kernel_types.h"
 
 #ifndef ftrace_regs_set_instruction_pointer
 #define ftrace_regs_set_instruction_pointer ftrace_instruction_pointer_set

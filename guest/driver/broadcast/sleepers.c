@@ -10,8 +10,8 @@
 #include <linux/percpu.h>
 
 #include "core/stats.h"
-#include "flush/hypercall.h"
-#include "flush/sleepers.h"
+#include "transport/hypercall.h"
+#include "broadcast/sleepers.h"
 
 #ifdef RCU_DYNTICKS_IDX
 #define CT_RCU_WATCHING RCU_DYNTICKS_IDX

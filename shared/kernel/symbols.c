@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/kprobes.h>
 
-#include "core/kernel_types.h"
-#include "core/symbols.h"
+#include "shared/kernel/kernel_types.h"
+#include "shared/kernel/symbols.h"
 
 DEFINE_KERNEL_CALL(unsigned long, kallsyms_lookup_name, (const char *name));
 DEFINE_KERNEL_CALL(int, kallsyms_lookup_size_offset,

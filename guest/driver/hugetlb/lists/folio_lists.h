@@ -11,7 +11,7 @@
 
 #include <linux/hugetlb.h>
 
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 
 struct census {
 	unsigned int total;

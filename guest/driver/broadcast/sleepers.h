@@ -5,7 +5,7 @@
 
 #include <linux/smp.h>
 
-#include "flush/choice.h"
+#include "broadcast/choice.h"
 
 /* Kernel addresses [start, end). */
 struct flush {

@@ -11,7 +11,7 @@
 
 #include <linux/static_call.h>
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 
 struct symbol {
 	const char *name;

@@ -4,10 +4,10 @@
  * with interrupts off. That broadcast flushes nothing, and a CPU that is asleep walks nothing, so
  * it needs no hypercall.
  */
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 #include "core/support.h"
-#include "flush/sleepers.h"
-#include "flush/spare.h"
+#include "broadcast/sleepers.h"
+#include "broadcast/spare.h"
 
 static struct hook_set *installed;
 

@@ -9,7 +9,7 @@
 #ifndef PVFLUSH_KERNEL_TYPES_H
 #define PVFLUSH_KERNEL_TYPES_H
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 
 enum layout_kind {
 	LAYOUT_SIZE, /* of a struct */

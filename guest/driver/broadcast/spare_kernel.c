@@ -3,9 +3,9 @@
  * spare=kernel. flush.c has the hooks on the kernel's two flush functions. That leaves set_memory_*(),
  * which flushes a few pages with a broadcast of its own.
  */
-#include "flush/cross_calls.h"
-#include "flush/sleepers.h"
-#include "flush/spare.h"
+#include "broadcast/cross_calls.h"
+#include "broadcast/sleepers.h"
+#include "broadcast/spare.h"
 
 bool spare_kernel_handle(struct cross_call *call)
 {

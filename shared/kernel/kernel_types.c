@@ -5,7 +5,7 @@
 #include <linux/static_call.h>
 #include <linux/string.h>
 
-#include "core/kernel_types.h"
+#include "shared/kernel/kernel_types.h"
 
 #define NOT_FOUND LONG_MIN
 

@@ -19,9 +19,9 @@
 #include <asm/mshyperv.h>
 
 #include "core/support.h"
-#include "core/symbols.h"
-#include "flush/cpuid.h"
-#include "flush/hyperv.h"
+#include "shared/kernel/symbols.h"
+#include "transport/cpuid.h"
+#include "transport/hyperv.h"
 
 #define INTERFACE_SIGNATURE 0x31237648 /* "Hv#1" */
 

@@ -3,7 +3,7 @@
 #ifndef PVFLUSH_SPARE_H
 #define PVFLUSH_SPARE_H
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 
 int spare_kernel_start(struct reason *why);
 void spare_kernel_stop(void);

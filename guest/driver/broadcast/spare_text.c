@@ -14,13 +14,13 @@
 
 #include <asm/text-patching.h>
 
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 #include "core/stats.h"
 #include "core/support.h"
-#include "flush/cross_calls.h"
-#include "flush/hypercall.h"
-#include "flush/sleepers.h"
-#include "flush/spare.h"
+#include "broadcast/cross_calls.h"
+#include "transport/hypercall.h"
+#include "broadcast/sleepers.h"
+#include "broadcast/spare.h"
 
 typedef void text_poke_f(void *target, const void *source, size_t length);
 

@@ -4,7 +4,7 @@
 #include "core/stats.h"
 #include "hugetlb/batching.h"
 #include "hugetlb/crew.h"
-#include "hugetlb/folio_lists.h"
+#include "hugetlb/lists/folio_lists.h"
 #include "hugetlb/series.h"
 #include "hugetlb/surplus.h"
 

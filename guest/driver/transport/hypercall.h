@@ -8,7 +8,7 @@
 
 #include <linux/cpumask.h>
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 #include "shared/abi/batch_builder.h"
 
 /* Fails only for want of resources. A VMM without the hypercall is no error. */

@@ -5,7 +5,7 @@
 
 #include <linux/mm.h>
 
-#include "core/reason.h"
+#include "shared/kernel/reason.h"
 
 #define MAX_VMEMMAP_FLUSHERS 2
 

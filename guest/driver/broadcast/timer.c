@@ -4,8 +4,8 @@
 #include <linux/seq_file.h>
 #include <linux/timekeeping.h>
 
-#include "core/symbols.h"
-#include "flush/timer.h"
+#include "shared/kernel/symbols.h"
+#include "broadcast/timer.h"
 
 /* A call of its own, which enters at the top, and so meets the hook if there is one. */
 DEFINE_KERNEL_CALL(void, timed_flush, (unsigned long start, unsigned long end));

@@ -8,9 +8,9 @@
 
 #include "core/stats.h"
 #include "core/support.h"
-#include "flush/cpuid.h"
-#include "flush/hypercall.h"
-#include "flush/hyperv.h"
+#include "transport/cpuid.h"
+#include "transport/hypercall.h"
+#include "transport/hyperv.h"
 
 /*
  * What Hyper-V's call stands in for. It is cheap, since the host's kernel serves it with a mark for

@@ -5,8 +5,8 @@
 
 #include "core/stats.h"
 #include "core/support.h"
-#include "flush/choice.h"
-#include "flush/hypercall.h"
+#include "broadcast/choice.h"
+#include "transport/hypercall.h"
 
 static_assert(FEATURE_SPARE_KERNEL + SPARE_MM == FEATURE_SPARE_MM);
 static_assert(STAT_SPARED_KERNEL + SPARE_MM == STAT_SPARED_MM);

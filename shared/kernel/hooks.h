@@ -3,7 +3,7 @@
 #ifndef PVFLUSH_HOOKS_H
 #define PVFLUSH_HOOKS_H
 
-#include "core/symbols.h"
+#include "shared/kernel/symbols.h"
 
 struct hook {
 	struct symbol original;

@@ -8,7 +8,7 @@
 
 #include <linux/smp.h>
 
-#include "flush/choice.h"
+#include "broadcast/choice.h"
 
 /* The arguments of on_each_cpu_cond_mask(), for a caller that waits. */
 struct cross_call {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "flush/cross_calls.h"
+#include "broadcast/cross_calls.h"
 
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 
 /* Written by the features' starts and stops, which run one at a time. */
 static unsigned long claimed[SPARE_KINDS];

@@ -3,7 +3,7 @@
  * grow.h for kernels whose resize gathers all new pages on a list, and only then optimises and counts
  * them. The pages that a crew has allocated are handed to that loop one by one.
  */
-#include "core/kernel_types.h"
+#include "shared/kernel/kernel_types.h"
 #include "hugetlb/batching.h"
 #include "hugetlb/crew.h"
 #include "hugetlb/grow.h"

@@ -6,12 +6,12 @@
 
 #include <asm/tlbflush.h>
 
-#include "core/hooks.h"
+#include "shared/kernel/hooks.h"
 #include "core/support.h"
 #include "core/trace.h"
-#include "flush/flush.h"
-#include "flush/hypercall.h"
-#include "flush/sleepers.h"
+#include "broadcast/flush.h"
+#include "transport/hypercall.h"
+#include "broadcast/sleepers.h"
 
 DEFINE_KERNEL_CALL(void, flush_tlb_one_kernel, (unsigned long address));
 DEFINE_KERNEL_CALL(void, __flush_tlb_all, (void));

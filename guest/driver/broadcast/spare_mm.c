@@ -15,12 +15,12 @@
 
 #include <asm/hypervisor.h>
 
-#include "core/hooks.h"
-#include "core/kernel_types.h"
+#include "shared/kernel/hooks.h"
+#include "shared/kernel/kernel_types.h"
 #include "core/stats.h"
 #include "core/support.h"
-#include "flush/cross_calls.h"
-#include "flush/spare.h"
+#include "broadcast/cross_calls.h"
+#include "broadcast/spare.h"
 
 /* From here on, a CPU stays in the mask of every mm that it has run, until an IPI takes it out. */
 #define MASKS_ARE_STALE (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0))
