@@ -7,14 +7,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "shared/lib/file.h"
 #include "vmm/boot/acpi.h"
 #include "vmm/boot/boot.h"
 #include "vmm/devices.h"
+#include "vmm/flush/choose.h"
 #include "vmm/kvm/stats.h"
 #include "vmm/kvm/vcpu.h"
 #include "vmm/options.h"
 #include "vmm/sandbox.h"
-#include "vmm/flush/choose.h"
 #include "vmm/supervisor.h"
 
 struct machine {

@@ -10,18 +10,20 @@
 #include <unistd.h>
 
 #include "cli/bench/plan.h"
+#include "cli/bench/report/outputs.h"
 #include "cli/bench/samples.h"
 #include "cli/commands.h"
+#include "cli/lab/lab.h"
 #include "cli/vm/guest/kernel.h"
 #include "cli/vm/host.h"
 #include "cli/vm/job.h"
-#include "cli/lab/lab.h"
 #include "cli/vm/launch/launcher.h"
-#include "cli/bench/report/outputs.h"
-#include "kernel_table.h"
 #include "shared/lib/file.h"
+#include "shared/lib/path.h"
 #include "shared/lib/process.h"
+#include "shared/lib/scratch.h"
 #include "shared/lib/signals.h"
+#include "kernel_table.h"
 
 static const char help[] =
 	"Time huge-page work, or your own command, with and without pvflush. Each guest gets the memory that its workloads need, "

@@ -4,9 +4,9 @@
 
 #include "cli/check/kernel.h"
 #include "cli/commands.h"
-#include "cli/vm/host.h"
 #include "cli/lab/lab.h"
-#include "shared/lib/file.h"
+#include "cli/vm/host.h"
+#include "shared/lib/path.h"
 #include "shared/lib/process.h"
 
 struct request {

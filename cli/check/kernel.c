@@ -8,10 +8,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "shared/protocol/knobs.h"
 #include "shared/abi/pvflush_abi.h"
 #include "shared/lib/file.h"
+#include "shared/lib/path.h"
 #include "shared/lib/process.h"
+#include "shared/protocol/knobs.h"
 
 #define CPUID_1_ECX_HYPERVISOR (1U << 31)
 

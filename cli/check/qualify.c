@@ -6,6 +6,7 @@
 #include "cli/vm/host.h"
 #include "cli/vm/launch/launcher.h"
 #include "shared/lib/file.h"
+#include "shared/lib/path.h"
 #include "shared/lib/process.h"
 #include "kernel_table.h"
 

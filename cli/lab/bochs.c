@@ -5,6 +5,7 @@
 
 #include "cli/vm/launch/launcher.h"
 #include "shared/lib/file.h"
+#include "shared/lib/path.h"
 
 int bochs_check(const struct machine *machine, struct error *error)
 {

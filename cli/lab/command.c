@@ -7,9 +7,11 @@
 #include "cli/commands.h"
 #include "cli/vm/job.h"
 #include "cli/vm/launch/launcher.h"
-#include "kernel_table.h"
-#include "shared/protocol/plan.h"
 #include "shared/lib/file.h"
+#include "shared/lib/output.h"
+#include "shared/lib/path.h"
+#include "shared/protocol/plan.h"
+#include "kernel_table.h"
 
 static const char help[] =
 	"Run a program of this machine inside the lab: an emulated host with hardware KVM, and 4 GiB of RAM unless told otherwise. "

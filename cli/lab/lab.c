@@ -12,9 +12,10 @@
 #include "cli/vm/guest/cpio.h"
 #include "cli/vm/guest/kernel.h"
 #include "cli/vm/host.h"
-#include "kernel_table.h"
 #include "shared/lib/file.h"
+#include "shared/lib/path.h"
 #include "shared/lib/virtiofsd.h"
+#include "kernel_table.h"
 
 /* For the lab's kernel, its page cache and the VMM. The host backs only what is touched. */
 #define LAB_OWN_MEMORY GIB

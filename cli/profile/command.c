@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/bench/report/outputs.h"
 #include "cli/check/kernel.h"
 #include "cli/commands.h"
 #include "cli/profile/summary.h"
 #include "cli/profile/watch.h"
-#include "cli/bench/report/outputs.h"
-#include "shared/lib/file.h"
 #include "shared/lib/options.h"
+#include "shared/lib/output.h"
 #include "shared/lib/signals.h"
 
 #define DEFAULT_SECONDS 10

@@ -5,8 +5,8 @@
 #include "cli/vm/domain/read.h"
 #include "cli/vm/job.h"
 #include "cli/vm/launch/launcher.h"
-#include "kernel_table.h"
 #include "shared/lib/file.h"
+#include "kernel_table.h"
 
 struct request {
 	struct machine machine;

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "shared/lib/file.h"
-#include "shared/lib/strings.h"
 #include "shared/lib/size.h"
+#include "shared/lib/strings.h"
 
 const char *host_kvm_obstacle(void)
 {

@@ -7,15 +7,18 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/lab/lab.h"
 #include "cli/vm/guest/initramfs.h"
 #include "cli/vm/guest/inputs.h"
 #include "cli/vm/guest/kernel.h"
 #include "cli/vm/guest/modules.h"
 #include "cli/vm/guest/plan.h"
-#include "cli/lab/lab.h"
 #include "cli/vm/session/session.h"
 #include "shared/lib/file.h"
+#include "shared/lib/output.h"
+#include "shared/lib/path.h"
 #include "shared/lib/process.h"
+#include "shared/lib/scratch.h"
 #include "shared/lib/signals.h"
 #include "shared/lib/virtiofsd.h"
 #include "shared/protocol/plan.h"

@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 #include "guest/init/files.h"
-#include "shared/protocol/plan.h"
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
+#include "shared/protocol/plan.h"
 
 /* The one name that resolves in any tree, and so also in the lab. */
 #define HOSTNAME "localhost"

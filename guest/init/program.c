@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "shared/lib/file.h"
+#include "shared/lib/path.h"
 #include "shared/lib/strings.h"
 
 /* The kernel follows no longer chain of interpreters. */

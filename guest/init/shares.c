@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "guest/init/files.h"
-#include "shared/protocol/plan.h"
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
+#include "shared/protocol/plan.h"
 
 #define WHOLE_HOST GUEST_HOME "/host"
 

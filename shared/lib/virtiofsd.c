@@ -21,11 +21,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shared/protocol/ports.h"
 #include "shared/lib/error.h"
 #include "shared/lib/file.h"
+#include "shared/lib/path.h"
 #include "shared/lib/strings.h"
 #include "shared/lib/vm_config.h"
+#include "shared/protocol/ports.h"
 
 /* QEMU's own server, until QEMU 7. Its successor, in Rust, leaves a link here. */
 #define VIRTIOFSD      "/usr/lib/qemu/virtiofsd"

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "shared/lib/file.h"
+#include "shared/lib/output.h"
 #include "tools/libvirt/port.h"
 #include "tools/libvirt/request.h"
 

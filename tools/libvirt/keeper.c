@@ -27,6 +27,7 @@
 
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"
+#include "shared/lib/scratch.h"
 #include "shared/lib/virtiofsd.h"
 #include "tools/libvirt/port.h"
 #include "tools/libvirt/request.h"

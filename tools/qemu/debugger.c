@@ -16,7 +16,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "shared/lib/file.h"
+#include "shared/lib/output.h"
 #include "tools/qemu/lab_relay.h"
 
 #define DRAFT_SUFFIX "~"

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/input.h"
 #include "shared/lib/vm_config.h"
 #include "vmm/base/layout.h"
 #include "vmm/base/memory.h"

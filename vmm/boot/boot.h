@@ -3,6 +3,7 @@
 #ifndef PVFLUSH_VMM_BOOT_BOOT_H
 #define PVFLUSH_VMM_BOOT_BOOT_H
 
+#include "shared/lib/input.h"
 #include "vmm/boot/kernel.h"
 
 struct memory;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "shared/lib/error.h"
+#include "shared/lib/input.h"
 #include "vmm/base/layout.h"
 #include "vmm/base/signature.h"
 

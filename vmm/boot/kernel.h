@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "shared/lib/file.h"
+#include "shared/lib/input.h"
 
 #define KERNEL_MAX_SEGMENTS 16U
 

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "shared/lib/file.h"
+#include "shared/lib/output.h"
 #include "shared/lib/vm_config.h"
 #include "vmm/flush/selftest/trial.h"
 

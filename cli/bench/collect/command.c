@@ -5,18 +5,20 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "cli/check/kernel.h"
 #include "cli/bench/collect/step.h"
 #include "cli/bench/collect/verdicts.h"
-#include "cli/commands.h"
-#include "cli/vm/host.h"
-#include "cli/lab/lab.h"
-#include "cli/vm/launch/launcher.h"
 #include "cli/bench/report/outputs.h"
-#include "kernel_table.h"
+#include "cli/check/kernel.h"
+#include "cli/commands.h"
+#include "cli/lab/lab.h"
+#include "cli/vm/host.h"
+#include "cli/vm/launch/launcher.h"
 #include "shared/lib/clock.h"
 #include "shared/lib/file.h"
+#include "shared/lib/path.h"
+#include "shared/lib/scratch.h"
 #include "shared/lib/signals.h"
+#include "kernel_table.h"
 
 #define DEFAULT_FILE	"pvflush-collected.json"
 #define DEFAULT_SECONDS 600

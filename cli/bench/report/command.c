@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
 #include "cli/bench/report/baseline.h"
 #include "cli/bench/report/outputs.h"
+#include "cli/commands.h"
 #include "shared/lib/file.h"
 
 #define DEFAULT_PERCENT 10

@@ -6,7 +6,7 @@
 
 #include "cli/bench/report/answer.h"
 #include "cli/bench/report/html.h"
-#include "shared/lib/file.h"
+#include "shared/lib/output.h"
 #include "shared/lib/process.h"
 
 const struct option_row outputs_options[] = {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "shared/lib/file.h"
+#include "shared/lib/input.h"
 #include "shared/lib/size.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

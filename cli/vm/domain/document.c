@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shared/lib/file.h"
+#include "shared/lib/input.h"
 
 /* A node's _private points to one of these, or is NULL while nothing in it has been taken. */
 static char taken_in_part, taken_whole;

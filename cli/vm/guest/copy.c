@@ -9,9 +9,9 @@
 
 #include "cli/vm/guest/plan.h"
 #include "cli/vm/guest/program.h"
-#include "shared/protocol/plan.h"
-#include "shared/lib/file.h"
+#include "shared/lib/path.h"
 #include "shared/lib/signals.h"
+#include "shared/protocol/plan.h"
 
 /* Interpreters that do not even start without a large tree of their own. */
 #define NEEDS_ITS_TREE "@(python|pypy|ruby)*"

@@ -12,8 +12,8 @@
 #include "cli/vm/guest/cpio.h"
 #include "cli/vm/guest/modules.h"
 #include "cli/vm/guest/plan.h"
-#include "shared/lib/file.h"
 #include "shared/lib/error.h"
+#include "shared/lib/path.h"
 #include "shared/lib/signals.h"
 #include "shared/protocol/plan.h"
 

@@ -12,6 +12,9 @@
 #include "cli/vm/guest/plan.h"
 #include "cli/vm/launch/launcher.h"
 #include "shared/lib/file.h"
+#include "shared/lib/input.h"
+#include "shared/lib/output.h"
+#include "shared/lib/path.h"
 #include "shared/lib/signals.h"
 
 /* An initramfs lies below the hole under 4 GiB, which starts here. */

@@ -7,10 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kernel_table.h"
 #include "shared/lib/file.h"
+#include "shared/lib/input.h"
+#include "shared/lib/path.h"
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
+#include "kernel_table.h"
 
 bool kernel_is_name(const char *kernel)
 {

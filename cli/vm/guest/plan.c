@@ -8,10 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shared/protocol/plan.h"
 #include "shared/lib/file.h"
+#include "shared/lib/path.h"
 #include "shared/lib/user.h"
 #include "shared/lib/virtiofsd.h"
+#include "shared/protocol/plan.h"
 
 int plan_add_list(struct cpio *cpio, const char *path, const struct strings *list,
 		  struct error *error)

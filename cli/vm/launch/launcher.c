@@ -5,6 +5,7 @@
 
 #include "cli/vm/host.h"
 #include "shared/lib/file.h"
+#include "shared/lib/path.h"
 #include "shared/lib/process.h"
 
 static int builtin_command(const struct machine *machine, const struct boot *boot,

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "cli/vm/launch/launcher.h"
-#include "shared/lib/file.h"
+#include "shared/lib/path.h"
 #include "shared/lib/xml.h"
 
 static void add_memory(xmlNode *domain, const struct vm_config *vm)

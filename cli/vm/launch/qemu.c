@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/vm/launch/launcher.h"
-#include "shared/lib/file.h"
+#include "shared/lib/path.h"
 
 #define KVM_CPU "host,-vmx,-svm"
 /* A guest that uses Hyper-V's hypercalls loses KVM's, so it must not be offered what needs them. */

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "guest/bench/trial.h"
-#include "shared/lib/file.h"
 #include "shared/lib/process.h"
 #include "shared/lib/user.h"
 
