@@ -6,7 +6,6 @@
 
 #include "cli/bench/report/answer.h"
 #include "cli/bench/report/chart.h"
-#include "shared/lib/file.h"
 
 /* Each takes a run of gnuplot, and nobody reads more. */
 #define MAX_CHARTS 128
