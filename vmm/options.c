@@ -3,12 +3,6 @@
 
 #include "vmm/base/layout.h"
 
-static const struct option_row own_options[] = {
-	{ "timeout", "SECONDS", "End the VM after this long, with status 124",
-	  OPTION_SECONDS(struct vm_config, timeout), .endless = true },
-	{ 0 }
-};
-
 int options_read(struct vm_config *config, int argc, char **argv, struct error *error)
 {
 	const struct syntax syntax = {
@@ -18,9 +12,7 @@ int options_read(struct vm_config *config, int argc, char **argv, struct error *
 			"\vExit status: 0 after power-off, reboot or halt; 2 for usage; 124 on a time-out; "
 			"125 if the guest could not start, or crashed.",
 		.groups = OPTION_GROUPS({ .rows = vm_boot_options, .base = config },
-					{ .rows = own_options, .base = config },
 					{ .rows = vm_options, .base = config }),
-		.vmm_wording = true,
 	};
 
 	config->append = "console=ttyS0";

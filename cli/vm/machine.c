@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/vm/machine.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,24 +73,12 @@ const char *const lab_cpu_names[] = { "amd", "intel", NULL };
 static const char *const lab_uses[] = { "auto", "always", "never", NULL };
 static const char *const npt_states[] = { "on", "off", NULL };
 
-/* With a number, --lab-cpu is an abbreviation of --lab-cpus, which is the older option. */
-static int parse_lab_cpu(const struct option_value *value, struct error *error)
-{
-	struct lab_settings *settings = value->field;
-	struct option_value part = *value;
-	bool is_count = isdigit((unsigned char)*value->text);
-
-	part.field = is_count ? (void *)&settings->cpus : &settings->cpu;
-	return (is_count ? option_count : option_choice)(&part, error);
-}
-
 const struct option_row machine_lab_options[] = {
 	{ "lab", "auto|always|never", "When to use it (auto: without hardware KVM)",
 	  OPTION_CHOICE(struct machine, lab, lab_uses) },
 	{ "lab-cpu", "amd|intel",
 	  "The emulated CPU (amd). 'intel' is Bochs: slower, with PCID, IBT and a clock that counts instructions",
-	  OPTION(parse_lab_cpu, struct lab_settings, struct machine, lab_settings),
-	  .choices = lab_cpu_names, .least = 1, .most = LAB_MAX_CPUS },
+	  OPTION_CHOICE(struct machine, lab_settings.cpu, lab_cpu_names) },
 	{ "lab-npt", "on|off", "NPT or EPT in the lab (on). Only 'off' exposes every lost flush",
 	  OPTION_CHOICE(struct machine, lab_settings.npt, npt_states) },
 	{ "lab-cpus", "N", "The lab's CPUs, which share one thread (1)",

@@ -26,8 +26,6 @@ int option_refuse(const struct option_value *value, struct error *error, const c
 	va_start(arguments, format);
 	vsnprintf(taken, sizeof(taken), format, arguments);
 	va_end(arguments);
-	if (value->vmm_wording)
-		return error_usage(error, "--%s: '%s' is not %s", name, value->text, taken);
 	return error_usage(error, "--%s takes %s%c not '%s'", name, taken,
 			   strchr(taken, ',') ? ';' : ',', value->text);
 }
@@ -148,8 +146,6 @@ int option_seconds(const struct option_value *value, struct error *error)
 {
 	double seconds = read_seconds(value->text);
 
-	if (value->row->endless && seconds > MAX_SECONDS)
-		seconds = 0;
 	if (isnan(seconds) || seconds > MAX_SECONDS)
 		return option_refuse(value, error, "a time of up to a year (90, 1.5m, 2h)");
 	*(double *)value->field = seconds;
@@ -158,7 +154,7 @@ int option_seconds(const struct option_value *value, struct error *error)
 
 /* The rows of all groups: as getopt takes them, as argp prints them, and with their fields. */
 struct catalogue {
-	struct option longs[MAX_OPTIONS + 4];
+	struct option longs[MAX_OPTIONS + 3];
 	struct argp_option help[2 * MAX_OPTIONS + 1];
 	struct option_value values[MAX_OPTIONS];
 	int count, help_count;
@@ -200,8 +196,7 @@ static void collect(struct catalogue *all, const struct option_group *group)
 	}
 	strings_free(&taken);
 	all->longs[all->count] = (struct option){ "help", no_argument, NULL, 'h' };
-	all->longs[all->count + 1] = (struct option){ "usage", no_argument, NULL, 'h' };
-	all->longs[all->count + 2] = (struct option){ "version", no_argument, NULL, 'V' };
+	all->longs[all->count + 1] = (struct option){ "version", no_argument, NULL, 'V' };
 }
 
 static int print_help(const struct syntax *syntax, const struct catalogue *all, char *program,
@@ -213,15 +208,13 @@ static int print_help(const struct syntax *syntax, const struct catalogue *all, 
 	return error_silent(error, STATUS_OK);
 }
 
-static int refuse_unknown(const struct syntax *syntax, const char *word, const char *program,
-			  struct error *error)
+static int refuse_unknown(const char *word, const char *program, struct error *error)
 {
 	const char letter[] = { '-', (char)optopt, '\0' };
 
 	if (optopt >= FIRST_KEY)
 		return error_usage(error, "%.*s takes no value", (int)strcspn(word, "="), word);
-	return error_usage(error, "%s option '%s'; see %s --help",
-			   syntax->vmm_wording ? "unknown" : "unrecognized", optopt ? letter : word,
+	return error_usage(error, "unrecognized option '%s'; see %s --help", optopt ? letter : word,
 			   program);
 }
 
@@ -249,10 +242,9 @@ int options_parse(const struct syntax *syntax, int argc, char **argv, struct err
 			struct option_value value = all.values[key - FIRST_KEY];
 
 			value.text = optarg;
-			value.vmm_wording = syntax->vmm_wording;
 			if (value.row->parse(&value, error))
 				return -1;
-		} else if (key == 'h' || (key == '?' && optopt == '?')) {
+		} else if (key == 'h') {
 			return print_help(syntax, &all, program, error);
 		} else if (key == 'V') {
 			printf("%.*s " PACKAGE_VERSION "\n", (int)strcspn(program, " "), program);
@@ -260,7 +252,7 @@ int options_parse(const struct syntax *syntax, int argc, char **argv, struct err
 		} else if (key == ':') {
 			return error_usage(error, "%s needs a value", argv[optind - 1]);
 		} else if (key == '?') {
-			return refuse_unknown(syntax, argv[optind - 1], program, error);
+			return refuse_unknown(argv[optind - 1], program, error);
 		} else if (add_word(syntax, optarg, program, error)) {
 			return -1;
 		}

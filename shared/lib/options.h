@@ -18,7 +18,6 @@ struct option_value {
 	const struct option_row *row;
 	char *text; /* part of argv; NULL for a flag */
 	void *field;
-	bool vmm_wording;
 };
 
 typedef int option_parser(const struct option_value *value, struct error *error);
@@ -31,7 +30,6 @@ struct option_row {
 	size_t offset;
 	uint32_t least, most;
 	const char *const *choices; /* ended by NULL */
-	bool endless; /* a time above a year, or "inf", is taken as 0 */
 };
 
 option_parser option_flag, option_text, option_texts, option_count, option_choice, option_size,
@@ -76,8 +74,6 @@ struct syntax {
 	const struct option_group *groups;
 	struct strings *words; /* takes what is no option; with NULL that is refused */
 	bool words_are_command; /* so the first of them ends the options */
-	/* pvflush-vmm says "--cpus: '0' is not ...", and pvflush "--cpus takes ..., not '0'". */
-	bool vmm_wording;
 };
 
 #define OPTION_GROUPS(...) ((const struct option_group[]){ __VA_ARGS__, { 0 } })

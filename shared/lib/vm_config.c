@@ -42,8 +42,6 @@ static int parse_huge_page_size(const struct option_value *value, struct error *
 
 	if (!size_parse(value->text, size, error) && (*size == 2 * MIB || *size == GIB))
 		return 0;
-	if (value->vmm_wording)
-		return error_usage(error, "--hugepages: '%s' is neither 2M nor 1G", value->text);
 	return option_refuse(value, error, "2M or 1G");
 }
 
