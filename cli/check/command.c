@@ -142,6 +142,7 @@ static int check(const struct request *request, struct error *error)
 		       text_of(driver, "version"), text_of(kernel, "hvo"),
 		       text_of(driver, "transport"));
 	}
+	findings_warn_of_broken_hvo(kernel);
 	json_decref(findings);
 	return failed;
 }

@@ -10,6 +10,7 @@
 
 #include "shared/abi/pvflush_abi.h"
 #include "shared/lib/file.h"
+#include "shared/lib/kernel_version.h"
 #include "shared/lib/path.h"
 #include "shared/lib/process.h"
 #include "shared/protocol/knobs.h"
@@ -83,20 +84,78 @@ static json_t *driver_findings(void)
 	return driver;
 }
 
-/* What the support table says of this kernel; NULL where the driver's source is not at hand. */
-static json_t *kernel_support(void)
+/* NULL where the driver's source is not at hand, as in a guest that has the command alone. */
+static char *standing_in_tables(struct kernel_version version)
 {
 	char *script = path_of_part("driver/identify_kernel.sh");
-	json_t *support = NULL;
+	char *number = format_text("%u.%u.%u", version.major, version.minor, version.point);
+	struct utsname system;
 	struct error ignored;
 	char *word;
 
-	if (!process_capture((const char *[]){ "sh", script, "--running", NULL }, true, &word,
-			     &ignored))
-		support = json_string(word);
-	free(word);
+	uname(&system);
+	if (process_capture((const char *[]){ "sh", script, "standing", system.release, number,
+					      system.version, NULL },
+			    true, &word, &ignored)) {
+		free(word);
+		word = NULL;
+	}
+	free(number);
 	free(script);
-	return support;
+	return word;
+}
+
+static const char *const standing_names[] = {
+	[STANDING_UNKNOWN] = NULL,
+	[STANDING_FAULTY] = "faulty",
+	[STANDING_UNSUPPORTED] = "unsupported",
+	[STANDING_UNCHECKED] = "unchecked",
+	[STANDING_QUALIFIED] = "qualified",
+	[STANDING_CHECKED] = "checked",
+};
+
+/* Frees @word, which may be NULL. */
+static enum standing take_standing(char *word)
+{
+	enum standing standing = STANDING_CHECKED;
+
+	while (standing != STANDING_UNKNOWN && strcmp(word ?: "", standing_names[standing]) != 0)
+		standing--;
+	free(word);
+	return standing;
+}
+
+enum standing running_kernel_standing(void)
+{
+	struct kernel_version version = kernel_version_running();
+	enum standing of_driver;
+
+	if (kernel_version_hvo_fault(version))
+		return STANDING_FAULTY;
+
+	/* Only the driver knows of a qualified= id. */
+	of_driver = take_standing(read_first_line(DRIVER_STATE "kernel_status"));
+	if (of_driver == STANDING_QUALIFIED)
+		return of_driver;
+	return take_standing(standing_in_tables(version)) ?: of_driver;
+}
+
+int running_kernel_may_enable_hvo(struct error *error)
+{
+	switch (running_kernel_standing()) {
+	case STANDING_CHECKED:
+	case STANDING_QUALIFIED:
+		return 0;
+	case STANDING_FAULTY:
+		return error_set(error, "HVO is broken in this kernel: %s",
+				 kernel_version_hvo_fault(kernel_version_running()));
+	case STANDING_UNSUPPORTED:
+		return error_set(error, "HVO has not been checked on this series of Linux");
+	default:
+		return error_set(
+			error,
+			"HVO has not been checked on this kernel; run \"pvflush qualify\", and load the driver as it says");
+	}
 }
 
 json_t *findings_of_kernel(void)
@@ -107,10 +166,12 @@ json_t *findings_of_kernel(void)
 	json_t *findings;
 
 	uname(&system);
-	findings = json_pack("{s:o?, s:o?, s:s, s:b, s:o, s:n}", "release",
-			     json_string(system.release), "support", kernel_support(), "hvo",
-			     hvo_state, "gigantic_pages", !access(POOL_1G, F_OK), "driver",
-			     driver_findings(), "hypervisor");
+	findings = json_pack("{s:o?, s:s?, s:s?, s:s, s:b, s:o, s:n}", "release",
+			     json_string(system.release), "support",
+			     standing_names[running_kernel_standing()], "hvo_fault",
+			     kernel_version_hvo_fault(kernel_version_running()), "hvo", hvo_state,
+			     "gigantic_pages", !access(POOL_1G, F_OK), "driver", driver_findings(),
+			     "hypervisor");
 	add_hypervisor(findings);
 	free(hvo);
 	return findings;
@@ -129,15 +190,24 @@ static const char *describe_hvo(const json_t *kernel)
 
 	if (text_is(kernel, "hvo", "absent"))
 		return "not in this kernel";
+	if (!text_is(kernel, "hvo_fault", ""))
+		return text_is(kernel, "hvo", "on") ? "on, though it is broken here" :
+						      "off, and must stay off";
 	if (text_is(kernel, "hvo", "on"))
 		return hooked ? "on" : "on without the driver's hooks";
 	if (!hooked)
 		return "off";
-	if (!enable_hvo)
-		return "off; this driver is too old for enable_hvo, but \"sysctl vm.hugetlb_optimize_vmemmap=1\" turns it on";
 	if (json_integer_value(enable_hvo))
 		return "off; the sysctl vm.hugetlb_optimize_vmemmap was cleared after enable_hvo set it";
 	return "off; the driver's enable_hvo=1 sets its sysctl for as long as the hooks are on";
+}
+
+void findings_warn_of_broken_hvo(const json_t *kernel)
+{
+	if (text_is(kernel, "hvo", "on") && !text_is(kernel, "hvo_fault", ""))
+		notice("warning: HVO is on, and it is broken in this kernel: %s. Boot with hugetlb_free_vmemmap=off, "
+		       "and do not set vm.hugetlb_optimize_vmemmap",
+		       text_of(kernel, "hvo_fault"));
 }
 
 int findings_judge_driver(const json_t *kernel, struct error *error)
@@ -147,6 +217,9 @@ int findings_judge_driver(const json_t *kernel, struct error *error)
 	bool hvo_wanted = hvo || number_of(of_driver(kernel, "parameters"), "enable_hvo");
 	bool hooked = text_is(features, "hvo", "on");
 
+	if (hvo_wanted && !text_is(kernel, "hvo_fault", ""))
+		return error_status(error, STATUS_FOUND_FAULT, "HVO is %s: %s",
+				    describe_hvo(kernel), text_of(kernel, "hvo_fault"));
 	/* The hypercall must not hide the loss of the hooks from a machine that counts on them. */
 	if (hvo_wanted ? hvo && hooked : text_is(features, "flush", "on"))
 		return 0;
@@ -198,7 +271,10 @@ void findings_print_kernel(const json_t *kernel)
 	const json_t *driver = json_object_get(kernel, "driver");
 
 	printf("This kernel, Linux %s\n", text_of(kernel, "release"));
-	if (text_is(kernel, "support", "unsupported"))
+	if (text_is(kernel, "support", "faulty"))
+		printf(LABEL "none: HVO is broken in this kernel: %s\n", "hugetlb hooks",
+		       text_of(kernel, "hvo_fault"));
+	else if (text_is(kernel, "support", "unsupported"))
 		printf(LABEL "none: this series is unsupported\n", "hugetlb hooks");
 	else if (text_is(kernel, "support", "unchecked"))
 		printf(LABEL "only after \"pvflush qualify\": this build is unchecked\n",

@@ -16,7 +16,21 @@
 #define number_of(object, key)	    json_integer_value(json_object_get(object, key))
 #define flag_of(object, key)	    json_is_true(json_object_get(object, key))
 
+enum standing {
+	STANDING_UNKNOWN, /* neither the driver nor its source is here to ask */
+	STANDING_FAULTY, /* faulty.table lists its HVO as broken; this overrides the rest */
+	STANDING_UNSUPPORTED, /* its series has no hugetlb hooks */
+	STANDING_UNCHECKED, /* its series has hooks, but this build is not known to suit them */
+	STANDING_QUALIFIED, /* the loaded driver knows that it passed "pvflush qualify" */
+	STANDING_CHECKED, /* kernels.table lists it */
+};
+
+enum standing running_kernel_standing(void);
+/* Fails, with the reason, unless the running kernel is checked or qualified. */
+int running_kernel_may_enable_hvo(struct error *error);
+
 json_t *findings_of_kernel(void);
+void findings_warn_of_broken_hvo(const json_t *kernel);
 void findings_print_kernel(const json_t *kernel);
 /* Fails unless the driver is at work. */
 int findings_judge_driver(const json_t *kernel, struct error *error);

@@ -17,6 +17,7 @@ report() {
 	case $(modinfo -F kernel_status "$2"/module/pvflush.ko*) in
 	checked) ;;
 	unchecked) echo "pvflush: the hugetlb hooks stay off on $1 until it is qualified: pvflush qualify $1" ;;
+	faulty) echo "pvflush: keep HVO off on $1, where it is broken: $(modinfo -F hvo_fault "$2"/module/pvflush.ko*)" ;;
 	unbuilt) echo "pvflush: there is no driver for $1, as it did not compile; see $2/log/make.log" ;;
 	*) echo "pvflush: the driver for $1 has no hugetlb hooks: none exist, or they did not compile; see $2/log/make.log" ;;
 	esac >&2

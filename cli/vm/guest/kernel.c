@@ -2,6 +2,7 @@
 #include "cli/vm/guest/kernel.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include "shared/lib/file.h"
 #include "shared/lib/input.h"
+#include "shared/lib/kernel_version.h"
 #include "shared/lib/path.h"
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
@@ -66,6 +68,22 @@ static int use_path(const char *what, const char *path, char **resolved, struct 
 	return 0;
 }
 
+/* Kconfig writes the upstream version at the top of a kernel's configuration. */
+static const char *find_hvo_fault(const char *directory)
+{
+	char *path = format_text("%s/config", directory);
+	struct kernel_version version = { 0 };
+	char start[256] = "";
+	const char *title;
+
+	file_read_start(path, start, sizeof(start) - 1);
+	free(path);
+	title = strstr(start, "# Linux/");
+	if (title)
+		sscanf(title, "# %*s %u.%u.%u", &version.major, &version.minor, &version.point);
+	return kernel_version_hvo_fault(version);
+}
+
 static int find_in_cache(struct kernel *kernel, const char *name, struct error *error)
 {
 	char *directory = NULL, *image, *release;
@@ -78,6 +96,7 @@ static int find_in_cache(struct kernel *kernel, const char *name, struct error *
 			    has_file(directory, "vmlinux") ? "vmlinux" : "vmlinuz");
 	release = format_text("%s/release", directory);
 	kernel->release = read_first_line(release);
+	kernel->hvo_fault = find_hvo_fault(directory);
 	kernel->modules = format_text("%s/modules", directory);
 	failed = use_path("kernel", image, &kernel->image, error);
 	free(release);

@@ -12,6 +12,7 @@ struct kernel {
 	char *modules;
 	char *driver;
 	char *release; /* no path, but what "uname -r" prints */
+	const char *hvo_fault; /* as from kernel_version_hvo_fault(); NULL for a bare image */
 };
 
 /* A name of the support table stays one, even where a run's output has been saved under it. */

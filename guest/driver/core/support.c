@@ -21,6 +21,7 @@
 /* Kbuild sets these. modinfo then tells, before a reboot, whether the hugetlb hooks will start. */
 MODULE_INFO(kernel_id, PVFLUSH_KERNEL_ID);
 MODULE_INFO(kernel_status, PVFLUSH_KERNEL_STATUS);
+MODULE_INFO(hvo_fault, PVFLUSH_HVO_FAULT);
 
 static bool force;
 module_param_unsafe(force, bool, 0444);
@@ -69,26 +70,49 @@ int support_check_ipi_flushes(struct reason *why)
 	return 0;
 }
 
-static int check_release(struct reason *why)
+/*
+ * The build judged the kernel whose headers it had, and another kernel may be running. The module
+ * loader lets that pass: with MODVERSIONS it does not compare the release, and Debian may ship an
+ * update under the same release.
+ */
+static bool is_built_for_running_release(void)
 {
-	const struct new_utsname *running = init_utsname();
+	return !strcmp(init_utsname()->release, UTS_RELEASE);
+}
 
-	/*
-	 * The build judged the kernel whose headers it had, and another kernel may be running.
-	 * The loader lets that pass: with MODVERSIONS it does not compare the release, and Debian
-	 * may ship an update under the same release.
-	 */
-	if (strcmp(running->release, UTS_RELEASE) != 0 ||
-	    strcmp(running->version, UTS_VERSION) != 0)
+static bool is_built_for_running_kernel(void)
+{
+	return is_built_for_running_release() && !strcmp(init_utsname()->version, UTS_VERSION);
+}
+
+const char *support_kernel_status(void)
+{
+	if (!is_built_for_running_kernel())
+		return "unchecked";
+	if (qualified && !strcmp(PVFLUSH_KERNEL_STATUS, "unchecked"))
+		return "qualified";
+	return PVFLUSH_KERNEL_STATUS;
+}
+
+static int check_not_faulty(struct reason *why)
+{
+	if (*PVFLUSH_HVO_FAULT)
+		return refuse(why, -EOPNOTSUPP, "HVO is broken in this kernel: %s",
+			      PVFLUSH_HVO_FAULT);
+	return 0;
+}
+
+static int check_build(struct reason *why)
+{
+	if (!is_built_for_running_kernel())
 		return refuse(why, -EOPNOTSUPP, "the driver was built for another kernel: %s %s",
 			      UTS_RELEASE, UTS_VERSION);
-
-	if (!strcmp(PVFLUSH_KERNEL_STATUS, "unchecked") && !qualified)
+	if (!strcmp(support_kernel_status(), "unchecked"))
 		return refuse(why, -EOPNOTSUPP,
 			      "this build of Linux %d.%d.%d is unchecked; run: pvflush qualify %s",
 			      LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL, LINUX_VERSION_SUBLEVEL,
 			      UTS_RELEASE);
-	return 0;
+	return check_not_faulty(why);
 }
 
 int support_check_series(struct reason *why)
@@ -98,8 +122,10 @@ int support_check_series(struct reason *why)
 			      "the driver is built without its support for Linux %d.%d",
 			      LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL);
 
-	/* force=1 waives only this check. Prototypes and layouts must match even then. */
-	return support_check_kernel(why) ?: force ? 0 : check_release(why);
+	/* force=1 waives only check_build(). Prototypes and layouts must match even then. */
+	if (force)
+		return support_check_kernel(why);
+	return support_check_kernel(why) ?: check_build(why);
 }
 
 int support_check_hugetlb(struct reason *why)
@@ -110,5 +136,16 @@ int support_check_hugetlb(struct reason *why)
 	if (!IS_ENABLED(PVFLUSH_HUGETLB))
 		return refuse(why, -EOPNOTSUPP, "the driver has no hugetlb hooks for Linux %d.%d",
 			      LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL);
-	return support_check_series(why);
+	return check_not_faulty(why) ?: support_check_series(why);
+}
+
+int support_check_enable_hvo(struct reason *why)
+{
+	/* force=1 runs the hooks on another release, which faulty.table was never asked about. */
+	if (!is_built_for_running_release())
+		return refuse(
+			why, -EOPNOTSUPP,
+			"the driver was built for %s, and cannot tell if this kernel's HVO is broken",
+			UTS_RELEASE);
+	return check_not_faulty(why);
 }

@@ -15,12 +15,21 @@ int support_check_kernel(struct reason *why);
 int support_check_ipi_flushes(struct reason *why);
 
 /*
- * For hooks that also rely on what the kernel's functions do. So the series must have a row in the
- * table, and the kernel be a checked one, or qualified.
+ * For hooks that also rely on what the kernel's functions do. The series must have a row in
+ * kernels.table, and the build must be checked or qualified, unless force=1.
  */
 int support_check_series(struct reason *why);
 
-/* The same, for the hugetlb hooks. Always fails in a build without hugetlb code. */
+/*
+ * For the hugetlb hooks: support_check_series(), and the kernel must have HVO that faulty.table
+ * does not list, whatever force says. Always fails in a driver that is built without hugetlb code.
+ */
 int support_check_hugetlb(struct reason *why);
+
+/* For turning HVO on: the running kernel must be known not to be in faulty.table. */
+int support_check_enable_hvo(struct reason *why);
+
+/* The running kernel is "checked", "qualified", "unchecked", "unsupported" or "faulty". */
+const char *support_kernel_status(void);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "core/features.h"
 #include "core/stats.h"
+#include "core/support.h"
 #include "core/sysfs.h"
 #include "core/version.h"
 
@@ -20,6 +21,11 @@ static struct row_attribute feature_files[FEATURE_COUNT];
 static ssize_t version_show(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
 {
 	return sysfs_emit(buffer, "%s\n", PVFLUSH_DRIVER_VERSION);
+}
+
+static ssize_t kernel_status_show(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
+{
+	return sysfs_emit(buffer, "%s\n", support_kernel_status());
 }
 
 static ssize_t transport_show(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
@@ -73,16 +79,14 @@ static ssize_t feature_show(struct kobject *kobj, struct kobj_attribute *file, c
 }
 
 static struct kobj_attribute version_file = __ATTR_RO(version);
+static struct kobj_attribute kernel_status_file = __ATTR_RO(kernel_status);
 static struct kobj_attribute transport_file = __ATTR_RO(transport);
 static struct kobj_attribute transport_reason_file = __ATTR_RO(transport_reason);
 static struct kobj_attribute drain_file = __ATTR_WO(drain);
 
 static struct attribute *state_list[] = {
-	&version_file.attr,
-	&transport_file.attr,
-	&transport_reason_file.attr,
-	&drain_file.attr,
-	NULL,
+	&version_file.attr,	     &kernel_status_file.attr, &transport_file.attr,
+	&transport_reason_file.attr, &drain_file.attr,	       NULL,
 };
 static struct attribute *counter_list[STAT_FIRST_FALLBACK + 1];
 static struct attribute *fallback_list[STAT_COUNT - STAT_FIRST_FALLBACK + 1];

@@ -54,7 +54,7 @@ void hvo_drain(void)
 
 int hvo_enable(struct reason *why)
 {
-	int error = hvo_require_batching(why);
+	int error = support_check_enable_hvo(why) ?: hvo_require_batching(why);
 
 	if (!error)
 		hvo_set_enabled(true);
