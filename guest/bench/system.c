@@ -19,7 +19,6 @@ static const char *const switches[] = {
 	DRIVER_PARAMETERS "batch",
 	DRIVER_PARAMETERS "discard",
 	DRIVER_PARAMETERS "hypercall",
-	DRIVER_PARAMETERS "route",
 	SPARE_SWITCH,
 	HVO_SWITCH,
 };

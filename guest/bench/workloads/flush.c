@@ -2,7 +2,7 @@
 /*
  * flush: the time of one kernel flush, with the other vCPUs idle, lately woken, and busy.
  * "Pages" is the number of flushes. The mode hypercall sends each of them to the VMM's
- * engine; pv leaves that choice to route=auto, as a user's guest does.
+ * engine; pv leaves that choice to the switch spare, as a user's guest does.
  */
 #include <fcntl.h>
 #include <stdlib.h>
@@ -14,7 +14,6 @@
 #include "shared/lib/strings.h"
 
 #define FLUSH_TIMER "pvflush/flush_ns" /* in debugfs */
-#define ROUTE	    DRIVER_PARAMETERS "route"
 /* A write runs a short piece of work on every CPU. */
 #define WAKE_ALL "/proc/sys/vm/stat_refresh"
 
@@ -119,13 +118,14 @@ static int open_timer(struct error *error)
 int workload_flush(struct trial *trial, struct error *error)
 {
 	struct flusher flusher = { .trial = trial, .timer_fd = open_timer(error) };
-	int failed;
+	int failed = 0;
 
 	if (flusher.timer_fd < 0)
 		return -1;
 	flusher.seconds = checked(calloc(trial->pages, sizeof(*flusher.seconds)));
-	failed = knob_write(ROUTE, trial->mode == MODE_HYPERCALL ? "all" : "auto", error) ?:
-			 measure_phases(&flusher, error);
+	if (trial->mode == MODE_HYPERCALL)
+		failed = knob_write(DRIVER_PARAMETERS "spare", "kernel", error);
+	failed = failed ?: measure_phases(&flusher, error);
 	free(flusher.seconds);
 	close(flusher.timer_fd);
 	return failed;

@@ -17,18 +17,6 @@ static_assert(STAT_INTERRUPTED_KERNEL + SPARE_TEXT == STAT_INTERRUPTED_TEXT);
 
 #define SEPARATORS ", \t\r\n"
 
-enum route {
-	ROUTE_AUTO, /* as spare says */
-	ROUTE_HUGETLB, /* with spare=auto, only the vmemmap's flushes */
-	ROUTE_ALL, /* whatever spare says */
-};
-
-static const char *const route_names[] = {
-	[ROUTE_AUTO] = "auto",
-	[ROUTE_HUGETLB] = "hugetlb",
-	[ROUTE_ALL] = "all",
-};
-
 /* The kinds come first. */
 static const struct {
 	const char *name;
@@ -43,13 +31,7 @@ static const struct {
 	{ "auto", SPARE_AUTO },
 };
 
-static enum route route = ROUTE_AUTO;
 static unsigned long spare = SPARE_AUTO;
-
-static bool auto_includes_kernel(void)
-{
-	return READ_ONCE(route) != ROUTE_HUGETLB && hypercall_has(PVFLUSH_FEATURE_CHEAP_FLUSH);
-}
 
 static bool auto_includes(enum spare_kind kind, struct reason *why)
 {
@@ -58,11 +40,9 @@ static bool auto_includes(enum spare_kind kind, struct reason *why)
 	/* Those two switches together give the stock kernel back. */
 	if (!features_get_switch(SWITCH_BATCH) && !features_get_switch(SWITCH_HYPERCALL))
 		return refuse(why, false, "spare is auto, and batch and hypercall are 0");
-	if (kind == SPARE_KERNEL && !auto_includes_kernel())
-		return refuse(why, false, "spare is auto, and %s",
-			      READ_ONCE(route) == ROUTE_HUGETLB ?
-				      "route is hugetlb" :
-				      "there is no hypercall that is cheaper than IPIs");
+	if (kind == SPARE_KERNEL && !hypercall_has(PVFLUSH_FEATURE_CHEAP_FLUSH))
+		return refuse(why, false,
+			      "spare is auto, and there is no hypercall that is cheaper than IPIs");
 	if (kind == SPARE_WALK && support_check_series(&cause))
 		return refuse(why, false, "spare is auto, and %.130s", cause.text);
 	if (kind == SPARE_TEXT || kind == SPARE_MM)
@@ -80,31 +60,6 @@ bool spare_is_chosen(enum feature_id feature, struct reason *why)
 	if (kinds & SPARE_AUTO)
 		return auto_includes(kind, why);
 	return refuse(why, false, "the spare parameter leaves it out");
-}
-
-bool routes_every_flush(void)
-{
-	unsigned long kinds = READ_ONCE(spare);
-
-	return READ_ONCE(route) == ROUTE_ALL || kinds & BIT(SPARE_KERNEL) ||
-	       (kinds & SPARE_AUTO && auto_includes_kernel());
-}
-
-static int set_route(const char *text, const struct kernel_param *param)
-{
-	int chosen = sysfs_match_string(route_names, text);
-
-	if (chosen < 0)
-		return chosen;
-
-	WRITE_ONCE(route, chosen);
-	features_reconsider();
-	return 0;
-}
-
-static int get_route(char *buffer, const struct kernel_param *param)
-{
-	return sysfs_emit(buffer, "%s\n", route_names[READ_ONCE(route)]);
 }
 
 static int add_word(const char *word, size_t length, unsigned long *kinds)
@@ -157,11 +112,8 @@ static int get_spare(char *buffer, const struct kernel_param *param)
 	return length;
 }
 
-static const struct kernel_param_ops route_ops = { .set = set_route, .get = get_route };
 static const struct kernel_param_ops spare_ops = { .set = set_spare, .get = get_spare };
 
-module_param_cb(route, &route_ops, NULL, 0644);
-MODULE_PARM_DESC(route, "Kernel flushes that use the hypercall: auto (default), hugetlb or all");
 module_param_cb(spare, &spare_ops, NULL, 0644);
 MODULE_PARM_DESC(spare, "Broadcasts that leave idle CPUs asleep: a list of kernel, walk, text "
 			"and mm, or all, none or auto (default)");

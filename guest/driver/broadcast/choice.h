@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The parameters spare and route, which choose the broadcasts that idle CPUs sleep through. */
+/* The parameter spare, which chooses the broadcasts that idle CPUs sleep through. */
 #ifndef PVFLUSH_CHOICE_H
 #define PVFLUSH_CHOICE_H
 
@@ -16,8 +16,5 @@ enum spare_kind {
 
 /* For the features of those kinds. Fills in @why if the answer is no. */
 bool spare_is_chosen(enum feature_id feature, struct reason *why);
-
-/* Whether kernel flushes other than the vmemmap's use the hypercall. Any context. */
-bool routes_every_flush(void);
 
 #endif

@@ -19,6 +19,7 @@ DEFINE_KERNEL_CALL(void, __flush_tlb_all, (void));
 static struct hook_set *installed;
 static struct code_range vmemmap_flushers[MAX_VMEMMAP_FLUSHERS];
 static bool vmemmap_needs_no_wait;
+static bool takes_every_flush;
 
 static void flush_this_cpu(void *argument)
 {
@@ -62,7 +63,7 @@ static bool try_flush(unsigned long start, unsigned long end, bool of_vmemmap)
 	struct flush flush = { start, end };
 	bool done;
 
-	if (start == end || !(of_vmemmap || routes_every_flush()))
+	if (start == end || !(of_vmemmap || READ_ONCE(takes_every_flush)))
 		done = false;
 	else if (of_vmemmap && vmemmap_needs_no_wait)
 		done = flush_without_waiting(&flush);
@@ -103,6 +104,11 @@ void flush_describe_vmemmap(const char *const flushers[MAX_VMEMMAP_FLUSHERS], bo
 	for (size_t i = 0; i < MAX_VMEMMAP_FLUSHERS && flushers[i]; i++)
 		symbol_find_code(flushers[i], &vmemmap_flushers[i], &ignored);
 	vmemmap_needs_no_wait = need_no_wait;
+}
+
+void flush_take_every_flush(bool every)
+{
+	WRITE_ONCE(takes_every_flush, every);
 }
 
 int flush_start(struct reason *why)

@@ -12,6 +12,9 @@
 int flush_start(struct reason *why);
 void flush_stop(void);
 
+/* Whether the hooks take all flushes of kernel addresses, or only those of the vmemmap. */
+void flush_take_every_flush(bool every);
+
 /*
  * Before the first start. Names the functions whose flush_tlb_all() is for the vmemmap.
  * @need_no_wait promises that nothing after a vmemmap flush relies on the other CPUs having left

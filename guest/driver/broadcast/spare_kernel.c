@@ -4,6 +4,7 @@
  * which flushes a few pages with a broadcast of its own.
  */
 #include "broadcast/cross_calls.h"
+#include "broadcast/flush.h"
 #include "broadcast/sleepers.h"
 #include "broadcast/spare.h"
 
@@ -16,10 +17,15 @@ bool spare_kernel_handle(struct cross_call *call)
 
 int spare_kernel_start(struct reason *why)
 {
-	return cross_calls_claim(SPARE_KERNEL, "__cpa_flush_tlb", why);
+	int error = cross_calls_claim(SPARE_KERNEL, "__cpa_flush_tlb", why);
+
+	if (!error)
+		flush_take_every_flush(true);
+	return error;
 }
 
 void spare_kernel_stop(void)
 {
+	flush_take_every_flush(false);
 	cross_calls_release(SPARE_KERNEL);
 }

@@ -86,7 +86,6 @@ check_fallbacks() {
 }
 
 check_unloading() {
-	set_switch route all
 	: >/tmp/go-on
 	while [ -e /tmp/go-on ] && cycle 300; do : >/tmp/cycled; done &
 	must wait_until 300 test -e /tmp/cycled

@@ -12,7 +12,7 @@ overcommit 64
 stock=$(flush_ipis flushing_work)
 check_between "without the driver, a reservation flushes both other CPUs for each page" "$stock" 128 400
 
-load_watched_driver route=all
+load_watched_driver spare=kernel
 check_equal "the transport is the hypercall" "$(cat $state/transport $state/features/flush | xargs)" \
 	"pvflush on"
 check_match "batching is off, with a reason" "$(cat $state/features/hvo)" '^off: .+'

@@ -144,16 +144,16 @@ check_equal "and features/ says why" "$(cat $state/features/hvo)" "off: the batc
 check_batches "and nothing is batched" 0 resize 8
 write $switches/batch 1
 check_batches "switched on again, it frees stock's pages" 1 resize 0
-check_fails "a bad route is refused" 1 "Invalid argument" sh -c "echo most >$switches/route"
+check_fails "a bad list for spare is refused" 1 "Invalid argument" sh -c "echo most >$switches/spare"
 check_fails "and a bad switch" 1 "Invalid argument" sh -c "echo maybe >$switches/batch"
 if $can_stop_ftrace; then refusal=busy; else refusal='not supported'; fi
 check_fails "ftrace cannot be turned off under the hooks" 1 "$refusal" sysctl -w kernel.ftrace_enabled=0
 
 must rmmod pvflush
 ! $can_stop_ftrace || must sysctl -qw kernel.ftrace_enabled=0
-must insmod /pvflush.ko route=all hypercall=0
+must insmod /pvflush.ko spare=kernel hypercall=0
 ! $can_stop_ftrace || check_match "without ftrace it loads, and says why it is off" \
 	"$(cat $state/features/hvo)" "^off: .*ftrace_enabled"
-check_equal "parameters are taken at load" "$(cat $switches/route $switches/hypercall | xargs)" "all 0"
+check_equal "parameters are taken at load" "$(cat $switches/spare $switches/hypercall | xargs)" "kernel 0"
 
 finish_cleanly

@@ -119,7 +119,7 @@ reloading() {
 	echo none >$switches/spare && echo all >$switches/spare || return
 	# An open /dev/pvflush holds the module.
 	wait_until 300 rmmod pvflush 2>/dev/null &&
-		insmod /pvflush.ko spare=all route="$(one_of auto hugetlb all)" && is_at_work
+		insmod /pvflush.ko spare=all && is_at_work
 }
 
 # repeat ACTIVITY: until told to stop, and then a few more times if it has yet to succeed. Leaves

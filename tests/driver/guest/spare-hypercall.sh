@@ -15,11 +15,11 @@ check_waits() {
 }
 
 check_flushes_wait() {
-	set_switch route all
-	check_waits route=all flush_tlb_kernel_range
+	spare kernel
+	check_waits spare=kernel flush_tlb_kernel_range
 	check_equal "control: a bare hypercall, as for the vmemmap, overtakes both" \
 		"$(overtaking_spinner as_hvo=1) $(overtaking_spinner as_hvo=1 late=1)" "overtaken overtaken"
-	set_switch route hugetlb
+	spare walk
 }
 
 # flip FILE COUNT
@@ -30,6 +30,7 @@ flip() {
 }
 
 check_spare_kernel() {
+	spare auto
 	check_match "spare=auto leaves a small guest's flushes to IPIs" \
 		"$(cat $state/features/spare_kernel)" '^off: spare is auto'
 	check_spares kernel 200 broadcast-work secret 200

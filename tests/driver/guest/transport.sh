@@ -16,7 +16,7 @@ overcommit 256
 stock_ipis=$(rise ipis cycle $pages)
 stock_surplus_ipis=$(rise ipis huge-map reserve 256)
 check_between "without the driver, a grow and a shrink flush by IPI" "$(flush_ipis cycle 32)" 6 200
-load_watched_driver route=hugetlb
+load_watched_driver spare=walk
 check_equal "the transport is the hypercall" "$(cat $state/transport)" pvflush
 check_equal "the features are on" "$(cat $state/features/flush $state/features/hvo | xargs)" "on on"
 
@@ -47,10 +47,10 @@ check_between "256 surplus pages take few hypercalls" "$(rise hypercalls huge-ma
 check "pages taken at faults keep their contents" huge-map fault 8
 check_equal "the surplus is gone" "$(pool)" "$empty"
 
-check_equal "route=hugetlb leaves other flushes alone" "$(rise hypercalls other_flushes)" 0
-set_switch route all
-check_between "route=all sends them too" "$(rise hypercalls other_flushes)" 1 1000
-set_switch route hugetlb
+check_equal "spare=walk leaves other flushes alone" "$(rise hypercalls other_flushes)" 0
+spare kernel
+check_between "spare=kernel sends them too" "$(rise hypercalls other_flushes)" 1 1000
+spare walk
 check_flushes_wait
 
 set_switch batch 0

@@ -75,7 +75,7 @@ check_no_advice() {
 upgrade() {
 	echo pvflush >/etc/modules-load.d/pvflush.conf
 	printf '%s\n' vm.hugetlb_optimize_vmemmap=1 vm.nr_hugepages=4 >/etc/sysctl.d/50-pvflush.conf
-	echo 'options pvflush route=hugetlb' >/etc/modprobe.d/pvflush.conf
+	echo 'options pvflush discard=0' >/etc/modprobe.d/pvflush.conf
 	check "the released driver starts, set up as its manual said" start_system
 	local released
 	released=$(dpkg-deb -f released/pvflush-dkms_*.deb Version)
@@ -89,7 +89,7 @@ upgrade() {
 	check "the manual's upgrade step works" follow "Upgrading from 0.1"
 	check_at_work "after it" "$version"
 	check_equal "other settings are kept" \
-		"$(</etc/sysctl.d/50-pvflush.conf) $(</sys/module/pvflush/parameters/route)" "vm.nr_hugepages=4 hugetlb"
+		"$(</etc/sysctl.d/50-pvflush.conf) $(</sys/module/pvflush/parameters/discard)" "vm.nr_hugepages=4 0"
 
 	# No kernel beyond the range exists yet, so the range is moved back.
 	sed -i -E '/^[0-9]/ s/^((\S+ +){4})[0-9]+ +[0-9]+/\10 0/' \
@@ -139,7 +139,7 @@ fresh_install() {
 
 # Under our VMM.
 hypercall_alone() {
-	modprobe pvflush route=all
+	modprobe pvflush spare=kernel
 	check_equal "the flush hooks are on" "$(<$state/features/flush) $(<$state/transport)" "on pvflush"
 	check_fails "the probe fails all the same, as HVO is asked for" 1 'hooks are off' pvflush check --driver
 	echo 0 >/sys/module/pvflush/parameters/enable_hvo
