@@ -6,15 +6,31 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/lab/lab.h"
+#include "cli/vm/command.h"
 #include "shared/lib/signals.h"
 #include "shared/lib/strings.h"
 
-static const struct command {
+static int choose_host(const void *options, struct machine *machine, struct error *error)
+{
+	return lab_choose_host(options, machine, error);
+}
+
+/* cli/vm/ lies below the lab, so "run" is handed the lab's options and its choice of a host. */
+static int run_guest(int argc, char **argv, struct error *error)
+{
+	struct lab_options options = { 0 };
+	const struct host_chooser chooser = { LAB_OPTION_GROUP(&options), choose_host };
+
+	return command_run(argc, argv, &chooser, error);
+}
+
+static const struct {
 	const char *name;
 	command_function *run;
 	const char *summary;
 } commands[] = {
-	{ "run", command_run, "Boot a guest, and run a command or a shell in it" },
+	{ "run", run_guest, "Boot a guest, and run a command or a shell in it" },
 	{ "bench", command_bench, "Time huge-page work against vCPUs, with and without pvflush" },
 	{ "report", command_report, "Show, draw or compare saved results" },
 	{ "profile", command_profile,
@@ -75,11 +91,11 @@ int main(int argc, char **argv)
 	int status;
 	int fd;
 
-	/* A closed standard stream would otherwise be taken over by the next file opened. */
+	/* If a standard stream is closed, the next file that we open would take its place. */
 	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
 		;
 	close(fd);
-	/* If our parent ignored this, our children's statuses would be lost. */
+	/* If our parent left SIGCHLD ignored, the kernel would discard our children's exit statuses. */
 	signal(SIGCHLD, SIG_DFL);
 
 	status = dispatch(argc, argv, &error) ? error_report(&error) : STATUS_OK;

@@ -17,7 +17,7 @@
 #include "cli/vm/guest/kernel.h"
 #include "cli/vm/host.h"
 #include "cli/vm/job.h"
-#include "cli/vm/launch/launcher.h"
+#include "cli/vm/launch/launchers.h"
 #include "shared/lib/file.h"
 #include "shared/lib/path.h"
 #include "shared/lib/process.h"
@@ -97,19 +97,11 @@ static json_t *make_setting(const char *kernel, const char *vmm, uint32_t cpus, 
 			 "vcpus", (json_int_t)cpus, "lab", emulated, "engine");
 }
 
-/* Only what is not the default is noted, so that results from before an option stay comparable. */
 static void note_lab_options(const struct machine *machine, json_t *setting)
 {
-	struct lab_settings lab = machine->lab_settings;
 	struct strings options = { 0 };
 
-	lab.cpus = lab.cpus > 1 ? lab.cpus : 0;
-	lab.threads = lab.threads > 1 ? lab.threads : 0;
-	/* Of these, the emulator heeds only the kind of CPU. */
-	if (!machine->launcher->needs_kvm)
-		lab = (struct lab_settings){ .cpu = lab.cpu };
-	if (lab_is_needed(machine) || !machine->launcher->needs_kvm)
-		lab_add_settings(&lab, &options);
+	lab_format_conditions(machine, &options);
 	if (options.count)
 		json_object_set_new(setting, "lab_options", quoted_line(&options));
 	strings_free(&options);
@@ -184,9 +176,8 @@ static int measure_in_guest(const struct plan *plan, struct machine machine, con
 	notice("%s: booting", title);
 	failed = job_run(&machine, &job, error);
 
-	samples.setting =
-		make_setting(machine.kernel, machine.launcher->name, machine.vm.vcpu_count,
-			     lab_will_host(&machine) || !machine.launcher->needs_kvm);
+	samples.setting = make_setting(machine.kernel, machine.launcher->name,
+				       machine.vm.vcpu_count, machine.host.is_emulated);
 	note_lab_options(&machine, samples.setting);
 	/* Only the VMM knows which engine "auto" came to. */
 	stats = builtin && machine.vm.stats && file_is_regular(machine.vm.stats) ?
@@ -263,8 +254,7 @@ static int rehearse(const struct plan *plan, struct machine machine, struct erro
 }
 
 /* A point that cannot run should not come to light after an hour of measuring the others. */
-static int check_boot(const struct plan *plan, const struct machine *machine, bool *use_lab,
-		      struct error *error)
+static int check_boot(const struct plan *plan, const struct machine *machine, struct error *error)
 {
 	struct kernel kernel;
 	int failed;
@@ -283,7 +273,7 @@ static int check_boot(const struct plan *plan, const struct machine *machine, bo
 				error,
 				"a kernel given by path needs --driver, or --mode off,stock");
 	kernel_free(&kernel);
-	if (failed || lab_decide(machine, use_lab, error))
+	if (failed)
 		return -1;
 	/* A lone boot makes these checks as it starts. */
 	return plan->boot_count == 1 ? 0 : rehearse(plan, *machine, error);
@@ -297,11 +287,9 @@ static int check_boots(const struct plan *plan, json_t *host, struct error *erro
 	int failed;
 
 	for (size_t i = 0; i < plan->boot_count; i++) {
-		bool use_lab;
-
-		if (check_boot(plan, &plan->boots[i], &use_lab, error))
+		if (check_boot(plan, &plan->boots[i], error))
 			return -1;
-		any_lab |= use_lab;
+		any_lab |= plan->boots[i].host.is_separate;
 	}
 	if (!any_lab)
 		return 0;
@@ -433,7 +421,7 @@ int command_bench(int argc, char **argv, struct error *error)
 		.usage = "[-- COMMAND [ARG...]]",
 		.help = help,
 		.groups = OPTION_GROUPS({ .rows = plan_options, .base = &plan },
-					MACHINE_GROUPS(&plan.machine),
+					MACHINE_GROUPS(&plan.machine), LAB_OPTION_GROUP(&plan.lab),
 					MACHINE_COMMAND_GROUP(&plan.machine),
 					{ OUTPUTS_TITLE, outputs_options, &outputs, NULL }),
 		.words = &plan.command,

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "cli/vm/host.h"
-#include "cli/vm/launch/launcher.h"
+#include "cli/vm/launch/launchers.h"
 #include "kernel_table.h"
 #include "shared/protocol/knobs.h"
 
@@ -236,7 +236,8 @@ static int list_boots(struct plan *plan, struct error *error)
 	for (size_t i = 0; i < plan->kernels.count * vmms; i++) {
 		machine.kernel = plan->kernels.items[i / vmms];
 		machine.launcher = launchers[plan->vmms.items[i % vmms]];
-		if (add_boots(plan, &machine, error))
+		if (lab_choose_host(&plan->lab, &machine, error) ||
+		    add_boots(plan, &machine, error))
 			return -1;
 	}
 	return 0;
@@ -306,7 +307,7 @@ static int check_here(const struct plan *plan, struct error *error)
 
 	if (plan->kernels.count || plan->vmms.count || plan->engines.count || plan->cpus.count ||
 	    vm->memory.size || machine->append.count > 1 || machine->no_driver || machine->driver ||
-	    vm->pin.count || vm->memory.huge_page_size || machine->lab != LAB_AUTO ||
+	    vm->pin.count || vm->memory.huge_page_size || plan->lab.use != LAB_AUTO ||
 	    machine->hyperv || machine->root)
 		return error_usage(
 			error,

@@ -3,6 +3,7 @@
 #ifndef CLI_BENCH_PLAN_H
 #define CLI_BENCH_PLAN_H
 
+#include "cli/lab/lab.h"
 #include "cli/vm/machine.h"
 #include "shared/protocol/catalogue.h"
 
@@ -25,6 +26,7 @@ struct plan {
 	struct strings command; /* the user's, or empty */
 	const char *setup, *teardown;
 	struct machine machine;
+	struct lab_options lab;
 
 	/* A guest for each combination of kernel, VMM, engine and vCPUs. Each runs every series. */
 	struct machine *boots;

@@ -10,7 +10,7 @@
 #include "shared/lib/process.h"
 
 struct request {
-	struct machine machine;
+	struct lab_options lab;
 	bool json;
 	bool driver;
 	bool hardware_kvm;
@@ -35,7 +35,7 @@ static const char help[] =
 	"  pvflush check --lab-npt off\n"
 	"  pvflush check --json | jq -r .kernel.driver.transport";
 
-static json_t *probe_engines(const struct machine *machine, bool in_lab)
+static json_t *probe_engines(const struct lab_options *lab, bool in_lab)
 {
 	struct strings argv = { 0 };
 	json_t *probe = NULL;
@@ -46,7 +46,7 @@ static json_t *probe_engines(const struct machine *machine, bool in_lab)
 		notice("testing the flush engines in the lab");
 		strings_add_part(&argv, "pvflush");
 		strings_append(&argv, "lab", "--timeout=300");
-		lab_add_settings(&machine->lab_settings, &argv);
+		lab_options_format(lab, &argv);
 		strings_add(&argv, "--");
 	}
 	strings_add_part(&argv, "pvflush-vmm");
@@ -60,18 +60,16 @@ static json_t *probe_engines(const struct machine *machine, bool in_lab)
 }
 
 /* This machine as a host. It runs the engines' self-test, in the lab if guests would be. */
-static json_t *findings_of_host(const struct machine *machine)
+static json_t *findings_of_host(const struct lab_options *lab)
 {
 	const char *obstacle = host_kvm_obstacle();
-	/* Bochs is fetched when it is needed. */
-	bool has_lab = machine->lab_settings.cpu == LAB_CPU_INTEL ||
-		       process_is_installed("qemu-system-x86_64");
-	bool wants_lab = machine->lab == LAB_ALWAYS || (machine->lab == LAB_AUTO && obstacle);
+	bool has_lab = lab_is_available(lab);
+	bool wants_lab = lab->use == LAB_ALWAYS || (lab->use == LAB_AUTO && obstacle);
 	const char *place = wants_lab ? (has_lab ? "lab" : NULL) : (obstacle ? NULL : "kvm");
 
 	return json_pack("{s:b, s:s?, s:b, s:s?, s:o?}", "hardware_kvm", !obstacle, "kvm_obstacle",
 			 obstacle, "lab_available", has_lab, "guests_run_on", place, "kvm",
-			 place ? probe_engines(machine, wants_lab) : NULL);
+			 place ? probe_engines(lab, wants_lab) : NULL);
 }
 
 static void print_engines(const json_t *kvm)
@@ -119,7 +117,7 @@ static void print_host(const json_t *host)
 
 static int check(const struct request *request, struct error *error)
 {
-	json_t *host = request->driver ? NULL : findings_of_host(&request->machine);
+	json_t *host = request->driver ? NULL : findings_of_host(&request->lab);
 	json_t *kernel = findings_of_kernel();
 	json_t *findings = json_pack("{s:s, s:o*, s:o}", "pvflush", PACKAGE_VERSION, "host", host,
 				     "kernel", kernel);
@@ -153,7 +151,7 @@ int command_check(int argc, char **argv, struct error *error)
 	const struct syntax syntax = {
 		.help = help,
 		.groups = OPTION_GROUPS({ .rows = options, .base = &request },
-					MACHINE_LAB_GROUP(&request.machine)),
+					LAB_OPTION_GROUP(&request.lab)),
 	};
 
 	if (options_parse(&syntax, argc, argv, error))

@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/vm/host.h"
-#include "cli/vm/launch/launcher.h"
+#include "cli/vm/launch/launchers.h"
 #include "shared/lib/file.h"
 #include "shared/lib/path.h"
 #include "shared/lib/process.h"

@@ -1,28 +1,40 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The lab is an emulated machine, in which Debian's kernel runs the real kvm_amd or kvm_intel. It
- * is a guest like any other, whose command is a program of the host.
+ * The lab is an emulated machine in which Debian's kernel runs the real kvm_amd or kvm_intel. It
+ * stands in for a host with hardware KVM. This part decides whether a guest needs the lab, and
+ * describes the outcome as a struct vm_host, so that no other part asks which lab there is.
  */
 #ifndef CLI_LAB_LAB_H
 #define CLI_LAB_LAB_H
 
-#include "cli/vm/launch/launcher.h"
-
-/* Whether the machine's launcher has to run in the lab. The second says so, once. */
-bool lab_is_needed(const struct machine *machine);
-int lab_decide(const struct machine *machine, bool *use_lab, struct error *error);
-
-/* Whether the machine will run on the lab's KVM, be it that we are in the lab already. */
-bool lab_will_host(const struct machine *machine);
+#include "cli/lab/options.h"
+#include "cli/vm/machine.h"
 
 /*
- * Changes @argv, which runs @machine, into a command that does so in the lab. The disks stay
- * locked against other writers until we exit.
+ * Decides where @machine runs: on this machine's KVM, in a lab, or on an emulator without KVM. Call
+ * it once the machine has its launcher. It fills the machine's host, which borrows @options, and
+ * replaces launcher_emulator with the emulator of the CPU that @options name.
+ *
+ * It fails only for options that contradict each other. The host's check() refuses what the lab
+ * cannot run. Its wrap() locks the machine's disks against other VMs until this process exits.
  */
-int lab_wrap(const struct machine *machine, const struct boot *boot, struct strings *argv,
-	     struct error *error);
+int lab_choose_host(const struct lab_options *options, struct machine *machine,
+		    struct error *error);
 
-/* Adds the options of "pvflush lab" that stand for @settings. */
-void lab_add_settings(const struct lab_settings *settings, struct strings *argv);
+/* The options from which lab_choose_host() chose the host of @machine. */
+const struct lab_options *lab_options_of(const struct machine *machine);
+
+/* Whether the emulator that @options call for is installed, or will be fetched when it is needed. */
+bool lab_is_available(const struct lab_options *options);
+
+/*
+ * Adds those of the lab's options that bear on the times of @machine, whose host has been chosen.
+ * Defaults are left out, so that results stay comparable with those from before an option existed.
+ */
+void lab_format_conditions(const struct machine *machine, struct strings *argv);
+
+/* For "pvflush lab": completes @lab, and starts @job's command with what must precede @program. */
+int lab_prepare(const struct lab_options *options, struct machine *lab, struct job *job,
+		const char *program, struct error *error);
 
 #endif

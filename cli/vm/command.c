@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "cli/vm/command.h"
+
 #include <unistd.h>
 
-#include "cli/commands.h"
 #include "cli/vm/domain/read.h"
 #include "cli/vm/job.h"
-#include "cli/vm/launch/launcher.h"
+#include "cli/vm/launch/launchers.h"
 #include "shared/lib/file.h"
 #include "kernel_table.h"
 
-struct request {
+struct run_request {
 	struct machine machine;
 	struct domain domain;
 	struct job job;
@@ -17,14 +18,14 @@ struct request {
 static const struct option_row options[] = {
 	{ "domain", "FILE",
 	  "Take the machine from a libvirt domain's XML; other options override it",
-	  OPTION_TEXT(struct request, domain.file) },
+	  OPTION_TEXT(struct run_request, domain.file) },
 	{ "vmm", "builtin|qemu|libvirt|emulator",
 	  "What runs the guest (builtin); 'emulator' is QEMU without KVM",
-	  OPTION_LAUNCHER(struct request, machine.launcher) },
+	  OPTION_LAUNCHER(struct run_request, machine.launcher) },
 	{ "gdb", "SOCKET", "For --vmm qemu or emulator: let gdb debug the guest's kernel there",
-	  OPTION_TEXT(struct request, machine.gdb) },
+	  OPTION_TEXT(struct run_request, machine.gdb) },
 	{ "gdb-wait", NULL, "Hold the guest at its first instruction until gdb continues it",
-	  OPTION_FLAG(struct request, machine.gdb_wait) },
+	  OPTION_FLAG(struct run_request, machine.gdb_wait) },
 	{ 0 }
 };
 
@@ -44,7 +45,7 @@ static const char help[] =
 	"      --append root=/dev/vda";
 
 /* Options come first, then the domain, then the defaults. */
-static int complete(struct request *request, struct error *error)
+static int complete(struct run_request *request, struct error *error)
 {
 	struct machine *machine = &request->machine;
 	struct job *job = &request->job;
@@ -80,19 +81,20 @@ static int complete(struct request *request, struct error *error)
 	return 0;
 }
 
-int command_run(int argc, char **argv, struct error *error)
+int command_run(int argc, char **argv, const struct host_chooser *chooser, struct error *error)
 {
-	struct request request = { .machine.launcher = &launcher_builtin };
+	struct run_request request = { .machine.launcher = &launcher_builtin };
 	const struct syntax syntax = {
 		.usage = "[-- COMMAND [ARG...]]",
 		.help = help,
 		.groups = OPTION_GROUPS({ .rows = options, .base = &request },
 					MACHINE_COMMAND_GROUP(&request.machine),
-					MACHINE_GROUPS(&request.machine)),
+					MACHINE_GROUPS(&request.machine), chooser->options),
 		.words = &request.job.command,
 		.words_are_command = true,
 	};
 	bool failed = options_parse(&syntax, argc, argv, error) || complete(&request, error) ||
+		      chooser->choose(chooser->options.base, &request.machine, error) ||
 		      job_run(&request.machine, &request.job, error);
 
 	job_free(&request.job);

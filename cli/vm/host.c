@@ -18,7 +18,7 @@ const char *host_kvm_obstacle(void)
 {
 	int kvm;
 
-	/* Software back ends offer /dev/kvm too, and cannot run an unmodified kernel. */
+	/* KVM's software back ends offer /dev/kvm too, but cannot run an unmodified kernel. */
 	if (access("/sys/module/kvm_intel", F_OK) && access("/sys/module/kvm_amd", F_OK))
 		return "neither kvm_intel nor kvm_amd is loaded";
 
@@ -30,7 +30,19 @@ const char *host_kvm_obstacle(void)
 	return NULL;
 }
 
-/* From a file of "name : value" lines. The caller frees it. */
+bool host_has_nested_paging(void)
+{
+	/* A kernel with both vendors' KVM built in shows both parameters. */
+	char *value =
+		read_first_line(__builtin_cpu_is("intel") ? "/sys/module/kvm_intel/parameters/ept" :
+							    "/sys/module/kvm_amd/parameters/npt");
+	bool is_on = value && (*value == 'Y' || *value == '1');
+
+	free(value);
+	return is_on;
+}
+
+/* Returns the value of @name in a file of "name : value" lines, or "". The caller frees it. */
 static char *proc_value(const char *path, const char *name)
 {
 	char *text = read_file(path, NULL);
@@ -42,7 +54,7 @@ static char *proc_value(const char *path, const char *name)
 	return value;
 }
 
-/* Our VMM and QEMU pass the model's name on, so this holds at any depth. */
+/* Our VMM and QEMU give a guest the host's model name, so nested guests see the emulator's too. */
 bool host_is_emulated(void)
 {
 	char *cpu = proc_value("/proc/cpuinfo", "model name");

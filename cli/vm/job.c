@@ -7,12 +7,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/lab/lab.h"
 #include "cli/vm/guest/initramfs.h"
 #include "cli/vm/guest/inputs.h"
 #include "cli/vm/guest/kernel.h"
 #include "cli/vm/guest/modules.h"
 #include "cli/vm/guest/plan.h"
+#include "cli/vm/launch/launchers.h"
 #include "cli/vm/session/session.h"
 #include "shared/lib/file.h"
 #include "shared/lib/output.h"
@@ -22,8 +22,6 @@
 #include "shared/lib/signals.h"
 #include "shared/lib/virtiofsd.h"
 #include "shared/protocol/plan.h"
-
-#define LAB_BOOT_CPUS 4
 
 void job_free(struct job *job)
 {
@@ -43,8 +41,8 @@ static bool init_starts_cpus(const struct machine *machine, const struct job *jo
 		if (strstr(machine->append.items[i], "maxcpus=") ||
 		    strstr(machine->append.items[i], "nosmp"))
 			return false;
-	return job->command.count && machine->vm.vcpu_count > LAB_BOOT_CPUS &&
-	       lab_will_host(machine);
+	return job->command.count && machine->host.most_boot_cpus &&
+	       machine->vm.vcpu_count > machine->host.most_boot_cpus;
 }
 
 /*
@@ -77,7 +75,7 @@ static char *make_command_line(const struct machine *machine, const struct boot 
 	if (machine->gdb && !job->is_lab)
 		fputs(" nokaslr", stream);
 	if (boot->init_starts_cpus)
-		fprintf(stream, " maxcpus=%d", LAB_BOOT_CPUS);
+		fprintf(stream, " maxcpus=%u", machine->host.most_boot_cpus);
 	if (machine->vm.mtrrs_off)
 		fputs(" nopat", stream);
 	if (boot->modules)
@@ -102,7 +100,7 @@ static uint64_t server_file_limit(const struct machine *machine)
 {
 	struct rlimit files;
 
-	if ((machine->root && machine->vm.share_count == 1 && lab_is_needed(machine)) ||
+	if ((machine->root && machine->vm.share_count == 1 && machine->host.is_separate) ||
 	    getrlimit(RLIMIT_NOFILE, &files))
 		return GUEST_FILE_LIMIT;
 	return MIN(files.rlim_max, GUEST_FILE_LIMIT);
@@ -205,9 +203,8 @@ static void advise_debugger(const struct machine *machine, const struct kernel *
 		       kernel->release);
 	else
 		notice("the kernel's symbols are in the vmlinux of the tree that built it");
-	/* The emulated CPU does not hand a guest's debug traps to KVM. */
-	if (lab_will_host(machine))
-		notice("in the lab hbreak never stops, and break crashes the guest; --vmm emulator has both");
+	if (machine->host.debugger_warning)
+		notice("%s", machine->host.debugger_warning);
 }
 
 static int launch(const struct machine *machine, const struct kernel *kernel, const struct job *job,
@@ -215,7 +212,7 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 {
 	struct boot boot = { 0 };
 	struct strings argv = { 0 };
-	bool use_lab, lasts = machine->dry_run && !job->check_only;
+	bool lasts = machine->dry_run && !job->check_only;
 	char *scratch;
 	int failed = -1;
 
@@ -227,9 +224,8 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 
 	if (machine->launcher->command(machine, &boot, &argv, error) ||
 	    (job->command.count && initramfs_write(machine, kernel, &boot, job, error)) ||
-	    (!job->is_lab && launcher_validate(machine, &boot, error)) ||
-	    lab_decide(machine, &use_lab, error) ||
-	    (use_lab && lab_wrap(machine, &boot, &argv, error)))
+	    (!job->is_lab && builtin_validate(machine, &boot, error)) ||
+	    (machine->host.wrap && machine->host.wrap(machine, &boot, &argv, error)))
 		goto out;
 
 	failed = 0;
@@ -295,7 +291,6 @@ int job_run(const struct machine *given, const struct job *job, struct error *er
 	struct kernel kernel = { 0 };
 	bool failed;
 
-	machine.launcher = launcher_choose(given);
 	machine.vm.mtrrs_off = skips_memory_types(&machine, job);
 	failed = vm_config_check(vm, error) || launcher_check(&machine, error) ||
 		 (vm->stats && output_check(vm->stats, error)) ||

@@ -6,8 +6,6 @@
 
 #include "kernel_table.h"
 
-#define LAB_MAX_CPUS 64
-
 const struct option_row machine_system_options[] = {
 	{ "kernel", "NAME|PATH",
 	  "One of " KERNEL_NAMES " (" KERNEL_DEFAULT "), with -amd64 for the generic flavour; "
@@ -30,7 +28,7 @@ const struct option_row machine_system_options[] = {
 	{ 0 }
 };
 
-/* As in "docker run", a bare name that is not set here is not set there. */
+/* A bare NAME passes our own value on. If we have none, the guest has none, as in "docker run". */
 static int parse_variable(const struct option_value *value, struct error *error)
 {
 	const char *text = value->text;
@@ -66,25 +64,6 @@ const struct option_row machine_launch_options[] = {
 	  OPTION_FLAG(struct machine, hyperv) },
 	{ "dry-run", NULL, "Print the command that would start the VM",
 	  OPTION_FLAG(struct machine, dry_run) },
-	{ 0 }
-};
-
-const char *const lab_cpu_names[] = { "amd", "intel", NULL };
-static const char *const lab_uses[] = { "auto", "always", "never", NULL };
-static const char *const npt_states[] = { "on", "off", NULL };
-
-const struct option_row machine_lab_options[] = {
-	{ "lab", "auto|always|never", "When to use it (auto: without hardware KVM)",
-	  OPTION_CHOICE(struct machine, lab, lab_uses) },
-	{ "lab-cpu", "amd|intel",
-	  "The emulated CPU (amd). 'intel' is Bochs: slower, with PCID, IBT and a clock that counts instructions",
-	  OPTION_CHOICE(struct machine, lab_settings.cpu, lab_cpu_names) },
-	{ "lab-npt", "on|off", "NPT or EPT in the lab (on). Only 'off' exposes every lost flush",
-	  OPTION_CHOICE(struct machine, lab_settings.npt, npt_states) },
-	{ "lab-cpus", "N", "The lab's CPUs, which share one thread (1)",
-	  OPTION_COUNT(struct machine, lab_settings.cpus, 1, LAB_MAX_CPUS) },
-	{ "lab-threads", "N", "Give the lab N CPUs that run in parallel, on QEMU 10 or later (1)",
-	  OPTION_COUNT(struct machine, lab_settings.threads, 1, LAB_MAX_CPUS) },
 	{ 0 }
 };
 

@@ -12,7 +12,7 @@
 #include "cli/commands.h"
 #include "cli/lab/lab.h"
 #include "cli/vm/host.h"
-#include "cli/vm/launch/launcher.h"
+#include "cli/vm/launch/builtin.h"
 #include "shared/lib/clock.h"
 #include "shared/lib/file.h"
 #include "shared/lib/path.h"
@@ -34,6 +34,7 @@
 
 struct request {
 	struct machine machine;
+	struct lab_options lab;
 	struct outputs outputs;
 	double seconds;
 };
@@ -58,13 +59,13 @@ static const char help[] =
 /* In the lab, nested paging would hide a lost flush. */
 static void add_lab_options(const struct machine *machine, bool tests_flushes, struct strings *argv)
 {
-	struct lab_settings lab = machine->lab_settings;
+	struct lab_options lab = *lab_options_of(machine);
 
 	if (tests_flushes)
 		lab.npt = LAB_NPT_OFF;
-	lab_add_settings(&lab, argv);
-	if (machine->lab != LAB_AUTO)
-		strings_append(argv, "--lab", machine->lab == LAB_NEVER ? "never" : "always");
+	lab_options_format(&lab, argv);
+	if (lab.use != LAB_AUTO)
+		strings_append(argv, "--lab", lab.use == LAB_NEVER ? "never" : "always");
 }
 
 static void test_engines(const struct machine *machine, double seconds, struct strings *argv)
@@ -80,13 +81,13 @@ static void test_driver(const struct machine *machine, double seconds, struct st
 	(void)seconds;
 	strings_add_part(argv, "pvflush-stale");
 	/* In the lab, each round waits for the spinning vCPU's turns on the one CPU. */
-	strings_append(argv, machine->kernel, lab_will_host(machine) ? "16" : "1000");
+	strings_append(argv, machine->kernel, machine->host.is_emulated ? "16" : "1000");
 	add_lab_options(machine, true, argv);
 }
 
 static void benchmark(const struct machine *machine, double seconds, struct strings *argv)
 {
-	bool emulated = lab_will_host(machine);
+	bool emulated = machine->host.is_emulated;
 	/* Two boots of each workload. Boots, warm-ups and last rounds come on top of the budgets. */
 	int series = 2 * (emulated ? 2 : 6);
 
@@ -226,10 +227,11 @@ int command_collect(int argc, char **argv, struct error *error)
 	const struct syntax syntax = {
 		.help = help,
 		.groups = OPTION_GROUPS({ .rows = options, .base = &request },
-					MACHINE_LAB_GROUP(&request.machine)),
+					LAB_OPTION_GROUP(&request.lab)),
 	};
 
-	if (options_parse(&syntax, argc, argv, error))
+	if (options_parse(&syntax, argc, argv, error) ||
+	    lab_choose_host(&request.lab, &request.machine, error))
 		return -1;
 	/* Even a run that measures nothing is saved, and nobody has asked to replace this file. */
 	if (!request.outputs.json && file_is_regular(DEFAULT_FILE))

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "cli/vm/domain/document.h"
-#include "cli/vm/launch/launcher.h"
+#include "cli/vm/launch/qemu.h"
 
 #define MAX_SIZE (UINT64_C(1) << 52)
 

@@ -10,7 +10,7 @@
 #include "cli/vm/guest/copy.h"
 #include "cli/vm/guest/kernel.h"
 #include "cli/vm/guest/plan.h"
-#include "cli/vm/launch/launcher.h"
+#include "cli/vm/launch/builtin.h"
 #include "shared/lib/file.h"
 #include "shared/lib/input.h"
 #include "shared/lib/output.h"

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Launches pvflush-libvirt, with the same machine that qemu.c describes, as a libvirt domain. */
+#include "cli/vm/launch/libvirt.h"
+
 #include <libxml/uri.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/vm/launch/launcher.h"
+#include "cli/vm/launch/qemu.h"
 #include "shared/lib/path.h"
 #include "shared/lib/xml.h"
 

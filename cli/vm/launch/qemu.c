@@ -1,18 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Launches QEMU: on KVM as the peer of our VMM, or as the emulator that hosts the lab. */
+#include "cli/vm/launch/qemu.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/vm/launch/launcher.h"
 #include "shared/lib/path.h"
 
 #define KVM_CPU "host,-vmx,-svm"
 /* A guest that uses Hyper-V's hypercalls loses KVM's, so it must not be offered what needs them. */
 #define HYPERV_FLAGS ",hv-vpindex,hv-tlbflush,-kvm-pv-ipi,-kvm-pv-unhalt,-kvm-pv-sched-yield"
 
-/* Adds @option with "@settings@value". QEMU reads two commas as a comma within a value. */
-static void add_with_text(struct strings *argv, const char *option, const char *settings,
-			  const char *value)
+/*
+ * QEMU 7.2 describes XSAVE in a way that Linux warns about, and AVX without XSAVE crashes
+ * aesni-intel. A guest that is offered fast strings (ERMS, FSRM) fills and copies memory with byte
+ * instructions, which QEMU emulates one byte at a time.
+ */
+#define EMULATED_CPU "max,-xsave,-avx,-avx2,-erms,-fsrm"
+
+/* Within a value, QEMU reads two commas as one. */
+void qemu_add_option(struct strings *argv, const char *option, const char *settings,
+		     const char *value)
 {
 	char *escaped = checked(calloc(2, strlen(value) + 1));
 
@@ -29,9 +36,9 @@ static void add_with_text(struct strings *argv, const char *option, const char *
 static void add_streams(struct strings *argv, const struct boot *boot)
 {
 	if (boot->channel == CHANNEL_CONSOLE) {
-		add_with_text(argv, "-chardev", "stdio,id=console,logfile=", boot->console);
+		qemu_add_option(argv, "-chardev", "stdio,id=console,logfile=", boot->console);
 	} else {
-		add_with_text(argv, "-chardev", "file,id=console,path=", boot->console);
+		qemu_add_option(argv, "-chardev", "file,id=console,path=", boot->console);
 		strings_append(argv, "-chardev", "stdio,id=channel");
 	}
 	strings_append(argv, "-serial", "chardev:console");
@@ -50,14 +57,15 @@ static void add_devices(struct strings *argv, const struct vm_config *vm)
 		const struct path_option *disk = &vm->disks[i];
 
 		/* file.filename, because "file=" would take "nbd:x" for a protocol. */
-		add_with_text(argv, "-drive",
-			      disk->read_only ? "if=virtio,format=raw,readonly=on,file.filename=" :
-						"if=virtio,format=raw,file.filename=",
-			      disk->path);
+		qemu_add_option(argv, "-drive",
+				disk->read_only ?
+					"if=virtio,format=raw,readonly=on,file.filename=" :
+					"if=virtio,format=raw,file.filename=",
+				disk->path);
 	}
 	if (vm->tap) {
-		add_with_text(argv, "-netdev",
-			      "tap,id=net,script=no,downscript=no,ifname=", vm->tap);
+		qemu_add_option(argv, "-netdev",
+				"tap,id=net,script=no,downscript=no,ifname=", vm->tap);
 		strings_append(argv, "-device", "virtio-net-pci,netdev=net,romfile=");
 	}
 }
@@ -79,23 +87,6 @@ static void add_memory(struct strings *argv, const struct vm_config *vm)
 		     page ? (page == GIB ? "1G" : "2M") : "");
 }
 
-/* The lab mounts one of these with a cache, and one without. */
-static void export_host_files(struct strings *argv)
-{
-	strings_append(
-		argv, "-virtfs",
-		"local,path=/,mount_tag=system,security_model=none,multidevs=remap,readonly=on",
-		"-virtfs", "local,path=/,mount_tag=live,security_model=none,multidevs=remap");
-}
-
-static void add_lab_plugin(struct strings *argv)
-{
-	char *plugin = path_of_part("pvflush-lab-plugin.so");
-
-	add_with_text(argv, "-plugin", "file=", plugin);
-	free(plugin);
-}
-
 static void add_wrapper(struct strings *argv, const struct machine *machine,
 			const struct boot *boot)
 {
@@ -115,35 +106,13 @@ static void add_wrapper(struct strings *argv, const struct machine *machine,
 	strings_add(argv, "--");
 }
 
-static int qemu_command(const struct machine *machine, const struct boot *boot,
-			struct strings *argv, struct error *error)
+static void add_machine(struct strings *argv, const struct machine *machine,
+			const struct boot *boot)
 {
 	const struct vm_config *vm = &machine->vm;
-	bool parallel = boot->is_lab && machine->lab_settings.threads > 1;
 
-	if (machine->launcher->needs_kvm || vm->pin.count || vm->share_count || machine->gdb)
-		add_wrapper(argv, machine, boot);
-	/* QEMU 7.2 crashes a kernel that patches its text under multi-threaded emulation. */
-	if (!parallel)
-		strings_add(argv, "qemu-system-x86_64");
-	else if (launcher_add_emulator("qemu", argv, error))
-		return -1;
 	strings_append(argv, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
-		       "-machine", "q35,sata=off,smbus=off");
-
-	/*
-	 * QEMU 7.2 describes XSAVE in a way that Linux warns about, and AVX without XSAVE crashes
-	 * aesni-intel.
-	 * Offered fast strings, a guest fills and copies memory a byte at a time, and not eight.
-	 */
-	if (machine->launcher->needs_kvm)
-		strings_append(argv, "-accel", "kvm", "-cpu",
-			       machine->hyperv ? KVM_CPU HYPERV_FLAGS : KVM_CPU);
-	else
-		strings_append(argv, "-accel", parallel ? "tcg,thread=multi" : "tcg,thread=single",
-			       "-cpu", "max,-xsave,-avx,-avx2,-erms,-fsrm");
-
-	strings_add(argv, "-smp");
+		       "-machine", "q35,sata=off,smbus=off", "-smp");
 	strings_addf(argv, "%u", vm->vcpu_count);
 	strings_append(argv, "-kernel", boot->kernel, "-append", boot->command_line);
 	if (boot->initrd)
@@ -151,10 +120,38 @@ static int qemu_command(const struct machine *machine, const struct boot *boot,
 	add_memory(argv, vm);
 	add_streams(argv, boot);
 	add_devices(argv, vm);
-	if (boot->is_lab) {
-		export_host_files(argv);
-		add_lab_plugin(argv);
-	}
+}
+
+static int kvm_command(const struct machine *machine, const struct boot *boot, struct strings *argv,
+		       struct error *error)
+{
+	(void)error;
+	add_wrapper(argv, machine, boot);
+	strings_append(argv, QEMU_PROGRAM, "-accel", "kvm", "-cpu",
+		       machine->hyperv ? KVM_CPU HYPERV_FLAGS : KVM_CPU);
+	add_machine(argv, machine, boot);
+	return 0;
+}
+
+void qemu_add_emulator(const struct machine *machine, const struct boot *boot,
+		       const struct strings *parallel_qemu, struct strings *argv)
+{
+	if (machine->vm.pin.count || machine->vm.share_count || machine->gdb)
+		add_wrapper(argv, machine, boot);
+	if (parallel_qemu)
+		strings_extend(argv, parallel_qemu);
+	else
+		strings_add(argv, QEMU_PROGRAM);
+	strings_append(argv, "-accel", parallel_qemu ? "tcg,thread=multi" : "tcg,thread=single",
+		       "-cpu", EMULATED_CPU);
+	add_machine(argv, machine, boot);
+}
+
+static int emulator_command(const struct machine *machine, const struct boot *boot,
+			    struct strings *argv, struct error *error)
+{
+	(void)error;
+	qemu_add_emulator(machine, boot, NULL, argv);
 	return 0;
 }
 
@@ -166,7 +163,7 @@ const struct launcher launcher_qemu = {
 	.virtio_transport = "virtio_pci",
 	.virtio_channel = "/dev/vport0p1",
 	.kernel_options = Q35_KERNEL_OPTIONS,
-	.command = qemu_command,
+	.command = kvm_command,
 };
 
 const struct launcher launcher_emulator = {
@@ -174,7 +171,6 @@ const struct launcher launcher_emulator = {
 	.offers_gdb = true,
 	.virtio_transport = "virtio_pci",
 	.virtio_channel = "/dev/vport0p1",
-	/* A busy host upsets the kernel's checks of its timers, which are in fact the host's TSC. */
-	.kernel_options = "tsc=reliable no_timer_check",
-	.command = qemu_command,
+	.kernel_options = EMULATOR_KERNEL_OPTIONS,
+	.command = emulator_command,
 };

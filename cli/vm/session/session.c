@@ -12,6 +12,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "cli/vm/launch/builtin.h"
 #include "cli/vm/session/streams.h"
 #include "shared/lib/clock.h"
 #include "shared/lib/process.h"
