@@ -12,6 +12,9 @@
 #include "shared/lib/virtiofsd.h"
 #include "shared/protocol/plan.h"
 
+/* The channel and the two exports of add_exports() each take a slot. */
+#define MOST_SHARES (Q35_DEVICE_SLOTS - 3U)
+
 /*
  * Exports this machine's files twice through 9p. tools/lab/enter mounts "system" with a cache, for
  * programs, and "live" without one, for all else.
@@ -64,11 +67,26 @@ static bool is_available(void)
 	return process_is_installed(QEMU_PROGRAM);
 }
 
+/* A share of "/" needs no slot, because the lab's 9p exports serve it. */
+static int check_share_count(const struct vm_config *vm, bool writable_only, struct error *error)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < vm->share_count; i++)
+		count += !(writable_only && vm->shares[i].read_only) &&
+			 !file_is_same(vm->shares[i].path, "/");
+	if (count <= MOST_SHARES)
+		return 0;
+	return error_usage(error, "--share: the lab has PCI slots for at most %u %s, not %u",
+			   MOST_SHARES, writable_only ? "writable shares" : "shares", count);
+}
+
 static int check_guest(const struct lab_options *options, const struct machine *guest,
 		       struct error *error)
 {
-	(void)options, (void)guest, (void)error;
-	return 0;
+	(void)options;
+	/* pass_files() makes each writable share of the guest a share of the lab too. */
+	return guest->launcher->needs_kvm ? check_share_count(&guest->vm, true, error) : 0;
 }
 
 /*
@@ -142,7 +160,8 @@ static int prepare(const struct lab_options *options, struct machine *lab, struc
 	strings_add(&job->command, GUEST_BUSYBOX);
 	strings_append(&job->command, "sh", job->files.items[0], directory ?: "/");
 	free(directory);
-	return list_shares(&lab->vm, &job->command, error);
+	return check_share_count(&lab->vm, false, error) ?:
+		       list_shares(&lab->vm, &job->command, error);
 }
 
 const struct lab_model amd_lab = {

@@ -40,6 +40,8 @@ static int bochs_command(const struct machine *machine, const struct boot *boot,
 
 const struct launcher launcher_bochs = {
 	.name = "emulator",
+	/* Of the 8-bit APIC ids, one is the broadcast and one goes to the I/O APIC. */
+	.most_vcpus = 254,
 	.serial_input = "/dev/ttyS2",
 	/*
 	 * The TSC counts 10^9 instructions a second, whatever rate CPUID reports. A triple fault ends

@@ -296,6 +296,7 @@ int job_run(const struct machine *given, const struct job *job, struct error *er
 		 (vm->stats && output_check(vm->stats, error)) ||
 		 (vm->console && output_check(vm->console, error)) ||
 		 (job->command.count && complete_shares(&machine, error)) ||
+		 launcher_check_slots(&machine, job->command.count, error) ||
 		 inputs_check(&machine, job, error) ||
 		 kernel_find(&kernel, &machine, job->command.count && !job->is_lab, error) ||
 		 launch(&machine, &kernel, job, error);

@@ -29,6 +29,13 @@ struct launcher {
 	bool needs_kvm;
 	bool offers_hyperv;
 	bool offers_gdb;
+	/* The most vCPUs, or 0 if only the host's KVM limits them. */
+	uint32_t most_vcpus;
+	/*
+	 * The PCI slots for disks, shares, a tap and the channel to a command, which take one each.
+	 * 0 if there is room for all that the options allow.
+	 */
+	unsigned int device_slots;
 	/* The guest's module for the virtio bus, or NULL if there is no virtio. */
 	const char *virtio_transport;
 	/* The guest's device for a virtio channel. */

@@ -32,9 +32,6 @@ static int check_offered(const struct machine *machine, struct error *error)
 		{ machine->vm.reclaim && !builtin, "--reclaim", "builtin" },
 		{ machine->vm.apic_ids.count && !builtin, "--apic-ids", "builtin" },
 		{ machine->vm.stats && !builtin, "--stats", "builtin" },
-		/* Higher APIC ids take KVM's x2APIC. */
-		{ machine->vm.vcpu_count > UINT8_MAX && !launcher->needs_kvm,
-		  "a guest of over 255 vCPUs", "builtin, qemu or libvirt" },
 		{ machine->hyperv && !launcher->offers_hyperv, "--hyperv", "qemu or libvirt" },
 		{ machine->gdb && !launcher->offers_gdb, "--gdb", "qemu or emulator" },
 	};
@@ -46,11 +43,36 @@ static int check_offered(const struct machine *machine, struct error *error)
 	return 0;
 }
 
+static int check_vcpus(const struct machine *machine, struct error *error)
+{
+	const struct launcher *launcher = machine->launcher;
+
+	if (!launcher->most_vcpus || machine->vm.vcpu_count <= launcher->most_vcpus)
+		return 0;
+	return error_usage(error, "--vmm %s has at most %u vCPUs, not %u; --vmm builtin has more",
+			   launcher->name, launcher->most_vcpus, machine->vm.vcpu_count);
+}
+
+int launcher_check_slots(const struct machine *machine, bool has_channel, struct error *error)
+{
+	const struct launcher *launcher = machine->launcher;
+	const struct vm_config *vm = &machine->vm;
+	unsigned int count = vm->disk_count + vm->share_count + (vm->tap != NULL);
+
+	if (!launcher->device_slots || count + has_channel <= launcher->device_slots)
+		return 0;
+	return error_usage(
+		error,
+		"--vmm %s has PCI slots for at most %u of --disk, --share, --root and --tap together, not %u",
+		launcher->name, launcher->device_slots - has_channel, count);
+}
+
 int launcher_check(const struct machine *machine, struct error *error)
 {
 	const struct vm_host *host = &machine->host;
 
-	if ((host->check && host->check(machine, error)) || check_offered(machine, error))
+	if ((host->check && host->check(machine, error)) || check_offered(machine, error) ||
+	    check_vcpus(machine, error))
 		return -1;
 	if (machine->gdb_wait && !machine->gdb)
 		return error_usage(error, "--gdb-wait needs --gdb SOCKET");

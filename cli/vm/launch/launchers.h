@@ -18,4 +18,7 @@ option_parser option_launcher;
 /* Refuses a machine that its launcher or its host cannot run. It fetches and starts nothing. */
 int launcher_check(const struct machine *machine, struct error *error);
 
+/* Refuses more devices than the launcher has slots for. The root must be among the shares by now. */
+int launcher_check_slots(const struct machine *machine, bool has_channel, struct error *error);
+
 #endif

@@ -210,6 +210,9 @@ const struct launcher launcher_libvirt = {
 	.name = "libvirt",
 	.needs_kvm = true,
 	.offers_hyperv = true,
+	.most_vcpus = Q35_MOST_VCPUS,
+	/* xml_place_on_root_bus() leaves out the slot that libvirt keeps for a display. */
+	.device_slots = Q35_DEVICE_SLOTS - 1,
 	.virtio_transport = "virtio_pci",
 	.virtio_channel = "/dev/vport0p1",
 	.kernel_options = Q35_KERNEL_OPTIONS,

@@ -10,6 +10,12 @@
 
 #define QEMU_PROGRAM "qemu-system-x86_64"
 
+/* A higher APIC id needs x2APIC and an IOMMU that remaps interrupts, and this machine has no IOMMU. */
+#define Q35_MOST_VCPUS 255
+
+/* The root bus has 32 slots, of which the host bridge and the ISA bridge take two. */
+#define Q35_DEVICE_SLOTS 30
+
 /* Linux would search 255 more PCI buses for a second host bridge, at an exit for each slot. */
 #define Q35_KERNEL_OPTIONS "pci=lastbus=0"
 
