@@ -44,23 +44,31 @@ static const char help[] =
 	"  pvflush run --kernel vmlinuz --initrd initrd.img --disk root.img \\\n"
 	"      --append root=/dev/vda";
 
-/* Options come first, then the domain, then the defaults. */
-static int complete(struct run_request *request, struct error *error)
+/* Fills in what the options have left open: from the domain, and then from the defaults. */
+static int complete_machine(struct run_request *request, struct error *error)
 {
 	struct machine *machine = &request->machine;
-	struct job *job = &request->job;
+	struct vm_config *vm = &machine->vm;
 
 	if (request->domain.file && domain_read(&request->domain, machine, error))
 		return -1;
-	if (file_is_same(request->domain.file, machine->vm.console) ||
-	    file_is_same(request->domain.file, machine->vm.stats))
+	if (file_is_same(request->domain.file, vm->console) ||
+	    file_is_same(request->domain.file, vm->stats))
 		return error_set(error, "an output would overwrite the domain %s",
 				 request->domain.file);
 	machine->kernel = machine->kernel ?: KERNEL_DEFAULT;
-	machine->vm.vcpu_count = machine->vm.vcpu_count ?: machine->vm.apic_ids.count ?: 2;
-	machine->vm.memory.size = machine->vm.memory.size ?: GIB;
+	vm->vcpu_count = vm->vcpu_count ?: vm->apic_ids.count ?: 2;
+	vm->memory.size = vm->memory.size ?: GIB;
 	if (machine->connect && machine->launcher != &launcher_libvirt)
 		return error_usage(error, "--connect needs --vmm libvirt");
+	return 0;
+}
+
+/* Without a command, the guest runs a shell, unless the user has brought a system with its own init. */
+static int complete_job(struct run_request *request, struct error *error)
+{
+	const struct machine *machine = &request->machine;
+	struct job *job = &request->job;
 
 	if (job->command.count)
 		return 0;
@@ -93,7 +101,8 @@ int command_run(int argc, char **argv, const struct host_chooser *chooser, struc
 		.words = &request.job.command,
 		.words_are_command = true,
 	};
-	bool failed = options_parse(&syntax, argc, argv, error) || complete(&request, error) ||
+	bool failed = options_parse(&syntax, argc, argv, error) ||
+		      complete_machine(&request, error) || complete_job(&request, error) ||
 		      chooser->choose(chooser->options.base, &request.machine, error) ||
 		      job_run(&request.machine, &request.job, error);
 

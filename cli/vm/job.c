@@ -31,9 +31,8 @@ void job_free(struct job *job)
 }
 
 /*
- * Until late in its boot, Linux gives even an idle CPU every timer tick. The ticks of a few dozen
- * vCPUs are more than the lab's one emulated CPU can serve, and the boot would never end. A CPU that
- * init starts is tickless at once. Users who limit the CPUs themselves get what they asked for.
+ * Whether the kernel boots on only as many vCPUs as the host can serve during a boot, and leaves
+ * the others for our init to start. Users who limit the CPUs themselves get what they asked for.
  */
 static bool init_starts_cpus(const struct machine *machine, const struct job *job)
 {
@@ -46,16 +45,17 @@ static bool init_starts_cpus(const struct machine *machine, const struct job *jo
 }
 
 /*
- * To set a late CPU's memory types, Linux has all the others spin in stop_machine(), and in the lab
- * each spins away four time slices. With the MTRRs off and "nopat" there is nothing to set. QEMU's
- * firmware turns them on, and hiding them instead would cost the guest its huge vmalloc mappings.
+ * When init starts a CPU, Linux sets that CPU's memory types while all other CPUs spin in
+ * stop_machine(). On an emulated host, each of those spins for four time slices. With the MTRRs off
+ * and "nopat" there are no types to set. Only our VMM can leave the MTRRs off: QEMU's firmware
+ * turns them on, and hiding them from the guest would cost it its huge vmalloc mappings.
  */
 static bool skips_memory_types(const struct machine *machine, const struct job *job)
 {
 	return machine->launcher == &launcher_builtin && init_starts_cpus(machine, job);
 }
 
-/* The user's options come last, so that they win. */
+/* Returns the kernel's command line. The user's --append comes last, and so overrides the rest. */
 static char *make_command_line(const struct machine *machine, const struct boot *boot,
 			       const struct job *job)
 {
@@ -68,10 +68,12 @@ static char *make_command_line(const struct machine *machine, const struct boot 
 	if (job->command.count)
 		fprintf(stream, " oops=panic rdinit=" GUEST_INIT "%s",
 			machine->vm.console ? "" : " quiet");
-	/* For the modprobe of a system that brings its own driver. */
+	/*
+	 * Without a command, the guest's own system loads the driver, and its modprobe reads this.
+	 */
 	if (machine->hyperv && !job->command.count)
 		fputs(" pvflush.hyperv=1", stream);
-	/* The kernel then runs at the addresses of its symbols. */
+	/* gdb needs the kernel to run at the addresses that its symbols have. */
 	if (machine->gdb && !job->is_lab)
 		fputs(" nokaslr", stream);
 	if (boot->init_starts_cpus)
@@ -86,24 +88,44 @@ static char *make_command_line(const struct machine *machine, const struct boot 
 }
 
 /*
- * A regular file gets the console as it is written. Anything else gets it at the end, because
- * /dev/stdout and its like name other streams in the VMM.
+ * Whether the VMM can write the console straight to @path. That holds only for a regular file: in
+ * the VMM's process, a name such as /dev/stdout stands for another stream than it does in ours. Any
+ * other @path gets a copy of the console once the VM has ended.
  */
-static bool console_is_live(const char *path)
+static bool vmm_can_write_console(const char *path)
 {
 	return path && !path_is_under(path, "/dev") && !path_is_under(path, "/proc") &&
 	       (access(path, F_OK) || file_is_regular(path));
 }
 
-/* A server inherits our hard limit. That of a root alone starts in the lab, if there is one. */
+/*
+ * Returns how many files the virtiofsd of a share may hold open. A virtiofsd that runs on this
+ * machine inherits our hard limit. On a separate host, the guest's root is served by a virtiofsd of
+ * that host, which has a guest's limit. But any other share may still pass through one that runs here.
+ */
 static uint64_t server_file_limit(const struct machine *machine)
 {
+	bool shares_only_root = machine->root && machine->vm.share_count == 1;
 	struct rlimit files;
 
-	if ((machine->root && machine->vm.share_count == 1 && machine->host.is_separate) ||
-	    getrlimit(RLIMIT_NOFILE, &files))
+	if ((machine->host.is_separate && shares_only_root) || getrlimit(RLIMIT_NOFILE, &files))
 		return GUEST_FILE_LIMIT;
 	return MIN(files.rlim_max, GUEST_FILE_LIMIT);
+}
+
+static enum channel_kind choose_channel(const struct machine *machine, const struct kernel *kernel,
+					const struct job *job)
+{
+	const char *transport = machine->launcher->virtio_transport;
+
+	/* When the user runs the command that a dry run prints, no pvflush is there to serve a channel. */
+	if (!job->command.count || machine->dry_run)
+		return CHANNEL_CONSOLE;
+	if (transport && kernel->modules && modules_have(kernel->modules, "virtio_console") &&
+	    modules_have(kernel->modules, transport))
+		return CHANNEL_VIRTIO;
+	/* A serial port is slow, but needs no module. */
+	return CHANNEL_SERIAL;
 }
 
 static void boot_describe(struct boot *boot, const struct machine *machine,
@@ -113,27 +135,20 @@ static void boot_describe(struct boot *boot, const struct machine *machine,
 	boot->modules = job->is_lab ? NULL : kernel->modules;
 	boot->init_starts_cpus = init_starts_cpus(machine, job);
 	boot->command_line = make_command_line(machine, boot, job);
+	boot->channel = choose_channel(machine, kernel, job);
 	boot->is_lab = job->is_lab;
 	boot->server_file_limit = server_file_limit(machine);
-	boot->console = console_is_live(machine->vm.console) ?
+	boot->console = vmm_can_write_console(machine->vm.console) ?
 				path_absolute(machine->vm.console) :
 				format_text("%s/console", boot->scratch);
 	if (machine->vm.stats)
 		boot->stats = machine->dry_run ? path_absolute(machine->vm.stats) :
 						 format_text("%s/stats", boot->scratch);
 
-	if (job->command.count) {
-		bool virtio = machine->launcher->virtio_transport && kernel->modules &&
-			      modules_have(kernel->modules, "virtio_console") &&
-			      modules_have(kernel->modules, machine->launcher->virtio_transport);
-
+	if (job->command.count)
 		boot->initrd = format_text("%s/initramfs", boot->scratch);
-		/* Nobody would serve a dry run's channel. A UART is slow, but needs no module. */
-		if (!machine->dry_run)
-			boot->channel = virtio ? CHANNEL_VIRTIO : CHANNEL_SERIAL;
-	} else if (machine->initrd) {
+	else if (machine->initrd)
 		boot->initrd = path_absolute(machine->initrd);
-	}
 }
 
 static void boot_free(struct boot *boot)
@@ -144,8 +159,11 @@ static void boot_free(struct boot *boot)
 	free(boot->stats);
 }
 
-/* A VM that never started leaves nothing, and the user's earlier file stays. */
-static int deliver(const char *staged, const char *path, struct error *error)
+/*
+ * Copies a file that the VMM wrote in the scratch directory to the user's @path. A VM that never
+ * started has written nothing, and then @path keeps its earlier contents.
+ */
+static int copy_out(const char *staged, const char *path, struct error *error)
 {
 	size_t size = 0;
 	char *data = read_file(staged, &size);
@@ -155,24 +173,25 @@ static int deliver(const char *staged, const char *path, struct error *error)
 	return failed;
 }
 
-static int supervise(const struct machine *machine, const struct boot *boot, const struct job *job,
-		     const struct strings *argv, struct error *error)
+static int run_and_copy_out(const struct machine *machine, const struct boot *boot,
+			    const struct job *job, const struct strings *argv, struct error *error)
 {
 	const struct vm_config *vm = &machine->vm;
 	int failed = session_run(machine, boot, job, argv, error);
 	struct error cause;
 
-	if (vm->stats && deliver(boot->stats, vm->stats, &cause))
+	if (vm->stats && copy_out(boot->stats, vm->stats, &cause))
 		failed = error_join(error, failed, &cause);
 	if (vm->console && path_is_under(boot->console, boot->scratch) &&
-	    deliver(boot->console, vm->console, &cause))
+	    copy_out(boot->console, vm->console, &cause))
 		failed = error_join(error, failed, &cause);
 	return failed;
 }
 
 /*
- * What a dry run prints has to find its files later. The cache keeps them for a day. A kernel that
- * is given by path needs no cache, and then the files stay among the temporary ones.
+ * The command that a dry run prints needs its files after we have ended, so they go into the cache,
+ * which keeps them for a day. A user who gives the kernel by path need not have a cache; the files
+ * then stay in the directory for temporary files.
  */
 static char *make_lasting_scratch(struct error *error)
 {
@@ -212,12 +231,13 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 {
 	struct boot boot = { 0 };
 	struct strings argv = { 0 };
-	bool lasts = machine->dry_run && !job->check_only;
+	bool keeps_scratch = machine->dry_run && !job->check_only;
 	char *scratch;
 	int failed = -1;
 
 	signals_hold();
-	boot.scratch = scratch = lasts ? make_lasting_scratch(error) : scratch_create(error);
+	boot.scratch = scratch =
+		keeps_scratch ? make_lasting_scratch(error) : scratch_create(error);
 	if (!scratch)
 		return -1;
 	boot_describe(&boot, machine, kernel, job);
@@ -234,18 +254,18 @@ static int launch(const struct machine *machine, const struct kernel *kernel, co
 	if (machine->gdb && !job->is_lab)
 		advise_debugger(machine, kernel);
 	failed = machine->dry_run ? print_command(&boot, &argv, error) :
-				    supervise(machine, &boot, job, &argv, error);
+				    run_and_copy_out(machine, &boot, job, &argv, error);
 out:
 	strings_free(&argv);
 	boot_free(&boot);
-	if (failed || !lasts)
+	if (failed || !keeps_scratch)
 		scratch_remove(scratch);
 	else
 		free(scratch);
 	return failed;
 }
 
-/* To a VMM the root is one more share, after the user's. */
+/* Adds the guest's root as a read-only share, after the user's shares. */
 static int share_root(struct machine *machine, struct error *error)
 {
 	struct vm_config *vm = &machine->vm;
@@ -255,7 +275,9 @@ static int share_root(struct machine *machine, struct error *error)
 			return error_usage(error, "--share: a root is given by --root");
 		if (!file_is_same(vm->shares[i].path, "/"))
 			continue;
-		/* At its own path, it can only be the guest's root. */
+		/*
+		 * A share is mounted at its own path, so a share of / has to be the guest's root.
+		 */
 		machine->root = machine->root ?: "/";
 		if (!file_is_same(machine->root, "/"))
 			return error_usage(error, "--share / would cover all of --root %s",
@@ -278,7 +300,10 @@ static int complete_shares(struct machine *machine, struct error *error)
 {
 	if (share_root(machine, error))
 		return -1;
-	/* An ordinary user's files can belong to one user of the guest: the command's. */
+	/*
+	 * An unprivileged virtiofsd can map our files to only one user of the guest. That must be
+	 * the user who runs the command.
+	 */
 	for (size_t i = 0; machine->user && geteuid() && i < machine->vm.share_count; i++)
 		machine->vm.shares[i].owner = plan_user_id(machine);
 	return 0;

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The boot sector of Bochs's disk. It reads an ELF kernel and an initrd into place, and enters the
- * kernel by PVH. Boot loaders take only a bzImage, which Bochs would be slow to unpack.
- * tools/lab/bochs lays out the disk.
+ * kernel at its PVH entry point. Other boot loaders take only a bzImage, which Bochs would be slow
+ * to unpack.
+ *
+ * tools/lab/bochs lays out the disk. Sector 0 is this code. Sectors 1 to 7 hold the initrd's size
+ * and the kernel's command line, and are read into memory right after this code. The initrd starts
+ * at INITRD_SECTOR, and the kernel at KERNEL_SECTOR.
  */
 #define SECTOR		512
-#define INITRD_SECTOR	8 /* Those before it are read to where the BIOS has put this one. */
+#define INITRD_SECTOR	8
 #define INITRD_SIZE	(_start + SECTOR)
 #define COMMAND_LINE	(INITRD_SIZE + 4)
 #define KERNEL_SECTOR	0x800000
@@ -32,6 +36,7 @@ _start:
 	xor	%ebx, %ebx
 	mov	%bx, %ds
 	mov	%bx, %es
+	/* Ask the BIOS for the memory map, an entry at a time. */
 	mov	$MEMORY_MAP, %di
 1:	mov	$0xe820, %eax
 	mov	$20, %ecx
@@ -42,6 +47,7 @@ _start:
 	test	%ebx, %ebx
 	jnz	1b
 
+	/* Enter protected mode, with flat segments. */
 	cli
 	lgdt	gdt
 	mov	$1, %ax
@@ -55,6 +61,7 @@ _start:
 	mov	%eax, %ss
 	mov	$_start, %esp
 
+	/* Read the initrd's size and the command line, and then the kernel's ELF headers. */
 	mov	$1, %eax
 	mov	$(INITRD_SECTOR - 1) * SECTOR, %ecx
 	mov	$INITRD_SIZE, %edi
@@ -64,7 +71,10 @@ _start:
 	mov	$ELF_HEADER, %edi
 	call	read
 
-	/* Linux lists its segments by rising address, and then the notes, which lie in one of them. */
+	/*
+	 * Load each segment. Linux lists them by rising address, and then the notes. The notes lie
+	 * within a segment, and so are in memory by then.
+	 */
 	mov	ELF_HEADER + 32, %ebp /* e_phoff */
 	add	$ELF_HEADER, %ebp
 segment:
@@ -74,6 +84,7 @@ segment:
 	je	note
 	cmpl	$PT_LOAD, (%ebp)
 	jne	1f
+	/* The initrd goes at the first 2 MiB boundary after the last segment. */
 	mov	40(%ebp), %eax /* p_memsz */
 	lea	0x1fffff(%edi, %eax), %eax
 	and	$~0x1fffff, %eax
@@ -87,7 +98,10 @@ segment:
 	jnz	segment
 fail:	ud2
 
-	/* A note is two sizes, a type, a name and a value, each at a multiple of four bytes. */
+	/*
+	 * Search for Xen's note of the entry point. A note is two sizes, a type, a name and a
+	 * value, each at a multiple of four bytes.
+	 */
 note:	add	$4, %edi
 	sub	$4, %ecx
 	jbe	fail
@@ -97,6 +111,7 @@ note:	add	$4, %edi
 	jne	note
 	push	8(%edi)
 
+	/* Read the initrd, and return to the entry point that was just pushed. */
 	mov	$INITRD_SECTOR, %eax
 	mov	INITRD_SIZE, %ecx
 	mov	%ecx, initrd + 8
@@ -105,12 +120,15 @@ note:	add	$4, %edi
 	mov	$start_info, %ebx
 	ret
 
-/* ECX bytes, rounded up to sectors, from sector EAX on, to EDI. */
+/* Reads ECX bytes, rounded up to whole sectors, from sector EAX on, to the address EDI. */
 read:	lea	SECTOR - 1(%ecx), %ebx
 	shr	$9, %ebx
 	lea	ATA_LBA(%eax), %esi
 	jz	4f
-	/* A count of zero stands for 256, so the first command takes the remainder. */
+	/*
+	 * A command reads up to 256 sectors, which is written as 0. The first one reads the odd
+	 * rest.
+	 */
 1:	mov	$ATA_COUNT, %dx
 	mov	%bl, %al
 	out	%al, %dx
@@ -144,6 +162,7 @@ gdt:	.word	23
 	.word	0
 	.quad	0x00cf9b000000ffff, 0x00cf93000000ffff
 
+/* PVH's struct hvm_start_info, and then its list of modules, of which the initrd is the only one. */
 start_info:
 	.long	0x336ec578, 1, 0, 1 /* magic, version, flags, modules */
 	.long	initrd, 0, COMMAND_LINE, 0, 0, 0, MEMORY_MAP, 0

@@ -9,11 +9,11 @@
  * - An exit rewrites the CPU's word of pending events without a lock, and can erase one that the
  *   I/O thread has just posted. If that was the lab's timer, a vCPU that spins is never preempted.
  *
- * A request to poll the APIC cures both. Serving it clears the pending exception, and finds any
- * interrupt that the APIC still holds. The emulated machine sees nothing else of it.
+ * A request to poll the APIC cures both. QEMU then clears the pending exception, and finds any
+ * interrupt that the APIC still holds. The request has no other effect on the emulated machine.
  *
- * A third fault needs CPUs that run in parallel; see disarm_ignne(). A fourth breaks shadow paging;
- * see trap_cr3_reads().
+ * The plugin corrects two more faults: one of CPUs that run in parallel, in disarm_ignne(), and one
+ * of shadow paging, in trap_cr3_reads().
  */
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,44 +22,51 @@
 #include <sys/mman.h>
 #include <sys/user.h>
 
-/* Debian has no headers for these. The first group is QEMU's plugin interface. */
-struct block;
-struct instruction;
+/*
+ * Debian has no headers for QEMU, so its functions are declared here. These are its plugin
+ * interface.
+ */
+struct qemu_block;
+struct qemu_instruction;
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*call)(void *, void *),
 					   void *context);
-size_t qemu_plugin_tb_n_insns(const struct block *block);
-struct instruction *qemu_plugin_tb_get_insn(const struct block *block, size_t index);
-size_t qemu_plugin_insn_size(const struct instruction *instruction);
-/* Until QEMU 9.0 it returns the bytes' address. Later it copies them, and returns their number. */
-const void *qemu_plugin_insn_data(const struct instruction *instruction, void *copy, size_t size);
-void qemu_plugin_register_vcpu_insn_exec_cb(struct instruction *instruction,
+size_t qemu_plugin_tb_n_insns(const struct qemu_block *block);
+struct qemu_instruction *qemu_plugin_tb_get_insn(const struct qemu_block *block, size_t index);
+size_t qemu_plugin_insn_size(const struct qemu_instruction *instruction);
+/*
+ * Up to QEMU 9.0, this returns the address of the instruction's bytes. In later versions it copies
+ * the bytes to @copy, and returns their number.
+ */
+const void *qemu_plugin_insn_data(const struct qemu_instruction *instruction, void *copy,
+				  size_t size);
+void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_instruction *instruction,
 					    void (*call)(unsigned int, void *), int flags,
 					    void *context);
 
-/* These are QEMU's own, which it exports for its modules. */
-struct cpu;
-struct version {
+/* These are internal to QEMU, which exports them for its own modules. */
+struct qemu_cpu;
+struct qemu_version {
 	int64_t major, minor;
 };
 
-struct bytes {
+struct glib_bytes {
 	uint8_t *data;
 	unsigned int length;
 };
 
-struct version **qmp_query_version(void *error);
-struct cpu *qemu_get_cpu(int index);
-void cpu_interrupt(struct cpu *cpu, int events);
-void cpu_exit(struct cpu *cpu);
-int x86_cpu_gdb_read_register(struct cpu *cpu, struct bytes *value, int number);
-uint32_t x86_lduw_phys(struct cpu *cpu, uint64_t address);
-void x86_stw_phys(struct cpu *cpu, uint64_t address, uint32_t value);
-struct bytes *g_byte_array_new(void);
-void g_byte_array_unref(struct bytes *bytes);
+struct qemu_version **qmp_query_version(void *error);
+struct qemu_cpu *qemu_get_cpu(int index);
+void cpu_interrupt(struct qemu_cpu *cpu, int events);
+void cpu_exit(struct qemu_cpu *cpu);
+int x86_cpu_gdb_read_register(struct qemu_cpu *cpu, struct glib_bytes *value, int number);
+uint32_t x86_lduw_phys(struct qemu_cpu *cpu, uint64_t address);
+void x86_stw_phys(struct qemu_cpu *cpu, uint64_t address, uint32_t value);
+struct glib_bytes *g_byte_array_new(void);
+void g_byte_array_unref(struct glib_bytes *bytes);
 __attribute__((weak)) void cpu_clear_ignne(void);
-/* QEMU 9.0 renamed its global lock. */
+/* QEMU 9.0 renamed its global lock, so only one of these pairs exists. */
 __attribute__((weak)) void qemu_mutex_lock_iothread_impl(const char *file, int line);
 __attribute__((weak)) void qemu_mutex_unlock_iothread(void);
 __attribute__((weak)) void bql_lock_impl(const char *file, int line);
@@ -70,7 +77,9 @@ __attribute__((weak)) void bql_unlock(void);
 #define READS_REGISTERS	  1
 #define GDB_RAX		  0
 #define OPCODE_RET	  0xc3
-/* A VMCB begins with two masks of control registers: those whose reads exit, and whose writes do. */
+/*
+ * A VMCB begins with two masks of control registers: one for reads that exit, and one for writes.
+ */
 #define VMCB_CR_READS  0
 #define VMCB_CR_WRITES 2
 #define CR(number)     (1U << (number))
@@ -79,10 +88,10 @@ __attribute__((weak)) void bql_unlock(void);
 int qemu_plugin_version;
 static bool confuses_cr_reads;
 
-/* QEMU 9.0 and 11.1 each refuse all earlier versions of the interface. */
+/* QEMU 9.0 and 11.1 each refuse a plugin that names an earlier version of the interface. */
 static __attribute__((constructor)) void choose_version(void)
 {
-	const struct version *qemu = *qmp_query_version(NULL);
+	const struct qemu_version *qemu = *qmp_query_version(NULL);
 	int64_t release = qemu->major * 100 + qemu->minor;
 
 	qemu_plugin_version = release >= 1101 ? 7 : release >= 900 ? 2 : 1;
@@ -98,7 +107,10 @@ static void request_poll(unsigned int cpu_index, void *context)
 	(bql_unlock ?: qemu_mutex_unlock_iothread)();
 }
 
-/* The poll comes ahead of a virtual interrupt that is due, so the CPU has to look a second time. */
+/*
+ * QEMU serves the poll in place of a virtual interrupt that is due. The pause makes the CPU check
+ * its events a second time, and so take that interrupt.
+ */
 static void request_poll_and_pause(unsigned int cpu_index, void *context)
 {
 	request_poll(cpu_index, context);
@@ -106,10 +118,11 @@ static void request_poll_and_pause(unsigned int cpu_index, void *context)
 }
 
 /*
- * A nested guest can run VMRUN too, and its address then names some other page of the lab. The plugin
- * cannot see who runs it, so it goes by the exact masks that KVM sets for shadow paging.
+ * Whether @address is a VMCB of the lab's KVM under shadow paging. A nested guest can run VMRUN
+ * too, and the address that it passes then stands for some other page of the lab's memory. The
+ * plugin cannot see who runs the instruction, so it looks for the exact masks that KVM sets.
  */
-static bool is_shadow_vmcb(struct cpu *cpu, uint64_t address)
+static bool is_shadow_vmcb(struct qemu_cpu *cpu, uint64_t address)
 {
 	return address % PAGE_SIZE == 0 &&
 	       x86_lduw_phys(cpu, address + VMCB_CR_READS) == SHADOWED_CRS &&
@@ -124,8 +137,8 @@ static bool is_shadow_vmcb(struct cpu *cpu, uint64_t address)
  */
 static void trap_cr3_reads(unsigned int cpu_index, void *context)
 {
-	struct cpu *cpu = qemu_get_cpu((int)cpu_index);
-	struct bytes *rax = g_byte_array_new();
+	struct qemu_cpu *cpu = qemu_get_cpu((int)cpu_index);
+	struct glib_bytes *rax = g_byte_array_new();
 	uint64_t vmcb;
 
 	(void)context;
@@ -138,16 +151,16 @@ static void trap_cr3_reads(unsigned int cpu_index, void *context)
 }
 
 /*
- * KVM enters a guest by VMRUN, and runs STGI after each exit. Either ends its block of code, so
- * the request is served before the next instruction.
+ * KVM enters a guest by VMRUN, and runs STGI after each exit. Each of the two ends a block of
+ * translated code, so QEMU serves a poll that is requested there before the next instruction.
  */
 static void watch_block(void *first, void *second)
 {
 	static const uint8_t vmrun[] = { 0x0f, 0x01, 0xd8 }, stgi[] = { 0x0f, 0x01, 0xdc };
-	/* Before version 7, the plugin's id comes first. */
-	const struct block *block = qemu_plugin_version < 7 ? second : first;
+	/* Before version 7 of the interface, the first argument is the plugin's id. */
+	const struct qemu_block *block = qemu_plugin_version < 7 ? second : first;
 	size_t count = qemu_plugin_tb_n_insns(block);
-	struct instruction *last = count ? qemu_plugin_tb_get_insn(block, count - 1) : NULL;
+	struct qemu_instruction *last = count ? qemu_plugin_tb_get_insn(block, count - 1) : NULL;
 	uint8_t copy[sizeof(vmrun)];
 	const void *code;
 
@@ -169,10 +182,10 @@ static void watch_block(void *first, void *second)
 }
 
 /*
- * Whenever any CPU loads x87 state, QEMU clears the IGNNE bit of the first CPU, without a lock.
- * That word also says whether the CPU uses nested paging and takes interrupts, so the write can
- * undo half of a VMRUN or an exit there. Only DOS-era software ever sets the bit, so the function
- * can return at once. No interface reaches it, hence the patch.
+ * Whenever any CPU loads x87 state, QEMU's cpu_clear_ignne() clears the IGNNE bit of the first CPU,
+ * without a lock. The same word says whether that CPU uses nested paging and takes interrupts, so
+ * the write can undo half of a VMRUN or of an exit. Only DOS-era software ever sets the bit, so the
+ * function can safely return at once. No interface turns it off, so its code is patched.
  */
 static int disarm_ignne(void)
 {

@@ -17,59 +17,62 @@
 #include "shared/lib/signals.h"
 #include "shared/protocol/plan.h"
 
-/* From Debian's busybox-static. */
+/* Debian's busybox-static installs this. */
 #define HOST_BUSYBOX "/bin/busybox"
 
-/* What a Debian kernel needs for itself while it unpacks. */
+/* The memory that a Debian kernel needs for itself while it unpacks an initramfs. */
 #define KERNEL_MEMORY (96 * MIB)
 
 static int add_programs(struct cpio *cpio, const struct kernel *kernel, struct error *error)
 {
 	char *init = path_of_part("pvflush-init");
-	int failed = cpio_add_directory(cpio, GUEST_HOME, 0755, error)	       ?:
-			     cpio_add_directory(cpio, GUEST_PLAN, 0755, error) ?:
-			     cpio_add_file(cpio, GUEST_INIT, init, error)      ?:
-			     cpio_add_file(cpio, GUEST_BUSYBOX, HOST_BUSYBOX, error);
+	bool failed =
+		cpio_add_directory(cpio, GUEST_HOME, 0755, error) ||
+		cpio_add_directory(cpio, GUEST_PLAN, 0755, error) ||
+		cpio_add_file(cpio, GUEST_INIT, init, error) ||
+		cpio_add_file(cpio, GUEST_BUSYBOX, HOST_BUSYBOX, error) ||
+		(kernel->driver && modules_add_file(cpio, GUEST_DRIVER, kernel->driver, error));
 
 	free(init);
-	if (!failed && kernel->driver)
-		failed = modules_add_file(cpio, GUEST_DRIVER, kernel->driver, error);
-	return failed;
+	return failed ? -1 : 0;
 }
 
-/* The channel's modules come first, and are listed apart. */
-static size_t list_requests(const struct machine *machine, const struct boot *boot,
-			    struct strings *requests)
+/* The modules that a guest is to load, each as "NAME [PARAMETER...]". */
+struct wanted_modules {
+	/* First come those for the channel, then those for other devices, and then the user's. */
+	struct strings requests;
+	size_t channel_end, devices_end; /* where the first two groups end */
+	char *driver_parameters;
+};
+
+static void want_device_modules(struct wanted_modules *wanted, const struct machine *machine,
+				const struct boot *boot)
 {
-	size_t channel_count;
+	const struct vm_config *vm = &machine->vm;
+	struct strings *requests = &wanted->requests;
 
 	if (boot->channel == CHANNEL_VIRTIO)
 		strings_append(requests, machine->launcher->virtio_transport, "virtio_console");
-	channel_count = requests->count;
-	if (!channel_count &&
-	    (machine->vm.disk_count || machine->vm.share_count || machine->vm.tap))
+	wanted->channel_end = requests->count;
+
+	if (boot->channel != CHANNEL_VIRTIO && (vm->disk_count || vm->share_count || vm->tap))
 		strings_add(requests, machine->launcher->virtio_transport);
-	if (machine->vm.disk_count)
+	if (vm->disk_count)
 		strings_add(requests, "virtio_blk");
-	if (machine->vm.share_count)
+	if (vm->share_count)
 		strings_add(requests, "virtiofs");
 	if (machine->root)
 		strings_add(requests, "overlay");
-	if (machine->vm.tap)
+	if (vm->tap)
 		strings_add(requests, "virtio_net");
-	return channel_count;
+	wanted->devices_end = requests->count;
 }
 
-static int add_modules(struct cpio *cpio, const struct machine *machine,
-		       const struct kernel *kernel, const struct boot *boot, struct error *error)
+/* A --module that names our driver only gives it parameters, since the kernel does not have it. */
+static void want_user_modules(struct wanted_modules *wanted, const struct machine *machine)
 {
-	struct strings requests = { 0 }, channel = { 0 }, rest = { 0 };
-	size_t channel_count = list_requests(machine, boot, &requests);
-	size_t own_count = requests.count;
-	struct text driver_parameters;
-	FILE *stream = text_open(&driver_parameters);
-	char *parameters;
-	bool failed = false;
+	struct text parameters;
+	FILE *stream = text_open(&parameters);
 
 	if (machine->hyperv && !machine->no_driver)
 		fputs("hyperv=1 ", stream);
@@ -79,43 +82,80 @@ static int add_modules(struct cpio *cpio, const struct machine *machine,
 		if (for_driver)
 			fputs(for_driver, stream);
 		else
-			strings_add(&requests, machine->modules.items[i]);
+			strings_add(&wanted->requests, machine->modules.items[i]);
 	}
-	parameters = text_close(&driver_parameters);
+	wanted->driver_parameters = text_close(&parameters);
+}
 
-	if (kernel->modules)
-		failed = modules_add(cpio, kernel->modules, &requests, 0, channel_count, &channel,
-				     error) ||
-			 modules_add(cpio, kernel->modules, &requests, channel_count,
-				     requests.count, &rest, error);
-	else if (requests.count > own_count)
-		failed = error_usage(error, "--module needs --modules for a kernel given by path");
-	else if (own_count)
-		notice("without --modules, the guest sees only devices whose drivers are built in");
+/* Init loads @channel_list first, and @main_list once it can report errors through the channel. */
+static int add_kernel_modules(struct cpio *cpio, const struct kernel *kernel,
+			      const struct wanted_modules *wanted, struct strings *channel_list,
+			      struct strings *main_list, struct error *error)
+{
+	const struct strings *requests = &wanted->requests;
 
-	if (kernel->driver && !machine->no_driver)
-		strings_append(&rest, GUEST_DRIVER, parameters, "yes");
-	else if (!machine->no_driver)
+	if (!kernel->modules) {
+		if (requests->count > wanted->devices_end)
+			return error_usage(error,
+					   "--module needs --modules for a kernel given by path");
+		if (requests->count)
+			notice("without --modules, the guest sees only devices whose drivers are built in");
+		return 0;
+	}
+	if (modules_add(cpio, kernel->modules, requests, 0, wanted->channel_end, channel_list,
+			error))
+		return -1;
+	return modules_add(cpio, kernel->modules, requests, wanted->channel_end, requests->count,
+			   main_list, error);
+}
+
+static int list_driver(struct strings *main_list, const struct machine *machine,
+		       const struct kernel *kernel, const char *parameters, struct error *error)
+{
+	if (machine->no_driver && *parameters)
+		return error_usage(error, "--no-driver leaves no driver for --module");
+	if (machine->no_driver)
+		return 0;
+	if (kernel->driver)
+		strings_append(main_list, GUEST_DRIVER, parameters, "yes");
+	else
 		notice("no driver is loaded: a kernel given by path needs --driver");
-	else if (*parameters)
-		failed = failed || error_usage(error, "--no-driver leaves no driver for --module");
+	return 0;
+}
 
-	failed = failed || plan_add_list(cpio, GUEST_PLAN PLAN_CHANNEL_MODULES, &channel, error) ||
-		 plan_add_list(cpio, GUEST_PLAN PLAN_MODULES, &rest, error);
-	strings_free(&requests);
-	strings_free(&channel);
-	strings_free(&rest);
-	free(parameters);
+static int add_modules(struct cpio *cpio, const struct machine *machine,
+		       const struct kernel *kernel, const struct boot *boot, struct error *error)
+{
+	struct strings channel_list = { 0 }, main_list = { 0 };
+	struct wanted_modules wanted = { 0 };
+	bool failed;
+
+	want_device_modules(&wanted, machine, boot);
+	want_user_modules(&wanted, machine);
+	failed = add_kernel_modules(cpio, kernel, &wanted, &channel_list, &main_list, error) ||
+		 list_driver(&main_list, machine, kernel, wanted.driver_parameters, error) ||
+		 plan_add_list(cpio, GUEST_PLAN PLAN_CHANNEL_MODULES, &channel_list, error) ||
+		 plan_add_list(cpio, GUEST_PLAN PLAN_MODULES, &main_list, error);
+
+	strings_free(&wanted.requests);
+	free(wanted.driver_parameters);
+	strings_free(&channel_list);
+	strings_free(&main_list);
 	return failed ? -1 : 0;
 }
 
-/* The kernel unpacks archives one after another, each from a multiple of four bytes. */
-static int start_with(int fd, const char *initrd, struct error *error)
+/*
+ * Copies the user's @initrd to the start of @fd. The kernel unpacks one archive after another, and
+ * expects each to start at a multiple of four bytes.
+ */
+static int copy_initrd(int fd, const char *initrd, struct error *error)
 {
 	int source = open(initrd, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	ssize_t count = -1;
 
-	/* After a signal to stop, it is adding the first entry that fails. */
+	/*
+	 * A signal to stop ends this loop without an error. The first cpio_add_*() then reports it.
+	 */
 	if (source >= 0)
 		while ((count = sendfile(fd, source, NULL, 16 * MIB)) > 0 &&
 		       !signals_stop_request())
@@ -123,14 +163,20 @@ static int start_with(int fd, const char *initrd, struct error *error)
 	if (count < 0) {
 		error_errno(error, "cannot copy the initrd %s", initrd);
 	} else {
-		/* Four more zeros tell LZ4, which has no end mark, where to stop. */
+		/*
+		 * An LZ4 stream has no end mark, so at least four zero bytes must follow the
+		 * initrd.
+		 */
 		lseek(fd, (lseek(fd, 0, SEEK_CUR) + 7) & ~(off_t)3, SEEK_SET);
 	}
 	close(source);
 	return count < 0 ? -1 : 0;
 }
 
-/* The advice leaves a margin, for a larger kernel and for many vCPUs. */
+/*
+ * The --memory that the error advises is above @needed, to allow for a larger kernel and many
+ * vCPUs.
+ */
 static int check_fit(const struct machine *machine, uint64_t size, uint64_t needed,
 		     struct error *error)
 {
@@ -153,7 +199,7 @@ static int write_archive(int fd, const struct machine *machine, const struct ker
 	uint64_t taken = KERNEL_MEMORY + cpio_cost(initrd_size);
 	struct cpio cpio;
 	int failed = cpio_open(&cpio, fd, memory > taken ? memory - taken : 0, error);
-	struct error later;
+	struct error ignored;
 
 	failed = failed ?: add_programs(&cpio, kernel, error);
 	failed = failed ?: add_modules(&cpio, machine, kernel, boot, error);
@@ -161,7 +207,7 @@ static int write_archive(int fd, const struct machine *machine, const struct ker
 	failed = failed ?: plan_add(&cpio, machine, boot, job, error);
 	failed = failed ?: check_fit(machine, initrd_size + cpio.size, taken + cpio.cost, error);
 
-	return cpio_close(&cpio, failed ? &later : error) ?: failed;
+	return cpio_close(&cpio, failed ? &ignored : error) ?: failed;
 }
 
 int initramfs_write(const struct machine *machine, const struct kernel *kernel,
@@ -173,7 +219,7 @@ int initramfs_write(const struct machine *machine, const struct kernel *kernel,
 	if (fd < 0)
 		return error_errno(error, "cannot write %s", boot->initrd);
 
-	failed = machine->initrd ? start_with(fd, machine->initrd, error) : 0;
+	failed = machine->initrd ? copy_initrd(fd, machine->initrd, error) : 0;
 	failed = failed ?: write_archive(fd, machine, kernel, boot, job, error);
 	close(fd);
 	return failed;

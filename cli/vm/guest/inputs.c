@@ -17,7 +17,7 @@
 #include "shared/lib/path.h"
 #include "shared/lib/signals.h"
 
-/* An initramfs lies below the hole under 4 GiB, which starts here. */
+/* An initramfs must fit into the RAM below 4 GiB, of which each VMM has at most this much. */
 #define OUR_LOW_MEMORY	(3 * GIB)
 #define QEMU_LOW_MEMORY (2 * GIB)
 
@@ -48,10 +48,10 @@ static int check_disk(const char *path, struct error *error)
 	return 0;
 }
 
-/* Linux gives up at the first archive that it does not know, and would never come to ours. */
+/* Linux stops unpacking at an archive of unknown format, and so would never reach ours after it. */
 static int check_initrd_format(const char *path, struct error *error)
 {
-	/* Padding, cpio, gzip, bzip2, lzma, xz, lzo, lz4 and zstd. */
+	/* The first two bytes of: padding, cpio, gzip, bzip2, lzma, xz, lzo, lz4 and zstd. */
 	static const char starts[][2] = { "\0\0",     "07",    "\x1f\x8b", "BZ",      "\x5d\0",
 					  "\xfd\x37", "\x89L", "\x02\x21", "\x28\xb5" };
 	char start[2] = "??";
@@ -65,7 +65,7 @@ static int check_initrd_format(const char *path, struct error *error)
 		path);
 }
 
-/* Stops as soon as it is too much, so a tree of any size is refused at once. */
+/* The walk stops as soon as a limit is passed, so even a huge tree is refused at once. */
 static int check_size(const struct machine *machine, const char *option, const char *path,
 		      struct error *error)
 {
@@ -112,7 +112,10 @@ static int check_output(const struct machine *machine, const char *option, const
 	return is_input ? error_set(error, "%s %s would overwrite an input", option, path) : 0;
 }
 
-/* An earlier guest of this run may have had these names in a share. */
+/*
+ * bench boots several guests, and an earlier one may have replaced an input with a link, through a
+ * writable share. Such a link could lead a later guest to any of the user's files.
+ */
 static int check_unchanged(const struct machine *machine, struct error *error)
 {
 	const char *kernel = kernel_is_name(machine->kernel) ? NULL : machine->kernel;
@@ -131,7 +134,10 @@ static int check_unchanged(const struct machine *machine, struct error *error)
 	return failed;
 }
 
-/* On a root, init mounts empty file systems there. A command should not find nothing, and succeed. */
+/*
+ * With --root, init mounts empty file systems on /run and /dev/shm. A command whose files lie there
+ * would find none, and might succeed without doing its work.
+ */
 static int check_not_covered(const struct machine *machine, const char *path, const char *advice,
 			     struct error *error)
 {
@@ -156,34 +162,51 @@ static int check_root(const struct machine *machine, struct error *error)
 	return failed;
 }
 
-int inputs_check(const struct machine *machine, const struct job *job, struct error *error)
+static int check_outputs(const struct machine *machine, struct error *error)
 {
-	const struct vm_config *vm = &machine->vm;
-	bool failed = check_unchanged(machine, error) ||
-		      (machine->root && check_root(machine, error)) ||
-		      check_file("initrd", machine->initrd, error) ||
-		      check_file("driver", machine->driver, error) ||
-		      check_directory("module directory", machine->module_directory, error) ||
-		      check_output(machine, "--console", vm->console, error) ||
-		      check_output(machine, "--stats", vm->stats, error);
+	bool failed = check_output(machine, "--console", machine->vm.console, error) ||
+		      check_output(machine, "--stats", machine->vm.stats, error);
 
-	if (!failed && machine->gdb && socket_path_check(machine->gdb, error))
-		return error_prefix(error, "--gdb");
 	for (size_t i = 0; !failed && i < machine->outputs.count; i++)
 		failed = check_output(machine, "--output", machine->outputs.items[i], error);
+	return failed ? -1 : 0;
+}
+
+static int check_devices(const struct machine *machine, struct error *error)
+{
+	const struct vm_config *vm = &machine->vm;
+	int failed = 0;
+
+	if (machine->gdb && socket_path_check(machine->gdb, error))
+		return error_prefix(error, "--gdb");
 	for (size_t i = 0; !failed && i < vm->disk_count; i++)
 		failed = check_disk(vm->disks[i].path, error);
 	for (size_t i = 0; !failed && i < vm->share_count; i++)
 		failed = check_directory("share", vm->shares[i].path, error);
+	return failed;
+}
 
-	/* Without a command we pack nothing, and the kernel may not even be Linux. */
-	if (failed || !job->command.count)
-		return failed ? -1 : 0;
-	failed = (machine->initrd && (check_size(machine, "--initrd", machine->initrd, error) ||
-				      check_initrd_format(machine->initrd, error))) ||
-		 (machine->driver && check_size(machine, "--driver", machine->driver, error));
+static int check_initramfs_contents(const struct machine *machine, struct error *error)
+{
+	bool failed =
+		(machine->initrd && (check_size(machine, "--initrd", machine->initrd, error) ||
+				     check_initrd_format(machine->initrd, error))) ||
+		(machine->driver && check_size(machine, "--driver", machine->driver, error));
+
 	for (size_t i = 0; !failed && i < machine->copies.count; i++)
 		failed = copy_check(machine->copies.items[i], error) ||
 			 check_size(machine, "--copy", machine->copies.items[i], error);
 	return failed ? -1 : 0;
+}
+
+int inputs_check(const struct machine *machine, const struct job *job, struct error *error)
+{
+	if (check_unchanged(machine, error) || (machine->root && check_root(machine, error)) ||
+	    check_file("initrd", machine->initrd, error) ||
+	    check_file("driver", machine->driver, error) ||
+	    check_directory("module directory", machine->module_directory, error) ||
+	    check_outputs(machine, error) || check_devices(machine, error))
+		return -1;
+	/* Without a command we pack no initramfs, and the kernel need not even be Linux. */
+	return job->command.count ? check_initramfs_contents(machine, error) : 0;
 }

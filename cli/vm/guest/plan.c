@@ -29,7 +29,7 @@ int plan_add_list(struct cpio *cpio, const char *path, const struct strings *lis
 	return failed;
 }
 
-/* A list of one string, or with NULL of none. */
+/* Adds a list that holds @text alone, or an empty list if @text is NULL. */
 static int add_text(struct cpio *cpio, const char *path, const char *text, struct error *error)
 {
 	return cpio_add_data(cpio, path, text ?: "", text ? strlen(text) + 1 : 0, error);
@@ -51,17 +51,19 @@ bool plan_shares_path(const struct vm_config *vm, const char *path)
 	return false;
 }
 
-struct mount {
+struct share_mount {
 	struct virtiofsd_tag tag;
 	const struct path_option *share;
-	char *target; /* with links resolved, as the working directory is */
+	char *target; /* the share's path with links resolved, as they are in the working directory */
 };
 
 static int compare_targets(const void *one, const void *other)
 {
-	return strcmp(((const struct mount *)one)->target, ((const struct mount *)other)->target);
+	return strcmp(((const struct share_mount *)one)->target,
+		      ((const struct share_mount *)other)->target);
 }
 
+/* If the user calls the directory @resolved by another @name, that name must work in the guest too. */
 static void list_alias(struct strings *aliases, const char *name, const char *resolved)
 {
 	char *absolute = path_absolute(name);
@@ -76,20 +78,25 @@ static int add_shares(struct cpio *cpio, const struct machine *machine, struct e
 	const struct vm_config *vm = &machine->vm;
 	struct strings root = { 0 }, shares = { 0 }, aliases = { 0 };
 	char *directory = getcwd(NULL, 0);
-	struct mount *mounts = checked(calloc(VM_MAX_SHARES, sizeof(*mounts)));
+	struct share_mount *mounts = checked(calloc(VM_MAX_SHARES, sizeof(*mounts)));
 	bool failed;
 
 	for (size_t i = 0; i < vm->share_count; i++) {
-		struct mount *mount = &mounts[i];
+		struct share_mount *mount = &mounts[i];
 
 		mount->tag = virtiofsd_tag(i);
 		mount->share = &vm->shares[i];
-		/* The VMM refuses one that is missing. */
+		/*
+		 * A share that has vanished gets an empty target here, and the VMM then refuses it.
+		 */
 		mount->target = realpath(mount->share->path, NULL) ?: checked(strdup(""));
 	}
-	/* A directory sorts before those within it, which it would otherwise cover. */
+	/*
+	 * Init mounts in this order. A directory must come before those inside it, or it would hide
+	 * them.
+	 */
 	qsort(mounts, vm->share_count, sizeof(*mounts), compare_targets);
-	for (const struct mount *mount = mounts; mount < mounts + vm->share_count; mount++) {
+	for (const struct share_mount *mount = mounts; mount < mounts + vm->share_count; mount++) {
 		if (mount->share->is_root) {
 			strings_add(&root, mount->tag.text);
 		} else {
@@ -121,25 +128,26 @@ static void list_group(struct strings *accounts, const struct group *group)
 	strings_addf(accounts, "%s:x:%u:", group->gr_name, group->gr_gid);
 }
 
-/* --user, taken apart. */
-struct user {
-	char *name; /* to be freed */
+/* The value of --user, split into its parts and looked up. */
+struct command_user {
+	char *name; /* a name or a number, which the caller frees */
 	const char *group; /* or NULL */
-	bool is_id;
-	bool is_ours; /* only the guest knows the names of another tree */
-	const struct passwd *account; /* or NULL */
-	unsigned int id; /* root's, if unknown */
+	bool is_id; /* @name is a number */
+	bool has_host_accounts; /* the guest uses our accounts, and not those of another --root */
+	const struct passwd *account; /* from our accounts, or NULL */
+	unsigned int id; /* 0 if only the guest can tell */
 };
 
-static struct user look_up_user(const struct machine *machine)
+static struct command_user look_up_user(const struct machine *machine)
 {
 	char *rest = checked(strdup(machine->user ?: ""));
-	struct user user = { .name = strsep(&rest, ":") };
+	struct command_user user = { .name = strsep(&rest, ":") };
 
 	user.group = rest && *rest ? rest : NULL;
 	user.is_id = user_parse_id(user.name, &user.id);
-	user.is_ours = machine->user && (!machine->root || file_is_same(machine->root, "/"));
-	if (user.is_ours)
+	user.has_host_accounts =
+		machine->user && (!machine->root || file_is_same(machine->root, "/"));
+	if (user.has_host_accounts)
 		user.account = user.is_id ? getpwuid(user.id) : getpwnam(user.name);
 	if (!user.is_id)
 		user.id = user.account ? user.account->pw_uid : 0;
@@ -148,18 +156,21 @@ static struct user look_up_user(const struct machine *machine)
 
 unsigned int plan_user_id(const struct machine *machine)
 {
-	struct user user = look_up_user(machine);
+	struct command_user user = look_up_user(machine);
 
 	free(user.name);
 	return user.id;
 }
 
-/* The host may know the user from a directory service, which the guest cannot reach. */
-static int list_our_user(struct strings *accounts, const struct machine *machine,
-			 const struct user *user, struct error *error)
+/*
+ * Lists the lines that init adds to /etc/passwd and /etc/group for @user. This machine may know the
+ * user only from a directory service, which the guest cannot reach.
+ */
+static int list_host_accounts(struct strings *accounts, const struct machine *machine,
+			      const struct command_user *user, struct error *error)
 {
 	const struct passwd *account = user->account;
-	/* These may bring accounts of their own, and then only the guest can tell. */
+	/* An initrd or a copy may bring more accounts, so only the guest can refuse a name then. */
 	bool may_have_more = machine->initrd || machine->copies.count;
 	unsigned int id;
 
@@ -185,10 +196,10 @@ static int list_our_user(struct strings *accounts, const struct machine *machine
 static int add_user(struct cpio *cpio, const struct machine *machine, const struct job *job,
 		    struct error *error)
 {
-	struct user user = look_up_user(machine);
+	struct command_user user = look_up_user(machine);
 	struct strings accounts = { 0 };
 	bool failed =
-		(user.is_ours && list_our_user(&accounts, machine, &user, error)) ||
+		(user.has_host_accounts && list_host_accounts(&accounts, machine, &user, error)) ||
 		plan_add_list(cpio, GUEST_PLAN PLAN_ACCOUNTS, &accounts, error) ||
 		add_text(cpio, GUEST_PLAN PLAN_USER, job->stays_root ? NULL : machine->user, error);
 
@@ -197,18 +208,21 @@ static int add_user(struct cpio *cpio, const struct machine *machine, const stru
 	return failed ? -1 : 0;
 }
 
-/* On our own tree, a command should find the programs and the settings that it finds here. */
+/*
+ * With --root /, the command gets our PATH and HOME, and so finds the same programs and settings.
+ */
 static void list_default_variables(struct strings *variables, const struct machine *machine)
 {
 	static const char *const inherited[] = { "TERM", "LD_LIBRARY_PATH" };
-	bool is_ours = file_is_same(machine->root, "/");
-	const char *path = is_ours ? getenv("PATH") : NULL;
-	const char *home = is_ours ? getenv("HOME") : NULL;
+	bool root_is_ours = file_is_same(machine->root, "/");
+	const char *path = root_is_ours ? getenv("PATH") : NULL;
+	const char *home = root_is_ours ? getenv("HOME") : NULL;
+	const char *default_home = machine->root ? "/root" : "/";
 
 	strings_addf(variables, "PATH=%s%s" GUEST_PATH "%s", path ?: "", path && *path ? ":" : "",
 		     machine->root ? ":" GUEST_APPLETS : "");
 	if (!machine->user) {
-		strings_addf(variables, "HOME=%s", home ?: machine->root ? "/root" : "/");
+		strings_addf(variables, "HOME=%s", home ?: default_home);
 		strings_append(variables, "USER=root", "LOGNAME=root");
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
@@ -250,21 +264,23 @@ int plan_add(struct cpio *cpio, const struct machine *machine, const struct boot
 	     const struct job *job, struct error *error)
 {
 	char *directory = getcwd(NULL, 0);
-	bool mirrored = directory && !path_is_under(directory, "/proc") &&
-			!path_is_under(directory, "/sys");
+	/* The guest starts at the path of our working directory, unless its kernel owns that path. */
+	bool keeps_directory = directory && !path_is_under(directory, "/proc") &&
+			       !path_is_under(directory, "/sys");
 	char *file_limit = format_text("%" PRIu64, boot->server_file_limit);
-	bool failed =
-		add_channel(cpio, machine, boot, error) ||
-		add_flag(cpio, GUEST_PLAN PLAN_MODPROBE,
-			 boot->modules && boot->channel != CHANNEL_CONSOLE, error) ||
-		add_shares(cpio, machine, error) ||
-		add_text(cpio, GUEST_PLAN PLAN_FILE_LIMIT, file_limit, error) ||
-		add_text(cpio, GUEST_PLAN PLAN_DIRECTORY, mirrored ? directory : "/", error) ||
-		add_text(cpio, GUEST_PLAN PLAN_WORKDIR, machine->workdir, error) ||
-		add_user(cpio, machine, job, error) || add_environment(cpio, machine, job, error) ||
-		add_flag(cpio, GUEST_PLAN PLAN_TERMINAL, job->terminal, error) ||
-		add_flag(cpio, GUEST_PLAN PLAN_START_CPUS, boot->init_starts_cpus, error) ||
-		plan_add_list(cpio, GUEST_PLAN PLAN_COMMAND, &job->command, error);
+	bool failed = add_channel(cpio, machine, boot, error) ||
+		      add_flag(cpio, GUEST_PLAN PLAN_MODPROBE,
+			       boot->modules && boot->channel != CHANNEL_CONSOLE, error) ||
+		      add_shares(cpio, machine, error) ||
+		      add_text(cpio, GUEST_PLAN PLAN_FILE_LIMIT, file_limit, error) ||
+		      add_text(cpio, GUEST_PLAN PLAN_DIRECTORY, keeps_directory ? directory : "/",
+			       error) ||
+		      add_text(cpio, GUEST_PLAN PLAN_WORKDIR, machine->workdir, error) ||
+		      add_user(cpio, machine, job, error) ||
+		      add_environment(cpio, machine, job, error) ||
+		      add_flag(cpio, GUEST_PLAN PLAN_TERMINAL, job->terminal, error) ||
+		      add_flag(cpio, GUEST_PLAN PLAN_START_CPUS, boot->init_starts_cpus, error) ||
+		      plan_add_list(cpio, GUEST_PLAN PLAN_COMMAND, &job->command, error);
 
 	free(file_limit);
 	free(directory);

@@ -49,7 +49,10 @@ static void add_cpus(xmlNode *domain, const struct vm_config *vm)
 	xml_add_text(xml_add(domain, "vcpu"), count.text);
 }
 
-/* What qemu.c's HYPERV_FLAGS say. libvirt has no element for the last of them. */
+/*
+ * The equivalent of HYPERV_FLAGS in qemu.c. libvirt has no element for kvm-pv-sched-yield, so that
+ * flag goes on QEMU's command line.
+ */
 static void add_hyperv(xmlNode *domain, xmlNode *features)
 {
 	xmlNode *hyperv = xml_add(features, "hyperv");

@@ -7,7 +7,10 @@
 #include "shared/lib/path.h"
 
 #define KVM_CPU "host,-vmx,-svm"
-/* A guest that uses Hyper-V's hypercalls loses KVM's, so it must not be offered what needs them. */
+/*
+ * Once a guest uses Hyper-V's hypercalls, KVM no longer serves its own. So the guest must not be
+ * offered the features of KVM that rely on those.
+ */
 #define HYPERV_FLAGS ",hv-vpindex,hv-tlbflush,-kvm-pv-ipi,-kvm-pv-unhalt,-kvm-pv-sched-yield"
 
 /*
@@ -43,7 +46,10 @@ static void add_streams(struct strings *argv, const struct boot *boot)
 	}
 	strings_append(argv, "-serial", "chardev:console");
 
-	/* Not a virtconsole, whose output QEMU drops when the reader is slow. */
+	/*
+	 * The channel is a virtserialport, because QEMU drops a virtconsole's output if we read
+	 * slowly.
+	 */
 	if (boot->channel == CHANNEL_VIRTIO)
 		strings_append(argv, "-device", "virtio-serial-pci,max_ports=2", "-device",
 			       "virtserialport,chardev=channel,nr=1");
@@ -56,7 +62,7 @@ static void add_devices(struct strings *argv, const struct vm_config *vm)
 	for (size_t i = 0; i < vm->disk_count; i++) {
 		const struct path_option *disk = &vm->disks[i];
 
-		/* file.filename, because "file=" would take "nbd:x" for a protocol. */
+		/* With "file=", QEMU would take a path such as "nbd:x" for a protocol. */
 		qemu_add_option(argv, "-drive",
 				disk->read_only ?
 					"if=virtio,format=raw,readonly=on,file.filename=" :
@@ -80,13 +86,14 @@ static void add_memory(struct strings *argv, const struct vm_config *vm)
 	if (!page && !vm->share_count)
 		return;
 
-	/* virtiofsd has to map the guest's memory. */
+	/* A memfd can have huge pages, and virtiofsd can map it, which a share needs. */
 	strings_append(argv, "-machine", "memory-backend=ram", "-object");
 	strings_addf(argv, "memory-backend-memfd,id=ram,share=on,size=%" PRIu64 "K%s%s", kibibytes,
 		     page ? ",prealloc=on,hugetlb=on,hugetlbsize=" : "",
 		     page ? (page == GIB ? "1G" : "2M") : "");
 }
 
+/* pvflush-qemu starts the servers of the shares, pins the vCPUs, and opens the socket for gdb. */
 static void add_wrapper(struct strings *argv, const struct machine *machine,
 			const struct boot *boot)
 {
