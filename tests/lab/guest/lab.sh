@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
 # usage: lab.sh DRIVER VMM [ARG...]
-# In the lab: copies stdin to stdout, and prints NAME=VALUE lines on stderr.
+# Runs in the Intel lab. It copies stdin to stdout, runs the VMM's self-test and then the VMM, and tries
+# the driver on the lab's own kernel. It reports in NAME=VALUE lines on stderr, and ends with status 42.
 cat
 exec >&2
 driver=$1
