@@ -87,7 +87,9 @@ check_fallbacks() {
 
 check_unloading() {
 	: >/tmp/go-on
-	while [ -e /tmp/go-on ] && cycle 300; do : >/tmp/cycled; done &
+	# rmmod waits, in Tasks RCU, for each task to sleep or to take a tick in user mode. In Bochs this
+	# loop spends so little time in user mode that it has to sleep.
+	while [ -e /tmp/go-on ] && cycle 300; do : >/tmp/cycled && sleep 0.01; done &
 	must wait_until 300 test -e /tmp/cycled
 	check "it unloads during resizes" taskset 2 rmmod pvflush
 	rm /tmp/go-on
