@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shared/lib/clock.h"
+#include "cli/bench/report/report.h"
 #include "shared/lib/error.h"
 #include "shared/lib/interval.h"
 #include "shared/lib/strings.h"
@@ -37,6 +37,16 @@ static bool has_text(const json_t *event, const char *key, const char *text)
 	return !strcmp(json_string_value(json_object_get(event, key)) ?: "", text);
 }
 
+/* The answer says this too, but it comes last, and is not printed if stdout takes a file. */
+static void warn_of_hooks(struct samples *samples, const json_t *event)
+{
+	if (samples->warned_of_hooks || !has_text(event, "event", "hooks") ||
+	    has_text(event, "state", "on"))
+		return;
+	samples->warned_of_hooks = true;
+	notice("%s: the driver's hugetlb hooks are off, so nothing is batched", samples->title);
+}
+
 static bool take_event(struct samples *samples, json_t *event)
 {
 	const char *name;
@@ -50,6 +60,7 @@ static bool take_event(struct samples *samples, json_t *event)
 	    !workload_find(name) || json_array_size(samples->trials) >= MAX_EVENTS)
 		return false;
 	show_progress(samples, workload_find(name), round);
+	warn_of_hooks(samples, event);
 	samples->trials = samples->trials ?: json_array();
 	return !json_array_append(samples->trials, event);
 }
@@ -88,6 +99,13 @@ static size_t rounds_at_end(const json_t *trials, size_t series)
 	return 0;
 }
 
+/* A point counts as batched only if the hooks were on in all of its rounds. */
+static void note_hooks(json_t *result, const json_t *event)
+{
+	if (!hooks_off_state(result))
+		json_object_set(result, "hvo_hooks", json_object_get(event, "state"));
+}
+
 /* Adds the point's samples, but for the warm-up, to @rounds. Returns why it failed, or NULL. */
 static const char *gather(const json_t *trials, size_t series, const char *phase, const char *mode,
 			  json_t *rounds, json_t *result)
@@ -105,7 +123,7 @@ static const char *gather(const json_t *trials, size_t series, const char *phase
 		if (has_text(event, "event", "failure"))
 			failure = json_string_value(json_object_get(event, "error")) ?: "unknown";
 		else if (has_text(event, "event", "hooks"))
-			json_object_set(result, "hvo_hooks", json_object_get(event, "state"));
+			note_hooks(result, event);
 		else if (!has_text(event, "phase", phase))
 			continue;
 		else if (json_number_value(seconds) <= 0)

@@ -26,6 +26,7 @@ struct samples {
 	char line[EVENT_MAX_LINE];
 	const struct workload *workload_shown;
 	int round_shown;
+	bool warned_of_hooks;
 };
 
 /* A job's take_output. */

@@ -109,11 +109,16 @@ static void report_machine(void)
 	json_decref(event);
 }
 
-/* The switch may be on while the hooks are not: the kernel is unchecked, or has none. */
+/*
+ * The switch "batch" may be on while the hooks are off, as on an unchecked kernel. They can also go
+ * off during a run, so each trial that needs them ends with this report.
+ */
 static void report_hooks(const struct trial *trial)
 {
-	trial_report(trial, json_pack("{s:s, s:o*}", "event", "hooks", "state",
-				      first_line(DRIVER_STATE "features/hvo")));
+	json_t *state = first_line(DRIVER_STATE "features/hvo");
+
+	trial_report(trial, json_pack("{s:s, s:o}", "event", "hooks", "state",
+				      state ?: json_string("off: the driver is not loaded")));
 }
 
 static int prepare(struct trial *trial, struct error *error)
@@ -124,8 +129,6 @@ static int prepare(struct trial *trial, struct error *error)
 		return error_set(error, "there are no 1 GiB pages: the CPU lacks the flag pdpe1gb");
 	if (system_enter_mode(trial->mode, error))
 		return -1;
-	if (!trial->round && (trial->mode == MODE_BATCH || trial->mode == MODE_PV))
-		report_hooks(trial);
 
 	/*
 	 * A switch of mode has costs that come once, such as patching the kernel's text. The warm-up
@@ -162,6 +165,8 @@ static bool run_trial(struct trial trial)
 	trial.figures = json_object();
 	trial.yardstick = measure_yardstick();
 	failed = prepare(&trial, &error) ?: runners[trial.workload - workloads](&trial, &error);
+	if (trial.mode == MODE_BATCH || trial.mode == MODE_PV)
+		report_hooks(&trial);
 	if (system_restore_pools(&unrestored))
 		failed = error_join(&error, failed, &unrestored);
 	if (failed && !stop_requests)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/bench/collect/verdicts.h"
 
+#include "cli/bench/report/report.h"
 #include "cli/check/kernel.h"
 
 bool verdict_on_engines(const json_t *findings, FILE *text)
@@ -51,11 +52,16 @@ bool verdict_on_driver(const json_t *findings, FILE *text)
 bool verdict_on_benchmark(const json_t *findings, FILE *text)
 {
 	const json_t *results = json_object_get(findings, "results"), *result;
+	const char *hooks_off = NULL;
 	size_t measured = 0, i;
 
-	json_array_foreach(results, i, result)
+	json_array_foreach(results, i, result) {
 		measured += !json_object_get(result, "error");
+		hooks_off = hooks_off ?: hooks_off_state(result);
+	}
 	fprintf(text, "%zu points have a time, and %zu failed", measured,
 		json_array_size(results) - measured);
-	return measured && measured == json_array_size(results);
+	if (hooks_off)
+		fprintf(text, "; the driver's hugetlb hooks were %s", hooks_off);
+	return measured && measured == json_array_size(results) && !hooks_off;
 }

@@ -55,6 +55,12 @@ static void find_cases(struct answer *answer)
 	}
 }
 
+/* Such a case must not be called "no difference", which would read as a verdict on batching. */
+static bool lacks_only_hooks(const struct finding *finding)
+{
+	return finding->result->hooks_off && !ratio_differs(finding->speed_up);
+}
+
 static void print_speed_up(struct interval ratio, bool with_interval, FILE *stream)
 {
 	bool faster = ratio.median >= 1;
@@ -85,11 +91,17 @@ static void print_case(const struct answer *answer, const struct finding *findin
 		if (answer->table->varies[setting] && strcmp(result->settings[setting], "-") != 0)
 			fprintf(stream, " [%s=%s]", setting_names[setting],
 				result->settings[setting]);
-	fputs(ratio_differs(finding->speed_up) ? " is " : " shows ", stream);
-	print_speed_up(finding->speed_up, true, stream);
+	if (lacks_only_hooks(finding)) {
+		fputs(" cannot be judged", stream);
+	} else {
+		fputs(ratio_differs(finding->speed_up) ? " is " : " shows ", stream);
+		print_speed_up(finding->speed_up, true, stream);
+	}
+	if (result->hooks_off)
+		fputs(" without the hooks", stream);
 	fprintf(stream, ": %.3g s against %.3g s, %.0f IPIs against %.0f", result->seconds.median,
 		reference->seconds.median, result->ipis.median, reference->ipis.median);
-	if (batch && !strcmp(result->mode, "pv")) {
+	if (batch && !batch->hooks_off && !strcmp(result->mode, "pv")) {
 		fputs("; with batching alone, ", stream);
 		print_speed_up(results_ratio(reference, batch), false, stream);
 	}
@@ -99,24 +111,31 @@ static void print_case(const struct answer *answer, const struct finding *findin
 static void print_many_cases(const struct answer *answer)
 {
 	const struct finding *best = NULL, *worst = NULL;
-	size_t faster = 0, slower = 0;
+	size_t faster = 0, slower = 0, unjudged = 0, equal;
 
 	for (const struct finding *one = answer->findings; one < answer->findings + answer->count;
 	     one++) {
+		unjudged += lacks_only_hooks(one);
 		if (!ratio_differs(one->speed_up))
 			continue;
 		if (one->speed_up.median > 1) {
 			faster++;
-			best = !best || one->speed_up.median > best->speed_up.median ? one : best;
+			if (!best || one->speed_up.median > best->speed_up.median)
+				best = one;
 		} else {
 			slower++;
-			worst = !worst || one->speed_up.median < worst->speed_up.median ? one :
-											  worst;
+			if (!worst || one->speed_up.median < worst->speed_up.median)
+				worst = one;
 		}
 	}
-	fprintf(answer->stream,
-		" of %zu cases, faster in %zu, slower in %zu, and no difference in %zu.",
-		answer->count, faster, slower, answer->count - faster - slower);
+	equal = answer->count - faster - slower - unjudged;
+	fprintf(answer->stream, " of %zu cases, faster in %zu, slower in %zu", answer->count,
+		faster, slower);
+	if (equal || !unjudged)
+		fprintf(answer->stream, ", and no difference in %zu", equal);
+	if (unjudged)
+		fprintf(answer->stream, "; %zu cannot be judged without the hooks", unjudged);
+	fputc('.', answer->stream);
 	if (best) {
 		fputs(" At best, ", answer->stream);
 		print_case(answer, best);
@@ -166,6 +185,28 @@ static void print_caveats(const struct answer *answer)
 			answer->table->row_count);
 }
 
+/* One sentence for each kernel and reason, over all rows: the cases cover only the largest guest. */
+static void print_hooks_off(const struct table *table, FILE *stream)
+{
+	json_t *printed = json_object();
+
+	for (size_t row = 0; row < table->row_count; row++) {
+		const struct result *result = table->rows[row];
+		char *sentence;
+
+		if (!result->hooks_off)
+			continue;
+		sentence = format_text(
+			"NOT BATCHED: on kernel %s, the driver's hugetlb hooks were %s. ",
+			result->settings[SETTING_KERNEL], result->hooks_off);
+		if (!json_object_get(printed, sentence))
+			fputs(sentence, stream);
+		json_object_set_new_nocheck(printed, sentence, json_true());
+		free(sentence);
+	}
+	json_decref(printed);
+}
+
 static char *answer_table(const struct table *table)
 {
 	struct text text;
@@ -178,6 +219,7 @@ static char *answer_table(const struct table *table)
 		answer.question = &questions[i];
 		find_cases(&answer);
 	}
+	print_hooks_off(table, answer.stream);
 	fputs(table->rows[0]->workload, answer.stream);
 	if (answer.count)
 		print_cases(&answer);

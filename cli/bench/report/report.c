@@ -34,6 +34,13 @@ char *member_text(const json_t *object, const char *key)
 	return checked(strdup(json_string_value(value) ?: "-"));
 }
 
+const char *hooks_off_state(const json_t *saved)
+{
+	const char *state = json_string_value(json_object_get(saved, "hvo_hooks"));
+
+	return state && strcmp(state, "on") != 0 ? state : NULL;
+}
+
 static void read_settings(struct result *result, const char *run_name)
 {
 	struct text series;
@@ -176,6 +183,7 @@ static int add_result(struct report *report, struct result result, const char *n
 				   MAX_MEMBERS);
 
 	result.error = json_string_value(json_object_get(result.json, "error"));
+	result.hooks_off = hooks_off_state(result.json);
 	fault = vcpus >= 1 && vcpus <= 1e6 ? read_times(&result, seconds, samples) :
 					     "\"vcpus\" is out of range";
 	if (fault) {

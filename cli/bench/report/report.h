@@ -50,6 +50,7 @@ struct result {
 	const char *mode;
 	json_int_t vcpus;
 	bool emulated;
+	const char *hooks_off; /* NULL, or "off: " and why the driver did not batch in this mode */
 	bool interrupted; /* its run did not finish */
 	const char *error; /* NULL unless the point failed, and then what follows is zero */
 
@@ -91,6 +92,9 @@ struct interval results_ratio(const struct result *dividend, const struct result
 bool ratio_differs(struct interval ratio);
 /* "12.0x (11.2-13.1)" or "no difference", to be freed. */
 char *ratio_text(struct interval ratio);
+
+/* For @saved, one result in JSON: NULL, or "off: " and why the driver's hugetlb hooks were off. */
+const char *hooks_off_state(const json_t *saved);
 
 /* A member of the result: 0 or "" if it has none of that type. */
 double result_number(const struct result *result, const char *key);

@@ -101,11 +101,16 @@ static char *ratio_cell(const struct table *table, const struct result *result,
 			const struct column *column)
 {
 	const struct result *peer = report_peer(table->report, result, result->phase, column->key);
+	struct interval ratio;
 
 	if (!peer)
 		return NULL;
-	return ratio_text(strcmp(column->key, "stock") ? results_ratio(result, peer) :
-							 results_ratio(peer, result));
+	ratio = strcmp(column->key, "stock") ? results_ratio(result, peer) :
+					       results_ratio(peer, result);
+	/* "No difference" would read as a verdict on batching, which did not run. */
+	if (result->hooks_off && !ratio_differs(ratio))
+		return format_text("hooks off");
+	return ratio_text(ratio);
 }
 
 /* The phases of "pin" are named SIZE-WAY. This is the speed-up over SIZE-batched. */
@@ -209,13 +214,12 @@ static void add_setting(struct table *table, enum setting setting, FILE *caption
 static void add_notes(json_t *notes, const struct result *result)
 {
 	const char *kernel = result->settings[SETTING_KERNEL];
-	const char *hooks = result_text(result, "hvo_hooks");
 	bool faults = !strcmp(result->workload, "fault");
 	char *failed = format_text("Failed (kernel %s, %" JSON_INTEGER_FORMAT " vCPUs): %s", kernel,
 				   result->vcpus, result->error ?: "");
 	char *unbatched = format_text(
 		"On kernel %s, batch equals stock, and pv equals hypercall. The hugetlb hooks are %s",
-		kernel, hooks);
+		kernel, result->hooks_off ?: "");
 	const struct {
 		bool applies;
 		const char *text;
@@ -224,7 +228,7 @@ static void add_notes(json_t *notes, const struct result *result)
 		  "Emulated times come from the lab, not from hardware: compare ratios and counts." },
 		{ !strcmp(result_text(result, "transport"), "ipi"),
 		  "Where the VMM has no flush hypercall, hypercall equals stock, and pv equals batch." },
-		{ *hooks && strcmp(hooks, "on") != 0, unbatched },
+		{ result->hooks_off, unbatched },
 		{ !strcmp(result->workload, "command") &&
 			  !strcmp(result->settings[SETTING_INIT_ON_ALLOC], "0"),
 		  "Debian's kernels zero each new page, which this one did not: see --append init_on_alloc=1." },

@@ -181,6 +181,22 @@ Test(summary, hooks_that_did_not_start_are_recorded)
 	cr_assert_str_eq(json_string_value(member("hvo_hooks")), "off: unchecked");
 }
 
+Test(summary, hooks_that_were_off_in_any_round_count_as_off)
+{
+	static const char *const states[] = { "on", "off: a livepatch", "on" };
+
+	for (int round = 0; round < 3; round++) {
+		feed("{\"event\":\"hooks\",\"workload\":\"demote\",\"mode\":\"pv\",\"series\":0,");
+		feed("\"round\":1,\"state\":\"");
+		feed(states[round]);
+		feed("\"}\n");
+		feed_sample(round + 1, 1, "");
+	}
+
+	cr_assert_eq(summarise(NULL), 0);
+	cr_assert_str_eq(json_string_value(member("hvo_hooks")), "off: a livepatch");
+}
+
 Test(summary, the_guest_cannot_change_what_the_host_set)
 {
 	feed_sample(1, 1, ",\"vcpus\":252");

@@ -48,3 +48,17 @@ Test(verdicts, so_does_the_chosen_engine)
 	cr_expect_not(engines_pass("lazy", 0, 0));
 	cr_expect_not(engines_pass("none", 0, 50));
 }
+
+static bool benchmark_passes(const char *hooks, const char *error)
+{
+	return passes(verdict_on_benchmark,
+		      json_pack("{s:[{s:s}, {s:s, s:s, s:s*}]}", "results", "mode", "stock", "mode",
+				"pv", "hvo_hooks", hooks, "error", error));
+}
+
+Test(verdicts, the_benchmark_needs_the_hooks_on_and_no_failed_point)
+{
+	cr_expect(benchmark_passes("on", NULL));
+	cr_expect_not(benchmark_passes("off: this kernel is unchecked", NULL));
+	cr_expect_not(benchmark_passes("on", "the guest crashed"));
+}
