@@ -253,6 +253,27 @@ static int rehearse(const struct plan *plan, struct machine machine, struct erro
 	return failed;
 }
 
+static int check_kernel(const struct plan *plan, const struct machine *machine,
+			const struct kernel *kernel, struct error *error)
+{
+	if (kernel->hvo_fault && plan_needs_hvo(plan))
+		return error_usage(error, "HVO is broken in the kernel %s: %s. " WITHOUT_HVO,
+				   machine->kernel, kernel->hvo_fault);
+	for (size_t i = 0; !kernel->driver && i < plan->series_count; i++) {
+		const struct series *series = &plan->series[i];
+
+		if (series->workload->needs_driver)
+			return error_usage(
+				error, "the workload %s needs --driver, for a kernel given by path",
+				series->workload->name);
+		if (series->modes & ~STOCK_MODES)
+			return error_usage(
+				error,
+				"a kernel given by path needs --driver, or --mode off,stock");
+	}
+	return 0;
+}
+
 /* A point that cannot run should not come to light after an hour of measuring the others. */
 static int check_boot(const struct plan *plan, const struct machine *machine, struct error *error)
 {
@@ -262,16 +283,7 @@ static int check_boot(const struct plan *plan, const struct machine *machine, st
 	if (launcher_check(machine, error))
 		return -1;
 	failed = kernel_find(&kernel, machine, true, error);
-
-	for (size_t i = 0; !failed && !kernel.driver && i < plan->series_count; i++)
-		if (plan->series[i].workload->needs_driver)
-			failed = error_usage(
-				error, "the workload %s needs --driver, for a kernel given by path",
-				plan->series[i].workload->name);
-		else if (plan->series[i].modes & ~STOCK_MODES)
-			failed = error_usage(
-				error,
-				"a kernel given by path needs --driver, or --mode off,stock");
+	failed = failed ?: check_kernel(plan, machine, &kernel, error);
 	kernel_free(&kernel);
 	if (failed)
 		return -1;
@@ -328,10 +340,12 @@ static bool command_is_missing(const json_t *results)
 	const json_t *result;
 	size_t i;
 
-	json_array_foreach(results, i, result)
-		if (!text_matches(json_string_value(json_object_get(result, "error")) ?: "",
-				  "the command ended with status 12[67]"))
+	json_array_foreach(results, i, result) {
+		json_int_t status = json_integer_value(json_object_get(result, "command_status"));
+
+		if (status != STATUS_NOT_FOUND && status != STATUS_CANNOT_RUN)
 			return false;
+	}
 	return json_array_size(results);
 }
 

@@ -7,9 +7,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "cli/check/kernel.h"
 #include "cli/vm/host.h"
 #include "cli/vm/launch/launchers.h"
 #include "kernel_table.h"
+#include "shared/lib/file.h"
 #include "shared/protocol/knobs.h"
 
 #define MAX_PAGES	 (1U << 30)
@@ -320,6 +322,30 @@ static int check_here(const struct plan *plan, struct error *error)
 	return 0;
 }
 
+bool plan_needs_hvo(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->series_count; i++)
+		if (workload_needs_hvo(plan->series[i].workload, plan->series[i].modes))
+			return true;
+	return false;
+}
+
+/*
+ * A kernel update can break HVO, and this machine may be in real use. Where HVO is on already, its
+ * owner has taken that risk; pvflush-workload still refuses a kernel that is known to be broken.
+ */
+static int check_hvo_here(const struct plan *plan, struct error *error)
+{
+	char *setting = read_first_line(HVO_SWITCH);
+	bool is_on = setting && strcmp(setting, "0") != 0;
+	struct error reason;
+
+	free(setting);
+	if (is_on || !plan_needs_hvo(plan) || !running_kernel_may_enable_hvo(&reason))
+		return 0;
+	return error_set(error, "--here will not turn HVO on: %s. " WITHOUT_HVO, reason.message);
+}
+
 static int choose_budget(struct plan *plan, struct error *error)
 {
 	double timeout = plan->machine.vm.timeout ?: INFINITY;
@@ -379,9 +405,11 @@ int plan_complete(struct plan *plan, struct error *error)
 			return -1;
 	if (choose_budget(plan, error))
 		return -1;
-	if (plan->here)
-		return check_host_memory(size_round_up(largest_series(plan), MIB), error);
-	return list_boots(plan, error);
+	if (!plan->here)
+		return list_boots(plan, error);
+	if (check_hvo_here(plan, error))
+		return -1;
+	return check_host_memory(size_round_up(largest_series(plan), MIB), error);
 }
 
 void plan_free(struct plan *plan)

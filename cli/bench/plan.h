@@ -9,6 +9,10 @@
 
 #define PLAN_MAX_LIST 64
 
+/* Ends each refusal to turn HVO on. */
+#define WITHOUT_HVO \
+	"Without HVO, bench can run --mode off, and the workloads fault, broadcast, broadcast_busy and flush"
+
 /* Counts, or places in a table of choices. None is there twice. */
 struct numbers {
 	uint32_t items[PLAN_MAX_LIST];
@@ -40,6 +44,7 @@ extern const struct option_row plan_options[];
 /* Before the options are read, and after: the latter refuses what cannot run. */
 void plan_init(struct plan *plan);
 int plan_complete(struct plan *plan, struct error *error);
+bool plan_needs_hvo(const struct plan *plan);
 void plan_free(struct plan *plan);
 
 #endif

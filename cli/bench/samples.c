@@ -99,6 +99,16 @@ static size_t rounds_at_end(const json_t *trials, size_t series)
 	return 0;
 }
 
+/* Returns the cause. */
+static const char *note_failure(json_t *result, const json_t *event)
+{
+	json_t *status = json_object_get(event, "command_status");
+
+	if (json_is_integer(status))
+		json_object_set(result, "command_status", status);
+	return json_string_value(json_object_get(event, "error")) ?: "unknown";
+}
+
 /* A point counts as batched only if the hooks were on in all of its rounds. */
 static void note_hooks(json_t *result, const json_t *event)
 {
@@ -121,7 +131,7 @@ static const char *gather(const json_t *trials, size_t series, const char *phase
 			continue;
 
 		if (has_text(event, "event", "failure"))
-			failure = json_string_value(json_object_get(event, "error")) ?: "unknown";
+			failure = note_failure(result, event);
 		else if (has_text(event, "event", "hooks"))
 			note_hooks(result, event);
 		else if (!has_text(event, "phase", phase))

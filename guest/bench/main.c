@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* pvflush-workload: times workloads on the kernel that it runs on. See shared/protocol/catalogue.h. */
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/io.h>
 #include <sys/klog.h>
-#include <sys/prctl.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "guest/bench/trial.h"
+#include "guest/bench/pool.h"
+#include "guest/bench/restore.h"
+#include "guest/bench/switches.h"
+#include "guest/bench/workloads/workloads.h"
 #include "shared/lib/clock.h"
 #include "shared/lib/file.h"
+#include "shared/lib/kernel_version.h"
 #include "shared/lib/options.h"
 
 #define KLOG_READ_ALL 3
@@ -51,26 +53,6 @@ static int (*const runners[])(struct trial *trial, struct error *error) = {
 #define WORKLOAD(id, ...) workload_##id,
 #include "shared/protocol/workloads.def"
 };
-
-static sigset_t stop_signals;
-
-static void note_interruption(int signal_number)
-{
-	(void)signal_number;
-	stop_requests++;
-}
-
-/* On a machine in real use, the pools must be put back however we are ended. */
-static void catch_signals(void)
-{
-	static const int stopping[] = { SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM };
-
-	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++) {
-		sigaddset(&stop_signals, stopping[i]);
-		signal(stopping[i], note_interruption);
-	}
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-}
 
 /* The kernel tells this only in its log, which may have wrapped since. */
 static json_t *init_on_alloc(void)
@@ -121,13 +103,22 @@ static void report_hooks(const struct trial *trial)
 				      state ?: json_string("off: the driver is not loaded")));
 }
 
+static void report_failure(const struct trial *trial, const struct error *error)
+{
+	json_t *event = json_pack("{s:s, s:s}", "event", "failure", "error", error->message);
+
+	if (trial->command_status)
+		json_object_set_new(event, "command_status", json_integer(trial->command_status));
+	trial_report(trial, event);
+}
+
 static int prepare(struct trial *trial, struct error *error)
 {
 	trial->base_2m = pool_size(POOL_2M) + trial->held;
 	trial->base_1g = pool_size(POOL_1G);
 	if (trial->workload->is_gigantic && trial->base_1g < 0)
 		return error_set(error, "there are no 1 GiB pages: the CPU lacks the flag pdpe1gb");
-	if (system_enter_mode(trial->mode, error))
+	if (switches_enter_mode(trial->mode, trial->workload, error))
 		return -1;
 
 	/*
@@ -167,11 +158,10 @@ static bool run_trial(struct trial trial)
 	failed = prepare(&trial, &error) ?: runners[trial.workload - workloads](&trial, &error);
 	if (trial.mode == MODE_BATCH || trial.mode == MODE_PV)
 		report_hooks(&trial);
-	if (system_restore_pools(&unrestored))
+	if (restore_after_trial(&unrestored))
 		failed = error_join(&error, failed, &unrestored);
 	if (failed && !stop_requests)
-		trial_report(&trial,
-			     json_pack("{s:s, s:s}", "event", "failure", "error", error.message));
+		report_failure(&trial, &error);
 	/* Only now, so that sending it disturbs no timing. */
 	fflush(stdout);
 	json_decref(trial.figures);
@@ -222,32 +212,39 @@ static int run_series(struct trial trial, char *request, struct error *error)
 	return 0;
 }
 
+static int measure(void *context, struct error *error)
+{
+	struct request *request = context;
+	struct trial trial = request->trial;
+
+	if (trial.has_kvm_counters && ioperm(PORT_COUNTERS, COUNTER_COUNT * COUNTER_WIDTH, 1)) {
+		notice("the VMM's counters are left out, since ioperm() fails: %m");
+		trial.has_kvm_counters = false;
+	}
+	report_machine();
+	srandom((unsigned int)time(NULL));
+	trial.rounds = &request->rounds;
+	trial.command = &request->command;
+	for (; trial.series < request->series.count; trial.series++)
+		if (run_series(trial, request->series.items[trial.series], error))
+			return -1;
+	return 0;
+}
+
 static int run(struct request *request, struct error *error)
 {
-	struct trial trial = request->trial;
-	int failed = 0;
+	const char *fault = kernel_version_hvo_fault(kernel_version_running());
 
 	if (!request->series.count)
 		return error_usage(error, "this is run by \"pvflush bench\"");
 	if (access(HVO_SWITCH, F_OK))
 		return error_set(error, "this kernel cannot do HVO: it has no " HVO_SWITCH);
-	if (trial.has_kvm_counters && ioperm(PORT_COUNTERS, COUNTER_COUNT * COUNTER_WIDTH, 1)) {
-		notice("the VMM's counters are left out, since ioperm() fails: %m");
-		trial.has_kvm_counters = false;
-	}
-
-	catch_signals();
-	system_save();
-	report_machine();
-	srandom((unsigned int)time(NULL));
-	trial.rounds = &request->rounds;
-	trial.command = &request->command;
-	for (; !failed && trial.series < request->series.count; trial.series++)
-		failed = run_series(trial, request->series.items[trial.series], error);
-
-	/* A pending signal would cut a resize short. */
-	sigprocmask(SIG_BLOCK, &stop_signals, NULL);
-	return failed | system_restore(error);
+	/* Even the mode off would end by turning HVO on again, to leave the machine as it was. */
+	if (fault && knob_number(HVO_SWITCH))
+		return error_set(error,
+				 "HVO is on, but broken in this kernel: %s. Turn it off first",
+				 fault);
+	return run_and_restore(measure, request, error);
 }
 
 int main(int argc, char **argv)

@@ -17,31 +17,8 @@ static const char *const kvm_names[COUNTER_COUNT] = {
 	[COUNTER_HOST_FAULTS] = "host_faults",
 };
 
-volatile sig_atomic_t stop_requests;
-
 /* Opened ahead of the timing; -1 without the driver. */
 static int drain_fd = -1;
-
-int64_t sum_after(const char *path, const char *label, size_t skip, int64_t ratio)
-{
-	FILE *file = fopen(path, "re");
-	char *line = NULL;
-	size_t size = 0;
-	int64_t sum = 0;
-
-	while (file && getline(&line, &size, file) > 0) {
-		char *next = strstr(line, label), *start = NULL;
-
-		if (next)
-			next += strlen(label) + skip;
-		for (int64_t weight = 1; next != start; weight *= ratio)
-			sum += weight * strtoll(start = next, &next, 10);
-	}
-	free(line);
-	if (file)
-		fclose(file);
-	return sum;
-}
 
 static void read_kvm(const struct trial *trial, struct counters *counters)
 {
@@ -55,17 +32,17 @@ static void read_kvm(const struct trial *trial, struct counters *counters)
  */
 static int64_t read_ipis(void)
 {
-	return sum_after("/proc/interrupts", "CAL:", 0, 1);
+	return knob_sum("/proc/interrupts", "CAL:", 0, 1);
 }
 
 /* From the free lists themselves: MemFree lags, and leaves out the per-CPU lists. */
 static int64_t read_usable_bytes(void)
 {
 	const size_t zone_name_width = 8;
-	int64_t pages = sum_after("/proc/buddyinfo", "zone ", zone_name_width, 2) +
-			sum_after("/proc/zoneinfo", "  count:", 0, 1);
+	int64_t pages = knob_sum("/proc/buddyinfo", "zone ", zone_name_width, 2) +
+			knob_sum("/proc/zoneinfo", "  count:", 0, 1);
 
-	return pages * (int64_t)PAGE_4K + sum_after("/proc/meminfo", "Hugetlb:", 0, 1) * 1024;
+	return pages * (int64_t)PAGE_4K + knob_sum("/proc/meminfo", "Hugetlb:", 0, 1) * 1024;
 }
 
 static void read_driver(struct counters *counters)

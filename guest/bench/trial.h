@@ -7,10 +7,9 @@
 #define GUEST_BENCH_TRIAL_H
 
 #include <jansson.h>
-#include <signal.h>
 
+#include "guest/bench/knob.h"
 #include "guest/bench/rounds.h"
-#include "guest/bench/system.h"
 #include "shared/protocol/ports.h"
 #include "shared/lib/strings.h"
 
@@ -47,13 +46,8 @@ struct trial {
 	double seconds; /* of the last phase; a workload may put a finer figure here */
 	struct counters before, after;
 	json_t *figures;
+	int command_status; /* of the user's command, if that has failed */
 };
-
-/* How many signals have asked us to stop. */
-extern volatile sig_atomic_t stop_requests;
-
-/* Sums the numbers @skip bytes after each @label; in a line, each counts @ratio times the one before. */
-int64_t sum_after(const char *path, const char *label, size_t skip, int64_t ratio);
 
 void phase_start(struct trial *trial);
 /* The time includes whatever the driver has deferred. */
@@ -64,10 +58,5 @@ void phase_report(struct trial *trial, const char *phase);
 
 /* Prints @event, which it takes over, as one line that also names the trial. */
 void trial_report(const struct trial *trial, json_t *event);
-
-/* The caller puts the pools back. */
-#define WORKLOAD(id, ...) int workload_##id(struct trial *trial, struct error *error);
-#include "shared/protocol/workloads.def"
-#undef WORKLOAD
 
 #endif

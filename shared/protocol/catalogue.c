@@ -20,3 +20,8 @@ const struct workload *workload_find(const char *name)
 			return workload;
 	return NULL;
 }
+
+bool workload_needs_hvo(const struct workload *workload, unsigned int modes)
+{
+	return !workload->ignores_hvo && (modes & ~MODE_BIT(MODE_OFF));
+}

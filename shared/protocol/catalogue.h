@@ -52,7 +52,8 @@ struct workload {
 	const char *kernel_option; /* for the guest's command line, or NULL */
 	bool is_gigantic; /* it needs aligned ranges of 1 GiB */
 	bool needs_driver; /* even in the modes off and stock */
-	bool needs_reclaim;
+	bool needs_reclaim; /* the guest must have --reclaim */
+	bool ignores_hvo; /* it uses no huge pages, so HVO stays off in every mode */
 };
 
 /* One workload at one size. */
@@ -67,5 +68,7 @@ struct series {
 extern const struct workload workloads[];
 
 const struct workload *workload_find(const char *name);
+/* Whether running @workload in any of @modes turns HVO on. */
+bool workload_needs_hvo(const struct workload *workload, unsigned int modes);
 
 #endif

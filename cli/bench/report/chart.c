@@ -6,9 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include "shared/protocol/catalogue.h"
+#include "shared/lib/file.h"
 #include "shared/lib/process.h"
+#include "shared/protocol/catalogue.h"
 
 /* Okabe and Ito's colours, which colour-blind readers can tell apart. */
 static const char *const colours[MODE_COUNT] = {
@@ -182,30 +185,52 @@ static void write_script(const struct chart *chart)
 	free(time_label);
 }
 
+/*
+ * Returns what gnuplot printed, to be freed, or NULL. process_capture() would not do, since it runs
+ * nothing after Ctrl-C, and an interrupted benchmark must still save its page.
+ */
+static char *run_gnuplot(FILE *script)
+{
+	int output = memfd_create("svg", MFD_CLOEXEC), status = -1;
+	struct strings argv = { 0 };
+	struct error ignored;
+	char *printed;
+	pid_t pid;
+
+	fflush(script);
+	strings_append(&argv, "sh", "-c", "exec gnuplot --default-settings /dev/stdin 2>/dev/null");
+	pid = process_start(&argv, fileno(script), output, &ignored);
+	if (pid > 0)
+		waitpid(pid, &status, 0);
+	lseek(output, 0, SEEK_SET);
+	printed = status ? NULL : read_all(output, NULL);
+	close(output);
+	strings_free(&argv);
+	return printed;
+}
+
 int chart_write(const struct table *table, const struct result *first, FILE *stream,
 		struct error *error)
 {
 	struct chart chart = { .table = table,
 			       .first = first,
-			       .script = checked(fdopen(memfd_create("chart", 0), "w")) };
-	char *path = format_text("/proc/self/fd/%d", fileno(chart.script));
-	const char *argv[] = { "gnuplot", "--default-settings", path, NULL };
-	char *svg = NULL;
-	int failed = 0;
+			       .script = checked(fdopen(memfd_create("chart", MFD_CLOEXEC), "w")) };
+	char *printed = NULL;
+	const char *svg = "";
 
 	survey(&chart);
 	if (chart.modes) {
 		write_script(&chart);
-		fflush(chart.script);
-		if (process_capture(argv, true, &svg, error) || !strstr(svg, "<svg"))
-			failed = error_set(
-				error,
-				"gnuplot could not draw a chart; Debian has it in gnuplot-nox");
-		else
-			fputs(strstr(svg, "<svg"), stream);
+		printed = run_gnuplot(chart.script);
+		svg = strstr(printed ?: "", "<svg");
 	}
 	fclose(chart.script);
-	free(path);
-	free(svg);
-	return failed;
+	if (!svg) {
+		free(printed);
+		return error_set(error,
+				 "gnuplot could not draw a chart; Debian has it in gnuplot-nox");
+	}
+	fputs(svg, stream);
+	free(printed);
+	return 0;
 }

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "guest/bench/trial.h"
+#include "guest/bench/workloads/workloads.h"
 #include "guest/bench/workloads/operations.h"
 #include "shared/lib/clock.h"
 

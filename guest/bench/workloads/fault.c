@@ -16,7 +16,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "guest/bench/trial.h"
+#include "guest/bench/workloads/workloads.h"
 #include "guest/bench/workloads/crowd.h"
 #include "shared/lib/file.h"
 #include "shared/lib/size.h"

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "guest/bench/trial.h"
+#include "guest/bench/workloads/workloads.h"
 #include "guest/bench/workloads/crowd.h"
 #include "shared/lib/clock.h"
 #include "shared/lib/strings.h"

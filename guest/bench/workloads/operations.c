@@ -15,11 +15,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "guest/bench/system.h"
+#include "guest/bench/knob.h"
+#include "guest/bench/switches.h"
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
 
-#define STATIC_KEY "/proc/sys/kernel/sched_schedstats"
 #define TRACEPOINT "events/signal/signal_generate/enable"
 /* Small, in every Debian kernel, and hardly ever in use. */
 #define MODULE "nls_cp737"
@@ -65,8 +65,8 @@ static int read_switch(struct material *material, const char *name, struct error
 
 static int open_static_key(struct material *material, struct error *error)
 {
-	material->fd = open(STATIC_KEY, O_RDWR | O_CLOEXEC);
-	return read_switch(material, STATIC_KEY, error);
+	material->fd = open(SCHEDSTATS_SWITCH, O_RDWR | O_CLOEXEC);
+	return read_switch(material, SCHEDSTATS_SWITCH, error);
 }
 
 static int open_tracepoint(struct material *material, struct error *error)

@@ -11,7 +11,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "guest/bench/trial.h"
+#include "guest/bench/pool.h"
+#include "guest/bench/workloads/workloads.h"
 #include "shared/protocol/pin_timing.h"
 #include "shared/lib/clock.h"
 #include "shared/lib/strings.h"

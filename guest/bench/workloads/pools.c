@@ -5,7 +5,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "guest/bench/trial.h"
+#include "guest/bench/pool.h"
+#include "guest/bench/switches.h"
+#include "guest/bench/workloads/workloads.h"
 #include "shared/lib/file.h"
 
 #define DISCARD_SWITCH DRIVER_PARAMETERS "discard"
@@ -52,7 +54,7 @@ int workload_churn(struct trial *trial, struct error *error)
 int workload_gigantic(struct trial *trial, struct error *error)
 {
 	for (int64_t hvo = 0; hvo <= 1; hvo++)
-		if (knob_set(HVO_SWITCH, hvo, error) ||
+		if (switches_set_hvo(hvo, error) ||
 		    grow_and_shrink(trial, POOL_1G, 1, trial->workload->phases + 2 * hvo, error))
 			return -1;
 	return 0;
@@ -70,7 +72,7 @@ int workload_demote(struct trial *trial, struct error *error)
 		return -1;
 
 	phase_start(trial);
-	failed = knob_set(POOL_1G "demote", gigantic, error);
+	failed = pool_demote(gigantic, error);
 	phase_stop(trial);
 
 	if (failed || pool_expect(POOL_2M, trial->base_2m + trial->pages, error))
@@ -85,7 +87,8 @@ static int unback_pages(const struct trial *trial, struct error *error)
 	char *state;
 	int failed = 0;
 
-	if (system_enter_mode(MODE_PV, error) || knob_set(DISCARD_SWITCH, 1, error))
+	if (switches_enter_mode(MODE_PV, trial->workload, error) ||
+	    knob_set(DISCARD_SWITCH, 1, error))
 		return -1;
 	state = read_first_line(DRIVER_STATE "features/discard");
 	if (!state || strcmp(state, "on") != 0)
@@ -95,7 +98,7 @@ static int unback_pages(const struct trial *trial, struct error *error)
 	if (failed || pool_set(POOL_1G, trial->base_1g + trial->pages, error) ||
 	    pool_set(POOL_1G, trial->base_1g, error))
 		return -1;
-	return system_enter_mode(trial->mode, error);
+	return switches_enter_mode(trial->mode, trial->workload, error);
 }
 
 /* first-touch faults the pages in, so it covers their zeroing whether or not init_on_alloc is set. */
@@ -166,7 +169,7 @@ static int take_and_return(struct trial *trial, bool at_faults, struct error *er
 
 	phase_start(trial);
 	munmap(memory, trial->pages * PAGE_2M);
-	/* Every write to nr_hugepages waits for the kernel's worker, even one that changes nothing. */
+	/* As pool_await_worker(), but without reading the pool's size while the clock runs. */
 	failed = failed ?: pool_resize(POOL_2M, trial->base_2m, error);
 	phase_stop(trial);
 	return failed ?: report_surplus(trial, at_faults ? "free" : "munmap", others, error);

@@ -3,7 +3,7 @@
 # usage, in a guest: here.sh TESTS BUILD
 # shellcheck source=tests/lib/tap.sh
 . "$1/lib/tap.sh"
-PATH=$2:$PATH
+PATH=$2:$2/tests/cli:$PATH
 cd /tmp || exit
 
 report=$(pvflush check)
@@ -21,11 +21,16 @@ check_equal "--json says the same" \
 
 settings() {
 	grep . /proc/sys/vm/hugetlb_optimize_vmemmap /proc/sys/vm/nr_overcommit_hugepages \
-		/sys/module/pvflush/parameters/* /sys/devices/system/node/node*/hugepages/*/nr_hugepages
+		/proc/sys/kernel/sched_schedstats /sys/module/pvflush/parameters/* \
+		/sys/devices/system/node/node*/hugepages/*/nr_hugepages \
+		/sys/devices/system/node/node*/hugepages/*/surplus_hugepages
 }
 is_restored() { [ "$(settings)" = "$before" ]; }
+pool_of_node() { echo "/sys/devices/system/node/node$1/hugepages/hugepages-2048kB/nr_hugepages"; }
+pages_allocated() { awk '/^htlb_buddy_alloc_success/ { print $2 }' /proc/vmstat; }
+bench_once() { pvflush bench --here --mode stock --repeat 1 "$@"; }
 
-echo 3 >/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages || exit
+echo 3 >"$(pool_of_node 1)" || exit
 echo 5 >/proc/sys/vm/nr_overcommit_hugepages
 echo 0 >/sys/module/pvflush/parameters/hypercall
 echo 1 >/sys/module/pvflush/parameters/enable_hvo
@@ -73,6 +78,57 @@ wait $!
 check "an interrupted command is torn down" test -e tidy
 check_equal "commands leave pools and switches as they were" "$(settings)" "$before"
 
+# The warm-up and 4 rounds each add one page, and one more absorbs each round's switch of mode.
+allocated=$(pages_allocated)
+pvflush bench --here --mode stock --pages 1 --repeat 4 >&2
+check_equal "no page of the machine's own is freed, and then allocated again" $(($(pages_allocated) - allocated)) 9
+
+check "a setup may change switches that no mode sets" bench_once --setup \
+	'echo 2 >/sys/module/pvflush/parameters/workers; echo 1 >/proc/sys/kernel/sched_schedstats' -- true
+check_equal "switches that a setup has changed are put back" "$(settings)" "$before"
+
+# shellcheck disable=SC2016 # The command expands it.
+check_fails "the death of the measuring process is reported" 125 'measuring process died: Killed' \
+	bench_once -- sh -c 'echo 9 >/proc/sys/vm/nr_hugepages; kill -KILL $PPID'
+check_equal "pools and switches are put back after the measuring process was killed" "$(settings)" "$before"
+
+echo 10 >"$(pool_of_node 0)" && taskset 1 fallocate -l 20M /dev/hugepages/held && echo 0 >"$(pool_of_node 0)" || exit
+with_surplus=$(settings)
+check_match "another program holds surplus pages on node 0" "$with_surplus" 'node0/.*surplus_hugepages:[1-9]'
+check "bench runs beside surplus pages" bench_once --pages 16 --workload pool --setup "echo 16 >$(pool_of_node 1)" -- true
+check_equal "each node's pool is put back while one node has surplus pages in use" "$(settings)" "$with_surplus"
+rm /dev/hugepages/held
+
+# With a plain file in this one's place, a write succeeds and resizes nothing.
+resizer=/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages_mempolicy
+touch plain && mount --bind plain $resizer || exit
+check_fails "a pool that cannot be put back fails the run, with the difference" 125 \
+	'not be put back.*node1/.* had 3 pages, and now has 6' bench_once -- sh -c "echo 6 >$(pool_of_node 1)"
+umount $resizer && echo 3 >"$(pool_of_node 1)" || exit
+
+# shellcheck disable=SC2016 # The command expands it.
+check "32 MiB of a command's output take no memory" bench_once -- sh -c '
+	shared() { awk "/^Shmem:/ { print \$2 }" /proc/meminfo; }
+	before=$(shared) && dd if=/dev/zero bs=1M count=32 && [ $(($(shared) - before)) -lt 1024 ]'
+bench_once --user 7 -- sh -c 'seq 5000 >/dev/stdout; exit 3' >/dev/null 2>shown
+check_equal "a failed command's last 8 KiB of output are shown, in order" \
+	"$(grep -x '[0-9]*' shown | md5sum)" "$(seq 5000 | tail -c 8192 | md5sum)"
+check "a daemon that the setup starts can write output after the setup has ended" bench_once \
+	--setup 'rm -f go wrote; mkfifo go wrote; (read -r _ <go; /bin/echo hello; echo $? >wrote) &' \
+	-- sh -c 'echo >go && timeout 60 grep -qx 0 wrote'
+
+# Each mode of this copy of the workload believes that it runs on a kernel whose HVO is broken.
+events=$(faulty-workload --repeat=1 --word=grep --word=-x --word=0 --word=/proc/sys/vm/hugetlb_optimize_vmemmap command:0:0:31)
+check_equal "on a faulty kernel, only the mode off runs" \
+	"$(echo "$events" | jq -r 'select(.event == "sample").mode' | xargs)" 'off off'
+check_equal "on a faulty kernel, the other four modes fail and say why" \
+	"$(echo "$events" | grep -c 'HVO stays off, because it is broken in this kernel: [a-z]')" 4
+check_match "on a faulty kernel, a workload without huge pages still runs" \
+	"$(faulty-workload --repeat=1 fault:64:0:2)" '"event":"sample"'
+echo 1 >/proc/sys/vm/hugetlb_optimize_vmemmap
+check_fails "a faulty kernel that has HVO on is refused" 125 'HVO is on, but broken' faulty-workload pool:1:0:1
+echo 0 >/proc/sys/vm/hugetlb_optimize_vmemmap
+
 start_long_bench() {
 	rm -f progress
 	pvflush bench --here --mode stock --pages 32 --repeat 1000 --json long.json 2>progress >&2 &
@@ -82,6 +138,7 @@ start_long_bench() {
 check "a long run gets under way" start_long_bench
 check_equal "stock has HVO on, though enable_hvo ends it with batching" \
 	"$(cat /proc/sys/vm/hugetlb_optimize_vmemmap)" 1
+check_fails "a second benchmark is refused meanwhile" 125 'another benchmark' bench_once --pages 1
 kill -TERM $!
 wait $!
 check_equal "an interrupted run ends by the signal" $? 143
@@ -95,8 +152,18 @@ wait $!
 check_equal "SIGKILL ends it" $? 137
 check "they are put back even after SIGKILL" wait_until 60 is_restored
 
-rmmod pvflush
+# The lock is held until the orphaned workload has ended.
+wait_until 60 sh -c '! pidof pvflush-workload' >&2
+check_fails "a switch that cannot be put back fails the run, with the difference" 125 \
+	'not be put back.*parameters/batch was 1, and is now gone' \
+	pvflush bench --here --mode off --repeat 1 --teardown 'rmmod pvflush || true' -- true
 check_match "check notices that the driver has gone" "$(pvflush check)" 'driver +not loaded'
 check_fails "pv needs the driver" 2 'only modes are off and stock' pvflush bench --here --mode pv
+# Without the driver and its source, nothing in this guest says that its kernel is checked.
+check_fails "--here does not turn HVO on in a kernel that is not known to be checked" 125 \
+	'will not turn HVO on: .*not been checked' bench_once --pages 1
+check "the mode off runs on an unchecked kernel" pvflush bench --here --mode off --pages 1 --repeat 1
+echo 1 >/proc/sys/vm/hugetlb_optimize_vmemmap
+check "the mode stock runs on an unchecked kernel whose owner has turned HVO on" bench_once --pages 1
 check_equal "the kernel log is clean" "$(kernel_complaints)" ""
 finish
