@@ -7,11 +7,12 @@
 
 #define WORTHWHILE_PERCENT    10
 #define WORTHWHILE_PER_SECOND 10
+/* Fewer IPIs cost no time that anyone would notice, however short the profile. */
+#define WORTHWHILE_IPIS 50
 
 bool is_worthwhile(uint64_t part, uint64_t whole, double seconds)
 {
-	/* Or a couple of IPIs in a short recording would pass for a rate. */
-	return part >= WORTHWHILE_PER_SECOND && 100 * part >= WORTHWHILE_PERCENT * whole &&
+	return part >= WORTHWHILE_IPIS && 100 * part >= WORTHWHILE_PERCENT * whole &&
 	       (double)part >= WORTHWHILE_PER_SECOND * seconds;
 }
 
@@ -37,6 +38,8 @@ static const char *obstacle(const json_t *kernel, const char *feature, bool need
 		return state + strlen("off: ");
 	if (needs_series && text_is(kernel, "support", "unsupported"))
 		return "the driver has no hooks for this kernel series";
+	if (needs_series && text_is(kernel, "support", "faulty"))
+		return "a kernel whose HVO is broken cannot be qualified";
 	return NULL;
 }
 
@@ -154,7 +157,12 @@ struct advice advise(enum cause_id id, const struct tally *tally, const json_t *
 {
 	struct advice advice = { 0 };
 
-	if (id == CAUSE_HVO)
+	if (id == CAUSE_HVO && *text_of(kernel, "hvo_fault"))
+		SAY(&advice,
+		    "nothing: HVO is broken in this kernel; turn it off, or update the kernel");
+	else if (recording->machine_change && !causes[id].why_needed)
+		SAY(&advice, "nothing can be advised, as the machine changed meanwhile");
+	else if (id == CAUSE_HVO)
 		advise_on_hvo(&advice, tally, kernel);
 	else if (causes[id].spare)
 		advise_on_sparing(&advice, id, tally, kernel, recording);

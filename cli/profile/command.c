@@ -6,6 +6,7 @@
 #include "cli/bench/report/outputs.h"
 #include "cli/check/kernel.h"
 #include "cli/commands.h"
+#include "cli/profile/driver_changes.h"
 #include "cli/profile/summary.h"
 #include "cli/profile/watch.h"
 #include "shared/lib/options.h"
@@ -69,24 +70,37 @@ static int record(const struct request *request, struct recording *recording, st
 static int profile(const struct request *request, struct error *error)
 {
 	bool stdout_is_taken = request->command.count || output_is_stdout(request->json);
-	struct recording recording;
-	json_t *kernel, *summary;
+	struct recording recording = { 0 };
+	struct driver_watch driver;
+	json_t *summary;
+	char *change;
 	int status, failed;
 
 	if (request->command.count && !isnan(request->seconds))
 		return error_usage(error, "--seconds cannot be used with a command");
 	if (request->json && !output_is_stdout(request->json) && output_check(request->json, error))
 		return -1;
-	status = record(request, &recording, error);
-	if (status < 0)
-		return -1;
 
-	kernel = findings_of_kernel();
-	summary = profile_summarise(&recording, kernel, signals_stop_request());
+	/* The findings come first, since after Ctrl-C no program can be run to gather them. */
+	driver_watch_start(&driver);
+	findings_warn_of_broken_hvo(driver.kernel);
+	status = record(request, &recording, error);
+	change = driver_watch_finish(&driver, &recording);
+	if (status < 0) {
+		json_decref(driver.kernel);
+		free(change);
+		return -1;
+	}
+	if (change) {
+		free(recording.machine_change);
+		recording.machine_change = change;
+	}
+
+	summary = profile_summarise(&recording, driver.kernel, signals_stop_request());
 	profile_print(summary, stdout_is_taken ? stderr : stdout);
 	failed = request->json ? output_save_json(request->json, summary, error) : 0;
 	json_decref(summary);
-	json_decref(kernel);
+	json_decref(driver.kernel);
 	recording_free(&recording);
 	return failed || !status ? failed : error_silent(error, status);
 }

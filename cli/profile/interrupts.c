@@ -1,23 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/profile/interrupts.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "shared/lib/file.h"
+#include "shared/lib/strings.h"
+
+/* No CPU takes more IPIs a second. */
+#define HIGHEST_RATE 2e6
 
 /* @heading is the first line, "CPU0 CPU2 ...", and @row has a number for each of its words. */
 static void add_row(struct interrupts *interrupts, const char *heading, char *row)
 {
 	for (const char *word = strstr(heading, "CPU"); word; word = strstr(word + 1, "CPU")) {
 		unsigned long cpu = strtoul(word + strlen("CPU"), NULL, 10);
-		uint32_t taken = (uint32_t)strtoull(row, &row, 10);
+		const char *start = row;
+		uint32_t taken = (uint32_t)strtoull(start, &row, 10);
 
+		interrupts->torn |= row == start;
 		if (cpu < INTERRUPTS_MAX_CPUS) {
 			interrupts->online[cpu] = true;
 			interrupts->taken[cpu] += taken;
 		}
 	}
+	interrupts->torn |= isdigit((unsigned char)*skip_spaces(row)) != 0;
 }
 
 int interrupts_read(struct interrupts *interrupts, const char *path, struct error *error)
@@ -42,12 +50,31 @@ int interrupts_read(struct interrupts *interrupts, const char *path, struct erro
 	return 0;
 }
 
-uint64_t interrupts_rise(const struct interrupts *before, const struct interrupts *after)
+uint64_t interrupts_rise(const struct interrupts *before, const struct interrupts *after,
+			 double seconds, char **doubt)
 {
-	uint64_t rise = 0;
+	uint64_t total = 0;
 
-	for (size_t cpu = 0; cpu < INTERRUPTS_MAX_CPUS; cpu++)
-		if (before->online[cpu] && after->online[cpu])
-			rise += (uint32_t)(after->taken[cpu] - before->taken[cpu]);
-	return rise;
+	*doubt = NULL;
+	if (before->torn || after->torn) {
+		*doubt = format_text("a CPU went on or off line while the file was read");
+		return 0;
+	}
+	for (size_t cpu = 0; cpu < INTERRUPTS_MAX_CPUS; cpu++) {
+		uint32_t rise = after->taken[cpu] - before->taken[cpu];
+		/* A counter that is lower than before has wrapped, if there was time for that. */
+		bool went_backwards =
+			after->taken[cpu] < before->taken[cpu] && rise > HIGHEST_RATE * seconds;
+
+		if (before->online[cpu] != after->online[cpu])
+			*doubt = *doubt ?:
+					  format_text("CPU %zu went %s line", cpu,
+						      after->online[cpu] ? "on" : "off");
+		else if (went_backwards)
+			*doubt = *doubt ?:
+					  format_text("the counters of CPU %zu went backwards", cpu);
+		else
+			total += rise;
+	}
+	return total;
 }

@@ -15,8 +15,10 @@
 #include "shared/lib/clock.h"
 #include "shared/lib/file.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-#define MAX_LINKS  3
+#define KERNEL_BTF    "/sys/kernel/btf/vmlinux"
+#define FTRACE_SWITCH "/proc/sys/kernel/ftrace_enabled"
+#define JIT_SWITCH    "/proc/sys/net/core/bpf_jit_enable"
+#define MAX_LINKS     3
 
 /* Built in, so that the command is all that has to be copied to a machine. */
 static const unsigned char program_image[] __attribute__((aligned(8))) = {
@@ -44,9 +46,9 @@ static int print_warning(enum libbpf_print_level level, const char *format, va_l
 	return level == LIBBPF_WARN ? vfprintf(stderr, format, arguments) : 0;
 }
 
-static bool ftrace_is_off(void)
+static bool sysctl_is_zero(const char *path)
 {
-	char *setting = read_first_line("/proc/sys/kernel/ftrace_enabled");
+	char *setting = read_first_line(path);
 	bool off = setting && !strcmp(setting, "0");
 
 	free(setting);
@@ -70,6 +72,10 @@ static int check_kernel(bool *has_tracepoints, struct error *error)
 	if (fd < 0)
 		return error_errno(error, "this kernel cannot trace with BPF (CONFIG_BPF_EVENTS)");
 	close(fd);
+	/* The kernel's interpreter cannot run bpf_loop(). */
+	if (sysctl_is_zero(JIT_SWITCH))
+		return error_set(error, "the BPF compiler is off, and the profile needs it: "
+					"\"sysctl net.core.bpf_jit_enable=1\"");
 
 	types = btf__parse_raw(KERNEL_BTF);
 	if (!types)
@@ -79,7 +85,7 @@ static int check_kernel(bool *has_tracepoints, struct error *error)
 		btf__find_by_name_kind(types, "btf_trace_ipi_send_cpu", BTF_KIND_TYPEDEF) > 0;
 	btf__free(types);
 	/* Attaching to functions would succeed, and count nothing. */
-	if (!*has_tracepoints && ftrace_is_off())
+	if (!*has_tracepoints && sysctl_is_zero(FTRACE_SWITCH))
 		return error_set(error, "this kernel has no IPI tracepoints, so it needs "
 					"\"sysctl kernel.ftrace_enabled=1\"");
 	return 0;
@@ -88,6 +94,15 @@ static int check_kernel(bool *has_tracepoints, struct error *error)
 static int map_fd(const struct recorder *recorder, const char *name)
 {
 	return bpf_object__find_map_fd_by_name(recorder->object, name);
+}
+
+static int explain_load_failure(struct error *error)
+{
+	if (errno == ENOMEM)
+		return error_errno(error, "cannot make the profile's table; lower --entries");
+	return error_errno(
+		error, "cannot load the BPF program, which needs Linux 6.1 with "
+		       "CONFIG_BPF_JIT and CONFIG_KALLSYMS_ALL, and no lockdown=confidentiality");
 }
 
 static int load(struct recorder *recorder, uint32_t entries, struct error *error)
@@ -111,8 +126,7 @@ static int load(struct recorder *recorder, uint32_t entries, struct error *error
 		bpf_program__set_autoload(program, is_tracepoint == recorder->by_tracepoints);
 	}
 	if (bpf_object__load(recorder->object))
-		return error_errno(error, "cannot load the BPF program, which takes Linux 6.1 with "
-					  "CONFIG_KALLSYMS_ALL, and no lockdown=confidentiality");
+		return explain_load_failure(error);
 
 	state = mmap(NULL, sizeof(*recorder->state), PROT_READ | PROT_WRITE, MAP_SHARED,
 		     map_fd(recorder, ".bss"), 0);
@@ -232,13 +246,17 @@ int recorder_stop(struct recorder *recorder, struct recording *recording, struct
 
 	*recording = (struct recording){
 		.seconds = clock_seconds() - recorder->time,
-		.interrupts = interrupts_rise(&recorder->interrupts, &now),
 		.without_room = recorder->state->without_room,
 		.nested = count_misses(recorder) - recorder->misses,
 		.unidentified = recorder->state->unidentified,
 		.by_tracepoints = recorder->by_tracepoints,
 		.senders = checked(calloc(entries, sizeof(*recording->senders))),
 	};
+	recording->interrupts = interrupts_rise(&recorder->interrupts, &now, recording->seconds,
+						&recording->interrupts_doubt);
+	if (!recorder->by_tracepoints && sysctl_is_zero(FTRACE_SWITCH))
+		recording->machine_change =
+			format_text("kernel.ftrace_enabled was cleared, which stops the counting");
 	while (recording->count < entries &&
 	       !bpf_map_get_next_key(bpf_map__fd(map), previous, &origin)) {
 		if (!bpf_map_lookup_elem(bpf_map__fd(map), &origin, &counts) && counts.ipis)
@@ -267,4 +285,6 @@ void recording_free(struct recording *recording)
 		strings_free(&recording->senders[i].stack);
 	}
 	free(recording->senders);
+	free(recording->interrupts_doubt);
+	free(recording->machine_change);
 }

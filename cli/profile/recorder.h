@@ -34,6 +34,10 @@ struct recording {
 	uint64_t nested; /* events that came while their CPU was counting another */
 	uint64_t unidentified; /* IPIs whose call had already been run */
 	bool by_tracepoints;
+
+	/* Each is NULL or a clause, which recording_free() frees. */
+	char *interrupts_doubt; /* why @interrupts is only a lower bound */
+	char *machine_change; /* what happened meanwhile that rules out any advice */
 };
 
 struct recorder;

@@ -7,10 +7,8 @@
 #include "cli/check/kernel.h"
 #include "cli/profile/advice.h"
 
-#define FORMAT 1
-/* Fewer cost no time that anyone would notice, however short the profile. */
-#define FEWEST_IPIS_TO_AVOID 50
-#define NAMES_PRINTED	     3
+#define FORMAT	      1
+#define NAMES_PRINTED 3
 
 /* The length of the character at @text, or 0 if it is not UTF-8 or would steer a terminal. */
 static size_t printable_length(const char *text)
@@ -172,8 +170,7 @@ static json_int_t percent(json_int_t part, json_int_t whole)
 
 static bool matters(json_int_t part, json_int_t all, const struct recording *recording)
 {
-	return part >= FEWEST_IPIS_TO_AVOID &&
-	       is_worthwhile((uint64_t)part, (uint64_t)all, recording->seconds);
+	return is_worthwhile((uint64_t)part, (uint64_t)all, recording->seconds);
 }
 
 /* Returns the verdict, and writes the sentence that says it. */
@@ -189,6 +186,11 @@ static const char *judge(const json_t *rows, const struct recording *recording, 
 
 	snprintf(whole, sizeof(whole), "%lld IPI%s in %.2f s", all, all == 1 ? "" : "s",
 		 recording->seconds);
+	if (recording->machine_change) {
+		fprintf(answer, "There is no answer: during the profile, %s. Profile again.",
+			recording->machine_change);
+		return "unknown";
+	}
 	/* A small rest that takes a hypercall must not make the whole gain depend on one. */
 	if (matters(here > elsewhere ? here + elsewhere : here, all, recording)) {
 		fprintf(answer,
@@ -217,6 +219,13 @@ static const char *judge(const json_t *rows, const struct recording *recording, 
 	return "beyond help";
 }
 
+static json_t *accounted_share(json_int_t ipis, const struct recording *recording)
+{
+	if (!recording->interrupts || recording->interrupts_doubt)
+		return json_null();
+	return json_real((double)ipis / (double)recording->interrupts);
+}
+
 json_t *profile_summarise(const struct recording *recording, json_t *kernel, bool interrupted)
 {
 	json_t *rows = list_causes(recording, kernel), *profile;
@@ -229,10 +238,10 @@ json_t *profile_summarise(const struct recording *recording, json_t *kernel, boo
 			    "seconds", recording->seconds, "interrupted", interrupted);
 	add_number(profile, "ipis", (uint64_t)ipis);
 	add_number(profile, "interrupts", recording->interrupts);
-	json_object_set_new(profile, "accounted",
-			    recording->interrupts ?
-				    json_real((double)ipis / (double)recording->interrupts) :
-				    json_null());
+	json_object_set_new(profile, "accounted", accounted_share(ipis, recording));
+	json_object_update_new(profile, json_pack("{s:s?, s:s?}", "interrupts_doubt",
+						  recording->interrupts_doubt, "machine_change",
+						  recording->machine_change));
 	add_number(profile, "lost_events", recording->without_room + recording->nested);
 	add_number(profile, "lost_to_full_table", recording->without_room);
 	add_number(profile, "unidentified", recording->unidentified);
@@ -266,7 +275,10 @@ static void print_accounts(const json_t *profile, FILE *stream)
 	json_int_t without_room = number_of(profile, "lost_to_full_table");
 	json_int_t nested = number_of(profile, "lost_events") - without_room;
 
-	if (rise)
+	if (*text_of(profile, "interrupts_doubt"))
+		fprintf(stream, "\n/proc/interrupts cannot confirm that, because %s.\n",
+			text_of(profile, "interrupts_doubt"));
+	else if (rise)
 		fprintf(stream,
 			"\nThat accounts for %lld%% of the rise in /proc/interrupts: %lld of %lld.\n",
 			percent(ipis, rise), ipis, rise);

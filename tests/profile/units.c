@@ -75,6 +75,16 @@ Test(profile, a_flush_that_is_alone_in_its_system_call_takes_a_hypercall)
 	expect_advice("helps", "hypercall=1");
 }
 
+Test(profile, hvo_is_not_advised_where_it_is_broken)
+{
+	summarise("do_kernel_range_flush", "vmemmap_remap_range,set_max_huge_pages",
+		  "{" HYPERCALL ", \"support\": \"faulty\", \"hvo_fault\": \"it corrupts\"}");
+	expect_advice("beyond help", "nothing: HVO is broken in this kernel; turn it off");
+	cr_expect(json_is_null(json_object_get(row, "switch")));
+	summarise("flush_tlb_func", "", "{\"support\": \"faulty\"}");
+	expect_advice("beyond help", "nothing here: spare=mm is off, as a kernel whose HVO is broken");
+}
+
 Test(profile, batching_holds_the_static_key)
 {
 	sender.repeated = 0;
@@ -196,18 +206,42 @@ static void read_interrupts(struct interrupts *interrupts, const char *text)
 	unlink(path);
 }
 
-Test(profile, interrupts_wrap_and_cpus_go_off_line)
+#define THREE_CPUS "      CPU0 CPU1 CPU2\n"
+#define TWO_CPUS   "      CPU0 CPU2\n"
+
+/* Over one second, from a fixed start to @text. */
+static void expect_rise(const char *text, uint64_t rise, const char *doubt)
 {
 	static struct interrupts before, after;
+	char *found;
 
-	read_interrupts(&before, "      CPU0 CPU1 CPU2\n"
-				 "  1:  5 5 5 IO-APIC CAL: 1\n"
-				 " RES: 10 500 4294967295 Rescheduling interrupts\n"
-				 " CAL: 20 500 0 Function call interrupts\n"
-				 " TLB: 1 1 1 TLB shootdowns\n");
-	read_interrupts(&after, "      CPU0 CPU2\n"
-				" RES: 11 1 Rescheduling interrupts\n"
-				" CAL: 24 8 Function call interrupts\n"
-				" TLB: 5 9 TLB shootdowns\n");
-	cr_expect_eq(interrupts_rise(&before, &after), 1 + 4 + 2 + 8);
+	read_interrupts(&before, THREE_CPUS "  1:  5 5 5 IO-APIC CAL: 1\n"
+					    " RES: 10 500 4294967295 Rescheduling interrupts\n"
+					    " CAL: 20 500 0 Function call interrupts\n"
+					    " TLB: 1 1 1 TLB shootdowns\n");
+	read_interrupts(&after, text);
+	cr_expect_eq(interrupts_rise(&before, &after, 1, &found), rise);
+	cr_expect_str_eq(found ?: "", doubt);
+	free(found);
+}
+
+Test(profile, a_counter_that_wraps_is_counted_and_one_that_goes_backwards_is_not)
+{
+	expect_rise(THREE_CPUS " RES: 11 500 1 R\n CAL: 24 500 8 F\n TLB: 5 5 9 T\n", 1 + 4 + 2 + 8,
+		    "");
+	expect_rise(THREE_CPUS " RES: 11 3 1 R\n CAL: 24 500 8 F\n", 1 + 4 + 2 + 8,
+		    "the counters of CPU 1 went backwards");
+}
+
+Test(profile, a_cpu_that_goes_off_line_is_named_and_the_others_are_counted)
+{
+	expect_rise(TWO_CPUS " RES: 11 1 R\n CAL: 24 8 F\n", 1 + 4 + 2 + 8, "CPU 1 went off line");
+}
+
+Test(profile, rows_that_do_not_fit_the_heading_are_not_counted)
+{
+	static const char doubt[] = "a CPU went on or off line while the file was read";
+
+	expect_rise(THREE_CPUS " RES: 11 1 R\n CAL: 24 8 F\n", 0, doubt);
+	expect_rise(TWO_CPUS " RES: 11 500 1 R\n CAL: 24 500 8 F\n", 0, doubt);
 }

@@ -56,11 +56,31 @@ holds "batching is not promised a flush that is alone in its write" \
 profile "stress-ng" -- stress-ng --quiet --tlb-shootdown 2 --tlb-shootdown-ops 40
 holds "stress-ng is beyond help" '.verdict == "beyond help" and all(.causes[]; .switch != "spare=auto,mm")'
 
-insmod /pvflush.ko || exit
+# changed NAME PATTERN SCRIPT: the script changes the machine, so the profile names that and advises nothing.
+changed() {
+	profile "$1" -- sh -ec "./resize; $3"
+	holds "$1: the answer names the change, and no switch is advised" \
+		".verdict == \"unknown\" and (.answer | test(\"$2\")) and all(.causes[]; .switch == null and (.already_on | not))"
+}
+batch=/sys/module/pvflush/parameters/batch
+changed "the driver comes and goes" 'driver was loaded and unloaded' 'insmod /pvflush.ko; rmmod pvflush'
+changed "the driver is loaded" 'driver was loaded[.]' 'insmod /pvflush.ko'
+changed "a switch is flipped and flipped back" 'switch batch was written' "echo 0 >$batch; echo 1 >$batch"
+changed "the driver is reloaded" 'driver was reloaded' 'rmmod pvflush; insmod /pvflush.ko'
 ./resize
 profile "with the driver" -- sh -ec './resize; provoke collapse 8 collapse'
 holds "a resize is still HVO, with few IPIs" 'sent("HVO"; "resize").ipis | . >= 1 and . <= 32'
 holds "batching is known to be on" \
 	'cause("HVO") | .already_on and .switch == null and (.advice | test("already on"))'
 holds "idle CPUs are spared the walks" 'sent("page-table walk sync"; "collapse").woke_idle < 4'
-rmmod pvflush || exit
+changed "the driver is unloaded" 'driver was unloaded' 'rmmod pvflush'
+if ! grep -q btf_trace_ipi_send_cpu /sys/kernel/btf/vmlinux; then
+	changed "ftrace is turned off" 'ftrace_enabled was cleared' 'echo 0 >/proc/sys/kernel/ftrace_enabled'
+	echo 1 >/proc/sys/kernel/ftrace_enabled
+fi
+
+for state in 0:off 1:on; do
+	profile "a CPU goes ${state#*:} line" -- sh -ec "./resize; echo ${state%:*} >/sys/devices/system/cpu/cpu2/online"
+	holds "no share of /proc/interrupts is claimed when a CPU went ${state#*:} line" '.accounted == null'
+	check_match "the profile names the CPU that went ${state#*:} line" "$text" "because CPU 2 went ${state#*:} line"
+done

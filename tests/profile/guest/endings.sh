@@ -27,6 +27,9 @@ if ! grep -q btf_trace_ipi_send_cpu /sys/kernel/btf/vmlinux; then
 	check_fails "without ftrace" 125 'ftrace_enabled=1' pvflush profile -- touch ran
 	echo 1 >/proc/sys/kernel/ftrace_enabled
 fi
+echo 0 >/proc/sys/net/core/bpf_jit_enable
+check_fails "without the BPF compiler, the error names its sysctl" 125 '^pvflush: .*bpf_jit_enable=1' pvflush profile -- touch ran
+echo 1 >/proc/sys/net/core/bpf_jit_enable
 check "the command is then not run" test ! -e ran
 
 start_around_sleep() {
