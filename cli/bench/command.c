@@ -42,7 +42,7 @@ static void add_option(struct strings *argv, const char *name, const char *value
 		strings_addf(argv, "--%s=%s", name, value);
 }
 
-static void workload_command(const struct plan *plan, bool kvm_counters, struct strings *argv)
+static void workload_command(const struct bench_plan *plan, bool kvm_counters, struct strings *argv)
 {
 	strings_add_part(argv, "pvflush-workload");
 	if (kvm_counters)
@@ -59,8 +59,8 @@ static void workload_command(const struct plan *plan, bool kvm_counters, struct 
 	add_option(argv, "user", plan->machine.user);
 	/* In a guest, init has entered it. */
 	add_option(argv, "workdir", plan->here ? plan->machine.workdir : NULL);
-	for (const struct series *one = plan->series; one < plan->series + plan->series_count;
-	     one++)
+	for (const struct experiment *one = plan->experiments;
+	     one < plan->experiments + plan->experiment_count; one++)
 		strings_addf(argv, "%s:%u:%u:%u", one->workload->name, one->pages, one->held,
 			     one->modes);
 }
@@ -85,7 +85,7 @@ static json_t *quoted_line(const struct strings *words)
 	return text;
 }
 
-static json_t *describe_command(const struct plan *plan)
+static json_t *describe_command(const struct bench_plan *plan)
 {
 	return json_pack("{s:o, s:o*, s:o*}", "command", quoted_line(&plan->command), "setup",
 			 typed_text(plan->setup), "teardown", typed_text(plan->teardown));
@@ -120,8 +120,8 @@ static const char *describe_failure(const struct samples *samples, int status)
 }
 
 /* After a run that may have @failed with @error. It frees @samples. */
-static int summarise(const struct plan *plan, struct samples *samples, int failed, json_t *results,
-		     struct error *error)
+static int summarise(const struct bench_plan *plan, struct samples *samples, int failed,
+		     json_t *results, struct error *error)
 {
 	static const char *const learnt[] = { "kernel_release", "kernel_version", "driver_version",
 					      "transport", "init_on_alloc" };
@@ -137,14 +137,14 @@ static int summarise(const struct plan *plan, struct samples *samples, int faile
 	for (size_t i = 0; i < ARRAY_SIZE(learnt); i++)
 		json_object_set(samples->setting, learnt[i],
 				json_object_get(samples->machine, learnt[i]) ?: json_null());
-	for (size_t i = 0; i < plan->series_count && !plan->machine.dry_run; i++)
-		if (samples_summarise(samples, &plan->series[i], i, results))
+	for (size_t i = 0; i < plan->experiment_count && !plan->machine.dry_run; i++)
+		if (samples_summarise(samples, &plan->experiments[i], i, results))
 			failed = failed ?: error_silent(error, STATUS_FOUND_FAULT);
 	samples_free(samples);
 	return failed;
 }
 
-static void describe_job(const struct plan *plan, struct machine *machine, struct job *job)
+static void describe_job(const struct bench_plan *plan, struct machine *machine, struct job *job)
 {
 	bool builtin = machine->launcher == &launcher_builtin;
 
@@ -156,9 +156,9 @@ static void describe_job(const struct plan *plan, struct machine *machine, struc
 	strings_add(&job->files, job->command.items[0]);
 }
 
-/* Runs the plan's series in a guest of its own. @title starts the progress lines. */
-static int measure_in_guest(const struct plan *plan, struct machine machine, const char *title,
-			    json_t *results, struct error *error)
+/* Runs the plan's experiments in a guest of its own. @title starts the progress lines. */
+static int measure_in_guest(const struct bench_plan *plan, struct machine machine,
+			    const char *title, json_t *results, struct error *error)
 {
 	bool builtin = machine.launcher == &launcher_builtin;
 	struct samples samples = { .title = title, .rounds = plan->repeat };
@@ -221,7 +221,7 @@ static int run_here(const struct strings *argv, struct samples *samples, struct 
 	return waitpid(pid, &status, 0) < 0 || status ? error_silent(error, STATUS_FAILED) : 0;
 }
 
-static int measure_here(const struct plan *plan, json_t *results, struct error *error)
+static int measure_here(const struct bench_plan *plan, json_t *results, struct error *error)
 {
 	struct samples samples = { .title = "this machine", .rounds = plan->repeat };
 	struct strings argv = { 0 };
@@ -242,7 +242,7 @@ static int measure_here(const struct plan *plan, json_t *results, struct error *
 }
 
 /* All that comes before a boot: finding the VMM, and having it check the machine. */
-static int rehearse(const struct plan *plan, struct machine machine, struct error *error)
+static int rehearse(const struct bench_plan *plan, struct machine machine, struct error *error)
 {
 	struct job job = { .check_only = true };
 	int failed;
@@ -253,20 +253,20 @@ static int rehearse(const struct plan *plan, struct machine machine, struct erro
 	return failed;
 }
 
-static int check_kernel(const struct plan *plan, const struct machine *machine,
+static int check_kernel(const struct bench_plan *plan, const struct machine *machine,
 			const struct kernel *kernel, struct error *error)
 {
 	if (kernel->hvo_fault && plan_needs_hvo(plan))
 		return error_usage(error, "HVO is broken in the kernel %s: %s. " WITHOUT_HVO,
 				   machine->kernel, kernel->hvo_fault);
-	for (size_t i = 0; !kernel->driver && i < plan->series_count; i++) {
-		const struct series *series = &plan->series[i];
+	for (size_t i = 0; !kernel->driver && i < plan->experiment_count; i++) {
+		const struct experiment *experiment = &plan->experiments[i];
 
-		if (series->workload->needs_driver)
+		if (experiment->workload->needs_driver)
 			return error_usage(
 				error, "the workload %s needs --driver, for a kernel given by path",
-				series->workload->name);
-		if (series->modes & ~STOCK_MODES)
+				experiment->workload->name);
+		if (experiment->modes & ~STOCK_MODES)
 			return error_usage(
 				error,
 				"a kernel given by path needs --driver, or --mode off,stock");
@@ -275,7 +275,8 @@ static int check_kernel(const struct plan *plan, const struct machine *machine,
 }
 
 /* A point that cannot run should not come to light after an hour of measuring the others. */
-static int check_boot(const struct plan *plan, const struct machine *machine, struct error *error)
+static int check_boot(const struct bench_plan *plan, const struct machine *machine,
+		      struct error *error)
 {
 	struct kernel kernel;
 	int failed;
@@ -292,7 +293,7 @@ static int check_boot(const struct plan *plan, const struct machine *machine, st
 }
 
 /* Checks the boots, and notes in @host whether any of them needs the lab. */
-static int check_boots(const struct plan *plan, json_t *host, struct error *error)
+static int check_boots(const struct bench_plan *plan, json_t *host, struct error *error)
 {
 	struct kernel kernel;
 	bool any_lab = false;
@@ -350,7 +351,7 @@ static bool command_is_missing(const json_t *results)
 }
 
 /* A boot that fails does not stop the rest. The first one's status counts. */
-static int measure_boots(const struct plan *plan, const struct outputs *outputs, json_t *run,
+static int measure_boots(const struct bench_plan *plan, const struct outputs *outputs, json_t *run,
 			 struct error *error)
 {
 	json_t *results = json_object_get(run, "results");
@@ -384,7 +385,7 @@ static int measure_boots(const struct plan *plan, const struct outputs *outputs,
 	return failed;
 }
 
-static int measure(const struct plan *plan, const struct outputs *outputs, json_t *run,
+static int measure(const struct bench_plan *plan, const struct outputs *outputs, json_t *run,
 		   struct error *error)
 {
 	json_t *results = json_object_get(run, "results");
@@ -430,7 +431,7 @@ int command_bench(int argc, char **argv, struct error *error)
 	json_t *run = json_pack("{s:i, s:o, s:[]}", "format", RESULTS_FORMAT, "host",
 				host_describe(), "results");
 	struct outputs outputs = { 0 };
-	struct plan plan;
+	struct bench_plan plan;
 	const struct syntax syntax = {
 		.usage = "[-- COMMAND [ARG...]]",
 		.help = help,

@@ -126,8 +126,8 @@ static const char workload_help[] = "Any of"
 #include "shared/protocol/workloads.def"
 				    " (pool, or command if one is given)";
 
-#define LIST(member)	  OPTION(parse_numbers, struct numbers, struct plan, member)
-#define PAGE_LIST(member) OPTION(parse_pages, struct numbers, struct plan, member)
+#define LIST(member)	  OPTION(parse_numbers, struct numbers, struct bench_plan, member)
+#define PAGE_LIST(member) OPTION(parse_pages, struct numbers, struct bench_plan, member)
 
 const struct option_row plan_options[] = {
 	{ "workload", "LIST", workload_help, LIST(workloads), .choices = workload_names },
@@ -139,40 +139,40 @@ const struct option_row plan_options[] = {
 	  .most = MAX_PAGES },
 	{ "repeat", "N",
 	  "Rounds after the warm-up (until every time is known to 5%, or the budget ends)",
-	  OPTION_COUNT(struct plan, repeat, 1, ROUNDS_MAX) },
+	  OPTION_COUNT(struct bench_plan, repeat, 1, ROUNDS_MAX) },
 	{ "budget", "TIME",
 	  "When a workload stops adding rounds, in each guest (60 s, or up to 300 s for noisy times); it gets at least 3",
-	  OPTION_SECONDS(struct plan, budget) },
+	  OPTION_SECONDS(struct bench_plan, budget) },
 	{ "setup", "COMMAND", "For sh, as root, before each run of the timed command",
-	  OPTION_TEXT(struct plan, setup) },
-	{ "teardown", "COMMAND", "Likewise, after each", OPTION_TEXT(struct plan, teardown) },
+	  OPTION_TEXT(struct bench_plan, setup) },
+	{ "teardown", "COMMAND", "Likewise, after each", OPTION_TEXT(struct bench_plan, teardown) },
 	{ "here", NULL, "Measure this machine, as root, and boot no guest",
-	  OPTION_FLAG(struct plan, here) },
+	  OPTION_FLAG(struct bench_plan, here) },
 	{ "kernel", "LIST", "As for \"run\" (" KERNEL_DEFAULT ")",
-	  OPTION(parse_kernels, struct strings, struct plan, kernels) },
+	  OPTION(parse_kernels, struct strings, struct bench_plan, kernels) },
 	{ "cpus", "LIST", "vCPU counts (2,4,16)", LIST(cpus), .least = 1, .most = CPULIST_MAX },
 	{ "vmm", "LIST", "As for \"run\" (builtin)", LIST(vmms), .choices = launcher_names },
 	{ "engine", "LIST", "auto, lazy, helper (auto)", LIST(engines), .choices = engine_names },
 	{ 0 }
 };
 
-void plan_init(struct plan *plan)
+void plan_init(struct bench_plan *plan)
 {
-	*plan = (struct plan){ .budget = -1, .machine.vm.timeout = 3600 };
+	*plan = (struct bench_plan){ .budget = -1, .machine.vm.timeout = 3600 };
 	/* Zeroing would drown what is being measured. It comes first, so that the user's choice wins. */
 	strings_add(&plan->machine.append, "init_on_alloc=0");
 }
 
-static uint64_t largest_series(const struct plan *plan)
+static uint64_t largest_experiment(const struct bench_plan *plan)
 {
 	uint64_t largest = 0;
 
-	for (size_t i = 0; i < plan->series_count; i++) {
-		const struct series *series = &plan->series[i];
-		uint64_t size =
-			series->pages * series->workload->page_size + series->held * PAGE_2M;
+	for (size_t i = 0; i < plan->experiment_count; i++) {
+		const struct experiment *experiment = &plan->experiments[i];
+		uint64_t size = experiment->pages * experiment->workload->page_size +
+				experiment->held * PAGE_2M;
 
-		if (series->workload->is_gigantic && !plan->here)
+		if (experiment->workload->is_gigantic && !plan->here)
 			size += SPOILT_GIGANTIC_RANGES;
 		largest = MAX(largest, size);
 	}
@@ -191,10 +191,10 @@ static int check_host_memory(uint64_t needed, struct error *error)
 		size_format(needed).text, size_format(available / MIB * MIB).text);
 }
 
-static int choose_memory(const struct plan *plan, struct vm_config *vm, struct error *error)
+static int choose_memory(const struct bench_plan *plan, struct vm_config *vm, struct error *error)
 {
 	struct memory_config *memory = &vm->memory;
-	uint64_t pages = largest_series(plan);
+	uint64_t pages = largest_experiment(plan);
 	/* Struct pages take a 64th, and as much again may be needed to restore them. */
 	uint64_t needed = pages + pages / 32 + GUEST_OWN_MEMORY + vm->vcpu_count * MEMORY_PER_CPU;
 
@@ -207,7 +207,7 @@ static int choose_memory(const struct plan *plan, struct vm_config *vm, struct e
 	return memory->huge_page_size ? 0 : check_host_memory(memory->size, error);
 }
 
-static int add_boots(struct plan *plan, struct machine *machine, struct error *error)
+static int add_boots(struct bench_plan *plan, struct machine *machine, struct error *error)
 {
 	/* Only our VMM has engines. */
 	size_t engines = machine->launcher == &launcher_builtin ? plan->engines.count ?: 1 : 1;
@@ -226,7 +226,7 @@ static int add_boots(struct plan *plan, struct machine *machine, struct error *e
 	return 0;
 }
 
-static int list_boots(struct plan *plan, struct error *error)
+static int list_boots(struct bench_plan *plan, struct error *error)
 {
 	size_t vmms = plan->vmms.count ?: 1;
 	struct machine machine = plan->machine;
@@ -245,12 +245,12 @@ static int list_boots(struct plan *plan, struct error *error)
 	return 0;
 }
 
-static bool lacks_driver(const struct plan *plan)
+static bool lacks_driver(const struct bench_plan *plan)
 {
 	return plan->here ? access(DRIVER_STATE, F_OK) : plan->machine.no_driver;
 }
 
-static int choose_modes(const struct plan *plan, unsigned int *modes, struct error *error)
+static int choose_modes(const struct bench_plan *plan, unsigned int *modes, struct error *error)
 {
 	bool no_driver = lacks_driver(plan);
 
@@ -270,8 +270,8 @@ static int choose_modes(const struct plan *plan, unsigned int *modes, struct err
 	return 0;
 }
 
-static int add_series(struct plan *plan, const struct workload *workload, unsigned int modes,
-		      struct error *error)
+static int add_experiment(struct bench_plan *plan, const struct workload *workload,
+			  unsigned int modes, struct error *error)
 {
 	size_t sizes = workload->default_pages && plan->pages.count ? plan->pages.count : 1;
 	size_t added = sizes * (plan->held.count ?: 1);
@@ -288,10 +288,10 @@ static int add_series(struct plan *plan, const struct workload *workload, unsign
 	if (workload->kernel_option)
 		strings_add_once(&plan->machine.append, workload->kernel_option);
 
-	plan->series = checked(
-		reallocarray(plan->series, plan->series_count + added, sizeof(*plan->series)));
+	plan->experiments = checked(reallocarray(plan->experiments, plan->experiment_count + added,
+						 sizeof(*plan->experiments)));
 	for (size_t i = 0; i < added; i++)
-		plan->series[plan->series_count++] = (struct series){
+		plan->experiments[plan->experiment_count++] = (struct experiment){
 			.workload = workload,
 			.pages = !workload->default_pages     ? 0 :
 				 plan->pages.items[i % sizes] ?:
@@ -302,7 +302,7 @@ static int add_series(struct plan *plan, const struct workload *workload, unsign
 	return 0;
 }
 
-static int check_here(const struct plan *plan, struct error *error)
+static int check_here(const struct bench_plan *plan, struct error *error)
 {
 	const struct machine *machine = &plan->machine;
 	const struct vm_config *vm = &machine->vm;
@@ -322,10 +322,10 @@ static int check_here(const struct plan *plan, struct error *error)
 	return 0;
 }
 
-bool plan_needs_hvo(const struct plan *plan)
+bool plan_needs_hvo(const struct bench_plan *plan)
 {
-	for (size_t i = 0; i < plan->series_count; i++)
-		if (workload_needs_hvo(plan->series[i].workload, plan->series[i].modes))
+	for (size_t i = 0; i < plan->experiment_count; i++)
+		if (workload_needs_hvo(plan->experiments[i].workload, plan->experiments[i].modes))
 			return true;
 	return false;
 }
@@ -334,7 +334,7 @@ bool plan_needs_hvo(const struct plan *plan)
  * A kernel update can break HVO, and this machine may be in real use. Where HVO is on already, its
  * owner has taken that risk; pvflush-workload still refuses a kernel that is known to be broken.
  */
-static int check_hvo_here(const struct plan *plan, struct error *error)
+static int check_hvo_here(const struct bench_plan *plan, struct error *error)
 {
 	char *setting = read_first_line(HVO_SWITCH);
 	bool is_on = setting && strcmp(setting, "0") != 0;
@@ -346,7 +346,7 @@ static int check_hvo_here(const struct plan *plan, struct error *error)
 	return error_set(error, "--here will not turn HVO on: %s. " WITHOUT_HVO, reason.message);
 }
 
-static int choose_budget(struct plan *plan, struct error *error)
+static int choose_budget(struct bench_plan *plan, struct error *error)
 {
 	double timeout = plan->machine.vm.timeout ?: INFINITY;
 
@@ -354,18 +354,18 @@ static int choose_budget(struct plan *plan, struct error *error)
 		return error_usage(error, "give --repeat or --budget, not both");
 	if (plan->budget < 0) {
 		/* Rounds that nobody asked for must not run a guest into its time-out. */
-		double share = timeout / 4 / (double)plan->series_count;
+		double share = timeout / 4 / (double)plan->experiment_count;
 
 		plan->budget = fmin(DEFAULT_BUDGET, share);
 		plan->overtime = fmin(DEFAULT_OVERTIME, share);
-	} else if (!plan->here && plan->budget * (double)plan->series_count >= timeout) {
+	} else if (!plan->here && plan->budget * (double)plan->experiment_count >= timeout) {
 		return error_usage(error, "--budget does not fit into a guest's --timeout of %g s",
 				   timeout);
 	}
 	return 0;
 }
 
-static bool is_chosen(const struct plan *plan, uint32_t index)
+static bool is_chosen(const struct bench_plan *plan, uint32_t index)
 {
 	const char *name = workloads[index].name;
 
@@ -376,7 +376,7 @@ static bool is_chosen(const struct plan *plan, uint32_t index)
 	return !plan->command.count && !strcmp(name, "pool");
 }
 
-static int check_command(const struct plan *plan, struct error *error)
+static int check_command(const struct bench_plan *plan, struct error *error)
 {
 	const struct machine *machine = &plan->machine;
 	uint32_t index = (uint32_t)(workload_find("command") - workloads);
@@ -393,7 +393,7 @@ static int check_command(const struct plan *plan, struct error *error)
 	return 0;
 }
 
-int plan_complete(struct plan *plan, struct error *error)
+int plan_complete(struct bench_plan *plan, struct error *error)
 {
 	unsigned int modes;
 
@@ -401,7 +401,7 @@ int plan_complete(struct plan *plan, struct error *error)
 	    choose_modes(plan, &modes, error))
 		return -1;
 	for (uint32_t i = 0; workloads[i].name; i++)
-		if (is_chosen(plan, i) && add_series(plan, &workloads[i], modes, error))
+		if (is_chosen(plan, i) && add_experiment(plan, &workloads[i], modes, error))
 			return -1;
 	if (choose_budget(plan, error))
 		return -1;
@@ -409,14 +409,14 @@ int plan_complete(struct plan *plan, struct error *error)
 		return list_boots(plan, error);
 	if (check_hvo_here(plan, error))
 		return -1;
-	return check_host_memory(size_round_up(largest_series(plan), MIB), error);
+	return check_host_memory(size_round_up(largest_experiment(plan), MIB), error);
 }
 
-void plan_free(struct plan *plan)
+void plan_free(struct bench_plan *plan)
 {
 	strings_free(&plan->kernels);
 	strings_free(&plan->command);
 	machine_free(&plan->machine);
 	free(plan->boots);
-	free(plan->series);
+	free(plan->experiments);
 }

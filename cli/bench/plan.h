@@ -19,12 +19,12 @@ struct numbers {
 	size_t count;
 };
 
-struct plan {
+struct bench_plan {
 	/* As given. */
 	struct strings kernels;
 	struct numbers vmms, engines, cpus;
 	struct numbers workloads, modes, pages, held;
-	uint32_t repeat; /* or 0, and then each series has the budget */
+	uint32_t repeat; /* or 0, and then each experiment has the budget */
 	double budget, overtime; /* as in guest/bench/rounds.h */
 	bool here;
 	struct strings command; /* the user's, or empty */
@@ -32,19 +32,19 @@ struct plan {
 	struct machine machine;
 	struct lab_options lab;
 
-	/* A guest for each combination of kernel, VMM, engine and vCPUs. Each runs every series. */
+	/* A guest for each combination of kernel, VMM, engine and vCPUs. Each runs every experiment. */
 	struct machine *boots;
 	size_t boot_count;
-	struct series *series;
-	size_t series_count;
+	struct experiment *experiments;
+	size_t experiment_count;
 };
 
 extern const struct option_row plan_options[];
 
 /* Before the options are read, and after: the latter refuses what cannot run. */
-void plan_init(struct plan *plan);
-int plan_complete(struct plan *plan, struct error *error);
-bool plan_needs_hvo(const struct plan *plan);
-void plan_free(struct plan *plan);
+void plan_init(struct bench_plan *plan);
+int plan_complete(struct bench_plan *plan, struct error *error);
+bool plan_needs_hvo(const struct bench_plan *plan);
+void plan_free(struct bench_plan *plan);
 
 #endif

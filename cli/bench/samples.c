@@ -82,19 +82,19 @@ void samples_take(void *context, const char *data, size_t size)
 	}
 }
 
-static bool is_of_series(const json_t *event, size_t series)
+static bool is_of_experiment(const json_t *event, size_t experiment)
 {
-	return json_integer_value(json_object_get(event, "series")) == (json_int_t)series;
+	return json_integer_value(json_object_get(event, "experiment")) == (json_int_t)experiment;
 }
 
-/* How many rounds the series had; 0 if it did not come to its end. */
-static size_t rounds_at_end(const json_t *trials, size_t series)
+/* How many rounds the experiment had; 0 if it did not come to its end. */
+static size_t rounds_at_end(const json_t *trials, size_t experiment)
 {
 	const json_t *event;
 	size_t i;
 
 	json_array_foreach(trials, i, event)
-		if (is_of_series(event, series) && has_text(event, "event", "end"))
+		if (is_of_experiment(event, experiment) && has_text(event, "event", "end"))
 			return (size_t)json_integer_value(json_object_get(event, "round"));
 	return 0;
 }
@@ -117,8 +117,8 @@ static void note_hooks(json_t *result, const json_t *event)
 }
 
 /* Adds the point's samples, but for the warm-up, to @rounds. Returns why it failed, or NULL. */
-static const char *gather(const json_t *trials, size_t series, const char *phase, const char *mode,
-			  json_t *rounds, json_t *result)
+static const char *gather(const json_t *trials, size_t experiment, const char *phase,
+			  const char *mode, json_t *rounds, json_t *result)
 {
 	const char *failure = NULL;
 	json_t *event;
@@ -127,7 +127,7 @@ static const char *gather(const json_t *trials, size_t series, const char *phase
 	json_array_foreach(trials, i, event) {
 		json_t *seconds = json_object_get(event, "seconds");
 
-		if (!is_of_series(event, series) || !has_text(event, "mode", mode))
+		if (!is_of_experiment(event, experiment) || !has_text(event, "mode", mode))
 			continue;
 
 		if (has_text(event, "event", "failure"))
@@ -179,7 +179,7 @@ static void add_figures(json_t *result, const json_t *rounds)
 	/* A figure may fill an empty member or add one, but not change what the host has set. */
 	json_object_foreach(first, key, value)
 		if (json_is_number(value) &&
-		    fnmatch("@(series|round|ci_low|ci_high)", key, FNM_EXTMATCH) &&
+		    fnmatch("@(experiment|round|ci_low|ci_high)", key, FNM_EXTMATCH) &&
 		    json_is_null(json_object_get(result, key) ?: json_null()))
 			json_object_set_new(result, key,
 					    average(rounds, key, json_is_integer(value)));
@@ -215,9 +215,9 @@ static void add_interval(json_t *result)
 	free(seconds);
 }
 
-static bool lacks_rounds(const struct samples *samples, size_t series, size_t count)
+static bool lacks_rounds(const struct samples *samples, size_t experiment, size_t count)
 {
-	size_t at_end = rounds_at_end(samples->trials, series);
+	size_t at_end = rounds_at_end(samples->trials, experiment);
 
 	/* A workload leaves out the phases that its kernel does not have. */
 	if (at_end && !count && !samples->garbled)
@@ -227,18 +227,19 @@ static bool lacks_rounds(const struct samples *samples, size_t series, size_t co
 }
 
 /* True if the point failed. It then has no median, but keeps the times of the rounds before. */
-static bool add_point(const struct samples *samples, const struct series *series, size_t index,
-		      const char *phase, const char *mode, json_t *results)
+static bool add_point(const struct samples *samples, const struct experiment *experiment,
+		      size_t index, const char *phase, const char *mode, json_t *results)
 {
 	json_t *result = json_deep_copy(samples->setting), *rounds = json_array();
 	const char *failure;
 
-	json_object_update_new(result, json_pack("{s:s, s:s, s:s, s:I, s:I, s:n, s:[], s:n, s:n}",
-						 "workload", series->workload->name, "phase", phase,
-						 "mode", mode, "pages", (json_int_t)series->pages,
-						 "held", (json_int_t)series->held, "seconds",
-						 "samples", "ipis", "hypercalls"));
-	if (!strcmp(series->workload->name, "command"))
+	json_object_update_new(result,
+			       json_pack("{s:s, s:s, s:s, s:I, s:I, s:n, s:[], s:n, s:n}",
+					 "workload", experiment->workload->name, "phase", phase,
+					 "mode", mode, "pages", (json_int_t)experiment->pages,
+					 "held", (json_int_t)experiment->held, "seconds", "samples",
+					 "ipis", "hypercalls"));
+	if (!strcmp(experiment->workload->name, "command"))
 		json_object_update(result, samples->command);
 	failure = gather(samples->trials, index, phase, mode, rounds, result);
 	if (!failure && lacks_rounds(samples, index, json_array_size(rounds)))
@@ -261,15 +262,15 @@ static bool add_point(const struct samples *samples, const struct series *series
 	return failure;
 }
 
-size_t samples_summarise(const struct samples *samples, const struct series *series, size_t index,
-			 json_t *results)
+size_t samples_summarise(const struct samples *samples, const struct experiment *experiment,
+			 size_t index, json_t *results)
 {
 	size_t failed = 0;
 
-	for (const char *const *phase = series->workload->phases; *phase; phase++)
+	for (const char *const *phase = experiment->workload->phases; *phase; phase++)
 		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-			if (series->modes & MODE_BIT(mode))
-				failed += add_point(samples, series, index, *phase,
+			if (experiment->modes & MODE_BIT(mode))
+				failed += add_point(samples, experiment, index, *phase,
 						    mode_names[mode], results);
 	return failed;
 }

@@ -31,9 +31,9 @@ struct samples {
 
 /* A job's take_output. */
 void samples_take(void *samples, const char *data, size_t size);
-/* Appends a result for each phase and mode of the series at @index. Returns how many failed. */
-size_t samples_summarise(const struct samples *samples, const struct series *series, size_t index,
-			 json_t *results);
+/* Appends a result for each phase and mode of the experiment at @index. Returns how many failed. */
+size_t samples_summarise(const struct samples *samples, const struct experiment *experiment,
+			 size_t index, json_t *results);
 void samples_free(struct samples *samples);
 
 #endif

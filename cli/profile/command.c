@@ -17,7 +17,7 @@
 #define DEFAULT_ENTRIES 16384
 #define MAX_ENTRIES	(1U << 20)
 
-struct request {
+struct profile_arguments {
 	double seconds; /* NAN if not given */
 	const char *json;
 	uint32_t entries;
@@ -26,11 +26,11 @@ struct request {
 
 static const struct option_row options[] = {
 	{ "seconds", "SECONDS", "Watch for this long (10); 0 is until Ctrl-C",
-	  OPTION_SECONDS(struct request, seconds) },
+	  OPTION_SECONDS(struct profile_arguments, seconds) },
 	{ "json", "FILE", "Save the profile as JSON; - is stdout",
-	  OPTION_TEXT(struct request, json) },
+	  OPTION_TEXT(struct profile_arguments, json) },
 	{ "entries", "N", "Room for this many pairs of a process name and a call site (16384)",
-	  OPTION_COUNT(struct request, entries, 1, MAX_ENTRIES) },
+	  OPTION_COUNT(struct profile_arguments, entries, 1, MAX_ENTRIES) },
 	{ 0 }
 };
 
@@ -44,21 +44,22 @@ static const char help[] =
 	"  sudo pvflush profile --json p.json -- sysctl vm.nr_hugepages=1024";
 
 /* Returns the command's status, or -1. */
-static int record(const struct request *request, struct recording *recording, struct error *error)
+static int record(const struct profile_arguments *arguments, struct recording *recording,
+		  struct error *error)
 {
-	struct recorder *recorder = recorder_open(request->entries, error);
-	int output = output_is_stdout(request->json) ? STDERR_FILENO : STDOUT_FILENO;
+	struct recorder *recorder = recorder_open(arguments->entries, error);
+	int output = output_is_stdout(arguments->json) ? STDERR_FILENO : STDOUT_FILENO;
 	int status;
 
 	if (!recorder)
 		return -1;
-	if (request->command.count) {
-		status = watch_command(recorder, request->command.items, output, error);
+	if (arguments->command.count) {
+		status = watch_command(recorder, arguments->command.items, output, error);
 	} else {
 		if (isatty(STDERR_FILENO))
 			notice("watching; Ctrl-C ends it and shows the profile");
 		status = watch_for(recorder,
-				   isnan(request->seconds) ? DEFAULT_SECONDS : request->seconds,
+				   isnan(arguments->seconds) ? DEFAULT_SECONDS : arguments->seconds,
 				   error);
 	}
 	if (status >= 0 && recorder_stop(recorder, recording, error))
@@ -67,24 +68,25 @@ static int record(const struct request *request, struct recording *recording, st
 	return status;
 }
 
-static int profile(const struct request *request, struct error *error)
+static int profile(const struct profile_arguments *arguments, struct error *error)
 {
-	bool stdout_is_taken = request->command.count || output_is_stdout(request->json);
+	bool stdout_is_taken = arguments->command.count || output_is_stdout(arguments->json);
 	struct recording recording = { 0 };
 	struct driver_watch driver;
 	json_t *summary;
 	char *change;
 	int status, failed;
 
-	if (request->command.count && !isnan(request->seconds))
+	if (arguments->command.count && !isnan(arguments->seconds))
 		return error_usage(error, "--seconds cannot be used with a command");
-	if (request->json && !output_is_stdout(request->json) && output_check(request->json, error))
+	if (arguments->json && !output_is_stdout(arguments->json) &&
+	    output_check(arguments->json, error))
 		return -1;
 
 	/* The findings come first, since after Ctrl-C no program can be run to gather them. */
 	driver_watch_start(&driver);
 	findings_warn_of_broken_hvo(driver.kernel);
-	status = record(request, &recording, error);
+	status = record(arguments, &recording, error);
 	change = driver_watch_finish(&driver, &recording);
 	if (status < 0) {
 		json_decref(driver.kernel);
@@ -98,7 +100,7 @@ static int profile(const struct request *request, struct error *error)
 
 	summary = profile_summarise(&recording, driver.kernel, signals_stop_request());
 	profile_print(summary, stdout_is_taken ? stderr : stdout);
-	failed = request->json ? output_save_json(request->json, summary, error) : 0;
+	failed = arguments->json ? output_save_json(arguments->json, summary, error) : 0;
 	json_decref(summary);
 	json_decref(driver.kernel);
 	recording_free(&recording);
@@ -107,16 +109,16 @@ static int profile(const struct request *request, struct error *error)
 
 int command_profile(int argc, char **argv, struct error *error)
 {
-	struct request request = { .seconds = NAN, .entries = DEFAULT_ENTRIES };
+	struct profile_arguments arguments = { .seconds = NAN, .entries = DEFAULT_ENTRIES };
 	const struct syntax syntax = {
 		.usage = "[-- COMMAND [ARG...]]",
 		.help = help,
-		.groups = OPTION_GROUPS({ .rows = options, .base = &request }),
-		.words = &request.command,
+		.groups = OPTION_GROUPS({ .rows = options, .base = &arguments }),
+		.words = &arguments.command,
 		.words_are_command = true,
 	};
-	int failed = options_parse(&syntax, argc, argv, error) ?: profile(&request, error);
+	int failed = options_parse(&syntax, argc, argv, error) ?: profile(&arguments, error);
 
-	strings_free(&request.command);
+	strings_free(&arguments.command);
 	return failed;
 }

@@ -29,28 +29,30 @@ int watch_for(struct recorder *recorder, double seconds, struct error *error)
 	return 0;
 }
 
-/* Waits at @gate, so that our own fork is not counted. Sends errno back if it cannot run. */
-static _Noreturn void become_command(char *const *argv, int output, const sigset_t *mask, int gate)
+/* Waits at @start_socket, so that our own fork is not counted. Sends errno back if it cannot run. */
+static _Noreturn void become_command(char *const *argv, int output, const sigset_t *mask,
+				     int start_socket)
 {
 	int cause;
 	char go;
 
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	dup2(output, STDOUT_FILENO);
-	if (read(gate, &go, 1) == 1) {
+	if (read(start_socket, &go, 1) == 1) {
 		execvp(argv[0], argv);
 		cause = errno;
-		send(gate, &cause, sizeof(cause), 0);
+		send(start_socket, &cause, sizeof(cause), 0);
 	}
 	_exit(STATUS_FAILED);
 }
 
-static int open_gate(int gate, const char *name, struct error *error)
+static int release_command(int start_socket, const char *name, struct error *error)
 {
 	int cause;
 
 	/* A successful exec closes the other end. */
-	if (send(gate, "", 1, 0) != 1 || recv(gate, &cause, sizeof(cause), 0) != sizeof(cause))
+	if (send(start_socket, "", 1, 0) != 1 ||
+	    recv(start_socket, &cause, sizeof(cause), 0) != sizeof(cause))
 		return 0;
 	return error_status(error, cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
 			    "cannot run %s: %s", name, strerror(cause));
@@ -85,25 +87,26 @@ static int relay_signals(int command)
 
 int watch_command(struct recorder *recorder, char *const *argv, int output, struct error *error)
 {
-	int gate[2], command, failed, status = 0, typed = 0;
+	int start_socket[2], command, failed, status = 0, typed = 0;
 	sigset_t mask;
 	pid_t pid;
 
 	sigprocmask(SIG_SETMASK, NULL, &mask);
 	signals_hold();
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate))
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, start_socket))
 		return error_errno(error, "cannot start %s", argv[0]);
 
 	pid = fork();
 	if (!pid) {
-		close(gate[0]);
-		become_command(argv, output, &mask, gate[1]);
+		close(start_socket[0]);
+		become_command(argv, output, &mask, start_socket[1]);
 	}
 	command = pid < 0 ? -1 : pidfd_open(pid, 0);
 	failed = command < 0 ? error_errno(error, "cannot start %s", argv[0]) : 0;
-	close(gate[1]);
-	failed = failed || recorder_start(recorder, error) || open_gate(gate[0], argv[0], error);
-	close(gate[0]);
+	close(start_socket[1]);
+	failed = failed || recorder_start(recorder, error) ||
+		 release_command(start_socket[0], argv[0], error);
+	close(start_socket[0]);
 
 	if (!failed)
 		typed = relay_signals(command);

@@ -24,28 +24,31 @@
 #define YARDSTICK_SECONDS 0.02
 #define YARDSTICK_STEPS	  100000
 
-struct request {
+struct workload_arguments {
 	struct trial trial; /* what all trials have in common */
 	struct rounds rounds;
 	struct user_command command;
-	struct strings series;
+	struct strings experiments;
 };
 
 static const struct option_row options[] = {
 	{ "kvm-counters", NULL, "Read the VMM's counters",
-	  OPTION_FLAG(struct request, trial.has_kvm_counters) },
-	{ "repeat", "N", "Rounds", OPTION_COUNT(struct request, rounds.wanted, 0, ROUNDS_MAX) },
-	{ "budget", "TIME", "For each series, without --repeat",
-	  OPTION_SECONDS(struct request, rounds.budget) },
+	  OPTION_FLAG(struct workload_arguments, trial.has_kvm_counters) },
+	{ "repeat", "N", "Rounds",
+	  OPTION_COUNT(struct workload_arguments, rounds.wanted, 0, ROUNDS_MAX) },
+	{ "budget", "TIME", "For each experiment, without --repeat",
+	  OPTION_SECONDS(struct workload_arguments, rounds.budget) },
 	{ "overtime", "TIME", "Beyond that, for noisy times",
-	  OPTION_SECONDS(struct request, rounds.overtime) },
+	  OPTION_SECONDS(struct workload_arguments, rounds.overtime) },
 	{ "word", "TEXT", "The next word of the user's command",
-	  OPTION_TEXTS(struct request, command.argv) },
-	{ "setup", "SCRIPT", "Before it", OPTION_TEXT(struct request, command.setup) },
-	{ "teardown", "SCRIPT", "After it", OPTION_TEXT(struct request, command.teardown) },
-	{ "user", "NAME", "Who runs it", OPTION_TEXT(struct request, command.user) },
-	{ "workdir", "DIR", "Where", OPTION_TEXT(struct request, command.workdir) },
-	{ "env", "NAME=VALUE", "A variable", OPTION_TEXTS(struct request, command.variables) },
+	  OPTION_TEXTS(struct workload_arguments, command.argv) },
+	{ "setup", "SCRIPT", "Before it", OPTION_TEXT(struct workload_arguments, command.setup) },
+	{ "teardown", "SCRIPT", "After it",
+	  OPTION_TEXT(struct workload_arguments, command.teardown) },
+	{ "user", "NAME", "Who runs it", OPTION_TEXT(struct workload_arguments, command.user) },
+	{ "workdir", "DIR", "Where", OPTION_TEXT(struct workload_arguments, command.workdir) },
+	{ "env", "NAME=VALUE", "A variable",
+	  OPTION_TEXTS(struct workload_arguments, command.variables) },
 	{ 0 }
 };
 
@@ -175,18 +178,18 @@ static uint32_t next_number(char **text)
 	return field ? (uint32_t)strtoul(field, NULL, 10) : 0;
 }
 
-static int run_series(struct trial trial, char *request, struct error *error)
+static int run_experiment(struct trial trial, char *text, struct error *error)
 {
-	const char *name = strsep(&request, ":");
+	const char *name = strsep(&text, ":");
 	enum mode order[MODE_COUNT];
 	unsigned int modes;
 
 	trial.workload = workload_find(name);
-	trial.pages = next_number(&request);
-	trial.held = next_number(&request);
-	modes = next_number(&request);
+	trial.pages = next_number(&text);
+	trial.held = next_number(&text);
+	modes = next_number(&text);
 	if (!trial.workload || !trial.pages != !trial.workload->default_pages)
-		return error_usage(error, "bad request for the workload '%s'", name);
+		return error_usage(error, "bad argument for the workload '%s'", name);
 
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 		order[mode] = mode;
@@ -214,8 +217,8 @@ static int run_series(struct trial trial, char *request, struct error *error)
 
 static int measure(void *context, struct error *error)
 {
-	struct request *request = context;
-	struct trial trial = request->trial;
+	struct workload_arguments *arguments = context;
+	struct trial trial = arguments->trial;
 
 	if (trial.has_kvm_counters && ioperm(PORT_COUNTERS, COUNTER_COUNT * COUNTER_WIDTH, 1)) {
 		notice("the VMM's counters are left out, since ioperm() fails: %m");
@@ -223,19 +226,19 @@ static int measure(void *context, struct error *error)
 	}
 	report_machine();
 	srandom((unsigned int)time(NULL));
-	trial.rounds = &request->rounds;
-	trial.command = &request->command;
-	for (; trial.series < request->series.count; trial.series++)
-		if (run_series(trial, request->series.items[trial.series], error))
+	trial.rounds = &arguments->rounds;
+	trial.command = &arguments->command;
+	for (; trial.experiment < arguments->experiments.count; trial.experiment++)
+		if (run_experiment(trial, arguments->experiments.items[trial.experiment], error))
 			return -1;
 	return 0;
 }
 
-static int run(struct request *request, struct error *error)
+static int run(struct workload_arguments *arguments, struct error *error)
 {
 	const char *fault = kernel_version_hvo_fault(kernel_version_running());
 
-	if (!request->series.count)
+	if (!arguments->experiments.count)
 		return error_usage(error, "this is run by \"pvflush bench\"");
 	if (access(HVO_SWITCH, F_OK))
 		return error_set(error, "this kernel cannot do HVO: it has no " HVO_SWITCH);
@@ -244,23 +247,23 @@ static int run(struct request *request, struct error *error)
 		return error_set(error,
 				 "HVO is on, but broken in this kernel: %s. Turn it off first",
 				 fault);
-	return run_and_restore(measure, request, error);
+	return run_and_restore(measure, arguments, error);
 }
 
 int main(int argc, char **argv)
 {
 	static char output[1 << 16];
-	static struct request request;
+	static struct workload_arguments arguments;
 	const struct syntax syntax = {
 		.usage = "WORKLOAD:PAGES:HELD:MODE-MASK...",
 		.help = "The part of \"pvflush bench\" that runs on the measured kernel.",
-		.groups = OPTION_GROUPS({ .rows = options, .base = &request }),
-		.words = &request.series,
+		.groups = OPTION_GROUPS({ .rows = options, .base = &arguments }),
+		.words = &arguments.experiments,
 	};
 	struct error error;
 
 	setvbuf(stdout, output, _IOFBF, sizeof(output));
-	if (options_parse(&syntax, argc, argv, &error) || run(&request, &error))
+	if (options_parse(&syntax, argc, argv, &error) || run(&arguments, &error))
 		return error_report(&error);
 	return STATUS_OK;
 }

@@ -9,7 +9,7 @@
 /* An interval is tight once its width is this share of the median, or 5% each way. */
 #define TIGHT 0.1
 /* With this standard error in both runs, "report --baseline" is sure to catch a doubled time. */
-#define GATE_ERROR 0.07
+#define BASELINE_ERROR 0.07
 
 void rounds_begin(struct rounds *rounds, double now)
 {
@@ -32,9 +32,9 @@ static bool is_tight(const struct point_times *times)
 	return interval.high - interval.low <= TIGHT * interval.median;
 }
 
-static bool suits_the_gate(const struct point_times *times)
+static bool can_serve_as_baseline(const struct point_times *times)
 {
-	return scatter_of(times->seconds, times->count).variance <= GATE_ERROR * GATE_ERROR;
+	return scatter_of(times->seconds, times->count).variance <= BASELINE_ERROR * BASELINE_ERROR;
 }
 
 static bool holds_for_all(const struct rounds *rounds, unsigned int modes,
@@ -64,7 +64,8 @@ bool rounds_go_on(const struct rounds *rounds, uint32_t done, unsigned int modes
 		return false;
 	/* Fewer rounds may agree by luck. */
 	return done < INTERVAL_FREE_ROUNDS ||
-	       !holds_for_all(rounds, modes, now < rounds->deadline ? is_tight : suits_the_gate);
+	       !holds_for_all(rounds, modes,
+			      now < rounds->deadline ? is_tight : can_serve_as_baseline);
 }
 
 void rounds_shuffle(enum mode order[MODE_COUNT])

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The rounds of one series: in which order the modes run, and when there have been enough. */
+/* The rounds of one experiment: in which order the modes run, and when there have been enough. */
 #ifndef GUEST_BENCH_ROUNDS_H
 #define GUEST_BENCH_ROUNDS_H
 
@@ -17,7 +17,7 @@ struct rounds {
 	} times[MODE_COUNT][WORKLOAD_MAX_PHASES];
 };
 
-/* Forgets the series before, and starts the budget. */
+/* Forgets the experiment before, and starts the budget. */
 void rounds_begin(struct rounds *rounds, double now);
 /* @phase is its place in the workload's list. */
 void rounds_note(struct rounds *rounds, enum mode mode, size_t phase, double seconds);

@@ -118,8 +118,8 @@ void trial_report(const struct trial *trial, json_t *event)
 {
 	json_object_update_new(event,
 			       json_pack("{s:s, s:s, s:i, s:i}", "workload", trial->workload->name,
-					 "mode", mode_names[trial->mode], "series",
-					 (int)trial->series, "round", (int)trial->round));
+					 "mode", mode_names[trial->mode], "experiment",
+					 (int)trial->experiment, "round", (int)trial->round));
 	json_dumpf(event, stdout, JSON_COMPACT);
 	putchar('\n');
 	json_decref(event);

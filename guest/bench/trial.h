@@ -32,7 +32,7 @@ struct user_command {
 
 struct trial {
 	const struct workload *workload;
-	uint32_t series; /* the place of its request on the command line */
+	uint32_t experiment; /* the place of its request on the command line */
 	uint32_t pages;
 	uint32_t held;
 	enum mode mode;

@@ -5,8 +5,8 @@
  *	pvflush-workload [OPTION...] WORKLOAD:PAGES:HELD:MODE-MASK...
  *
  * That prints a JSON object a line, whose "event" is "machine" (once, first), "hooks", "sample",
- * "failure" or "end" (of a series, in its last round). All but the first name their workload, mode,
- * series and round.
+ * "failure" or "end" (of an experiment, in its last round). All but the first name their workload, mode,
+ * experiment and round.
  */
 #ifndef SHARED_PROTOCOL_CATALOGUE_H
 #define SHARED_PROTOCOL_CATALOGUE_H
@@ -57,7 +57,7 @@ struct workload {
 };
 
 /* One workload at one size. */
-struct series {
+struct experiment {
 	const struct workload *workload;
 	uint32_t pages;
 	uint32_t held; /* 2 MiB pages that stay in the pool meanwhile */

@@ -32,7 +32,7 @@
 	"memory, kernel release and what \"pvflush check\" says of it. It has the last messages of a " \
 	"step that failed, which may name your paths. Nothing is sent anywhere."
 
-struct request {
+struct collect_arguments {
 	struct machine machine;
 	struct lab_options lab;
 	struct outputs outputs;
@@ -41,11 +41,11 @@ struct request {
 
 static const struct option_row options[] = {
 	{ "json", "FILE", "Where to save it all (" DEFAULT_FILE "); - is stdout",
-	  OPTION_TEXT(struct request, outputs.json) },
+	  OPTION_TEXT(struct collect_arguments, outputs.json) },
 	{ "kernel", "NAME|DIR", "The guests' kernel, as for \"run\" (" KERNEL_DEFAULT ")",
-	  OPTION_TEXT(struct request, machine.kernel) },
+	  OPTION_TEXT(struct collect_arguments, machine.kernel) },
 	{ "timeout", "SECONDS", "End within this time, with what there is (600)",
-	  OPTION_SECONDS(struct request, seconds) },
+	  OPTION_SECONDS(struct collect_arguments, seconds) },
 	{ 0 }
 };
 
@@ -89,7 +89,7 @@ static void benchmark(const struct machine *machine, double seconds, struct stri
 {
 	bool emulated = machine->host.is_emulated;
 	/* Two boots of each workload. Boots, warm-ups and last rounds come on top of the budgets. */
-	int series = 2 * (emulated ? 2 : 6);
+	int experiments = 2 * (emulated ? 2 : 6);
 
 	strings_add_part(argv, "pvflush");
 	strings_append(argv, "bench", "--json=-", "--kernel", machine->kernel);
@@ -98,11 +98,11 @@ static void benchmark(const struct machine *machine, double seconds, struct stri
 	else
 		strings_add(argv, "--workload=pool,surplus,churn,fault,broadcast,flush");
 	strings_addf(argv, "--cpus=2,%d", emulated ? 4 : MIN(get_nprocs(), MOST_VCPUS));
-	strings_addf(argv, "--budget=%.1f", MIN(seconds / 4 / series, 60));
+	strings_addf(argv, "--budget=%.1f", MIN(seconds / 4 / experiments, 60));
 	add_lab_options(machine, false, argv);
 }
 
-static const struct step {
+static const struct collect_step {
 	const char *name;
 	void (*command)(const struct machine *machine, double seconds, struct strings *argv);
 	verdict_function *judge;
@@ -113,7 +113,8 @@ static const struct step {
 	{ "benchmark", benchmark, verdict_on_benchmark, 1 },
 };
 
-static json_t *judge_step(const struct step *step, int status, json_t *findings, json_t *messages)
+static json_t *judge_step(const struct collect_step *step, int status, json_t *findings,
+			  json_t *messages)
 {
 	struct text summary;
 	bool passed = false;
@@ -136,8 +137,8 @@ static json_t *judge_step(const struct step *step, int status, json_t *findings,
 }
 
 /* Adds its record to @run, and tells whether it passed. */
-static bool take_step(const struct step *step, const struct machine *machine, double deadline,
-		      const char *output, json_t *run)
+static bool take_step(const struct collect_step *step, const struct machine *machine,
+		      double deadline, const char *output, json_t *run)
 {
 	json_t *messages = json_array(), *findings, *record;
 	double seconds = MAX(deadline - clock_seconds(), 0);
@@ -166,7 +167,7 @@ static bool take_step(const struct step *step, const struct machine *machine, do
 	return flag_of(record, "passed");
 }
 
-static int take_steps(const struct request *request, const char *output, json_t *run,
+static int take_steps(const struct collect_arguments *arguments, const char *output, json_t *run,
 		      struct error *error)
 {
 	double start = clock_seconds();
@@ -175,32 +176,32 @@ static int take_steps(const struct request *request, const char *output, json_t 
 	int failed;
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && !signals_stop_request(); i++) {
-		double deadline = start + steps[i].end * (request->seconds - RESERVE_SECONDS);
+		double deadline = start + steps[i].end * (arguments->seconds - RESERVE_SECONDS);
 
-		passed &= take_step(&steps[i], &request->machine, deadline, output, run);
-		outputs_checkpoint(&request->outputs, run);
+		passed &= take_step(&steps[i], &arguments->machine, deadline, output, run);
+		outputs_checkpoint(&arguments->outputs, run);
 	}
 	if (signals_stop_request())
 		json_object_set(run, "interrupted", json_true());
 	failed = report_add(&report, run, "this collection", error) ?:
-			 outputs_write(&request->outputs, &report, error);
+			 outputs_write(&arguments->outputs, &report, error);
 	report_free(&report);
 	if (failed)
 		return -1;
-	notice("saved as %s. " CONTENTS, request->outputs.json);
+	notice("saved as %s. " CONTENTS, arguments->outputs.json);
 	return passed ? 0 : error_silent(error, STATUS_FOUND_FAULT);
 }
 
-static int collect(const struct request *request, struct error *error)
+static int collect(const struct collect_arguments *arguments, struct error *error)
 {
 	char *scratch, *output;
 	json_t *run;
 	int failed;
 
-	if (request->seconds <= RESERVE_SECONDS)
+	if (arguments->seconds <= RESERVE_SECONDS)
 		return error_usage(error, "--timeout must be over %d s, which ending may take",
 				   RESERVE_SECONDS);
-	if (outputs_check(&request->outputs, error))
+	if (outputs_check(&arguments->outputs, error))
 		return -1;
 	signals_hold();
 	scratch = scratch_create(error);
@@ -210,7 +211,7 @@ static int collect(const struct request *request, struct error *error)
 	output = format_text("%s/output", scratch);
 	run = json_pack("{s:i, s:o, s:[], s:[]}", "format", RESULTS_FORMAT, "host", host_describe(),
 			"steps", "results");
-	failed = take_steps(request, output, run, error);
+	failed = take_steps(arguments, output, run, error);
 	json_decref(run);
 	free(output);
 	scratch_remove(scratch);
@@ -219,24 +220,24 @@ static int collect(const struct request *request, struct error *error)
 
 int command_collect(int argc, char **argv, struct error *error)
 {
-	struct request request = {
+	struct collect_arguments arguments = {
 		.machine = { .kernel = KERNEL_DEFAULT, .launcher = &launcher_builtin },
 		.outputs.brief = true,
 		.seconds = DEFAULT_SECONDS,
 	};
 	const struct syntax syntax = {
 		.help = help,
-		.groups = OPTION_GROUPS({ .rows = options, .base = &request },
-					LAB_OPTION_GROUP(&request.lab)),
+		.groups = OPTION_GROUPS({ .rows = options, .base = &arguments },
+					LAB_OPTION_GROUP(&arguments.lab)),
 	};
 
 	if (options_parse(&syntax, argc, argv, error) ||
-	    lab_choose_host(&request.lab, &request.machine, error))
+	    lab_choose_host(&arguments.lab, &arguments.machine, error))
 		return -1;
 	/* Even a run that measures nothing is saved, and nobody has asked to replace this file. */
-	if (!request.outputs.json && file_is_regular(DEFAULT_FILE))
+	if (!arguments.outputs.json && file_is_regular(DEFAULT_FILE))
 		return error_usage(error,
 				   DEFAULT_FILE " exists; move it, or name a file with --json");
-	request.outputs.json = request.outputs.json ?: DEFAULT_FILE;
-	return collect(&request, error);
+	arguments.outputs.json = arguments.outputs.json ?: DEFAULT_FILE;
+	return collect(&arguments, error);
 }

@@ -39,7 +39,7 @@
 /* With this share of stock's IPIs, a mode is at stock's level. */
 #define STOCKS_LEVEL 0.8
 
-struct gate {
+struct baseline_check {
 	struct report *report;
 	const struct report *baseline;
 	double threshold;
@@ -83,18 +83,18 @@ static char *setting_key(const struct result *result)
 	return text_close(&key);
 }
 
-static void index_baseline(struct gate *gate)
+static void index_baseline(struct baseline_check *check)
 {
-	for (size_t i = 0; i < gate->baseline->count; i++) {
-		const struct result *result = &gate->baseline->results[i];
+	for (size_t i = 0; i < check->baseline->count; i++) {
+		const struct result *result = &check->baseline->results[i];
 		char *work = work_key(result), *setting = setting_key(result);
 
 		if (!result->error) {
-			if (!json_object_get(gate->by_work, work))
-				json_object_set_new_nocheck(gate->by_work, work, json_array());
-			json_array_append_new(json_object_get(gate->by_work, work),
+			if (!json_object_get(check->by_work, work))
+				json_object_set_new_nocheck(check->by_work, work, json_array());
+			json_array_append_new(json_object_get(check->by_work, work),
 					      json_integer((json_int_t)i));
-			json_object_set_new_nocheck(gate->by_setting, setting,
+			json_object_set_new_nocheck(check->by_setting, setting,
 						    json_integer((json_int_t)i));
 		}
 		free(work);
@@ -129,12 +129,12 @@ static const char *difference(const struct result *one, const struct result *oth
 }
 
 /* The counterpart of @result; without one, *@differing names what the nearest differs in. */
-static const struct result *find_counterpart(const struct gate *gate, const struct result *result,
-					     const char **differing)
+static const struct result *find_counterpart(const struct baseline_check *check,
+					     const struct result *result, const char **differing)
 {
 	char *work = work_key(result), *setting = setting_key(result);
-	const json_t *exact = json_object_get(gate->by_setting, setting);
-	const json_t *places = json_object_get(gate->by_work, work);
+	const json_t *exact = json_object_get(check->by_setting, setting);
+	const json_t *places = json_object_get(check->by_work, work);
 	/* Only a point that failed can match without being exact. */
 	size_t candidates = MIN(json_array_size(places), result->error && !exact ? SIZE_MAX : 1);
 
@@ -143,7 +143,7 @@ static const struct result *find_counterpart(const struct gate *gate, const stru
 	*differing = NULL;
 	for (size_t i = 0; i < candidates; i++) {
 		const struct result *other =
-			&gate->baseline
+			&check->baseline
 				 ->results[json_integer_value(exact ?: json_array_get(places, i))];
 
 		*differing = difference(result, other);
@@ -154,7 +154,7 @@ static const struct result *find_counterpart(const struct gate *gate, const stru
 }
 
 PRINTF_LIKE(4)
-static void add_finding(struct gate *gate, const char *kind, const struct result *result,
+static void add_finding(struct baseline_check *check, const char *kind, const struct result *result,
 			const char *format, ...)
 {
 	struct text line;
@@ -166,7 +166,7 @@ static void add_finding(struct gate *gate, const char *kind, const struct result
 	va_start(arguments, format);
 	vfprintf(line.stream, format, arguments);
 	va_end(arguments);
-	strings_add(&gate->report->comparison, text_close(&line));
+	strings_add(&check->report->comparison, text_close(&line));
 	free(line.data);
 }
 
@@ -187,10 +187,10 @@ static double margin_of(double noise, double load)
 }
 
 /*
- * The gate's one test: Welch's, of two trimmed means, with each boot's @drift as a variance that is
+ * The only statistical test here: Welch's, of two trimmed means, with each boot's @drift as a variance that is
  * known. @load is the change of the fixed loop.
  */
-static struct change test_change(const struct gate *gate, const struct per_round *now,
+static struct change test_change(const struct baseline_check *check, const struct per_round *now,
 				 const struct per_round *before, double drift, double load)
 {
 	struct scatter one = scatter_of(now->values, now->count);
@@ -199,7 +199,7 @@ static struct change test_change(const struct gate *gate, const struct per_round
 	double freedom =
 		variance * variance /
 		(pow(one.variance, 2) / one.freedom + pow(other.variance, 2) / other.freedom);
-	double noise = scatter_quantile(gate->chance, freedom) * sqrt(variance);
+	double noise = scatter_quantile(check->chance, freedom) * sqrt(variance);
 	double size = one.mean - other.mean;
 
 	return (struct change){
@@ -209,9 +209,9 @@ static struct change test_change(const struct gate *gate, const struct per_round
 	};
 }
 
-static bool is_worse(const struct gate *gate, struct change change)
+static bool is_worse(const struct baseline_check *check, struct change change)
 {
-	return change.size > gate->threshold && change.shown;
+	return change.size > check->threshold && change.shown;
 }
 
 static double drift_of(const struct result *result)
@@ -220,7 +220,7 @@ static double drift_of(const struct result *result)
 }
 
 /* How much slower a fixed loop ran than in the baseline, over all modes of the point. */
-static double host_slowdown(const struct gate *gate, const struct result *now,
+static double host_slowdown(const struct baseline_check *check, const struct result *now,
 			    const struct result *before)
 {
 	double sum = 0, count = 0;
@@ -228,9 +228,9 @@ static double host_slowdown(const struct gate *gate, const struct result *now,
 	for (const char *const *mode = mode_names; *mode; mode++) {
 		bool own = !strcmp(*mode, now->mode);
 		const struct result *one =
-			own ? now : report_peer(gate->report, now, now->phase, *mode);
+			own ? now : report_peer(check->report, now, now->phase, *mode);
 		const struct result *other =
-			own ? before : report_peer(gate->baseline, before, now->phase, *mode);
+			own ? before : report_peer(check->baseline, before, now->phase, *mode);
 		double ours = one ? result_number(one, "yardstick_seconds") : 0;
 		double theirs = other ? result_number(other, "yardstick_seconds") : 0;
 
@@ -253,49 +253,50 @@ static void add_logarithms(struct per_round *sums, const struct per_round *times
 }
 
 /* Each round's mean over all times is quieter than any of them, so few rounds can show its change. */
-static struct change test_whole_run(struct gate *gate)
+static struct change test_whole_run(struct baseline_check *check)
 {
-	struct per_round *runs[] = { &gate->sums.now, &gate->sums.before };
-	double count = (double)gate->hidden_count;
+	struct per_round *runs[] = { &check->sums.now, &check->sums.before };
+	double count = (double)check->hidden_count;
 
-	if (!gate->hidden_count)
+	if (!check->hidden_count)
 		return (struct change){ 0 };
 	for (size_t run = 0; run < ARRAY_SIZE(runs); run++)
 		for (size_t i = 0; i < runs[run]->count; i++)
 			runs[run]->values[i] = exp(runs[run]->values[i] / count);
-	return test_change(gate, runs[0], runs[1], gate->sums.drift / count,
-			   gate->sums.load / count);
+	return test_change(check, runs[0], runs[1], check->sums.drift / count,
+			   check->sums.load / count);
 }
 
-static bool check_time(struct gate *gate, struct result *now, const struct result *before)
+static bool check_time(struct baseline_check *check, struct result *now,
+		       const struct result *before)
 {
 	double medians = log(now->seconds.median / before->seconds.median);
 	struct change change = { .size = medians, .shown = true };
 
 	if (have_scatter(&now->times, &before->times)) {
-		double load = host_slowdown(gate, now, before);
+		double load = host_slowdown(check, now, before);
 
-		change = test_change(gate, &now->times, &before->times, drift_of(now), load);
-		gate->hidden[gate->hidden_count++] = change.hidden;
-		add_logarithms(&gate->sums.now, &now->times);
-		add_logarithms(&gate->sums.before, &before->times);
-		gate->sums.drift += drift_of(now);
-		gate->sums.load += load;
+		change = test_change(check, &now->times, &before->times, drift_of(now), load);
+		check->hidden[check->hidden_count++] = change.hidden;
+		add_logarithms(&check->sums.now, &now->times);
+		add_logarithms(&check->sums.before, &before->times);
+		check->sums.drift += drift_of(now);
+		check->sums.load += load;
 	} else {
-		gate->by_medians++;
+		check->by_medians++;
 	}
 
 	if (change.shown && fabs(percent_of(medians)) > 0.5) {
 		now->change = format_text("%+.0f%%", percent_of(medians));
 	} else if (change.hidden > M_LN2) {
 		now->change = format_text("too noisy");
-		gate->too_noisy++;
+		check->too_noisy++;
 	} else {
 		now->change = format_text("no difference");
 	}
-	if (!is_worse(gate, change))
+	if (!is_worse(check, change))
 		return false;
-	add_finding(gate, "regression", now, "%.4g s against %.4g s%s, %+.0f%%",
+	add_finding(check, "regression", now, "%.4g s against %.4g s%s, %+.0f%%",
 		    now->seconds.median, before->seconds.median, now->emulated ? " (emulated)" : "",
 		    percent_of(medians));
 	return true;
@@ -314,16 +315,17 @@ static struct per_round shares_of_stock(const struct report *report, const struc
 	return shares;
 }
 
-static bool check_speed_up(struct gate *gate, const struct result *now, const struct result *before)
+static bool check_speed_up(struct baseline_check *check, const struct result *now,
+			   const struct result *before)
 {
-	struct per_round ours = shares_of_stock(gate->report, now);
-	struct per_round theirs = shares_of_stock(gate->baseline, before);
+	struct per_round ours = shares_of_stock(check->report, now);
+	struct per_round theirs = shares_of_stock(check->baseline, before);
 	/* "off" falls behind stock whenever HVO gets cheaper. */
 	bool worse = strcmp(now->mode, "off") != 0 && have_scatter(&ours, &theirs) &&
-		     is_worse(gate, test_change(gate, &ours, &theirs, drift_of(now) / 2, 0));
+		     is_worse(check, test_change(check, &ours, &theirs, drift_of(now) / 2, 0));
 
 	if (worse)
-		add_finding(gate, "regression", now,
+		add_finding(check, "regression", now,
 			    "its speed-up over stock is %.3gx against %.3gx",
 			    1 / median_of(ours.values, ours.count),
 			    1 / median_of(theirs.values, theirs.count));
@@ -338,154 +340,156 @@ static bool has_count(const struct result *result, const char *key)
 }
 
 /* Older files have only a count's median, and then that decides. */
-static bool rise_is_shown(const struct gate *gate, const struct per_round *now,
+static bool rise_is_shown(const struct baseline_check *check, const struct per_round *now,
 			  const struct per_round *before, double load)
 {
 	struct change change;
 
 	if (!have_scatter(now, before))
 		return true;
-	change = test_change(gate, now, before, DRIFT_EMULATED, load);
+	change = test_change(check, now, before, DRIFT_EMULATED, load);
 	return change.size > 0 && change.shown;
 }
 
 /* Stock is a control in the same boot, so this holds up where a few scattered rounds show nothing. */
-static bool lost_its_saving(const struct gate *gate, const struct result *now,
+static bool lost_its_saving(const struct baseline_check *check, const struct result *now,
 			    const struct result *before)
 {
-	const struct result *stock = report_peer(gate->report, now, now->phase, "stock");
-	const struct result *old_stock = report_peer(gate->baseline, before, now->phase, "stock");
+	const struct result *stock = report_peer(check->report, now, now->phase, "stock");
+	const struct result *old_stock = report_peer(check->baseline, before, now->phase, "stock");
 
 	return stock && old_stock &&
 	       old_stock->ipis.median > 2 * before->ipis.median + STRAY_IPIS / 2.0 &&
 	       now->ipis.median >= STOCKS_LEVEL * stock->ipis.median;
 }
 
-static bool check_ipis(struct gate *gate, const struct result *now, const struct result *before)
+static bool check_ipis(struct baseline_check *check, const struct result *now,
+		       const struct result *before)
 {
 	double excess = now->ipis.median - COUNT_FACTOR * before->ipis.median;
 	/* Background work interrupts at its own pace, so a slower host collects more of it. */
 	bool risen =
-		excess > STRAY_IPIS && rise_is_shown(gate, &now->ipi_counts, &before->ipi_counts,
-						     host_slowdown(gate, now, before));
+		excess > STRAY_IPIS && rise_is_shown(check, &now->ipi_counts, &before->ipi_counts,
+						     host_slowdown(check, now, before));
 
 	if (!has_count(before, "ipis") || excess <= 0 ||
-	    !(risen || lost_its_saving(gate, now, before)))
+	    !(risen || lost_its_saving(check, now, before)))
 		return false;
-	add_finding(gate, "regression", now, "%.0f IPIs against %.0f", now->ipis.median,
+	add_finding(check, "regression", now, "%.0f IPIs against %.0f", now->ipis.median,
 		    before->ipis.median);
 	return true;
 }
 
-static bool check_fallbacks(struct gate *gate, const struct result *now,
+static bool check_fallbacks(struct baseline_check *check, const struct result *now,
 			    const struct result *before)
 {
 	double ours = result_number(now, "fallbacks"), theirs = result_number(before, "fallbacks");
 
 	if (!has_count(before, "fallbacks") || ours <= COUNT_FACTOR * theirs ||
-	    !rise_is_shown(gate, &now->fallback_counts, &before->fallback_counts, 0))
+	    !rise_is_shown(check, &now->fallback_counts, &before->fallback_counts, 0))
 		return false;
-	add_finding(gate, "regression", now, "%.0f fall-backs against %.0f", ours, theirs);
+	add_finding(check, "regression", now, "%.0f fall-backs against %.0f", ours, theirs);
 	return true;
 }
 
-static void check_result(struct gate *gate, struct result *now)
+static void check_result(struct baseline_check *check, struct result *now)
 {
 	const char *differing;
-	const struct result *before = find_counterpart(gate, now, &differing);
+	const struct result *before = find_counterpart(check, now, &differing);
 
 	if (!before) {
-		gate->incomparable++;
+		check->incomparable++;
 		if (differing)
-			add_finding(gate, "cannot be compared", now, "the runs differ in '%s'",
+			add_finding(check, "cannot be compared", now, "the runs differ in '%s'",
 				    differing);
 		else
-			add_finding(gate, "cannot be compared", now,
+			add_finding(check, "cannot be compared", now,
 				    "the baseline has no time for it");
 		return;
 	}
 
 	if (now->error) {
-		add_finding(gate, "regression", now, "it failed: %s", now->error);
+		add_finding(check, "regression", now, "it failed: %s", now->error);
 		now->regressed = true;
 	} else {
 		/* A time that has risen takes the speed-up with it. */
-		now->regressed = check_time(gate, now, before) || check_speed_up(gate, now, before);
-		now->regressed |= check_ipis(gate, now, before);
-		now->regressed |= check_fallbacks(gate, now, before);
+		now->regressed =
+			check_time(check, now, before) || check_speed_up(check, now, before);
+		now->regressed |= check_ipis(check, now, before);
+		now->regressed |= check_fallbacks(check, now, before);
 	}
-	gate->compared++;
-	gate->regressions += now->regressed;
+	check->compared++;
+	check->regressions += now->regressed;
 }
 
-static void list_missing(struct gate *gate)
+static void list_missing(struct baseline_check *check)
 {
 	json_t *present = json_object();
 
-	for (size_t i = 0; i < gate->report->count; i++) {
-		char *work = work_key(&gate->report->results[i]);
+	for (size_t i = 0; i < check->report->count; i++) {
+		char *work = work_key(&check->report->results[i]);
 
 		json_object_set_new_nocheck(present, work, json_true());
 		free(work);
 	}
-	for (size_t i = 0; i < gate->baseline->count; i++) {
-		const struct result *result = &gate->baseline->results[i];
+	for (size_t i = 0; i < check->baseline->count; i++) {
+		const struct result *result = &check->baseline->results[i];
 		char *work = work_key(result);
 
 		if (!json_object_get(present, work)) {
-			add_finding(gate, "cannot be compared", result,
+			add_finding(check, "cannot be compared", result,
 				    "it is only in the baseline");
-			gate->incomparable++;
+			check->incomparable++;
 		}
 		free(work);
 	}
 	json_decref(present);
 }
 
-static bool give_verdict(struct gate *gate, double percent)
+static bool give_verdict(struct baseline_check *check, double percent)
 {
-	struct strings *lines = &gate->report->comparison;
-	bool incomplete = gate->report->warnings.count || gate->baseline->warnings.count;
-	struct change whole = test_whole_run(gate);
-	bool all_slower = is_worse(gate, whole) && whole.size > log(WHOLE_RUN_FACTOR);
-	bool passed = gate->compared && !gate->regressions && !all_slower && !incomplete;
+	struct strings *lines = &check->report->comparison;
+	bool incomplete = check->report->warnings.count || check->baseline->warnings.count;
+	struct change whole = test_whole_run(check);
+	bool all_slower = is_worse(check, whole) && whole.size > log(WHOLE_RUN_FACTOR);
+	bool passed = check->compared && !check->regressions && !all_slower && !incomplete;
 	char *outcome;
 
 	if (all_slower)
 		strings_addf(lines, "regression: all times together, %+.0f%%",
 			     percent_of(whole.size));
-	strings_extend(lines, &gate->baseline->warnings);
-	if (gate->by_medians)
+	strings_extend(lines, &check->baseline->warnings);
+	if (check->by_medians)
 		strings_addf(
 			lines,
 			"%zu points have too few rounds for an interval, so their medians are compared, noise and all.",
-			gate->by_medians);
-	if (gate->hidden_count)
+			check->by_medians);
+	if (check->hidden_count)
 		strings_addf(
 			lines,
 			"For the typical point, noise and the host's load could hide a slowdown of up to %.0f%%.",
-			percent_of(median_of(gate->hidden, gate->hidden_count)));
+			percent_of(median_of(check->hidden, check->hidden_count)));
 	if (!passed)
 		outcome = format_text("FAILED%s.",
 				      incomplete ? ": a run was interrupted, killed or timed out" :
 						   "");
-	else if (gate->too_noisy)
+	else if (check->too_noisy)
 		outcome = format_text(
 			"Passed, but %zu are too noisy to be sure of a doubled time: use more rounds, or a quieter host.",
-			gate->too_noisy);
+			check->too_noisy);
 	else
 		outcome = format_text("Passed.");
 	strings_addf(
 		lines,
 		"Against the baseline: %zu compared, %zu slower by more than %g%%, worse in counts or failed, %zu not comparable. %s",
-		gate->compared, gate->regressions, percent, gate->incomparable, outcome);
+		check->compared, check->regressions, percent, check->incomparable, outcome);
 	free(outcome);
 	return passed;
 }
 
 bool baseline_compare(struct report *report, const struct report *baseline, double percent)
 {
-	struct gate gate = {
+	struct baseline_check check = {
 		.report = report,
 		.baseline = baseline,
 		.threshold = log1p(percent / 100),
@@ -497,17 +501,17 @@ bool baseline_compare(struct report *report, const struct report *baseline, doub
 	};
 	bool passed;
 
-	index_baseline(&gate);
-	list_missing(&gate);
+	index_baseline(&check);
+	list_missing(&check);
 	for (size_t i = 0; i < report->count; i++)
-		check_result(&gate, &report->results[i]);
-	passed = give_verdict(&gate, percent);
+		check_result(&check, &report->results[i]);
+	passed = give_verdict(&check, percent);
 	report->comparison_failed = !passed;
 
-	json_decref(gate.by_work);
-	json_decref(gate.by_setting);
-	free(gate.hidden);
-	free(gate.sums.now.values);
-	free(gate.sums.before.values);
+	json_decref(check.by_work);
+	json_decref(check.by_setting);
+	free(check.hidden);
+	free(check.sums.now.values);
+	free(check.sums.before.values);
 	return passed;
 }

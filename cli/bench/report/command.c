@@ -9,7 +9,7 @@
 
 #define DEFAULT_PERCENT 10
 
-struct request {
+struct report_arguments {
 	struct strings files;
 	struct outputs outputs;
 	const char *baseline;
@@ -28,9 +28,10 @@ static int parse_percent(const struct option_value *value, struct error *error)
 }
 
 static const struct option_row options[] = {
-	{ "baseline", "FILE", "Compare with these results", OPTION_TEXT(struct request, baseline) },
+	{ "baseline", "FILE", "Compare with these results",
+	  OPTION_TEXT(struct report_arguments, baseline) },
 	{ "threshold", "PERCENT", "How much slower a point may be than in the baseline (10)",
-	  OPTION(parse_percent, double, struct request, percent) },
+	  OPTION(parse_percent, double, struct report_arguments, percent) },
 	{ 0 }
 };
 
@@ -50,28 +51,28 @@ static int load(struct report *report, const char *path, const struct outputs *o
 	return report_load(report, path, error);
 }
 
-static int show(const struct request *request, struct report *report, struct report *baseline,
-		struct error *error)
+static int show(const struct report_arguments *arguments, struct report *report,
+		struct report *baseline, struct error *error)
 {
-	const struct outputs *outputs = &request->outputs;
+	const struct outputs *outputs = &arguments->outputs;
 	bool passed = true;
 
-	if (request->percent >= 0 && !request->baseline)
+	if (arguments->percent >= 0 && !arguments->baseline)
 		return error_usage(error, "--threshold needs --baseline");
-	if (!request->files.count)
+	if (!arguments->files.count)
 		return error_usage(error,
 				   "report needs a file that \"pvflush bench --json\" saved");
 	if (outputs_check(outputs, error))
 		return -1;
-	for (size_t i = 0; i < request->files.count; i++)
-		if (load(report, request->files.items[i], outputs, error))
+	for (size_t i = 0; i < arguments->files.count; i++)
+		if (load(report, arguments->files.items[i], outputs, error))
 			return -1;
-	if (request->baseline) {
-		if (load(baseline, request->baseline, outputs, error))
+	if (arguments->baseline) {
+		if (load(baseline, arguments->baseline, outputs, error))
 			return -1;
-		passed =
-			baseline_compare(report, baseline,
-					 request->percent < 0 ? DEFAULT_PERCENT : request->percent);
+		passed = baseline_compare(report, baseline,
+					  arguments->percent < 0 ? DEFAULT_PERCENT :
+								   arguments->percent);
 	}
 	if (outputs_write(outputs, report, error))
 		return -1;
@@ -81,20 +82,20 @@ static int show(const struct request *request, struct report *report, struct rep
 int command_report(int argc, char **argv, struct error *error)
 {
 	struct report report = { 0 }, baseline = { 0 };
-	struct request request = { .percent = -1 };
+	struct report_arguments arguments = { .percent = -1 };
 	const struct syntax syntax = {
 		.usage = "FILE...",
 		.help = help,
 		.groups = OPTION_GROUPS(
-			{ .rows = options, .base = &request },
-			{ OUTPUTS_TITLE, outputs_options, &request.outputs, "csv html brief" }),
-		.words = &request.files,
+			{ .rows = options, .base = &arguments },
+			{ OUTPUTS_TITLE, outputs_options, &arguments.outputs, "csv html brief" }),
+		.words = &arguments.files,
 	};
 	int failed = options_parse(&syntax, argc, argv, error) ?:
-			     show(&request, &report, &baseline, error);
+			     show(&arguments, &report, &baseline, error);
 
 	report_free(&report);
 	report_free(&baseline);
-	strings_free(&request.files);
+	strings_free(&arguments.files);
 	return failed;
 }

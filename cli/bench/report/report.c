@@ -43,7 +43,7 @@ const char *hooks_off_state(const json_t *saved)
 
 static void read_settings(struct result *result, const char *run_name)
 {
-	struct text series;
+	struct text settings_key;
 
 	result->emulated = json_is_true(json_object_get(result->json, "lab") ?:
 						json_object_get(result->host, "lab"));
@@ -53,10 +53,10 @@ static void read_settings(struct result *result, const char *run_name)
 	for (enum setting setting = SETTING_KERNEL; setting < SETTING_COUNT; setting++)
 		result->settings[setting] = member_text(result->json, setting_names[setting]);
 
-	fputs(result->workload, text_open(&series));
+	fputs(result->workload, text_open(&settings_key));
 	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
-		fprintf(series.stream, KEY_SEPARATOR "%s", result->settings[setting]);
-	result->series = text_close(&series);
+		fprintf(settings_key.stream, KEY_SEPARATOR "%s", result->settings[setting]);
+	result->settings_key = text_close(&settings_key);
 }
 
 /* Each item plus @shift. False unless all of those are above zero. */
@@ -136,7 +136,7 @@ static const char *read_times(struct result *result, const json_t *seconds, cons
 static char *place_key(const struct result *result, const char *phase, const char *mode)
 {
 	return format_text("%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%d",
-			   result->series, phase, mode, (int)result->vcpus);
+			   result->settings_key, phase, mode, (int)result->vcpus);
 }
 
 static void append_result(struct report *report, const struct result *result)
@@ -156,7 +156,7 @@ static void result_free(struct result *result)
 {
 	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
 		free(result->settings[setting]);
-	free(result->series);
+	free(result->settings_key);
 	free(result->times.values);
 	free(result->ipi_counts.values);
 	free(result->fallback_counts.values);
@@ -378,7 +378,7 @@ const char *result_text(const struct result *result, const char *key)
 
 bool results_in_one_curve(const struct result *one, const struct result *other)
 {
-	return !strcmp(one->series, other->series) && !strcmp(one->phase, other->phase);
+	return !strcmp(one->settings_key, other->settings_key) && !strcmp(one->phase, other->phase);
 }
 
 void print_untrusted(FILE *stream, const char *format, ...)

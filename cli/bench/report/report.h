@@ -44,7 +44,7 @@ struct result {
 	json_t *json;
 	json_t *host;
 	char *settings[SETTING_COUNT]; /* as text; "-" where unknown */
-	char *series; /* a key: the workload and all settings */
+	char *settings_key; /* a key: the workload and all settings */
 	const char *workload;
 	const char *phase;
 	const char *mode;

@@ -12,47 +12,47 @@
 #include "shared/lib/clock.h"
 
 static int time_operation(struct trial *trial, const struct operation *operation,
-			  struct material *material, struct crowd *crowd, bool busy,
+			  struct operation_state *state, struct cpu_threads *threads, bool busy,
 			  struct error *error)
 {
 	double seconds;
 	int failed;
 
-	if ((busy || operation->needs_sleeping_threads) && crowd_gather(crowd, error)) {
-		crowd_dismiss(crowd);
+	if ((busy || operation->needs_sleeping_threads) && cpu_threads_start(threads, error)) {
+		cpu_threads_stop(threads);
 		return -1;
 	}
 
 	/* Among spinners that outnumber the host's CPUs, reading the counters would take minutes. */
 	phase_start(trial);
 	if (busy)
-		crowd_spin(crowd);
+		cpu_threads_spin(threads);
 	else
 		let_cpus_fall_asleep();
 
 	seconds = -clock_seconds();
-	failed = operation->run(material, error);
+	failed = operation->run(state, error);
 	seconds += clock_seconds();
 
 	if (busy)
-		crowd_dismiss(crowd);
+		cpu_threads_stop(threads);
 	phase_stop(trial);
-	crowd_dismiss(crowd);
+	cpu_threads_stop(threads);
 	trial->seconds = seconds;
 	return failed;
 }
 
-static int measure(struct trial *trial, const struct operation *operation, struct crowd *crowd,
-		   bool busy, struct error *error)
+static int measure(struct trial *trial, const struct operation *operation,
+		   struct cpu_threads *threads, bool busy, struct error *error)
 {
-	struct material material = { crowd, operation->weight * trial->pages ?: 1, .fd = -1 };
-	int failed = operation->prepare ? operation->prepare(&material, error) : 0;
+	struct operation_state state = { threads, operation->weight * trial->pages ?: 1, .fd = -1 };
+	int failed = operation->prepare ? operation->prepare(&state, error) : 0;
 
-	failed = failed ?: time_operation(trial, operation, &material, crowd, busy, error);
-	if (material.memory)
-		munmap(material.memory, material.size);
-	if (material.fd >= 0)
-		close(material.fd);
+	failed = failed ?: time_operation(trial, operation, &state, threads, busy, error);
+	if (state.memory)
+		munmap(state.memory, state.size);
+	if (state.fd >= 0)
+		close(state.fd);
 
 	if (failed == NOT_AVAILABLE) {
 		if (!trial->round)
@@ -61,22 +61,22 @@ static int measure(struct trial *trial, const struct operation *operation, struc
 	}
 	if (failed)
 		return error_prefix(error, "%s", operation->phase);
-	phase_add_figure(trial, "operations", material.count);
+	phase_add_figure(trial, "operations", state.count);
 	phase_report(trial, operation->phase);
 	return 0;
 }
 
 static int measure_phases(struct trial *trial, bool busy, struct error *error)
 {
-	struct crowd crowd = { 0 };
+	struct cpu_threads threads = { 0 };
 	int failed = 0;
 
 	if ((trial->mode != MODE_STOCK && knob_write(DRIVER_PARAMETERS "spare", "all", error)) ||
-	    crowd_pin(&crowd, error))
+	    cpu_threads_pin_caller(&threads, error))
 		return -1;
 	for (const char *const *phase = trial->workload->phases; *phase && !failed; phase++)
-		failed = measure(trial, operation_find(*phase), &crowd, busy, error);
-	crowd_unpin(&crowd);
+		failed = measure(trial, operation_find(*phase), &threads, busy, error);
+	cpu_threads_unpin_caller(&threads);
 	return failed;
 }
 

@@ -25,7 +25,7 @@
 /* A step that is told to end has this many seconds to do so. */
 #define GRACE_SECONDS 10
 
-struct step {
+struct command_step {
 	const char *name;
 	char *const *argv;
 	const char *user; /* NULL for root */
@@ -61,7 +61,7 @@ static int enter_surroundings(const struct user_command *command, const char *us
 	return user_become(user ?: "0", error);
 }
 
-static _Noreturn void execute(const struct user_command *command, const struct step *step)
+static _Noreturn void execute(const struct user_command *command, const struct command_step *step)
 {
 	struct error error;
 
@@ -116,13 +116,13 @@ static void show_output(const struct output_tail *tail)
 		fputc('\n', stderr);
 }
 
-static bool must_stop(const struct step *step)
+static bool must_stop(const struct command_step *step)
 {
 	return stop_requests != step->earlier_stops;
 }
 
 /* Returns the step's status, as a shell would. */
-static int await_step(const struct step *step, pid_t pid, struct output_tail *tail)
+static int await_step(const struct command_step *step, pid_t pid, struct output_tail *tail)
 {
 	struct pollfd events[] = { { pidfd_open(pid, 0), POLLIN, 0 },
 				   { output_pipe[0], POLLIN, 0 } };
@@ -145,7 +145,7 @@ static int await_step(const struct step *step, pid_t pid, struct output_tail *ta
 	return waitpid(pid, &status, 0) < 0 ? STATUS_FAILED : process_status(status);
 }
 
-static int run_step(const struct trial *trial, struct step *step, struct error *error)
+static int run_step(const struct trial *trial, struct command_step *step, struct error *error)
 {
 	struct output_tail tail = { .total = 0 };
 	pid_t pid = open_output_pipe() ? -1 : fork();
@@ -170,7 +170,7 @@ static int run_script(const struct trial *trial, const char *name, const char *s
 		      int earlier_stops, struct error *error)
 {
 	char *const argv[] = { "/bin/sh", "-c", (char *)script, NULL };
-	struct step step = { .name = name, .argv = argv, .earlier_stops = earlier_stops };
+	struct command_step step = { .name = name, .argv = argv, .earlier_stops = earlier_stops };
 
 	return script ? run_step(trial, &step, error) : 0;
 }
@@ -210,9 +210,9 @@ static int64_t huge_pages_moved(const struct page_counts *before, const struct p
 
 static int time_command(struct trial *trial, struct error *error)
 {
-	struct step step = { .name = "the command",
-			     .argv = trial->command->argv.items,
-			     .user = trial->command->user };
+	struct command_step step = { .name = "the command",
+				     .argv = trial->command->argv.items,
+				     .user = trial->command->user };
 	struct page_counts before = read_page_counts(), after;
 	bool failed;
 

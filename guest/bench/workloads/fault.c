@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 #include "guest/bench/workloads/workloads.h"
-#include "guest/bench/workloads/crowd.h"
+#include "guest/bench/workloads/cpu_threads.h"
 #include "shared/lib/file.h"
 #include "shared/lib/size.h"
 
@@ -27,12 +27,12 @@
 struct mapper {
 	pthread_t thread;
 	atomic_ulong maps;
-	atomic_bool dismissed;
+	atomic_bool must_stop;
 };
 
 struct toucher {
 	pthread_t thread;
-	pthread_rwlock_t *gate;
+	pthread_rwlock_t *start_lock;
 	volatile char *start;
 	size_t size;
 };
@@ -41,9 +41,9 @@ static void *touch_pages(void *argument)
 {
 	const struct toucher *toucher = argument;
 
-	/* The gate is held for writing until the clock runs, and then lets all through at once. */
-	pthread_rwlock_rdlock(toucher->gate);
-	pthread_rwlock_unlock(toucher->gate);
+	/* The start_lock is held for writing until the clock runs, and then lets all through at once. */
+	pthread_rwlock_rdlock(toucher->start_lock);
+	pthread_rwlock_unlock(toucher->start_lock);
 	for (size_t offset = 0; offset < toucher->size; offset += PAGE_4K)
 		toucher->start[offset] = 1;
 	return NULL;
@@ -54,7 +54,7 @@ static void *map_and_unmap(void *argument)
 {
 	struct mapper *mapper = argument;
 
-	while (!mapper->dismissed) {
+	while (!mapper->must_stop) {
 		void *memory = mmap(NULL, PAGE_4K, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 		if (memory != MAP_FAILED && !munmap(memory, PAGE_4K))
@@ -117,15 +117,15 @@ static double cpu_seconds(const struct rusage *usage)
 static int time_touchers(struct trial *trial, struct toucher *touchers, size_t count,
 			 struct mapper *mapper, struct error *error)
 {
-	pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
+	pthread_rwlock_t start_lock = PTHREAD_RWLOCK_INITIALIZER;
 	struct rusage before, after;
 	size_t started = 0;
 	int refusal = 0;
 	double faults, maps;
 
-	pthread_rwlock_wrlock(&gate);
+	pthread_rwlock_wrlock(&start_lock);
 	while (!refusal && started < count) {
-		touchers[started].gate = &gate;
+		touchers[started].start_lock = &start_lock;
 		refusal = pthread_create(&touchers[started].thread, NULL, touch_pages,
 					 &touchers[started]);
 		started += !refusal;
@@ -134,7 +134,7 @@ static int time_touchers(struct trial *trial, struct toucher *touchers, size_t c
 	phase_start(trial);
 	getrusage(RUSAGE_SELF, &before);
 	maps = mapper ? -(double)mapper->maps : 0;
-	pthread_rwlock_unlock(&gate);
+	pthread_rwlock_unlock(&start_lock);
 	for (size_t i = 0; i < started; i++)
 		pthread_join(touchers[i].thread, NULL);
 	maps += mapper ? (double)mapper->maps : 0;
@@ -203,7 +203,7 @@ int workload_fault(struct trial *trial, struct error *error)
 	if (errno)
 		return error_errno(error, "cannot start a thread");
 	failed = fault_phase(trial, "beside-mmap", true, &mapper, error);
-	mapper.dismissed = true;
+	mapper.must_stop = true;
 	pthread_join(mapper.thread, NULL);
 	return failed;
 }

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "guest/bench/workloads/workloads.h"
-#include "guest/bench/workloads/crowd.h"
+#include "guest/bench/workloads/cpu_threads.h"
 #include "shared/lib/clock.h"
 #include "shared/lib/strings.h"
 
@@ -24,7 +24,7 @@ struct flusher {
 	struct trial *trial;
 	int timer_fd;
 	double *seconds;
-	struct crowd crowd;
+	struct cpu_threads threads;
 };
 
 static int time_flushes(struct flusher *flusher, uint32_t count, bool wake_each_time,
@@ -71,15 +71,15 @@ static int measure_idle(struct flusher *flusher, const char *phase, uint32_t cou
 
 static int measure_busy(struct flusher *flusher, uint32_t count, struct error *error)
 {
-	int failed = crowd_gather(&flusher->crowd, error);
+	int failed = cpu_threads_start(&flusher->threads, error);
 
 	/* Among spinners that outnumber the host's CPUs, all but the flushes would take minutes. */
 	phase_start(flusher->trial);
 	if (!failed) {
-		crowd_spin(&flusher->crowd);
+		cpu_threads_spin(&flusher->threads);
 		failed = time_flushes(flusher, count, false, error);
 	}
-	crowd_dismiss(&flusher->crowd);
+	cpu_threads_stop(&flusher->threads);
 	phase_stop(flusher->trial);
 
 	if (!failed)
@@ -93,12 +93,12 @@ static int measure_phases(struct flusher *flusher, struct error *error)
 	uint32_t few = (many + SLOW_PHASE_DIVISOR - 1) / SLOW_PHASE_DIVISOR;
 	int failed;
 
-	if (crowd_pin(&flusher->crowd, error))
+	if (cpu_threads_pin_caller(&flusher->threads, error))
 		return -1;
 	failed = measure_idle(flusher, "idle", many, false, error);
 	failed = failed ?: measure_idle(flusher, "woken", few, true, error);
 	failed = failed ?: measure_busy(flusher, few, error);
-	crowd_unpin(&flusher->crowd);
+	cpu_threads_unpin_caller(&flusher->threads);
 	return failed;
 }
 

@@ -35,15 +35,15 @@ static int unavailable(struct error *error, const char *what)
 	return NOT_AVAILABLE;
 }
 
-static int map(struct material *material, size_t size, int protection, int flags,
+static int map(struct operation_state *state, size_t size, int protection, int flags,
 	       struct error *error)
 {
-	void *memory = mmap(NULL, size, protection, flags, material->fd, 0);
+	void *memory = mmap(NULL, size, protection, flags, state->fd, 0);
 
 	if (memory == MAP_FAILED)
 		return error_errno(error, "cannot map %zu bytes", size);
-	material->memory = memory;
-	material->size = size;
+	state->memory = memory;
+	state->size = size;
 	return 0;
 }
 
@@ -53,60 +53,58 @@ static void touch(volatile char *memory, size_t pages)
 		memory[i * PAGE_4K]++;
 }
 
-static int read_switch(struct material *material, const char *name, struct error *error)
+static int read_switch(struct operation_state *state, const char *name, struct error *error)
 {
-	char state;
+	char value;
 
-	if (material->fd < 0 || read(material->fd, &state, 1) != 1)
+	if (state->fd < 0 || read(state->fd, &value, 1) != 1)
 		return unavailable(error, name);
-	material->variant = state != '0';
+	state->variant = value != '0';
 	return 0;
 }
 
-static int open_static_key(struct material *material, struct error *error)
+static int open_static_key(struct operation_state *state, struct error *error)
 {
-	material->fd = open(SCHEDSTATS_SWITCH, O_RDWR | O_CLOEXEC);
-	return read_switch(material, SCHEDSTATS_SWITCH, error);
+	state->fd = open(SCHEDSTATS_SWITCH, O_RDWR | O_CLOEXEC);
+	return read_switch(state, SCHEDSTATS_SWITCH, error);
 }
 
-static int open_tracepoint(struct material *material, struct error *error)
+static int open_tracepoint(struct operation_state *state, struct error *error)
 {
 	int root = mount_privately("tracefs");
 
 	if (root < 0)
 		return unavailable(error, "tracefs");
-	material->fd = openat(root, TRACEPOINT, O_RDWR | O_CLOEXEC);
+	state->fd = openat(root, TRACEPOINT, O_RDWR | O_CLOEXEC);
 	close(root);
-	return read_switch(material, TRACEPOINT, error);
+	return read_switch(state, TRACEPOINT, error);
 }
 
-static int flip_and_back(struct material *material, struct error *error)
+static int flip_and_back(struct operation_state *state, struct error *error)
 {
-	const char *first = material->variant ? "0" : "1", *second = material->variant ? "1" : "0";
+	const char *first = state->variant ? "0" : "1", *second = state->variant ? "1" : "0";
 
-	for (uint32_t i = 0; i < material->count; i++)
-		if (pwrite(material->fd, first, 1, 0) != 1 ||
-		    pwrite(material->fd, second, 1, 0) != 1)
+	for (uint32_t i = 0; i < state->count; i++)
+		if (pwrite(state->fd, first, 1, 0) != 1 || pwrite(state->fd, second, 1, 0) != 1)
 			return error_errno(error, "cannot switch it");
 	return 0;
 }
 
-static char *huge_range(const struct material *material, uint32_t index)
+static char *huge_range(const struct operation_state *state, uint32_t index)
 {
-	return material->memory + -(uintptr_t)material->memory % PAGE_2M + index * PAGE_2M;
+	return state->memory + -(uintptr_t)state->memory % PAGE_2M + index * PAGE_2M;
 }
 
 /* Each range gets one small page while the rest of it is closed, which keeps a huge one away. */
-static int map_small_pages(struct material *material, struct error *error)
+static int map_small_pages(struct operation_state *state, struct error *error)
 {
-	if (map(material, (material->count + 1) * PAGE_2M, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
-		error))
+	if (map(state, (state->count + 1) * PAGE_2M, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, error))
 		return -1;
-	if (madvise(material->memory, 0, MADV_COLLAPSE))
+	if (madvise(state->memory, 0, MADV_COLLAPSE))
 		return unavailable(error, "MADV_COLLAPSE");
 
-	for (uint32_t i = 0; i < material->count; i++) {
-		char *range = huge_range(material, i);
+	for (uint32_t i = 0; i < state->count; i++) {
+		char *range = huge_range(state, i);
 
 		if (mprotect(range, PAGE_4K, PROT_READ | PROT_WRITE))
 			return error_errno(error, "cannot open a page");
@@ -117,34 +115,34 @@ static int map_small_pages(struct material *material, struct error *error)
 	return 0;
 }
 
-static int collapse(struct material *material, struct error *error)
+static int collapse(struct operation_state *state, struct error *error)
 {
-	for (uint32_t i = 0; i < material->count; i++)
-		if (madvise(huge_range(material, i), PAGE_2M, MADV_COLLAPSE))
+	for (uint32_t i = 0; i < state->count; i++)
+		if (madvise(huge_range(state, i), PAGE_2M, MADV_COLLAPSE))
 			return error_errno(error, "cannot collapse a range");
 	return 0;
 }
 
-static int map_secret_memory(struct material *material, struct error *error)
+static int map_secret_memory(struct operation_state *state, struct error *error)
 {
-	size_t size = material->count * PAGE_4K;
+	size_t size = state->count * PAGE_4K;
 
-	material->fd = (int)syscall(SYS_memfd_secret, 0);
-	if (material->fd < 0)
+	state->fd = (int)syscall(SYS_memfd_secret, 0);
+	if (state->fd < 0)
 		return unavailable(error, "secret memory, which may need secretmem.enable=1");
-	if (ftruncate(material->fd, (off_t)size))
+	if (ftruncate(state->fd, (off_t)size))
 		return error_errno(error, "cannot size secret memory");
-	return map(material, size, PROT_READ | PROT_WRITE, MAP_SHARED, error);
+	return map(state, size, PROT_READ | PROT_WRITE, MAP_SHARED, error);
 }
 
-static int touch_pages(struct material *material, struct error *error)
+static int touch_pages(struct operation_state *state, struct error *error)
 {
 	(void)error;
-	touch(material->memory, material->count);
+	touch(state->memory, state->count);
 	return 0;
 }
 
-static int open_module(struct material *material, struct error *error)
+static int open_module(struct operation_state *state, struct error *error)
 {
 	struct utsname system;
 	char magic[SELFMAG], *path, *index, *line;
@@ -157,43 +155,43 @@ static int open_module(struct material *material, struct error *error)
 	if (line) {
 		path = format_text("/lib/modules/%s/%.*s", system.release, (int)strcspn(line, ":"),
 				   line);
-		material->fd = open(path, O_RDONLY | O_CLOEXEC);
+		state->fd = open(path, O_RDONLY | O_CLOEXEC);
 		free(path);
 	}
 	free(index);
 
 	errno = access("/sys/module/" MODULE, F_OK) ? ENOENT : EBUSY;
-	if (errno == EBUSY || material->fd < 0 || pread(material->fd, magic, SELFMAG, 0) != SELFMAG)
+	if (errno == EBUSY || state->fd < 0 || pread(state->fd, magic, SELFMAG, 0) != SELFMAG)
 		return unavailable(error, "the module " MODULE);
-	material->variant = memcmp(magic, ELFMAG, SELFMAG) ? MODULE_IS_COMPRESSED : 0;
+	state->variant = memcmp(magic, ELFMAG, SELFMAG) ? MODULE_IS_COMPRESSED : 0;
 	return 0;
 }
 
-static int load_and_unload(struct material *material, struct error *error)
+static int load_and_unload(struct operation_state *state, struct error *error)
 {
-	for (uint32_t i = 0; i < material->count; i++)
-		if (syscall(SYS_finit_module, material->fd, "", material->variant) ||
+	for (uint32_t i = 0; i < state->count; i++)
+		if (syscall(SYS_finit_module, state->fd, "", state->variant) ||
 		    syscall(SYS_delete_module, MODULE, 0))
 			return error_errno(error, "cannot load and unload " MODULE);
 	return 0;
 }
 
-static int find_kprobes(struct material *material, struct error *error)
+static int find_kprobes(struct operation_state *state, struct error *error)
 {
-	material->variant = (int)knob_number("/sys/bus/event_source/devices/kprobe/type");
-	return material->variant < 0 ? unavailable(error, "kprobe events") : 0;
+	state->variant = (int)knob_number("/sys/bus/event_source/devices/kprobe/type");
+	return state->variant < 0 ? unavailable(error, "kprobe events") : 0;
 }
 
 /* As a perf event, which goes away with its descriptor. */
-static int probe_and_remove(struct material *material, struct error *error)
+static int probe_and_remove(struct operation_state *state, struct error *error)
 {
-	struct perf_event_attr event = { .type = (uint32_t)material->variant,
+	struct perf_event_attr event = { .type = (uint32_t)state->variant,
 					 .size = sizeof(event),
 					 .kprobe_func = (uintptr_t)PROBED_FUNCTION };
 
-	for (uint32_t i = 0; i < material->count; i++) {
-		int fd =
-			(int)syscall(SYS_perf_event_open, &event, -1, material->crowd->home, -1, 0);
+	for (uint32_t i = 0; i < state->count; i++) {
+		int fd = (int)syscall(SYS_perf_event_open, &event, -1, state->threads->caller_cpu,
+				      -1, 0);
 
 		if (fd < 0)
 			return error_errno(error, "cannot probe " PROBED_FUNCTION);
@@ -221,48 +219,48 @@ static int pass_through_namespaces(uint32_t count)
 	return 0;
 }
 
-static int make_namespaces(struct material *material, struct error *error)
+static int make_namespaces(struct operation_state *state, struct error *error)
 {
 	pid_t child = fork();
 	int status;
 
 	if (!child)
-		_exit(pass_through_namespaces(material->count));
+		_exit(pass_through_namespaces(state->count));
 	if (child < 0 || waitpid(child, &status, 0) < 0)
 		return error_errno(error, "cannot run a process");
 	errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
 	return errno ? error_errno(error, "cannot make a network namespace") : 0;
 }
 
-static int map_two_halves(struct material *material, struct error *error)
+static int map_two_halves(struct operation_state *state, struct error *error)
 {
-	if (map(material, 2 * PAGE_4K, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, error))
+	if (map(state, 2 * PAGE_4K, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, error))
 		return -1;
-	touch(material->memory, 1);
+	touch(state->memory, 1);
 	return 0;
 }
 
-static int move_page(struct material *material, struct error *error)
+static int move_page(struct operation_state *state, struct error *error)
 {
-	char *to = material->memory + PAGE_4K;
+	char *to = state->memory + PAGE_4K;
 
-	if (mremap(material->memory, PAGE_4K, PAGE_4K, MREMAP_MAYMOVE | MREMAP_FIXED, to) != to)
+	if (mremap(state->memory, PAGE_4K, PAGE_4K, MREMAP_MAYMOVE | MREMAP_FIXED, to) != to)
 		return error_errno(error, "cannot move a page");
 	return 0;
 }
 
-static int unmap_and_map(struct material *material, struct error *error)
+static int unmap_and_map(struct operation_state *state, struct error *error)
 {
-	for (uint32_t i = 0; i < material->count; i++) {
-		if (madvise(material->memory, PAGE_4K, MADV_DONTNEED))
+	for (uint32_t i = 0; i < state->count; i++) {
+		if (madvise(state->memory, PAGE_4K, MADV_DONTNEED))
 			return error_errno(error, "cannot drop a page");
-		touch(material->memory, 1);
+		touch(state->memory, 1);
 	}
 	return 0;
 }
 
 struct player {
-	const struct material *material;
+	const struct operation_state *state;
 	sem_t turn;
 	struct player *other;
 };
@@ -272,36 +270,36 @@ static void *play(void *argument)
 {
 	struct player *player = argument;
 
-	for (uint32_t i = 0; i < player->material->count; i++) {
+	for (uint32_t i = 0; i < player->state->count; i++) {
 		while (sem_wait(&player->turn))
 			;
-		touch(player->material->memory, PING_PONG_PAGES);
+		touch(player->state->memory, PING_PONG_PAGES);
 		sem_post(&player->other->turn);
 	}
 	return NULL;
 }
 
-static int find_partner(struct material *material, struct error *error)
+static int find_partner(struct operation_state *state, struct error *error)
 {
-	const struct crowd *crowd = material->crowd;
+	const struct cpu_threads *threads = state->threads;
 
-	material->variant = crowd->home;
+	state->variant = threads->caller_cpu;
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &crowd->cpus) && cpu != crowd->home)
-			material->variant = cpu;
-	return map(material, PING_PONG_PAGES * PAGE_4K, PROT_READ | PROT_WRITE,
+		if (CPU_ISSET(cpu, &threads->cpus) && cpu != threads->caller_cpu)
+			state->variant = cpu;
+	return map(state, PING_PONG_PAGES * PAGE_4K, PROT_READ | PROT_WRITE,
 		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, error);
 }
 
-static int ping_pong(struct material *material, struct error *error)
+static int ping_pong(struct operation_state *state, struct error *error)
 {
-	struct player players[2] = { { material, .other = &players[1] },
-				     { material, .other = &players[0] } };
+	struct player players[2] = { { state, .other = &players[1] },
+				     { state, .other = &players[0] } };
 	pthread_t partner;
 
 	sem_init(&players[0].turn, 0, 1);
 	sem_init(&players[1].turn, 0, 0);
-	if (thread_start_on(material->variant, &partner, play, &players[1], error))
+	if (thread_start_on(state->variant, &partner, play, &players[1], error))
 		return -1;
 	play(&players[0]);
 	pthread_join(partner, NULL);

@@ -5,11 +5,11 @@
 
 #include <stdint.h>
 
-#include "guest/bench/workloads/crowd.h"
+#include "guest/bench/workloads/cpu_threads.h"
 
 /* What an operation works on. The caller sets the first two, and closes what is not -1 or NULL. */
-struct material {
-	const struct crowd *crowd;
+struct operation_state {
+	const struct cpu_threads *threads;
 	uint32_t count;
 
 	int fd;
@@ -25,9 +25,9 @@ struct operation {
 	/* It is about the other threads of its process. */
 	bool needs_sleeping_threads;
 	/* Optional, and not timed. NOT_AVAILABLE, with the reason in @error, if the kernel lacks it. */
-	int (*prepare)(struct material *material, struct error *error);
-	/* Does it material->count times, and leaves the machine as it was. */
-	int (*run)(struct material *material, struct error *error);
+	int (*prepare)(struct operation_state *state, struct error *error);
+	/* Does it state->count times, and leaves the machine as it was. */
+	int (*run)(struct operation_state *state, struct error *error);
 };
 
 #define NOT_AVAILABLE 1

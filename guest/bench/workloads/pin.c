@@ -17,61 +17,61 @@
 #include "shared/lib/clock.h"
 #include "shared/lib/strings.h"
 
-struct subject {
+struct pinned_mapping {
 	int device;
 	uint64_t page_size;
 	struct pvflush_pin pin;
 	double batched_seconds;
 };
 
-static void report(struct trial *trial, const struct subject *subject, const char *way,
+static void report(struct trial *trial, const struct pinned_mapping *mapping, const char *way,
 		   double pin_seconds, double unpin_seconds)
 {
 	char phase[32];
 
-	snprintf(phase, sizeof(phase), "%s-%s", subject->page_size == PAGE_1G ? "1G" : "2M", way);
+	snprintf(phase, sizeof(phase), "%s-%s", mapping->page_size == PAGE_1G ? "1G" : "2M", way);
 	trial->seconds = pin_seconds;
 	phase_add_figure(trial, "unpin_seconds", unpin_seconds);
-	phase_add_figure(trial, "speed_up_over_batched", subject->batched_seconds / pin_seconds);
+	phase_add_figure(trial, "speed_up_over_batched", mapping->batched_seconds / pin_seconds);
 	phase_report(trial, phase);
 }
 
-static int time_kernel(struct trial *trial, struct subject *subject, bool batched,
+static int time_kernel(struct trial *trial, struct pinned_mapping *mapping, bool batched,
 		       struct error *error)
 {
 	struct pvflush_pin_timing timing = {
-		.address = subject->pin.address,
-		.length = subject->pin.length,
-		.pages_per_call = batched ? subject->pin.length / PAGE_4K : 1,
+		.address = mapping->pin.address,
+		.length = mapping->pin.length,
+		.pages_per_call = batched ? mapping->pin.length / PAGE_4K : 1,
 	};
 
 	phase_start(trial);
-	if (ioctl(subject->device, PVFLUSH_TIME_PINS, &timing))
+	if (ioctl(mapping->device, PVFLUSH_TIME_PINS, &timing))
 		return error_errno(error, "cannot time pin_user_pages()");
 	phase_stop(trial);
 
 	if (batched)
-		subject->batched_seconds = (double)timing.pin_ns / 1e9;
-	report(trial, subject, batched ? "batched" : "per-page", (double)timing.pin_ns / 1e9,
+		mapping->batched_seconds = (double)timing.pin_ns / 1e9;
+	report(trial, mapping, batched ? "batched" : "per-page", (double)timing.pin_ns / 1e9,
 	       (double)timing.unpin_ns / 1e9);
 	return 0;
 }
 
-static int time_ioctl(struct trial *trial, struct subject *subject, struct error *error)
+static int time_ioctl(struct trial *trial, struct pinned_mapping *mapping, struct error *error)
 {
 	double start, pinned, unpinned;
 
 	phase_start(trial);
 	start = clock_seconds();
-	if (ioctl(subject->device, PVFLUSH_PIN, &subject->pin))
+	if (ioctl(mapping->device, PVFLUSH_PIN, &mapping->pin))
 		return error_errno(error, "cannot pin");
 	pinned = clock_seconds();
-	if (ioctl(subject->device, PVFLUSH_UNPIN, &subject->pin.handle))
+	if (ioctl(mapping->device, PVFLUSH_UNPIN, &mapping->pin.handle))
 		return error_errno(error, "cannot unpin");
 	unpinned = clock_seconds();
 	phase_stop(trial);
 
-	report(trial, subject, "folio", pinned - start, unpinned - pinned);
+	report(trial, mapping, "folio", pinned - start, unpinned - pinned);
 	return 0;
 }
 
@@ -79,7 +79,7 @@ static int time_pool(struct trial *trial, int device, const char *pool, uint64_t
 		     struct error *error)
 {
 	uint32_t folios = (uint32_t)(trial->pages * PAGE_1G / page_size);
-	struct subject subject = { .device = device, .page_size = page_size };
+	struct pinned_mapping mapping = { .device = device, .page_size = page_size };
 	int64_t base = pool_size(pool);
 	struct pvflush_extent *extents;
 	char *memory;
@@ -94,12 +94,12 @@ static int time_pool(struct trial *trial, int device, const char *pool, uint64_t
 	/* Faulted in ahead, like the kernel's array of pages. */
 	extents = checked(malloc(folios * sizeof(*extents)));
 	explicit_bzero(extents, folios * sizeof(*extents));
-	subject.pin = (struct pvflush_pin){ .address = (uintptr_t)memory,
+	mapping.pin = (struct pvflush_pin){ .address = (uintptr_t)memory,
 					    .length = folios * page_size,
 					    .extents = (uintptr_t)extents,
 					    .max_extents = folios };
-	failed = time_kernel(trial, &subject, true, error) ||
-		 time_kernel(trial, &subject, false, error) || time_ioctl(trial, &subject, error);
+	failed = time_kernel(trial, &mapping, true, error) ||
+		 time_kernel(trial, &mapping, false, error) || time_ioctl(trial, &mapping, error);
 	free(extents);
 	munmap(memory, folios * page_size);
 	return failed ? -1 : pool_set(pool, base, error);

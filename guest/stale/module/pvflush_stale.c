@@ -60,7 +60,7 @@ static unsigned long frames;
 static int sleeper_cpu;
 static u64 *probe_ptes[MAX_VICTIMS];
 static atomic_t joined, answers, published;
-static atomic_t reads, stale_spinning, stale_sleeping;
+static atomic_t reads, stale_spinning, stale_halted;
 
 static unsigned int pages_in(unsigned int round)
 {
@@ -140,7 +140,7 @@ static int victim_show(struct seq_file *file, void *unused)
 	answer();
 	for (unsigned int round = 1; round <= rounds; round++) {
 		await_round(round, !index);
-		atomic_add(count_stale(round), index ? &stale_sleeping : &stale_spinning);
+		atomic_add(count_stale(round), index ? &stale_halted : &stale_spinning);
 		atomic_add(pages_in(round), &reads);
 		answer();
 	}
@@ -204,7 +204,7 @@ static int remap_show(struct seq_file *file, void *unused)
 		wake_up_all(&progress);
 	}
 	seq_printf(file, "%d %d %d\n", atomic_xchg(&reads, 0), atomic_xchg(&stale_spinning, 0),
-		   atomic_xchg(&stale_sleeping, 0));
+		   atomic_xchg(&stale_halted, 0));
 	atomic_set(&joined, 0);
 	atomic_set(&answers, 0);
 	atomic_set(&published, 0);

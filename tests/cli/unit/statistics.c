@@ -111,7 +111,7 @@ static const double noisy[MODE_COUNT] = { 0.6, 0.35, 0.33, 0.77, 0.57 };
 static const double quiet[MODE_COUNT] = { 0.15, 0.1, 0.1, 0.15, 0.15 };
 
 /* How a simulated run differs from the usual. */
-struct twist {
+struct conditions {
 	uint32_t rounds; /* or 0, for as many as bench takes by default */
 	const double *scatter;
 	double round_seconds;
@@ -120,16 +120,18 @@ struct twist {
 	double one; /* slows one point, in the mode pv */
 };
 
-static void simulate_rounds(struct rounds *rounds, struct twist twist, double drift, double one)
+static void simulate_rounds(struct rounds *rounds, struct conditions conditions, double drift,
+			    double one)
 {
-	*rounds = (struct rounds){ .wanted = twist.rounds, .budget = 60, .overtime = 240 };
+	*rounds = (struct rounds){ .wanted = conditions.rounds, .budget = 60, .overtime = 240 };
 	rounds_begin(rounds, 0);
 	for (uint32_t done = 0;
-	     rounds_go_on(rounds, done, ALL_MODES, (done + 1) * twist.round_seconds); done++)
+	     rounds_go_on(rounds, done, ALL_MODES, (done + 1) * conditions.round_seconds); done++)
 		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 			for (size_t phase = 0; phase < 2; phase++)
 				rounds_note(rounds, mode, phase,
-					    drift * twist.all * noise(twist.scatter[mode]) *
+					    drift * conditions.all *
+						    noise(conditions.scatter[mode]) *
 						    (mode == MODE_PV && !phase ? one : 1));
 }
 
@@ -147,7 +149,7 @@ static json_t *make_point(int vcpus, const char *phase, enum mode mode,
 }
 
 /* The 30 points of a default run in the lab: three boots, each with a drift of its own. */
-static void simulate_run(struct report *report, struct twist twist)
+static void simulate_run(struct report *report, struct conditions conditions)
 {
 	json_t *results = json_array();
 	json_t *run = json_pack("{s:i, s:{s:b}, s:o}", "format", 1, "host", "lab", true, "results",
@@ -156,28 +158,28 @@ static void simulate_run(struct report *report, struct twist twist)
 	struct error error;
 
 	for (int vcpus = 2; vcpus <= 8; vcpus *= 2) {
-		simulate_rounds(&rounds, twist, noise(0.05), vcpus == 2 ? twist.one : 1);
+		simulate_rounds(&rounds, conditions, noise(0.05), vcpus == 2 ? conditions.one : 1);
 		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 			for (size_t phase = 0; phase < 2; phase++)
 				json_array_append_new(results,
 						      make_point(vcpus, phase ? "shrink" : "grow",
 								 mode, &rounds.times[mode][phase],
-								 twist.host * noise(0.05)));
+								 conditions.host * noise(0.05)));
 	}
 	cr_assert_eq(report_add(report, run, "run", &error), 0, "%s", error.message);
 	json_decref(run);
 }
 
-static unsigned int count_failures(struct twist twist)
+static unsigned int count_failures(struct conditions conditions)
 {
 	unsigned int failures = 0;
 
 	for (int i = 0; i < SIMULATED_RUNS; i++) {
 		struct report baseline = { 0 }, report = { 0 };
 
-		simulate_run(&baseline, (struct twist){ twist.rounds, twist.scatter,
-							twist.round_seconds, 1, 1, 1 });
-		simulate_run(&report, twist);
+		simulate_run(&baseline, (struct conditions){ conditions.rounds, conditions.scatter,
+							     conditions.round_seconds, 1, 1, 1 });
+		simulate_run(&report, conditions);
 		failures += !baseline_compare(&report, &baseline, 10);
 		report_free(&baseline);
 		report_free(&report);
@@ -187,11 +189,11 @@ static unsigned int count_failures(struct twist twist)
 }
 
 #define assert_passes(...) \
-	cr_expect_leq(count_failures((struct twist){ __VA_ARGS__ }), SIMULATED_RUNS / 20)
+	cr_expect_leq(count_failures((struct conditions){ __VA_ARGS__ }), SIMULATED_RUNS / 20)
 #define assert_fails(...) \
-	cr_expect_geq(count_failures((struct twist){ __VA_ARGS__ }), SIMULATED_RUNS * 19 / 20)
+	cr_expect_geq(count_failures((struct conditions){ __VA_ARGS__ }), SIMULATED_RUNS * 19 / 20)
 
-Test(gate, passes_19_reruns_in_20_however_few_and_noisy_the_rounds)
+Test(baseline, passes_19_reruns_in_20_however_few_and_noisy_the_rounds)
 {
 	assert_passes(3, noisy, 1, 1, 1, 1);
 	assert_passes(8, noisy, 1, 1, 1, 1);
@@ -199,21 +201,21 @@ Test(gate, passes_19_reruns_in_20_however_few_and_noisy_the_rounds)
 	assert_passes(0, quiet, 17, 1, 1, 1);
 }
 
-Test(gate, passes_on_a_host_that_is_twice_as_busy)
+Test(baseline, passes_on_a_host_that_is_twice_as_busy)
 {
 	assert_passes(6, quiet, 1, 2, 2, 1);
 	assert_passes(6, quiet, 1, 2, 2.2, 1);
 }
 
 /* A round of the noisy run took 2 s. One of the default size at 16 vCPUs takes 17 s in the lab. */
-Test(gate, fails_when_one_time_of_a_default_run_has_doubled)
+Test(baseline, fails_when_one_time_of_a_default_run_has_doubled)
 {
 	assert_fails(0, noisy, 3, 1.02, 1, 2);
 	assert_fails(0, quiet, 17, 1.02, 1, 2);
 	assert_fails(0, quiet, 3, 1.4, 1, 2);
 }
 
-Test(gate, fails_when_all_times_of_a_short_noisy_run_have_doubled)
+Test(baseline, fails_when_all_times_of_a_short_noisy_run_have_doubled)
 {
 	assert_fails(6, noisy, 1, 1.02, 2, 1);
 }

@@ -35,7 +35,7 @@ static void feed_sample(int round, double seconds, const char *figures)
 	char line[512];
 
 	snprintf(line, sizeof(line),
-		 "{\"event\":\"sample\",\"workload\":\"demote\",\"mode\":\"pv\",\"series\":0,"
+		 "{\"event\":\"sample\",\"workload\":\"demote\",\"mode\":\"pv\",\"experiment\":0,"
 		 "\"round\":%d,\"phase\":\"demote\",\"pages\":512,\"seconds\":%e%s}\n",
 		 round, seconds, figures);
 	feed(line);
@@ -43,10 +43,10 @@ static void feed_sample(int round, double seconds, const char *figures)
 
 static size_t summarise(const char *failure)
 {
-	struct series series = { workload_find("demote"), 500, 0, MODE_BIT(MODE_PV) };
+	struct experiment experiment = { workload_find("demote"), 500, 0, MODE_BIT(MODE_PV) };
 
 	events.failure = failure;
-	return samples_summarise(&events, &series, 0, results);
+	return samples_summarise(&events, &experiment, 0, results);
 }
 
 static json_t *member(const char *key)
@@ -111,7 +111,8 @@ static void feed_end(int round)
 	char line[128];
 
 	snprintf(line, sizeof(line),
-		 "{\"event\":\"end\",\"workload\":\"demote\",\"series\":0,\"round\":%d}\n", round);
+		 "{\"event\":\"end\",\"workload\":\"demote\",\"experiment\":0,\"round\":%d}\n",
+		 round);
 	feed(line);
 }
 
@@ -164,7 +165,7 @@ Test(summary, a_phase_that_the_kernel_lacks_is_left_out)
 
 Test(summary, the_guests_own_failure_is_the_cause)
 {
-	feed("{\"event\":\"failure\",\"workload\":\"demote\",\"mode\":\"pv\",\"series\":0,");
+	feed("{\"event\":\"failure\",\"workload\":\"demote\",\"mode\":\"pv\",\"experiment\":0,");
 	feed("\"round\":0,\"error\":\"too fragmented\"}\n");
 
 	cr_assert_eq(summarise("no samples"), 1);
@@ -173,7 +174,7 @@ Test(summary, the_guests_own_failure_is_the_cause)
 
 Test(summary, hooks_that_did_not_start_are_recorded)
 {
-	feed("{\"event\":\"hooks\",\"workload\":\"demote\",\"mode\":\"pv\",\"series\":0,");
+	feed("{\"event\":\"hooks\",\"workload\":\"demote\",\"mode\":\"pv\",\"experiment\":0,");
 	feed("\"round\":0,\"state\":\"off: unchecked\"}\n");
 	feed_sample(1, 1, "");
 
@@ -186,7 +187,7 @@ Test(summary, hooks_that_were_off_in_any_round_count_as_off)
 	static const char *const states[] = { "on", "off: a livepatch", "on" };
 
 	for (int round = 0; round < 3; round++) {
-		feed("{\"event\":\"hooks\",\"workload\":\"demote\",\"mode\":\"pv\",\"series\":0,");
+		feed("{\"event\":\"hooks\",\"workload\":\"demote\",\"mode\":\"pv\",\"experiment\":0,");
 		feed("\"round\":1,\"state\":\"");
 		feed(states[round]);
 		feed("\"}\n");

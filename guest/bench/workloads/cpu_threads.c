@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "guest/bench/workloads/crowd.h"
+#include "guest/bench/workloads/cpu_threads.h"
 
 #include <errno.h>
 #include <sys/mount.h>
@@ -10,7 +10,7 @@
 /* The C library keeps hundreds of these for reuse. Unmapping one would wake every CPU. */
 #define STACK_SIZE (64 * 1024)
 
-static cpu_set_t only(int cpu)
+static cpu_set_t set_of_one(int cpu)
 {
 	cpu_set_t set;
 
@@ -19,25 +19,25 @@ static cpu_set_t only(int cpu)
 	return set;
 }
 
-int crowd_pin(struct crowd *crowd, struct error *error)
+int cpu_threads_pin_caller(struct cpu_threads *threads, struct error *error)
 {
-	cpu_set_t home = only(crowd->home = sched_getcpu());
+	cpu_set_t set = set_of_one(threads->caller_cpu = sched_getcpu());
 
-	if (sched_getaffinity(0, sizeof(crowd->cpus), &crowd->cpus) ||
-	    sched_setaffinity(0, sizeof(home), &home))
+	if (sched_getaffinity(0, sizeof(threads->cpus), &threads->cpus) ||
+	    sched_setaffinity(0, sizeof(set), &set))
 		return error_errno(error, "cannot stay on one CPU");
 	return 0;
 }
 
-void crowd_unpin(const struct crowd *crowd)
+void cpu_threads_unpin_caller(const struct cpu_threads *threads)
 {
-	sched_setaffinity(0, sizeof(crowd->cpus), &crowd->cpus);
+	sched_setaffinity(0, sizeof(threads->cpus), &threads->cpus);
 }
 
 int thread_start_on(int cpu, pthread_t *thread, void *(*run)(void *argument), void *argument,
 		    struct error *error)
 {
-	cpu_set_t set = only(cpu);
+	cpu_set_t set = set_of_one(cpu);
 	pthread_attr_t attributes;
 
 	pthread_attr_init(&attributes);
@@ -50,14 +50,14 @@ int thread_start_on(int cpu, pthread_t *thread, void *(*run)(void *argument), vo
 
 static void *sleep_then_spin(void *argument)
 {
-	struct member *member = argument;
-	struct crowd *crowd = member->crowd;
+	struct cpu_thread *thread = argument;
+	struct cpu_threads *threads = thread->threads;
 
-	crowd->arrived++;
-	TEMP_FAILURE_RETRY(sem_wait(&member->gate));
-	crowd->spinning++;
+	threads->started++;
+	TEMP_FAILURE_RETRY(sem_wait(&thread->wake));
+	threads->spinning++;
 	/* No PAUSE, which would tell the host that this vCPU can be set aside. */
-	while (!crowd->dismissed)
+	while (!threads->must_stop)
 		;
 	return NULL;
 }
@@ -66,45 +66,45 @@ static void *sleep_then_spin(void *argument)
  * Sleepers come and go one at a time. The timer ticks of hundreds of vCPUs that are awake at once
  * leave a small host no time for anything else, so that none of them gets back to sleep.
  */
-int crowd_gather(struct crowd *crowd, struct error *error)
+int cpu_threads_start(struct cpu_threads *threads, struct error *error)
 {
-	crowd->count = 0;
-	crowd->arrived = 0;
-	crowd->spinning = 0;
-	crowd->dismissed = false;
+	threads->count = 0;
+	threads->started = 0;
+	threads->spinning = 0;
+	threads->must_stop = false;
 
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		struct member *member = &crowd->members[crowd->count];
+		struct cpu_thread *thread = &threads->each[threads->count];
 
-		if (!CPU_ISSET(cpu, &crowd->cpus) || cpu == crowd->home)
+		if (!CPU_ISSET(cpu, &threads->cpus) || cpu == threads->caller_cpu)
 			continue;
-		member->crowd = crowd;
-		sem_init(&member->gate, 0, 0);
-		if (thread_start_on(cpu, &member->thread, sleep_then_spin, member, error))
+		thread->threads = threads;
+		sem_init(&thread->wake, 0, 0);
+		if (thread_start_on(cpu, &thread->thread, sleep_then_spin, thread, error))
 			return -1;
-		crowd->count++;
-		while (crowd->arrived < crowd->count)
+		threads->count++;
+		while (threads->started < threads->count)
 			usleep(POLL_MICROSECONDS);
 	}
 	return 0;
 }
 
-void crowd_spin(struct crowd *crowd)
+void cpu_threads_spin(struct cpu_threads *threads)
 {
-	for (unsigned int i = 0; i < crowd->count; i++)
-		sem_post(&crowd->members[i].gate);
-	while (crowd->spinning < crowd->count)
+	for (unsigned int i = 0; i < threads->count; i++)
+		sem_post(&threads->each[i].wake);
+	while (threads->spinning < threads->count)
 		usleep(POLL_MICROSECONDS);
 }
 
-void crowd_dismiss(struct crowd *crowd)
+void cpu_threads_stop(struct cpu_threads *threads)
 {
-	crowd->dismissed = true;
-	while (crowd->count) {
-		struct member *member = &crowd->members[--crowd->count];
+	threads->must_stop = true;
+	while (threads->count) {
+		struct cpu_thread *thread = &threads->each[--threads->count];
 
-		sem_post(&member->gate);
-		pthread_join(member->thread, NULL);
+		sem_post(&thread->wake);
+		pthread_join(thread->thread, NULL);
 	}
 }
 
