@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * "pvflush bench": runs pvflush-workload in each guest of the plan, or on this machine with --here,
+ * turns its events into results, and saves and prints them.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -57,7 +61,7 @@ static void workload_command(const struct bench_plan *plan, bool kvm_counters, s
 	add_option(argv, "setup", plan->setup);
 	add_option(argv, "teardown", plan->teardown);
 	add_option(argv, "user", plan->machine.user);
-	/* In a guest, init has entered it. */
+	/* In a guest, init has already entered the working directory. */
 	add_option(argv, "workdir", plan->here ? plan->machine.workdir : NULL);
 	for (const struct experiment *one = plan->experiments;
 	     one < plan->experiments + plan->experiment_count; one++)
@@ -65,10 +69,12 @@ static void workload_command(const struct bench_plan *plan, bool kvm_counters, s
 			     one->modes);
 }
 
-/* What a user types need not be UTF-8, as JSON has to be. */
+/* JSON must be UTF-8, but what a user types need not be. */
 static json_t *typed_text(const char *text)
 {
-	return text ? json_string(text) ?: json_string("(text that is not UTF-8)") : NULL;
+	if (!text)
+		return NULL;
+	return json_string(text) ?: json_string("(text that is not UTF-8)");
 }
 
 static json_t *quoted_line(const struct strings *words)
@@ -107,24 +113,42 @@ static void note_lab_options(const struct machine *machine, json_t *setting)
 	strings_free(&options);
 }
 
+/* Only the VMM knows which engine "auto" chose. @stats_path is NULL under any VMM but ours. */
+static void note_engine(const char *stats_path, json_t *setting)
+{
+	json_t *stats;
+
+	if (!stats_path || !file_is_regular(stats_path))
+		return;
+	stats = json_load_file(stats_path, 0, NULL);
+	json_object_set(setting, "engine",
+			json_object_get(json_object_get(stats, "flush"), "engine"));
+	json_decref(stats);
+}
+
+/* Why a point may lack rounds after a boot that ended with @status. NULL after an interruption. */
 static const char *describe_failure(const struct samples *samples, int status)
 {
 	if (signals_stop_request())
 		return NULL;
 	if (status == STATUS_TIMEOUT)
 		return "the guest timed out";
+	if (status && !samples->machine)
+		return "the guest did not start";
 	if (status)
-		return samples->machine ? "the guest crashed, or the workload died" :
-					  "the guest did not start";
+		return "the guest crashed, or the workload died";
 	return samples->garbled ? "the guest's output was garbled" : "the guest gave no samples";
 }
 
-/* After a run that may have @failed with @error. It frees @samples. */
-static int summarise(const struct bench_plan *plan, struct samples *samples, int failed,
-		     json_t *results, struct error *error)
+/*
+ * Turns @samples into results, and frees @samples. @failed and @error tell how the workload ended.
+ * Fails if it did, or if any point has failed.
+ */
+static int add_results(const struct bench_plan *plan, struct samples *samples, int failed,
+		       json_t *results, struct error *error)
 {
-	static const char *const learnt[] = { "kernel_release", "kernel_version", "driver_version",
-					      "transport", "init_on_alloc" };
+	static const char *const from_guest[] = { "kernel_release", "kernel_version",
+						  "driver_version", "transport", "init_on_alloc" };
 	const json_t *online = json_object_get(samples->machine, "vcpus");
 
 	samples->command = describe_command(plan);
@@ -134,9 +158,9 @@ static int summarise(const struct bench_plan *plan, struct samples *samples, int
 		samples->failure = "the guest did not bring up the vCPUs that were asked for";
 		json_array_clear(samples->trials);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(learnt); i++)
-		json_object_set(samples->setting, learnt[i],
-				json_object_get(samples->machine, learnt[i]) ?: json_null());
+	for (size_t i = 0; i < ARRAY_SIZE(from_guest); i++)
+		json_object_set(samples->setting, from_guest[i],
+				json_object_get(samples->machine, from_guest[i]) ?: json_null());
 	for (size_t i = 0; i < plan->experiment_count && !plan->machine.dry_run; i++)
 		if (samples_summarise(samples, &plan->experiments[i], i, results))
 			failed = failed ?: error_silent(error, STATUS_FOUND_FAULT);
@@ -156,21 +180,20 @@ static void describe_job(const struct bench_plan *plan, struct machine *machine,
 	strings_add(&job->files, job->command.items[0]);
 }
 
-/* Runs the plan's experiments in a guest of its own. @title starts the progress lines. */
+/* Boots @machine and runs the plan's experiments in it. @title starts the progress lines. */
 static int measure_in_guest(const struct bench_plan *plan, struct machine machine,
 			    const char *title, json_t *results, struct error *error)
 {
-	bool builtin = machine.launcher == &launcher_builtin;
 	struct samples samples = { .title = title, .rounds = plan->repeat };
 	struct job job = { .take_output = samples_take, .context = &samples };
 	char *scratch = scratch_create(error), *stats_path;
-	json_t *stats;
 	int failed;
 
 	if (!scratch)
 		return -1;
 	stats_path = format_text("%s/stats", scratch);
-	machine.vm.stats = machine.vm.stats ?: machine.dry_run ? NULL : stats_path;
+	if (!machine.vm.stats && !machine.dry_run)
+		machine.vm.stats = stats_path;
 	describe_job(plan, &machine, &job);
 
 	notice("%s: booting", title);
@@ -179,20 +202,14 @@ static int measure_in_guest(const struct bench_plan *plan, struct machine machin
 	samples.setting = make_setting(machine.kernel, machine.launcher->name,
 				       machine.vm.vcpu_count, machine.host.is_emulated);
 	note_lab_options(&machine, samples.setting);
-	/* Only the VMM knows which engine "auto" came to. */
-	stats = builtin && machine.vm.stats && file_is_regular(machine.vm.stats) ?
-			json_load_file(machine.vm.stats, 0, NULL) :
-			NULL;
-	json_object_set(samples.setting, "engine",
-			json_object_get(json_object_get(stats, "flush"), "engine"));
-	json_decref(stats);
+	note_engine(machine.vm.stats, samples.setting);
 	free(stats_path);
 	scratch_remove(scratch);
 	job_free(&job);
-	return summarise(plan, &samples, failed, results, error);
+	return add_results(plan, &samples, failed, results, error);
 }
 
-/* The workload is only ever asked to stop, never killed: it has the pools to put back. */
+/* pvflush-workload is only ever asked to stop, never killed: it must restore the machine. */
 static int run_here(const struct strings *argv, struct samples *samples, struct error *error)
 {
 	struct pollfd fds[] = { { -1, POLLIN, 0 }, { signals_hold(), POLLIN, 0 } };
@@ -238,11 +255,12 @@ static int measure_here(const struct bench_plan *plan, json_t *results, struct e
 	uname(&system);
 	samples.setting =
 		make_setting(system.release, "here", (uint32_t)get_nprocs(), host_is_emulated());
-	return summarise(plan, &samples, failed, results, error);
+	return add_results(plan, &samples, failed, results, error);
 }
 
-/* All that comes before a boot: finding the VMM, and having it check the machine. */
-static int rehearse(const struct bench_plan *plan, struct machine machine, struct error *error)
+/* Does all that comes before a boot: finds the VMM, and has it check the machine. */
+static int check_without_booting(const struct bench_plan *plan, struct machine machine,
+				 struct error *error)
 {
 	struct job job = { .check_only = true };
 	int failed;
@@ -288,8 +306,8 @@ static int check_boot(const struct bench_plan *plan, const struct machine *machi
 	kernel_free(&kernel);
 	if (failed)
 		return -1;
-	/* A lone boot makes these checks as it starts. */
-	return plan->boot_count == 1 ? 0 : rehearse(plan, *machine, error);
+	/* With only one boot, that boot makes the same checks as it starts. */
+	return plan->boot_count == 1 ? 0 : check_without_booting(plan, *machine, error);
 }
 
 /* Checks the boots, and notes in @host whether any of them needs the lab. */
@@ -314,11 +332,11 @@ static int check_boots(const struct bench_plan *plan, json_t *host, struct error
 	return failed;
 }
 
-/* The speed-ups go into the saved results too, for programs that read those. */
+/* Adds each speed-up over stock to the JSON, for other programs that read the saved results. */
 static void add_speed_ups(json_t *run)
 {
 	struct report report = { 0 };
-	struct error ignored; /* it comes again when the run is saved */
+	struct error ignored; /* saving the run reports the same error */
 
 	report_add(&report, run, "this benchmark", &ignored);
 	for (size_t i = 0; i < report.count; i++) {
@@ -335,7 +353,10 @@ static void add_speed_ups(json_t *run)
 	report_free(&report);
 }
 
-/* Only a guest can tell: the program may be BusyBox's, or come from the setup. */
+/*
+ * Whether the user's command could not be run at any point so far. This cannot be checked before a
+ * boot, since the program may be BusyBox's or be made by the setup.
+ */
 static bool command_is_missing(const json_t *results)
 {
 	const json_t *result;
@@ -350,7 +371,7 @@ static bool command_is_missing(const json_t *results)
 	return json_array_size(results);
 }
 
-/* A boot that fails does not stop the rest. The first one's status counts. */
+/* A boot that fails does not stop the others. The status is that of the first failure. */
 static int measure_boots(const struct bench_plan *plan, const struct outputs *outputs, json_t *run,
 			 struct error *error)
 {
@@ -367,7 +388,10 @@ static int measure_boots(const struct bench_plan *plan, const struct outputs *ou
 		if (measure_in_guest(plan, *machine, title, results, &cause)) {
 			if (*cause.message)
 				notice("%s: %s", title, cause.message);
-			/* Its points may have kept their rounds, and then nothing else tells. */
+			/*
+			 * The points may have kept their rounds, so only this mark shows the
+			 * time-out.
+			 */
 			if (cause.status == STATUS_TIMEOUT)
 				json_object_set(run, "interrupted", json_true());
 			failed = failed ?: error_silent(error, cause.status);
@@ -394,14 +418,16 @@ static int measure(const struct bench_plan *plan, const struct outputs *outputs,
 	int failed;
 
 	signals_hold();
-	failed = plan->here ? measure_here(plan, results, error) :
-			      measure_boots(plan, outputs, run, error);
+	if (plan->here)
+		failed = measure_here(plan, results, error);
+	else
+		failed = measure_boots(plan, outputs, run, error);
 	if (signals_stop_request()) {
 		notice("interrupted; keeping the %zu results so far", json_array_size(results));
 		json_object_set(run, "interrupted", json_true());
 	}
 	add_speed_ups(run);
-	/* An earlier file is worth more than an empty one. */
+	/* A run without results must not replace the files of an earlier run. */
 	if (json_array_size(results) && (report_add(&report, run, "this benchmark", &cause) ||
 					 outputs_write(outputs, &report, &cause)))
 		failed = error_join(error, failed, &cause);
@@ -409,7 +435,7 @@ static int measure(const struct bench_plan *plan, const struct outputs *outputs,
 	return failed;
 }
 
-/* "pvflush bench pool" is a slip, and must not boot guests to look for a program of that name. */
+/* "pvflush bench pool" is a mistake, and must not boot guests to look for a program named pool. */
 static int check_dashes(const struct strings *command, char **end_of_argv, struct error *error)
 {
 	if (!command->count || !strcmp(*(end_of_argv - command->count - 1), "--"))
@@ -421,9 +447,9 @@ static int check_dashes(const struct strings *command, char **end_of_argv, struc
 static int check_outputs(const struct outputs *outputs, const struct vm_config *vm,
 			 struct error *error)
 {
-	return outputs_check(outputs, error)			     ?:
-		       outputs_keep_clear(outputs, vm->stats, error) ?:
-		       outputs_keep_clear(outputs, vm->console, error);
+	if (outputs_check(outputs, error) || outputs_refuse_overlap(outputs, vm->stats, error))
+		return -1;
+	return outputs_refuse_overlap(outputs, vm->console, error);
 }
 
 int command_bench(int argc, char **argv, struct error *error)

@@ -21,7 +21,7 @@
 
 #define GUEST_OWN_MEMORY (768 * MIB)
 #define MEMORY_PER_CPU	 (8 * MIB)
-/* The kernel and its allocations spoil the lowest and the highest aligned ranges of 1 GiB. */
+/* No 1 GiB page fits in the lowest and highest ranges, which the kernel uses for itself. */
 #define SPOILT_GIGANTIC_RANGES (4 * GIB)
 
 static bool contains(const struct numbers *list, uint32_t number)
@@ -159,10 +159,11 @@ const struct option_row plan_options[] = {
 void plan_init(struct bench_plan *plan)
 {
 	*plan = (struct bench_plan){ .budget = -1, .machine.vm.timeout = 3600 };
-	/* Zeroing would drown what is being measured. It comes first, so that the user's choice wins. */
+	/* Zeroing would hide what is measured. This comes first, so that --append overrides it. */
 	strings_add(&plan->machine.append, "init_on_alloc=0");
 }
 
+/* The most memory that the pages of any one experiment need. */
 static uint64_t largest_experiment(const struct bench_plan *plan)
 {
 	uint64_t largest = 0;
@@ -210,7 +211,7 @@ static int choose_memory(const struct bench_plan *plan, struct vm_config *vm, st
 static int add_boots(struct bench_plan *plan, struct machine *machine, struct error *error)
 {
 	/* Only our VMM has engines. */
-	size_t engines = machine->launcher == &launcher_builtin ? plan->engines.count ?: 1 : 1;
+	size_t engines = machine->launcher == &launcher_builtin ? MAX(plan->engines.count, 1) : 1;
 
 	for (size_t i = 0; i < engines * plan->cpus.count; i++) {
 		struct machine *boot;
@@ -270,8 +271,17 @@ static int choose_modes(const struct bench_plan *plan, unsigned int *modes, stru
 	return 0;
 }
 
-static int add_experiment(struct bench_plan *plan, const struct workload *workload,
-			  unsigned int modes, struct error *error)
+/* The value of --pages at @index, or the workload's default. 0 for a workload that takes none. */
+static uint32_t pages_for(const struct bench_plan *plan, const struct workload *workload,
+			  size_t index)
+{
+	if (!workload->default_pages)
+		return 0;
+	return plan->pages.items[index] ?: workload->default_pages;
+}
+
+static int add_experiments(struct bench_plan *plan, const struct workload *workload,
+			   unsigned int modes, struct error *error)
 {
 	size_t sizes = workload->default_pages && plan->pages.count ? plan->pages.count : 1;
 	size_t added = sizes * (plan->held.count ?: 1);
@@ -293,9 +303,7 @@ static int add_experiment(struct bench_plan *plan, const struct workload *worklo
 	for (size_t i = 0; i < added; i++)
 		plan->experiments[plan->experiment_count++] = (struct experiment){
 			.workload = workload,
-			.pages = !workload->default_pages     ? 0 :
-				 plan->pages.items[i % sizes] ?:
-								workload->default_pages,
+			.pages = pages_for(plan, workload, i % sizes),
 			.held = plan->held.items[i / sizes],
 			.modes = workload->modes & modes,
 		};
@@ -353,7 +361,10 @@ static int choose_budget(struct bench_plan *plan, struct error *error)
 	if (plan->repeat && plan->budget >= 0)
 		return error_usage(error, "give --repeat or --budget, not both");
 	if (plan->budget < 0) {
-		/* Rounds that nobody asked for must not run a guest into its time-out. */
+		/*
+		 * Without --repeat or --budget, the rounds must end well before the guest times
+		 * out.
+		 */
 		double share = timeout / 4 / (double)plan->experiment_count;
 
 		plan->budget = fmin(DEFAULT_BUDGET, share);
@@ -401,7 +412,7 @@ int plan_complete(struct bench_plan *plan, struct error *error)
 	    choose_modes(plan, &modes, error))
 		return -1;
 	for (uint32_t i = 0; workloads[i].name; i++)
-		if (is_chosen(plan, i) && add_experiment(plan, &workloads[i], modes, error))
+		if (is_chosen(plan, i) && add_experiments(plan, &workloads[i], modes, error))
 			return -1;
 	if (choose_budget(plan, error))
 		return -1;

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What one "pvflush bench" is to measure. */
+/*
+ * What one "pvflush bench" is to measure: its options, and the boots and experiments that follow
+ * from them. Call plan_init(), parse plan_options into the plan, and call plan_complete(), which
+ * refuses what cannot run. Nothing here boots a guest.
+ */
 #ifndef CLI_BENCH_PLAN_H
 #define CLI_BENCH_PLAN_H
 
@@ -13,18 +17,18 @@
 #define WITHOUT_HVO \
 	"Without HVO, bench can run --mode off, and the workloads fault, broadcast, broadcast_busy and flush"
 
-/* Counts, or places in a table of choices. None is there twice. */
+/* The values of a list option, without repeats: numbers, or indexes into its table of choices. */
 struct numbers {
 	uint32_t items[PLAN_MAX_LIST];
 	size_t count;
 };
 
 struct bench_plan {
-	/* As given. */
+	/* The options, as the user gave them. */
 	struct strings kernels;
 	struct numbers vmms, engines, cpus;
 	struct numbers workloads, modes, pages, held;
-	uint32_t repeat; /* or 0, and then each experiment has the budget */
+	uint32_t repeat; /* or 0, to let the budget end each experiment */
 	double budget, overtime; /* as in guest/bench/rounds.h */
 	bool here;
 	struct strings command; /* the user's, or empty */
@@ -32,7 +36,10 @@ struct bench_plan {
 	struct machine machine;
 	struct lab_options lab;
 
-	/* A guest for each combination of kernel, VMM, engine and vCPUs. Each runs every experiment. */
+	/*
+	 * One boot for each combination of kernel, VMM, engine and vCPUs. Each runs every
+	 * experiment.
+	 */
 	struct machine *boots;
 	size_t boot_count;
 	struct experiment *experiments;
@@ -41,9 +48,9 @@ struct bench_plan {
 
 extern const struct option_row plan_options[];
 
-/* Before the options are read, and after: the latter refuses what cannot run. */
 void plan_init(struct bench_plan *plan);
 int plan_complete(struct bench_plan *plan, struct error *error);
+/* Whether any experiment turns HVO on. */
 bool plan_needs_hvo(const struct bench_plan *plan);
 void plan_free(struct bench_plan *plan);
 

@@ -13,7 +13,7 @@
 
 /* Ten times what every workload gives in all modes over the most rounds. */
 #define MAX_EVENTS 2000000
-/* Of rounds that nobody asked for, progress shows this many, and then one in this many. */
+/* Without --repeat, progress shows this many rounds, and after that one in this many. */
 #define EVERY_ROUND_SHOWN 10
 
 static void show_progress(struct samples *samples, const struct workload *workload, int round)
@@ -146,7 +146,10 @@ static const char *gather(const json_t *trials, size_t experiment, const char *p
 	return failure;
 }
 
-/* The median; but a rate gets the harmonic mean, which is the rate of all the work together. */
+/*
+ * The median of @key over the rounds. A rate gets the harmonic mean, which is the rate of all
+ * rounds together.
+ */
 static json_t *average(const json_t *rounds, const char *key, bool whole)
 {
 	double *values = checked(calloc(json_array_size(rounds), sizeof(*values)));
@@ -185,7 +188,7 @@ static void add_figures(json_t *result, const json_t *rounds)
 					    average(rounds, key, json_is_integer(value)));
 }
 
-/* Each round's @key, as the array @name. */
+/* Adds the array @name to @result, with each round's value of @key. */
 static void add_samples(json_t *result, const char *name, const json_t *rounds, const char *key)
 {
 	json_t *values = json_array();
@@ -222,11 +225,18 @@ static bool lacks_rounds(const struct samples *samples, size_t experiment, size_
 	/* A workload leaves out the phases that its kernel does not have. */
 	if (at_end && !count && !samples->garbled)
 		return false;
-	/* Where nobody asked for a number of rounds, a time-out is only an early end to them. */
-	return count < (samples->rounds ?: at_end ?: samples->timed_out ? 1 : SIZE_MAX);
+	if (samples->rounds)
+		return count < samples->rounds;
+	if (at_end)
+		return count < at_end;
+	/* Without --repeat, a time-out only ends the rounds early. Any other early end is a failure. */
+	return !samples->timed_out || !count;
 }
 
-/* True if the point failed. It then has no median, but keeps the times of the rounds before. */
+/*
+ * Returns true if the point failed. A failed point has no median, but keeps the times of its
+ * earlier rounds.
+ */
 static bool add_point(const struct samples *samples, const struct experiment *experiment,
 		      size_t index, const char *phase, const char *mode, json_t *results)
 {

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* From the lines that pvflush-workload prints in one boot to results. The guest is not trusted. */
+/*
+ * Turns the events that pvflush-workload prints in one boot into results. Pass its output to
+ * samples_take(), fill in how the boot ended, and call samples_summarise() for each experiment. A
+ * point is one phase of an experiment in one mode, and gives one result.
+ *
+ * The guest is not trusted: a bad line costs only itself, and cannot change what the host has set.
+ */
 #ifndef CLI_BENCH_SAMPLES_H
 #define CLI_BENCH_SAMPLES_H
 
@@ -12,13 +18,15 @@
 struct samples {
 	const char *title; /* for the progress lines */
 	uint32_t rounds; /* or 0 if the guest decides */
-	json_t *setting; /* what every result starts from */
-	json_t *command; /* what the results of the user's command have besides */
-	/* Why a point may lack rounds; with NULL the run was interrupted, and it keeps what it has. */
+	json_t *setting; /* the members that every result starts with */
+	json_t *command; /* further members, for the results of the user's command */
+	/*
+	 * The error of a point that lacks rounds. With NULL, such a point keeps the rounds it has.
+	 */
 	const char *failure;
 	bool timed_out;
 
-	json_t *machine; /* that event, or NULL */
+	json_t *machine; /* the event "machine", or NULL */
 	json_t *trials; /* an array of the other events */
 	bool garbled;
 
@@ -29,7 +37,7 @@ struct samples {
 	bool warned_of_hooks;
 };
 
-/* A job's take_output. */
+/* Takes any piece of the workload's output. It fits struct job's take_output. */
 void samples_take(void *samples, const char *data, size_t size);
 /* Appends a result for each phase and mode of the experiment at @index. Returns how many failed. */
 size_t samples_summarise(const struct samples *samples, const struct experiment *experiment,

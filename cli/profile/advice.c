@@ -55,12 +55,21 @@ static const char *how_to_set(const json_t *kernel)
 	return json_is_object(json_object_get(kernel, "driver")) ? "" : " (load the driver)";
 }
 
-/* For the hooks that depend on the kernel's series. */
+/* Hooks that depend on the kernel's series start only on a checked or qualified kernel. */
 static const char *how_to_qualify(const json_t *kernel)
 {
-	return text_is(kernel, "support", "unchecked") && !is_on(kernel, "hvo") ?
-		       ", after \"pvflush qualify\"" :
-		       "";
+	if (text_is(kernel, "support", "unchecked") && !is_on(kernel, "hvo"))
+		return ", after \"pvflush qualify\"";
+	return "";
+}
+
+static const char *why_batching_is_no_help(const json_t *kernel, bool batchable)
+{
+	if (is_on(kernel, "hvo"))
+		return "batch=1 is already on";
+	if (!batchable)
+		return "these flushes cannot be batched further";
+	return obstacle(kernel, "hvo", true);
 }
 
 static void advise_on_hvo(struct advice *advice, const struct tally *tally, const json_t *kernel)
@@ -70,14 +79,13 @@ static void advise_on_hvo(struct advice *advice, const struct tally *tally, cons
 	bool unused_hypercall = has_hypercall(kernel) && !is_on(kernel, "flush");
 	bool batchable = 100 * tally->batchable >= WORTHWHILE_PERCENT * tally->ipis;
 	bool mostly_batchable = 2 * tally->batchable >= tally->ipis;
+	const char *rest = "; most of these stand alone, and take a flush hypercall";
 
 	if (!batched && !no_batches && (unused_hypercall ? mostly_batchable : batchable)) {
 		advice->avoidable = unused_hypercall ? tally->ipis : tally->batchable;
 		strcpy(advice->setting, "batch=1");
 		SAY(advice, "batch=1%s shares flushes and text patches among many huge pages%s%s",
-		    how_to_set(kernel), how_to_qualify(kernel),
-		    mostly_batchable ? "" :
-				       "; most of these stand alone, and take a flush hypercall");
+		    how_to_set(kernel), how_to_qualify(kernel), mostly_batchable ? "" : rest);
 	} else if (is_on(kernel, "flush")) {
 		advice->already_on = true;
 		SAY(advice, "nothing more: %s already on",
@@ -90,15 +98,13 @@ static void advise_on_hvo(struct advice *advice, const struct tally *tally, cons
 	} else {
 		advice->already_on = batched;
 		SAY(advice, "nothing here: %s; the rest takes a VMM with a flush hypercall",
-		    batched   ? "batch=1 is already on" :
-		    batchable ? no_batches :
-				"these flushes cannot be batched further");
+		    why_batching_is_no_help(kernel, batchable));
 	}
 	if (!has_hypercall(kernel))
 		advice->avoidable_with_hypercall = tally->ipis - advice->avoidable;
 }
 
-/* A write replaces the whole list, so the advice keeps what the driver has, or would start with. */
+/* A write to spare replaces its whole list, so the advice keeps the words that are there. */
 static void add_to_spare(struct advice *advice, const char *word, const json_t *kernel)
 {
 	const json_t *switches = json_object_get(json_object_get(kernel, "driver"), "parameters");
@@ -113,8 +119,6 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 			      const json_t *kernel, const struct recording *recording)
 {
 	const char *word = causes[id].spare, *why_not;
-	bool lacks_hypercall = (id == CAUSE_KERNEL_FLUSH && !has_hypercall(kernel)) ||
-			       (id == CAUSE_TEXT && !flag_of(kernel, "hypercall_serialises"));
 	bool needs_series = id == CAUSE_TEXT || id == CAUSE_USER_FLUSH;
 	char feature[32];
 
@@ -128,16 +132,21 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 		SAY(advice, "nothing: the targets were running, and so are beyond help");
 	} else if (id == CAUSE_USER_FLUSH &&
 		   !is_worthwhile(tally->woke_idle, tally->ipis, recording->seconds)) {
-		/* Unlike the other switches, it costs something at every sleep. */
+		/*
+		 * Unlike the other kinds, spare=mm costs something each time that a CPU goes to
+		 * sleep.
+		 */
 		SAY(advice, "nothing: running CPUs are beyond help, and too few were idle");
 	} else if (id == CAUSE_TEXT && !recording->by_tracepoints) {
 		/* The idle code that spare=text needs came to Linux just before the tracepoints. */
 		SAY(advice, "nothing here: spare=text takes a newer kernel");
-	} else if (lacks_hypercall) {
+	} else if (id == CAUSE_TEXT && !flag_of(kernel, "hypercall_serialises")) {
 		advice->avoidable_with_hypercall = tally->woke_idle;
-		SAY(advice, "nothing here: spare=%s takes %s", word,
-		    id == CAUSE_TEXT ? "pvflush's own VMM, from version 0.3 on" :
-				       "a VMM with a flush hypercall");
+		SAY(advice,
+		    "nothing here: spare=text takes pvflush's own VMM, from version 0.3 on");
+	} else if (id == CAUSE_KERNEL_FLUSH && !has_hypercall(kernel)) {
+		advice->avoidable_with_hypercall = tally->woke_idle;
+		SAY(advice, "nothing here: spare=kernel takes a VMM with a flush hypercall");
 	} else if (id == CAUSE_KERNEL_FLUSH && flag_of(kernel, "hypercall_offered") &&
 		   !flag_of(kernel, "hypercall_cheap")) {
 		SAY(advice, "nothing here: this VMM's hypercall is no cheaper than IPIs");

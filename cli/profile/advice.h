@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What pvflush would do about a cause, on this machine as it is. */
+/*
+ * Says which of the driver's switches would avoid the IPIs of one cause, or why none would. The
+ * advice allows for this machine's kernel and VMM, and for the switches that are on already.
+ */
 #ifndef CLI_PROFILE_ADVICE_H
 #define CLI_PROFILE_ADVICE_H
 
@@ -9,14 +12,17 @@
 
 struct tally {
 	uint64_t ipis, woke_idle;
-	uint64_t batchable; /* of HVO's */
+	uint64_t batchable; /* for HVO: the IPIs that batch=1 would avoid */
 };
 
 struct advice {
 	char text[256]; /* begins with the switch, or with "nothing" */
 	char setting[64]; /* the switch; empty if there is none to turn on */
 	bool already_on;
-	/* Upper bounds. The second counts only what the first does not. */
+	/*
+	 * Upper bounds on the IPIs avoided here, and on further ones under a VMM with the
+	 * hypercall.
+	 */
 	uint64_t avoidable, avoidable_with_hypercall;
 };
 

@@ -33,7 +33,10 @@ const struct cause causes[CAUSE_COUNT] = {
 /* The kernel's functions, and the driver's, that change the vmemmap of huge pages. */
 static const char hvo_frames[] = "*hugetlb_vmemmap_*|vmemmap_remap_*|*vmemmap* ?pvflush?";
 
-/* The kernel's own batches, and the paths that need one page at once (docs/hvo.md). */
+/*
+ * HVO work that the driver cannot batch: the kernel's own batches, and paths that need one page
+ * without delay.
+ */
 static const char unbatchable_frames[] =
 	"*hugetlb_vmemmap_*_folios*|hugetlb_fault|hugetlb_no_page|hugetlb_wp|hugetlbfs_fallocate|"
 	"dissolve_free_huge*|alloc_migrat*";
@@ -66,7 +69,7 @@ enum cause_id cause_of(const struct sender *sender)
 
 uint64_t cause_batchable(const struct sender *sender)
 {
-	/* The driver holds HVO's static key on. */
+	/* The driver keeps HVO's static key on, which ends all of HVO's text patching. */
 	if (any_matches(causes[CAUSE_TEXT].functions, &sender->function, 1))
 		return sender->ipis;
 	if (any_matches(unbatchable_frames, sender->stack.items, sender->stack.count))

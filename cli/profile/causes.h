@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* From the kernel's function names to causes in a user's words. */
+/*
+ * Sorts IPIs into causes that a user knows, by the function that their targets were asked to run
+ * and by the sender's stack. What matches nothing else is CAUSE_OTHER.
+ */
 #ifndef CLI_PROFILE_CAUSES_H
 #define CLI_PROFILE_CAUSES_H
 
@@ -23,9 +26,9 @@ enum cause_id {
 
 struct cause {
 	const char *name;
-	const char *functions; /* that its targets run: shell patterns between bars */
+	const char *functions; /* what the targets run: shell patterns, separated by "|" */
 	const char *spare; /* its word in the driver's spare=LIST, or NULL */
-	const char *why_needed; /* where the driver has no switch */
+	const char *why_needed; /* why these IPIs must stay; NULL if a switch can help */
 };
 
 extern const struct cause causes[CAUSE_COUNT];

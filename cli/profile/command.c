@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* "pvflush profile": records the IPIs of the whole machine, and prints their causes with advice. */
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>

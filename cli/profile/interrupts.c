@@ -65,16 +65,17 @@ uint64_t interrupts_rise(const struct interrupts *before, const struct interrupt
 		/* A counter that is lower than before has wrapped, if there was time for that. */
 		bool went_backwards =
 			after->taken[cpu] < before->taken[cpu] && rise > HIGHEST_RATE * seconds;
+		bool came_or_went = before->online[cpu] != after->online[cpu];
 
-		if (before->online[cpu] != after->online[cpu])
-			*doubt = *doubt ?:
-					  format_text("CPU %zu went %s line", cpu,
-						      after->online[cpu] ? "on" : "off");
-		else if (went_backwards)
-			*doubt = *doubt ?:
-					  format_text("the counters of CPU %zu went backwards", cpu);
-		else
+		if (!came_or_went && !went_backwards)
 			total += rise;
+		else if (*doubt)
+			continue;
+		else if (came_or_went)
+			*doubt = format_text("CPU %zu went %s line", cpu,
+					     after->online[cpu] ? "on" : "off");
+		else
+			*doubt = format_text("the counters of CPU %zu went backwards", cpu);
 	}
 	return total;
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The kernel's own count of the IPIs that CPUs have taken, to hold a profile against. */
+/*
+ * Reads the kernel's own count of the IPIs that CPUs have taken. Its rise shows what share of them
+ * a profile has seen.
+ */
 #ifndef CLI_PROFILE_INTERRUPTS_H
 #define CLI_PROFILE_INTERRUPTS_H
 
@@ -12,7 +15,7 @@
 /* The most that x86 Linux can be built for. */
 #define INTERRUPTS_MAX_CPUS 8192
 
-/* By CPU, since the kernel's counters have 32 bits, and only online CPUs are listed. */
+/* Kept for each CPU, since each counter wraps at 32 bits, and offline CPUs are not listed. */
 struct interrupts {
 	bool online[INTERRUPTS_MAX_CPUS];
 	uint32_t taken[INTERRUPTS_MAX_CPUS];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the BPF program in the kernel and the recorder in user space have in common. */
+/* The layout of the maps that senders.bpf.c fills in the kernel, and that recorder.c reads. */
 #ifndef CLI_PROFILE_RECORD_H
 #define CLI_PROFILE_RECORD_H
 
@@ -10,7 +10,7 @@
 #define RECORD_SYMBOL_SIZE 80
 #define RECORD_MAX_SYMBOLS 8192
 
-/* Stand in for a function's address where an IPI carries none. */
+/* These take the place of a function's address, for an IPI that carries no function. */
 #define RECORD_RESCHEDULE 1
 #define RECORD_WAKE_UP	  2
 
@@ -18,7 +18,8 @@
 struct record_origin {
 	__u64 function; /* that the targets were asked to run */
 	__u64 frames[RECORD_FRAMES]; /* the sender's stack, where it matters; then zeroes */
-	char process[RECORD_COMM_SIZE]; /* by name, or a build's children would fill the map */
+	char process
+		[RECORD_COMM_SIZE]; /* not the pid, or a build's many children would fill the map */
 };
 
 struct record_counts {
@@ -32,7 +33,7 @@ struct record_counts {
 struct record_state {
 	__u32 counting;
 	__u32 possible_cpus;
-	__u64 without_room; /* IPIs that "counts" did not take */
+	__u64 without_room; /* IPIs that found the map "counts" full */
 	__u64 unidentified; /* IPIs whose call the target had already run */
 };
 

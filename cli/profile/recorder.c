@@ -32,7 +32,7 @@ struct recorder {
 	volatile struct record_state *state;
 	bool by_tracepoints;
 
-	/* As they were at the start. */
+	/* The values at recorder_start(). */
 	struct interrupts interrupts;
 	uint64_t misses;
 	double time;
@@ -55,7 +55,7 @@ static bool sysctl_is_zero(const char *path)
 	return off;
 }
 
-/* libbpf would report these after a while, in a page of guesses. */
+/* Names the common obstacles at once. libbpf would take a while, and print a page of guesses. */
 static int check_kernel(bool *has_tracepoints, struct error *error)
 {
 	static const struct bpf_insn nothing[] = {
@@ -168,7 +168,9 @@ struct recorder *recorder_open(uint32_t entries, struct error *error)
 	return NULL;
 }
 
-/* The kernel does not enter a program again from an interrupt, but counts that it did not. */
+/*
+ * The kernel skips a BPF program that an interrupt would enter a second time, and counts the skips.
+ */
 static uint64_t count_misses(const struct recorder *recorder)
 {
 	struct bpf_program *program;
@@ -189,7 +191,7 @@ static uint64_t count_misses(const struct recorder *recorder)
 int recorder_start(struct recorder *recorder, struct error *error)
 {
 	recorder->misses = count_misses(recorder);
-	/* The IPIs' lines are near the file's end, so counting starts and stops after the read. */
+	/* The IPI rows come last in the file, so counting starts, and stops, just after a read. */
 	if (interrupts_read(&recorder->interrupts, INTERRUPTS_FILE, error))
 		return -1;
 	recorder->state->counting = true;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Loads senders.bpf.c, and reads what it has counted. All of it hangs on our file descriptors, so
- * the kernel removes it however we end.
+ * Loads senders.bpf.c into the kernel, and reads what it has counted. Call recorder_open(),
+ * recorder_start(), recorder_stop() and recorder_close(), in that order. Only our file descriptors
+ * keep the program loaded, so the kernel removes it however we end.
  */
 #ifndef CLI_PROFILE_RECORDER_H
 #define CLI_PROFILE_RECORDER_H
@@ -14,8 +15,8 @@
 /* The IPIs that processes of one name sent from one place. */
 struct sender {
 	char *function; /* as the kernel names it: "name", or "name [module]" */
-	struct strings stack; /* empty for the frequent kinds */
-	char *process; /* any bytes */
+	struct strings stack; /* only for calls that may be HVO's; otherwise empty */
+	char *process; /* its name, which may hold any bytes */
 	uint32_t pid; /* 0 if there were several */
 	uint64_t ipis, woke_idle;
 	uint64_t repeated; /* IPIs that followed others in one system call */
@@ -42,7 +43,10 @@ struct recording {
 
 struct recorder;
 
-/* Attaching patches the kernel's text, with IPIs. So nothing is counted before the start. */
+/*
+ * Attaches the program. That patches the kernel's text, with IPIs, so counting waits for
+ * recorder_start(). @entries is the most senders that can be told apart.
+ */
 struct recorder *recorder_open(uint32_t entries, struct error *error);
 int recorder_start(struct recorder *recorder, struct error *error);
 int recorder_stop(struct recorder *recorder, struct recording *recording, struct error *error);

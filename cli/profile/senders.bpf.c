@@ -41,7 +41,7 @@ struct __call_single_node {
 	unsigned int u_flags;
 };
 
-/* It begins with its list node. A struct irq_work has its function in the same place. */
+/* This starts with its list node. A struct irq_work has its function at the same offset. */
 struct __call_single_data {
 	struct __call_single_node node;
 	void *func;
@@ -68,7 +68,10 @@ struct {
 	__type(value, struct record_counts);
 } counts SEC(".maps");
 
-/* Named here and now: /proc/kallsyms may hide addresses, and a module may be gone by the end. */
+/*
+ * The name of each address, looked up when it is first seen: /proc/kallsyms may hide addresses, and
+ * a module may be gone by the end.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, RECORD_MAX_SYMBOLS);
@@ -213,7 +216,10 @@ static __always_inline void count_call(void *context, const struct targets *targ
 
 		origin.function = (__u64)BPF_CORE_READ(call, func);
 		name = name_symbol(origin.function);
-		/* Only the stack tells HVO from other flushes. The frequent calls do without. */
+		/*
+		 * Only the stack tells HVO from other flushes. User flushes are too frequent to
+		 * unwind.
+		 */
 		if (type == CSD_TYPE_SYNC && name &&
 		    bpf_strncmp(name, sizeof(user_flush), user_flush))
 			bpf_get_stack(context, origin.frames, sizeof(origin.frames), 0);
@@ -239,14 +245,16 @@ static long visit_cpu(__u32 cpu, void *argument)
 	return 0;
 }
 
-/* In each of these three, the first argument is the CPU or the mask. */
+/* In the next three functions, arguments[0] is the target CPU or the mask of targets. */
 static __always_inline int call_many(__u64 *arguments)
 {
 	struct mask_walk walk = { 0 };
 
 	if (!state.counting)
 		return 0;
-	/* As a plain number, which the verifier lets us add to. */
+	/*
+	 * Read the pointer as a plain number, since the verifier forbids adding to the typed one.
+	 */
 	bpf_probe_read_kernel(&walk.words, sizeof(walk.words), arguments);
 	bpf_loop(state.possible_cpus, visit_cpu, &walk, 0);
 	count_call(arguments, &walk.targets);
@@ -293,7 +301,7 @@ int on_send(__u64 *arguments)
 	return (__u32)arguments[0] == bpf_get_smp_processor_id() ? 0 : call_one(arguments);
 }
 
-/* Older kernels lack those tracepoints. These are the functions that follow them. */
+/* Linux before 6.4 lacks those tracepoints, so these attach to the functions that send the IPIs. */
 SEC("fentry/native_send_call_func_ipi")
 int on_call_many(__u64 *arguments)
 {

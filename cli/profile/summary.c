@@ -10,11 +10,20 @@
 #define FORMAT	      1
 #define NAMES_PRINTED 3
 
+static size_t utf8_length(unsigned char first_byte)
+{
+	if (first_byte < 0x80)
+		return 1;
+	if (first_byte < 0xe0)
+		return 2;
+	return first_byte < 0xf0 ? 3 : 4;
+}
+
 /* The length of the character at @text, or 0 if it is not UTF-8 or would steer a terminal. */
 static size_t printable_length(const char *text)
 {
 	const unsigned char *byte = (const unsigned char *)text;
-	size_t length = *byte < 0x80 ? 1 : *byte < 0xe0 ? 2 : *byte < 0xf0 ? 3 : 4;
+	size_t length = utf8_length(*byte);
 	json_t *valid = json_stringn(text, strnlen(text, length));
 	unsigned int code = length == 1 ? *byte : *byte & (0x7fU >> length);
 
@@ -30,7 +39,10 @@ static size_t printable_length(const char *text)
 	return length;
 }
 
-/* A process can give itself any name. */
+/*
+ * A process can give itself any name, so each unsafe byte becomes \xNN. The caller frees the
+ * result.
+ */
 static char *printable(const char *name)
 {
 	struct text text;
@@ -83,10 +95,12 @@ static int compare_groups(const void *left, const void *right)
 	const json_t *one = *(json_t *const *)left, *other = *(json_t *const *)right;
 	json_int_t more = number_of(other, "ipis") - number_of(one, "ipis");
 
-	return more ? (more > 0 ? 1 : -1) : strcmp(text_of(one, "name"), text_of(other, "name"));
+	if (more)
+		return more > 0 ? 1 : -1;
+	return strcmp(text_of(one, "name"), text_of(other, "name"));
 }
 
-/* Takes an object, and returns its members as an array. */
+/* Releases the object @groups, and returns its members as an array, most IPIs first. */
 static json_t *largest_first(json_t *groups)
 {
 	json_t **order = checked(calloc(json_object_size(groups) + 1, sizeof(json_t *)));
@@ -180,7 +194,10 @@ static const char *judge(const json_t *rows, const struct recording *recording, 
 	json_int_t ipis = total_of(rows, "ipis", &largest);
 	json_int_t here = total_of(rows, "avoidable", &best);
 	json_int_t elsewhere = total_of(rows, "avoidable_with_hypercall", &best_elsewhere);
-	/* What was not seen may be anything, so it counts against a promise and against a denial. */
+	/*
+	 * IPIs that were not seen may have any cause. They lower the share that can be promised,
+	 * and too many rule out "beyond help".
+	 */
 	json_int_t all = MAX(ipis, (json_int_t)recording->interrupts), unseen = all - ipis;
 	char whole[64];
 
@@ -191,7 +208,7 @@ static const char *judge(const json_t *rows, const struct recording *recording, 
 			recording->machine_change);
 		return "unknown";
 	}
-	/* A small rest that takes a hypercall must not make the whole gain depend on one. */
+	/* Where most of the gain needs no hypercall, the rest counts towards "helps" too. */
 	if (matters(here > elsewhere ? here + elsewhere : here, all, recording)) {
 		fprintf(answer,
 			"pvflush can avoid up to %lld%% of the %s; the largest gain is %s, with %s.",

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A recording by cause, as the JSON of docs/profile.md. The text comes from the JSON. */
+/*
+ * Sums a recording by cause, adds the advice and a verdict, and gives the JSON that docs/measure.md
+ * describes. The text is printed from that JSON, so the two agree. Names of processes are made safe
+ * for a terminal.
+ */
 #ifndef CLI_PROFILE_SUMMARY_H
 #define CLI_PROFILE_SUMMARY_H
 

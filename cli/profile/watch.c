@@ -29,7 +29,10 @@ int watch_for(struct recorder *recorder, double seconds, struct error *error)
 	return 0;
 }
 
-/* Waits at @start_socket, so that our own fork is not counted. Sends errno back if it cannot run. */
+/*
+ * Waits for a byte on @start_socket, so that our own fork is not counted. If the command cannot be
+ * run, sends errno back.
+ */
 static _Noreturn void become_command(char *const *argv, int output, const sigset_t *mask,
 				     int start_socket)
 {
@@ -72,7 +75,7 @@ static int relay_signals(int command)
 
 			if (number == SIGWINCH)
 				continue;
-			/* The command has had a key's signal too, and may choose to go on. */
+			/* The terminal has signalled the command too, which may choose to go on. */
 			if (info.ssi_code == SI_KERNEL && number != SIGHUP) {
 				typed = number;
 				continue;

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
+#include <unistd.h>
 
 #include "shared/lib/file.h"
 
@@ -49,4 +51,16 @@ int64_t knob_sum(const char *path, const char *label, size_t skip, int64_t ratio
 	if (file)
 		fclose(file);
 	return sum;
+}
+
+int mount_privately(const char *type)
+{
+	int context = fsopen(type, FSOPEN_CLOEXEC), root = -1;
+
+	if (context < 0)
+		return -1;
+	if (!fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		root = fsmount(context, FSMOUNT_CLOEXEC, 0);
+	close(context);
+	return root;
 }

@@ -20,4 +20,7 @@ int knob_set(const char *path, int64_t value, struct error *error);
  */
 int64_t knob_sum(const char *path, const char *label, size_t skip, int64_t ratio);
 
+/* For tracefs and debugfs: the root of a mount that no one else sees, or -1 with errno. */
+int mount_privately(const char *type);
+
 #endif

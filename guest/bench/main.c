@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* pvflush-workload: times workloads on the kernel that it runs on. See shared/protocol/catalogue.h. */
+/*
+ * pvflush-workload: times workloads on the kernel that it runs on. shared/protocol/catalogue.h
+ * describes its arguments and its output.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/io.h>
@@ -20,7 +23,7 @@
 #define KLOG_READ_ALL 3
 #define KLOG_SIZE     10
 
-/* Several of a host's time slices. */
+/* Long enough to span several of the host's time slices. */
 #define YARDSTICK_SECONDS 0.02
 #define YARDSTICK_STEPS	  100000
 
@@ -57,7 +60,7 @@ static int (*const runners[])(struct trial *trial, struct error *error) = {
 #include "shared/protocol/workloads.def"
 };
 
-/* The kernel tells this only in its log, which may have wrapped since. */
+/* 1 or 0, or NULL if unknown: the kernel states this only in its log, which may have wrapped. */
 static json_t *init_on_alloc(void)
 {
 	int size = klogctl(KLOG_SIZE, NULL, 0);
@@ -125,8 +128,9 @@ static int prepare(struct trial *trial, struct error *error)
 		return -1;
 
 	/*
-	 * A switch of mode has costs that come once, such as patching the kernel's text. The warm-up
-	 * shows them. Before the other rounds, one page in and out pays them, in every mode alike.
+	 * A change of mode has one-time costs, such as patching the kernel's text. The warm-up
+	 * shows them. In later rounds, adding and removing one untimed page pays them, in every
+	 * mode alike.
 	 */
 	if (trial->round && pool_resize(POOL_2M, trial->base_2m + 1, error))
 		return -1;
@@ -165,7 +169,7 @@ static bool run_trial(struct trial trial)
 		failed = error_join(&error, failed, &unrestored);
 	if (failed && !stop_requests)
 		report_failure(&trial, &error);
-	/* Only now, so that sending it disturbs no timing. */
+	/* The events are sent only now, so that sending them disturbs no timing. */
 	fflush(stdout);
 	json_decref(trial.figures);
 	return !failed;

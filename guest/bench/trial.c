@@ -17,7 +17,7 @@ static const char *const kvm_names[COUNTER_COUNT] = {
 	[COUNTER_HOST_FAULTS] = "host_faults",
 };
 
-/* Opened ahead of the timing; -1 without the driver. */
+/* The driver's file "drain", opened before the clock starts; -1 without the driver. */
 static int drain_fd = -1;
 
 static void read_kvm(const struct trial *trial, struct counters *counters)
@@ -35,7 +35,10 @@ static int64_t read_ipis(void)
 	return knob_sum("/proc/interrupts", "CAL:", 0, 1);
 }
 
-/* From the free lists themselves: MemFree lags, and leaves out the per-CPU lists. */
+/*
+ * Free memory plus huge pages. This reads the free lists, since MemFree lags and leaves out the
+ * per-CPU lists.
+ */
 static int64_t read_usable_bytes(void)
 {
 	const size_t zone_name_width = 8;
@@ -53,13 +56,16 @@ static void read_driver(struct counters *counters)
 	counters->fallbacks = 0;
 	glob(DRIVER_STATE "fallbacks/*", 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++)
-		/* That one rises in healthy runs too. */
+		/* This counter rises in healthy runs too. */
 		if (strcmp(found.gl_pathv[i], DRIVER_STATE "fallbacks/text_idle_code") != 0)
 			counters->fallbacks += knob_number(found.gl_pathv[i]);
 	globfree(&found);
 }
 
-/* This and phase_stop() read in opposite orders, so that slow files lie outside what is counted. */
+/*
+ * phase_start() and phase_stop() read in opposite orders, so that reading the slow files adds
+ * nothing to the other counts.
+ */
 void phase_start(struct trial *trial)
 {
 	if (drain_fd < 0)
@@ -75,7 +81,9 @@ void phase_stop(struct trial *trial)
 {
 	bool drained = drain_fd < 0 || pwrite(drain_fd, "1", 1, 0) == 1;
 
-	/* The host refuses a negative time, as it must one that left work undone. */
+	/*
+	 * If deferred work may be left, the time is negative, which makes the host fail the point.
+	 */
 	trial->seconds = drained ? trial->seconds + clock_seconds() : -1;
 	read_kvm(trial, &trial->after);
 	trial->after.ipis = read_ipis();

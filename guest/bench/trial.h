@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * One pass through a workload, in one mode. A workload brackets each of its phases with
- * phase_start() and phase_stop(), checks that the work was done, and calls phase_report().
+ * A trial is one pass through a workload, in one mode. The workload brackets each of its phases
+ * with phase_start() and phase_stop(), which take the time and the counters. It then checks that
+ * the work was done, and calls phase_report(), which prints the sample.
  */
 #ifndef GUEST_BENCH_TRIAL_H
 #define GUEST_BENCH_TRIAL_H
@@ -32,14 +33,14 @@ struct user_command {
 
 struct trial {
 	const struct workload *workload;
-	uint32_t experiment; /* the place of its request on the command line */
+	uint32_t experiment; /* its index among the experiments on the command line */
 	uint32_t pages;
 	uint32_t held;
 	enum mode mode;
 	uint32_t round; /* 0 is the warm-up */
 	const struct user_command *command;
 	struct rounds *rounds;
-	double yardstick; /* how slow the CPU was just before: the seconds of a fixed loop */
+	double yardstick; /* the seconds that a fixed loop took just before */
 	bool has_kvm_counters;
 	int64_t base_2m, base_1g; /* the pools' sizes at the start */
 
@@ -52,11 +53,11 @@ struct trial {
 void phase_start(struct trial *trial);
 /* The time includes whatever the driver has deferred. */
 void phase_stop(struct trial *trial);
-/* One more for the next report. The host averages those named *_per_*second harmonically. */
+/* Adds a figure to the next sample. Names of the form *_per_*second get a harmonic mean. */
 void phase_add_figure(struct trial *trial, const char *name, double value);
 void phase_report(struct trial *trial, const char *phase);
 
-/* Prints @event, which it takes over, as one line that also names the trial. */
+/* Adds the names of the trial to @event, prints it as one line, and releases it. */
 void trial_report(const struct trial *trial, json_t *event);
 
 #endif

@@ -41,7 +41,7 @@ static double mean_logarithm(const double *values, size_t count)
 	return sum / (double)count;
 }
 
-/* Of the distances of the logarithms from their mean. */
+/* The sum of the squared distances of the logarithms from their mean. */
 static double sum_of_squares(const double *values, size_t count)
 {
 	double mean = mean_logarithm(values, count), sum = 0;
@@ -63,13 +63,16 @@ struct interval interval_of(const double *values, size_t count)
 	interval.median = median_of(sorted, count);
 
 	if (count >= INTERVAL_FREE_ROUNDS) {
-		/* The sign test: each round falls below the true median as a coin falls heads. */
+		/* The sign test: each round is below the true median with a chance of one half. */
 		size_t outside = (size_t)qbinom(TAIL, rounds, 0.5, true, false) - 1;
 
 		interval.low = sorted[outside];
 		interval.high = sorted[count - 1 - outside];
 	} else if (count >= INTERVAL_MIN_ROUNDS) {
-		/* Even the range of so few misses too often, so this is Student's interval. */
+		/*
+		 * With so few rounds even their whole range misses too often, so use Student's
+		 * interval.
+		 */
 		double mean = mean_logarithm(values, count);
 		double reach = scatter_quantile(TAIL, rounds - 1) *
 			       sqrt(sum_of_squares(values, count) / (rounds - 1) / rounds);

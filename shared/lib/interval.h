@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a few noisy rounds do and do not show. All values are above zero. */
+/*
+ * Medians and confidence intervals of a few noisy measurements, one for each round of a benchmark.
+ * Every value must be above zero, except for median_of(). No function changes its input.
+ */
 #ifndef SHARED_LIB_INTERVAL_H
 #define SHARED_LIB_INTERVAL_H
 
@@ -17,11 +20,11 @@ struct interval {
 	double high;
 };
 
-/* Of at least one value. These may be of any sign. */
+/* @count is at least 1. The values may have any sign. */
 double median_of(const double *values, size_t count);
 
 struct interval interval_of(const double *values, size_t count);
-/* Of dividends[i] / divisors[i]: what slows both halves of a round cancels out. */
+/* The interval of dividends[i] / divisors[i], in which whatever slows a whole round cancels out. */
 struct interval interval_of_ratios(const double *dividends, const double *divisors, size_t count);
 
 static inline bool interval_is_known(struct interval interval)
@@ -29,7 +32,7 @@ static inline bool interval_is_known(struct interval interval)
 	return interval.low > 0;
 }
 
-/* How the logarithms of some rounds lie, once the highest and lowest eighth are set aside. */
+/* The mean of the logarithms of some rounds, without the highest and the lowest eighth. */
 struct scatter {
 	double mean;
 	double variance; /* of that mean */

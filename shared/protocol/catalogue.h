@@ -1,12 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The contract between "pvflush bench" and the program that it runs in a guest:
+ * The contract between "pvflush bench" and the program that it runs on the measured kernel:
  *
  *	pvflush-workload [OPTION...] WORKLOAD:PAGES:HELD:MODE-MASK...
  *
- * That prints a JSON object a line, whose "event" is "machine" (once, first), "hooks", "sample",
- * "failure" or "end" (of an experiment, in its last round). All but the first name their workload, mode,
- * experiment and round.
+ * Each argument is an experiment. The program prints one JSON object on each line, whose "event"
+ * is:
+ *
+ *	machine  the kernel, the driver and the CPUs; once, first
+ *	sample   the time and the counters of one phase
+ *	hooks    the state of the hugetlb hooks, after each trial in the modes batch and pv
+ *	failure  why a mode has failed; it runs no further rounds
+ *	end      the experiment is complete, and this was its last round
+ *
+ * All but "machine" name their workload, mode, experiment and round. Round 0 is the warm-up.
  */
 #ifndef SHARED_PROTOCOL_CATALOGUE_H
 #define SHARED_PROTOCOL_CATALOGUE_H
@@ -33,9 +40,9 @@ enum mode {
 
 #define MODE_BIT(mode) (1U << (mode))
 #define ALL_MODES      (MODE_BIT(MODE_COUNT) - 1)
-/* Those that need no driver. */
+/* The modes that need no driver. */
 #define STOCK_MODES (MODE_BIT(MODE_OFF) | MODE_BIT(MODE_STOCK))
-/* For work in which HVO is off or is a phase, and that the hypercall alone does not change. */
+/* For workloads where the modes off and hypercall would repeat the mode stock. */
 #define BATCHING_MODES (MODE_BIT(MODE_STOCK) | MODE_BIT(MODE_BATCH) | MODE_BIT(MODE_PV))
 
 /* Indexed by mode, and ended by NULL. */
@@ -46,7 +53,7 @@ extern const char *const mode_names[];
 struct workload {
 	const char *name;
 	const char *phases[WORKLOAD_MAX_PHASES + 1];
-	unsigned int modes; /* those that mean something for it */
+	unsigned int modes; /* the modes that it runs in */
 	uint32_t default_pages; /* 0 if it takes no number of pages */
 	uint64_t page_size; /* memory for each of its pages */
 	const char *kernel_option; /* for the guest's command line, or NULL */
@@ -56,7 +63,7 @@ struct workload {
 	bool ignores_hvo; /* it uses no huge pages, so HVO stays off in every mode */
 };
 
-/* One workload at one size. */
+/* One workload at one size, in some of its modes. */
 struct experiment {
 	const struct workload *workload;
 	uint32_t pages;

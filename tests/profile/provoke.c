@@ -111,9 +111,22 @@ static int count_programs(void)
 	return count;
 }
 
+typedef void round_function(void);
+
+static round_function *choose_round(const char *kind)
+{
+	if (!strcmp(kind, "running"))
+		return flush_running;
+	if (!strcmp(kind, "sleeping"))
+		return flush_sleeping;
+	if (!strcmp(kind, "collapse"))
+		return collapse;
+	return use_secret_page;
+}
+
 int main(int argc, char **argv)
 {
-	void (*round)(void);
+	round_function *round;
 	pthread_t thread;
 
 	if (argc == 2 && !strcmp(argv[1], "programs"))
@@ -121,10 +134,7 @@ int main(int argc, char **argv)
 	if (argc != 4)
 		errx(2, "see the usage in provoke.c");
 
-	round = !strcmp(argv[1], "running")  ? flush_running :
-		!strcmp(argv[1], "sleeping") ? flush_sleeping :
-		!strcmp(argv[1], "collapse") ? collapse :
-					       use_secret_page;
+	round = choose_round(argv[1]);
 	move_to(0);
 	prctl(PR_SET_NAME, argv[3]);
 	sem_init(&wanted, 0, 0);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Each step is a program of its own, so that whatever becomes of one, the others are kept. */
+/*
+ * "pvflush collect": runs two tests and a benchmark, and saves them in one file. Each step is a
+ * process of its own, so that one which hangs or crashes does not lose the others.
+ */
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/sysinfo.h>
@@ -22,9 +25,9 @@
 
 #define DEFAULT_FILE	"pvflush-collected.json"
 #define DEFAULT_SECONDS 600
-/* For the last step to end, and for us to save. */
+/* Kept back from --timeout, for the last step to end and for the file to be saved. */
 #define RESERVE_SECONDS (STEP_GRACE_SECONDS + 5)
-/* The size of the published VM. */
+/* The size of the VM in the kernel's published HVO measurements. */
 #define MOST_VCPUS 252
 
 #define CONTENTS                                                                                       \
@@ -56,7 +59,7 @@ static const char help[] =
 	"Example:\n"
 	"  pvflush collect && pvflush report " DEFAULT_FILE;
 
-/* In the lab, nested paging would hide a lost flush. */
+/* A step that tests flushes runs without the lab's nested paging, which would hide a lost flush. */
 static void add_lab_options(const struct machine *machine, bool tests_flushes, struct strings *argv)
 {
 	struct lab_options lab = *lab_options_of(machine);
@@ -106,7 +109,7 @@ static const struct collect_step {
 	const char *name;
 	void (*command)(const struct machine *machine, double seconds, struct strings *argv);
 	verdict_function *judge;
-	double end; /* as a share of all the time. On first use the first two fetch kernels. */
+	double end; /* its deadline, as a share of --timeout; early steps may fetch kernels */
 } steps[] = {
 	{ "self-test", test_engines, verdict_on_engines, 0.35 },
 	{ "stale-read test", test_driver, verdict_on_driver, 0.7 },
@@ -136,7 +139,7 @@ static json_t *judge_step(const struct collect_step *step, int status, json_t *f
 	return record;
 }
 
-/* Adds its record to @run, and tells whether it passed. */
+/* Runs the step, adds its record to @run, and returns whether it passed. */
 static bool take_step(const struct collect_step *step, const struct machine *machine,
 		      double deadline, const char *output, json_t *run)
 {
@@ -154,7 +157,7 @@ static bool take_step(const struct collect_step *step, const struct machine *mac
 
 	record = judge_step(step, status, findings, messages);
 	json_array_append_new(json_object_get(run, "steps"), record);
-	/* The benchmark's results are the file's own. */
+	/* The benchmark's results go at the top level, where "pvflush report" reads them. */
 	if (json_object_get(findings, "results")) {
 		json_object_update(run, findings);
 		json_object_del(record, "findings");
@@ -172,8 +175,7 @@ static int take_steps(const struct collect_arguments *arguments, const char *out
 {
 	double start = clock_seconds();
 	struct report report = { 0 };
-	bool passed = true;
-	int failed;
+	bool passed = true, failed;
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && !signals_stop_request(); i++) {
 		double deadline = start + steps[i].end * (arguments->seconds - RESERVE_SECONDS);
@@ -183,8 +185,8 @@ static int take_steps(const struct collect_arguments *arguments, const char *out
 	}
 	if (signals_stop_request())
 		json_object_set(run, "interrupted", json_true());
-	failed = report_add(&report, run, "this collection", error) ?:
-			 outputs_write(&arguments->outputs, &report, error);
+	failed = report_add(&report, run, "this collection", error) ||
+		 outputs_write(&arguments->outputs, &report, error);
 	report_free(&report);
 	if (failed)
 		return -1;
@@ -234,7 +236,10 @@ int command_collect(int argc, char **argv, struct error *error)
 	if (options_parse(&syntax, argc, argv, error) ||
 	    lab_choose_host(&arguments.lab, &arguments.machine, error))
 		return -1;
-	/* Even a run that measures nothing is saved, and nobody has asked to replace this file. */
+	/*
+	 * Even a run that measures nothing is saved, so it must not replace a file that the user
+	 * did not name.
+	 */
 	if (!arguments.outputs.json && file_is_regular(DEFAULT_FILE))
 		return error_usage(error,
 				   DEFAULT_FILE " exists; move it, or name a file with --json");

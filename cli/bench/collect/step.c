@@ -26,7 +26,9 @@ static void keep_last_lines(const char *text, json_t *messages)
 	strings_free(&lines);
 }
 
-/* Copies @fd to our stderr and to @copy. False if its writers had not ended when it gave up. */
+/*
+ * Copies @fd to our stderr and to @copy. Returns false if it gave up before the end of the input.
+ */
 static bool relay(int fd, FILE *copy, double deadline, bool heeds_signals)
 {
 	struct pollfd input = { fd, POLLIN, 0 };
@@ -51,7 +53,7 @@ static int supervise(pid_t pid, int fd, FILE *copy, double deadline)
 	bool in_time = relay(fd, copy, deadline, true);
 	int status = 0;
 
-	/* One that has no group yet has no children either. */
+	/* A child that has not yet made its process group has no children either. */
 	if (!in_time && kill(-pid, SIGTERM))
 		kill(pid, SIGTERM);
 	if (!in_time && !relay(fd, copy, clock_seconds() + STEP_GRACE_SECONDS, false))

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A program that "pvflush collect" runs: it ends on time, and what it said is kept. */
+/*
+ * Runs one step of "pvflush collect" as a child process, ends it on time, and keeps its last
+ * messages.
+ */
 #ifndef CLI_BENCH_COLLECT_STEP_H
 #define CLI_BENCH_COLLECT_STEP_H
 
@@ -11,9 +14,9 @@
 #define STEP_GRACE_SECONDS 10
 
 /*
- * Runs @argv with its stdout in the file @output, until @deadline on clock_seconds() or a signal.
- * Its stderr goes to ours, and the last lines of that to the array @messages too. Returns its
- * status, which is STATUS_TIMEOUT if it met the deadline.
+ * Runs @argv with its stdout in the file @output, until it ends, a signal asks us to stop, or
+ * clock_seconds() reaches @deadline. Its stderr is copied to ours, and the last lines are added to
+ * the array @messages. Returns its status, or STATUS_TIMEOUT if it ran out of time.
  */
 int step_run(const struct strings *argv, const char *output, double deadline, json_t *messages);
 

@@ -37,16 +37,16 @@ bool verdict_on_driver(const json_t *findings, FILE *text)
 	const json_t *test = json_object_get(findings, "flushed");
 	const json_t *control = json_object_get(findings, "control");
 	/* Only the halted CPU is flushed by the hypercall. */
-	bool telling = number_of(test, "reads") && number_of(test, "hypercalls") &&
-		       number_of(control, "stale_halted");
+	bool conclusive = number_of(test, "reads") && number_of(test, "hypercalls") &&
+			  number_of(control, "stale_halted");
 	json_int_t stale = number_of(test, "stale_spinning") + number_of(test, "stale_halted");
 
 	fprintf(text,
 		"%lld of %lld reads stale, over %lld hypercalls; without a flush, %lld on the spinning CPU and %lld on the halted one%s",
 		stale, number_of(test, "reads"), number_of(test, "hypercalls"),
 		number_of(control, "stale_spinning"), number_of(control, "stale_halted"),
-		stale || telling ? "" : ", so the test proves nothing here");
-	return !stale && telling;
+		stale || conclusive ? "" : ", so the test proves nothing here");
+	return !stale && conclusive;
 }
 
 bool verdict_on_benchmark(const json_t *findings, FILE *text)

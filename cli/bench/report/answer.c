@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* An answer speaks of the largest guest, where IPIs cost most. The tables have the rest. */
+/* An answer describes the guest with the most vCPUs, where IPIs cost most. The tables show all. */
 #include "cli/bench/report/answer.h"
 
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 /* Up to this many cases are each described; of more, the best and the worst. */
 #define FEW_CASES 2
 
-/* What an answer compares: the first of these that the results have. */
+/* An answer compares the first of these pairs of modes that the results have. */
 static const struct question {
 	const char *mode, *name;
 	const char *reference, *reference_name;
@@ -55,8 +55,8 @@ static void find_cases(struct answer *answer)
 	}
 }
 
-/* Such a case must not be called "no difference", which would read as a verdict on batching. */
-static bool lacks_only_hooks(const struct finding *finding)
+/* Without the hooks, "no difference" would read as a verdict on batching, which did not run. */
+static bool cannot_be_judged(const struct finding *finding)
 {
 	return finding->result->hooks_off && !ratio_differs(finding->speed_up);
 }
@@ -91,7 +91,7 @@ static void print_case(const struct answer *answer, const struct finding *findin
 		if (answer->table->varies[setting] && strcmp(result->settings[setting], "-") != 0)
 			fprintf(stream, " [%s=%s]", setting_names[setting],
 				result->settings[setting]);
-	if (lacks_only_hooks(finding)) {
+	if (cannot_be_judged(finding)) {
 		fputs(" cannot be judged", stream);
 	} else {
 		fputs(ratio_differs(finding->speed_up) ? " is " : " shows ", stream);
@@ -115,7 +115,7 @@ static void print_many_cases(const struct answer *answer)
 
 	for (const struct finding *one = answer->findings; one < answer->findings + answer->count;
 	     one++) {
-		unjudged += lacks_only_hooks(one);
+		unjudged += cannot_be_judged(one);
 		if (!ratio_differs(one->speed_up))
 			continue;
 		if (one->speed_up.median > 1) {
@@ -230,7 +230,7 @@ static char *answer_table(const struct table *table)
 	return text_close(&text);
 }
 
-/* A file from "pvflush collect" has them. */
+/* Only a file from "pvflush collect" has steps. */
 static void add_steps(const json_t *run, struct strings *answers)
 {
 	const json_t *step;
@@ -239,11 +239,10 @@ static void add_steps(const json_t *run, struct strings *answers)
 	json_array_foreach(json_object_get(run, "steps"), i, step) {
 		char *host = member_text(json_object_get(run, "host"), "name");
 		char *name = member_text(step, "name"), *summary = member_text(step, "summary");
+		bool passed = json_is_true(json_object_get(step, "passed"));
 
 		strings_addf(answers, "The %s on %s %s: %s.", name, host,
-			     json_is_true(json_object_get(step, "passed")) ? "passed" :
-									     "did NOT pass",
-			     summary);
+			     passed ? "passed" : "did NOT pass", summary);
 		free(host);
 		free(name);
 		free(summary);

@@ -17,19 +17,19 @@
 
 /*
  * All rounds of a boot share its memory layout and its neighbours on the host, so they cannot show
- * how far the next boot will differ. These standard deviations stand for that. Half of it cancels
- * out of a ratio within a boot.
+ * how far the next boot will differ. These are the assumed standard deviations between boots. A
+ * ratio within one boot is assumed to drift half as much.
  */
 #define DRIFT_REAL     0.02
 #define DRIFT_EMULATED 0.05
 
 /*
- * On a crowded host, work that waits for other threads slows down more than a plain loop does. So
- * what the loop explains is uncertain, by this share of it.
+ * On a crowded host, work that waits for other threads slows down more than the yardstick loop
+ * does. So the slowdown that the yardstick explains is uncertain, by this share of itself.
  */
 #define LOAD_DOUBT 0.5
 
-/* The least threshold for the run as a whole, which is at the mercy of the host's load. */
+/* The lowest threshold for all times together, since the host's load moves them all at once. */
 #define WHOLE_RUN_FACTOR 1.5
 
 /* The threshold for counts. Stray wake-ups make a few IPIs in any phase. */
@@ -53,7 +53,7 @@ struct baseline_check {
 	struct {
 		struct per_round now, before; /* logarithms, as far as every time has rounds */
 		double drift, load;
-	} sums; /* over those times */
+	} sums; /* over the times that had enough rounds */
 };
 
 struct change {
@@ -62,7 +62,7 @@ struct change {
 	double hidden; /* the least slowdown that was sure to be shown */
 };
 
-/* What one point is, whatever its size and its host. */
+/* Identifies a point, apart from its size and its host. */
 static char *work_key(const struct result *result)
 {
 	return format_text("%d" KEY_SEPARATOR "%s" KEY_SEPARATOR "%s" KEY_SEPARATOR
@@ -180,7 +180,9 @@ static bool have_scatter(const struct per_round *now, const struct per_round *be
 	return MIN(now->count, before->count) >= INTERVAL_MIN_ROUNDS;
 }
 
-/* The loop is noisy too, so its @load may explain a change, but never makes one. */
+/*
+ * The yardstick is noisy too, so its change, @load, may excuse a slowdown but never counts as one.
+ */
 static double margin_of(double noise, double load)
 {
 	return load > 0 ? load + hypot(noise, LOAD_DOUBT * load) : noise;
@@ -306,8 +308,8 @@ static bool check_time(struct baseline_check *check, struct result *now,
 static struct per_round shares_of_stock(const struct report *report, const struct result *result)
 {
 	const struct result *stock = report_peer(report, result, result->phase, "stock");
-	struct per_round shares = { .count = stock ? MIN(stock->times.count, result->times.count) :
-						     0 };
+	size_t rounds = stock ? MIN(stock->times.count, result->times.count) : 0;
+	struct per_round shares = { .count = rounds };
 
 	shares.values = checked(calloc(shares.count + 1, sizeof(*shares.values)));
 	for (size_t i = 0; i < shares.count; i++)
@@ -339,7 +341,7 @@ static bool has_count(const struct result *result, const char *key)
 	return json_is_number(json_object_get(result->json, key));
 }
 
-/* Older files have only a count's median, and then that decides. */
+/* Older files have only the median of a count, so any rise in it counts as shown. */
 static bool rise_is_shown(const struct baseline_check *check, const struct per_round *now,
 			  const struct per_round *before, double load)
 {
@@ -351,7 +353,10 @@ static bool rise_is_shown(const struct baseline_check *check, const struct per_r
 	return change.size > 0 && change.shown;
 }
 
-/* Stock is a control in the same boot, so this holds up where a few scattered rounds show nothing. */
+/*
+ * Whether the IPIs have risen to the level of the mode stock. That is a control in the same boot,
+ * so this works even with too few rounds for test_change().
+ */
 static bool lost_its_saving(const struct baseline_check *check, const struct result *now,
 			    const struct result *before)
 {
@@ -469,10 +474,10 @@ static bool give_verdict(struct baseline_check *check, double percent)
 			lines,
 			"For the typical point, noise and the host's load could hide a slowdown of up to %.0f%%.",
 			percent_of(median_of(check->hidden, check->hidden_count)));
-	if (!passed)
-		outcome = format_text("FAILED%s.",
-				      incomplete ? ": a run was interrupted, killed or timed out" :
-						   "");
+	if (incomplete)
+		outcome = format_text("FAILED: a run was interrupted, killed or timed out.");
+	else if (!passed)
+		outcome = format_text("FAILED.");
 	else if (check->too_noisy)
 		outcome = format_text(
 			"Passed, but %zu are too noisy to be sure of a doubled time: use more rounds, or a quieter host.",
@@ -493,7 +498,10 @@ bool baseline_compare(struct report *report, const struct report *baseline, doub
 		.report = report,
 		.baseline = baseline,
 		.threshold = log1p(percent / 100),
-		/* For a point's time, and its speed-up. Counts seldom pass their thresholds. */
+		/*
+		 * Each point has two tests, of its time and its speed-up. Noise seldom takes a
+		 * count over its threshold.
+		 */
 		.chance = FALSE_ALARM / 2 / (double)MAX(report->count, 1),
 		.by_work = json_object(),
 		.by_setting = json_object(),

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The gate: has a run become worse than an earlier one? docs/bench.md gives the rules. */
+/*
+ * "report --baseline": finds the points of a run that have become worse than in an earlier run, by
+ * more than noise explains. docs/measure.md gives the rules.
+ */
 #ifndef CLI_BENCH_REPORT_BASELINE_H
 #define CLI_BENCH_REPORT_BASELINE_H
 

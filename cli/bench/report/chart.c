@@ -56,7 +56,10 @@ static struct interval point_of(const struct chart *chart, const struct result *
 	return time;
 }
 
-/* A block for each mode, with vCPUs, median and both ends in a line. Returns the highest value. */
+/*
+ * Writes a gnuplot data block for each mode. A line holds the vCPUs, the median and the interval's
+ * ends, none below @floor. Returns the highest value.
+ */
 static double write_points(const struct chart *chart, enum panel panel, double floor)
 {
 	double highest = 0;
@@ -128,6 +131,9 @@ static void plot_bars(const struct chart *chart, enum panel panel, const char *l
 	fputc('\n', chart->script);
 }
 
+/*
+ * Finds the modes and the range of vCPUs that the chart has, and writes a tick for each vCPU count.
+ */
 static void survey(struct chart *chart)
 {
 	chart->rates = result_number(chart->first, "faults_per_second") > 0;
@@ -154,7 +160,7 @@ static void write_script(const struct chart *chart)
 	char *time_label = format_text("%s%s", chart->rates ? "faults a second" : "seconds",
 				       chart->first->emulated ? " (emulated)" : "");
 
-	/* The name keeps its ids apart from those of the page's other charts. */
+	/* The name keeps this chart's SVG ids apart from those of the page's other charts. */
 	fprintf(chart->script,
 		"set terminal svg size 600,%d dynamic noenhanced font 'sans-serif,14' name 'chart%td' background 'white'\n",
 		bars ? 50 + 30 * mode_count : 320, chart->first - chart->table->report->results);

@@ -55,6 +55,7 @@ static int show(const struct report_arguments *arguments, struct report *report,
 		struct report *baseline, struct error *error)
 {
 	const struct outputs *outputs = &arguments->outputs;
+	double percent = arguments->percent < 0 ? DEFAULT_PERCENT : arguments->percent;
 	bool passed = true;
 
 	if (arguments->percent >= 0 && !arguments->baseline)
@@ -70,9 +71,7 @@ static int show(const struct report_arguments *arguments, struct report *report,
 	if (arguments->baseline) {
 		if (load(baseline, arguments->baseline, outputs, error))
 			return -1;
-		passed = baseline_compare(report, baseline,
-					  arguments->percent < 0 ? DEFAULT_PERCENT :
-								   arguments->percent);
+		passed = baseline_compare(report, baseline, percent);
 	}
 	if (outputs_write(outputs, report, error))
 		return -1;
@@ -91,11 +90,11 @@ int command_report(int argc, char **argv, struct error *error)
 			{ OUTPUTS_TITLE, outputs_options, &arguments.outputs, "csv html brief" }),
 		.words = &arguments.files,
 	};
-	int failed = options_parse(&syntax, argc, argv, error) ?:
-			     show(&arguments, &report, &baseline, error);
+	bool failed = options_parse(&syntax, argc, argv, error) ||
+		      show(&arguments, &report, &baseline, error);
 
 	report_free(&report);
 	report_free(&baseline);
 	strings_free(&arguments.files);
-	return failed;
+	return failed ? -1 : 0;
 }

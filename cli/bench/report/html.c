@@ -7,9 +7,9 @@
 #include "cli/bench/report/answer.h"
 #include "cli/bench/report/chart.h"
 
-/* Each takes a run of gnuplot, and nobody reads more. */
+/* Each chart takes a run of gnuplot, and nobody reads more than this many. */
 #define MAX_CHARTS 128
-/* More are folded away at first. */
+/* A longer list of findings against the baseline starts folded away. */
 #define FEW_FINDINGS 12
 
 static const char page_start[] =
@@ -126,7 +126,7 @@ static int write_figures(const struct table *table, size_t *total, FILE *stream,
 	return failed;
 }
 
-/* An interval may go below its ratio, but a browser must not break it at its hyphen. */
+/* A browser may wrap an interval onto the line below its ratio, but not at its hyphen. */
 static void write_cell(const struct table_column *column, size_t line, FILE *stream)
 {
 	const char *text = column->cells.items[line];

@@ -30,7 +30,7 @@ static bool outputs_use_stdout(const struct outputs *outputs)
 	       output_is_stdout(outputs->html);
 }
 
-static int keep_apart(const char *path, const char *other, struct error *error)
+static int refuse_same_file(const char *path, const char *other, struct error *error)
 {
 	if (!path || !other ||
 	    !output_is_same(output_is_stdout(path) ? "/dev/stdout" : path,
@@ -39,11 +39,12 @@ static int keep_apart(const char *path, const char *other, struct error *error)
 	return error_usage(error, "two outputs cannot both go to %s", other);
 }
 
-int outputs_keep_clear(const struct outputs *outputs, const char *path, struct error *error)
+int outputs_refuse_overlap(const struct outputs *outputs, const char *path, struct error *error)
 {
-	return keep_apart(outputs->json, path, error)	     ?:
-		       keep_apart(outputs->csv, path, error) ?:
-							       keep_apart(outputs->html, path, error);
+	if (refuse_same_file(outputs->json, path, error) ||
+	    refuse_same_file(outputs->csv, path, error))
+		return -1;
+	return refuse_same_file(outputs->html, path, error);
 }
 
 int outputs_check(const struct outputs *outputs, struct error *error)
@@ -54,7 +55,7 @@ int outputs_check(const struct outputs *outputs, struct error *error)
 		if (paths[i] && !output_is_stdout(paths[i]) && output_check(paths[i], error))
 			return -1;
 		for (size_t j = 0; j < i; j++)
-			if (keep_apart(paths[j], paths[i], error))
+			if (refuse_same_file(paths[j], paths[i], error))
 				return -1;
 	}
 	if (outputs->html && !process_is_installed("gnuplot"))

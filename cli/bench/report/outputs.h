@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The files that "bench" and "report" can write. */
+/*
+ * Where "bench", "collect" and "report" send their results: JSON, CSV, a page, and the terminal.
+ * Call outputs_check() before measuring, and outputs_write() at the end. A file that cannot be
+ * written does not stop the others.
+ */
 #ifndef CLI_BENCH_REPORT_OUTPUTS_H
 #define CLI_BENCH_REPORT_OUTPUTS_H
 
@@ -21,12 +25,13 @@ extern const struct option_row outputs_options[];
 bool output_is_stdout(const char *path);
 int output_save_json(const char *path, const json_t *value, struct error *error);
 
+/* Fails if a file cannot be written or is named twice, or if a page is wanted without gnuplot. */
 int outputs_check(const struct outputs *outputs, struct error *error);
-/* Fails if one of them is also @path, another output, which may be NULL. */
-int outputs_keep_clear(const struct outputs *outputs, const char *path, struct error *error);
+/* Fails if one of @outputs is the same file as @path, which may be NULL. */
+int outputs_refuse_overlap(const struct outputs *outputs, const char *path, struct error *error);
 /*
- * Saves @run so far in those files that a later save can replace. That is all that a killed run
- * leaves, so it is marked as incomplete.
+ * Saves the unfinished @run, marked as interrupted, so that a killed benchmark leaves its results
+ * so far. Pipes and devices are skipped, since a later save could not replace what they were sent.
  */
 void outputs_checkpoint(const struct outputs *outputs, json_t *run);
 /* Writes all of the files, and prints the report unless stdout is one of them. */

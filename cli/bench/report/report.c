@@ -13,11 +13,11 @@
 #include "shared/lib/size.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-/* Tens of thousands of results. */
+/* Enough for tens of thousands of results. */
 #define MAX_FILE_SIZE (64 * MIB)
 /* What parsing may allocate. Results take some ten times their size, but other JSON far more. */
 #define MAX_PARSED_SIZE (12 * MAX_FILE_SIZE)
-/* Each becomes a column of the CSV. */
+/* Each member name of the results becomes a column of the CSV. */
 #define MAX_MEMBERS 256
 
 const char *const setting_names[SETTING_COUNT] = {
@@ -43,10 +43,11 @@ const char *hooks_off_state(const json_t *saved)
 
 static void read_settings(struct result *result, const char *run_name)
 {
+	const json_t *lab = json_object_get(result->json, "lab");
 	struct text settings_key;
 
-	result->emulated = json_is_true(json_object_get(result->json, "lab") ?:
-						json_object_get(result->host, "lab"));
+	/* Where a result does not say whether it is emulated, its host does. */
+	result->emulated = json_is_true(lab ?: json_object_get(result->host, "lab"));
 	result->settings[SETTING_HOST] = member_text(result->host, "name");
 	result->settings[SETTING_RUN] = checked(strdup(run_name));
 	result->settings[SETTING_TIMES] = checked(strdup(result->emulated ? "emulated" : "real"));
@@ -59,7 +60,7 @@ static void read_settings(struct result *result, const char *run_name)
 	result->settings_key = text_close(&settings_key);
 }
 
-/* Each item plus @shift. False unless all of those are above zero. */
+/* Reads each item of @array, plus @shift. Returns false unless every sum is above zero. */
 static bool read_rounds(struct per_round *rounds, const json_t *array, double shift)
 {
 	const json_t *item;
@@ -73,7 +74,7 @@ static bool read_rounds(struct per_round *rounds, const json_t *array, double sh
 	return true;
 }
 
-/* The saved @median counts, should it disagree with the rounds: they give only the scatter. */
+/* Scales the rounds to the saved @median, in case the two disagree, and returns their interval. */
 static struct interval centre_rounds(struct per_round *rounds, double median)
 {
 	double own = interval_of(rounds->values, rounds->count).median;
@@ -97,7 +98,10 @@ static struct interval range_of(const struct per_round *rounds, double median)
 	return range;
 }
 
-/* Returns the interval of one more than the count @key. Older files have only its median. */
+/*
+ * Reads the count @key and its array @samples, and returns their interval. One is added to each
+ * count, so that it has a logarithm. Older files have only the median.
+ */
 static struct interval read_counts(struct per_round *rounds, const struct result *result,
 				   const char *key, const char *samples)
 {
@@ -106,7 +110,9 @@ static struct interval read_counts(struct per_round *rounds, const struct result
 	return centre_rounds(rounds, fmax(result_number(result, key), 0) + 1);
 }
 
-/* The interval ends with the range, since Student's is far too wide for a few small counts. */
+/*
+ * The interval is cut to the range of the rounds: Student's is far too wide for a few small counts.
+ */
 static struct interval read_ipis(struct result *result)
 {
 	struct interval ipis = read_counts(&result->ipi_counts, result, "ipis", "ipi_samples");
@@ -116,7 +122,7 @@ static struct interval read_ipis(struct result *result)
 				  fmin(ipis.high ?: INFINITY, range.high) - 1 };
 }
 
-/* NULL, or what is wrong. */
+/* Returns NULL, or what is wrong with the times. */
 static const char *read_times(struct result *result, const json_t *seconds, const json_t *samples)
 {
 	if (result->error)
@@ -184,8 +190,10 @@ static int add_result(struct report *report, struct result result, const char *n
 
 	result.error = json_string_value(json_object_get(result.json, "error"));
 	result.hooks_off = hooks_off_state(result.json);
-	fault = vcpus >= 1 && vcpus <= 1e6 ? read_times(&result, seconds, samples) :
-					     "\"vcpus\" is out of range";
+	if (vcpus < 1 || vcpus > 1e6)
+		fault = "\"vcpus\" is out of range";
+	else
+		fault = read_times(&result, seconds, samples);
 	if (fault) {
 		result_free(&result);
 		return error_usage(error, "%s, result %zu: %s", name, index + 1, fault);
@@ -247,7 +255,7 @@ int report_add(struct report *report, json_t *run, const char *name, struct erro
 	return 0;
 }
 
-/* NULL on failure. Memory is touched only as far as the file goes. */
+/* Returns the file's contents, or NULL. Only as much of the buffer is touched as the file fills. */
 static char *read_limited(const char *path, size_t *size, struct error *error)
 {
 	int fd = input_stream_open(strcmp(path, "-") ? path : "/dev/stdin", error);

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Saved results, checked and ready to be shown. docs/bench.md describes the files. */
+/*
+ * A report holds the results of one or more runs, checked and indexed for tables, answers and
+ * charts. A result is one phase of a workload, in one mode and one setting. Saved files are not
+ * trusted, and those of every release must open. docs/measure.md describes them.
+ */
 #ifndef CLI_BENCH_REPORT_REPORT_H
 #define CLI_BENCH_REPORT_REPORT_H
 
@@ -52,7 +56,7 @@ struct result {
 	bool emulated;
 	const char *hooks_off; /* NULL, or "off: " and why the driver did not batch in this mode */
 	bool interrupted; /* its run did not finish */
-	const char *error; /* NULL unless the point failed, and then what follows is zero */
+	const char *error; /* NULL unless the point failed; the members below are then zero */
 
 	struct interval seconds, ipis;
 	struct interval range; /* of the rounds' times */
@@ -68,27 +72,30 @@ struct report {
 	struct strings run_names;
 	struct result *results;
 	size_t count;
-	json_t *workloads; /* for each, an array of the places of its results */
-	json_t *places; /* of each result, by its key */
-	json_t *members; /* the set of the names that its results have */
-	bool repeats_host; /* so that only SETTING_RUN may tell two results apart */
+	json_t *workloads; /* for each workload, an array of indexes into @results */
+	json_t *places; /* the index in @results of each result, by its key */
+	json_t *members; /* the set of the JSON member names that any result has */
+	bool repeats_host; /* two runs share a host, so only SETTING_RUN tells them apart */
 
 	struct strings warnings; /* about whole runs */
 	struct strings comparison; /* with a baseline: findings, and last the verdict */
 	bool comparison_failed;
 };
 
-/* @name is for messages. A zeroed report is empty. */
+/* A zeroed report is empty. Both add one run to it; @name stands for the run in messages. */
 int report_add(struct report *report, json_t *run, const char *name, struct error *error);
 int report_load(struct report *report, const char *path, struct error *error);
 void report_free(struct report *report);
 
-/* The same work in the same boot, but for @phase and @mode. NULL if either of the two failed. */
+/*
+ * The result from the same boot and work as @result, with this @phase and @mode. NULL if there is
+ * none, if it is @result itself, or if either has failed.
+ */
 const struct result *report_peer(const struct report *report, const struct result *result,
 				 const char *phase, const char *mode);
-/* Of the two times, round by round. With too few rounds, the ratio of the medians alone. */
+/* The ratio of two times, paired round by round. With too few rounds it has no interval. */
 struct interval results_ratio(const struct result *dividend, const struct result *divisor);
-/* False only if there is an interval, and it holds 1 or the ratio rounds to that. */
+/* False only if the ratio has an interval, and that interval holds 1 or the ratio rounds to 1. */
 bool ratio_differs(struct interval ratio);
 /* "12.0x (11.2-13.1)" or "no difference", to be freed. */
 char *ratio_text(struct interval ratio);
@@ -99,7 +106,7 @@ const char *hooks_off_state(const json_t *saved);
 /* A member of the result: 0 or "" if it has none of that type. */
 double result_number(const struct result *result, const char *key);
 const char *result_text(const struct result *result, const char *key);
-/* To be freed; "-" if there is none. Numbers that are equal give the same text. */
+/* A member as text, to be freed; "-" if there is none. Equal numbers give equal text. */
 char *member_text(const json_t *object, const char *key);
 
 /* True if two results differ in nothing but vCPUs and mode. */
@@ -107,7 +114,7 @@ bool results_in_one_curve(const struct result *one, const struct result *other);
 
 /* For text from a file: prints one line, with '?' for each character that a terminal would act on. */
 PRINTF_LIKE(2) void print_untrusted(FILE *stream, const char *format, ...);
-/* The same, for whole lines. */
+/* print_untrusted() for each of @lines, with a newline after each. */
 void print_untrusted_lines(FILE *stream, const struct strings *lines);
 
 #endif

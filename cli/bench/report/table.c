@@ -26,7 +26,7 @@ struct column {
 	enum {
 		IF_ANY,
 		IF_NOT_ZERO,
-		IF_FLUSH, /* and the table is that workload's */
+		IF_FLUSH, /* as IF_ANY, but only for the workload "flush" */
 		ALWAYS
 	} shown;
 	bool major;
@@ -56,7 +56,9 @@ static char *figure_cell(const struct table *table, const struct result *result,
 
 static int time_decimals(double seconds)
 {
-	return seconds < 0.001 ? 7 : seconds < 0.01 ? 5 : 4;
+	if (seconds < 0.001)
+		return 7;
+	return seconds < 0.01 ? 5 : 4;
 }
 
 static char *time_cell(const struct table *table, const struct result *result,
@@ -84,7 +86,7 @@ static char *interval_cell(const struct table *table, const struct result *resul
 	return format_text("%.*f-%.*f", decimals, seconds.low, decimals, seconds.high);
 }
 
-/* Stands in for the interval of too few rounds. */
+/* The range of the rounds over their median, shown where there are too few for an interval. */
 static char *spread_cell(const struct table *table, const struct result *result,
 			 const struct column *column)
 {
@@ -96,7 +98,7 @@ static char *spread_cell(const struct table *table, const struct result *result,
 	return format_text("%.0f%%", 100 * range / result->seconds.median);
 }
 
-/* Against the same work in the same boot: how much faster than stock, or slower than off. */
+/* How much faster than the mode stock, or slower than the mode off, in the same boot. */
 static char *ratio_cell(const struct table *table, const struct result *result,
 			const struct column *column)
 {
@@ -105,8 +107,10 @@ static char *ratio_cell(const struct table *table, const struct result *result,
 
 	if (!peer)
 		return NULL;
-	ratio = strcmp(column->key, "stock") ? results_ratio(result, peer) :
-					       results_ratio(peer, result);
+	if (!strcmp(column->key, "stock"))
+		ratio = results_ratio(peer, result);
+	else
+		ratio = results_ratio(result, peer);
 	/* "No difference" would read as a verdict on batching, which did not run. */
 	if (result->hooks_off && !ratio_differs(ratio))
 		return format_text("hooks off");
@@ -177,8 +181,10 @@ static void add_column(struct table *table, const struct column *column)
 		const struct result *result = table->rows[row];
 		char *text = column->cell(table, result, column);
 
-		shown |= column->shown == IF_NOT_ZERO ? result_number(result, column->key) != 0 :
-							text != NULL;
+		if (column->shown == IF_NOT_ZERO)
+			shown |= result_number(result, column->key) != 0;
+		else
+			shown |= text != NULL;
 		strings_add(&added.cells, text ?: "-");
 		free(text);
 	}
@@ -210,7 +216,7 @@ static void add_setting(struct table *table, enum setting setting, FILE *caption
 			first);
 }
 
-/* @notes is a set, in the order of its additions. */
+/* Adds the caveats that apply to @result. The keys of @notes are a set that keeps its order. */
 static void add_notes(json_t *notes, const struct result *result)
 {
 	const char *kernel = result->settings[SETTING_KERNEL];
@@ -278,8 +284,10 @@ static void fill_table(struct table *table, const json_t *places)
 bool table_next(struct table *table)
 {
 	json_t *workloads = table->report->workloads;
-	void *next = table->workload ? json_object_iter_next(workloads, table->workload) :
-				       json_object_iter(workloads);
+	void *next = json_object_iter(workloads);
+
+	if (table->workload)
+		next = json_object_iter_next(workloads, table->workload);
 
 	for (size_t i = 0; i < table->column_count; i++)
 		strings_free(&table->columns[i].cells);

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A report as tables of plain text, one a workload, for a terminal or a page to lay out. */
+/*
+ * A report as tables of plain text, one for each workload, for a terminal or a page to lay out:
+ *
+ *	for (struct table table = { .report = report }; table_next(&table);)
+ */
 #ifndef CLI_BENCH_REPORT_TABLE_H
 #define CLI_BENCH_REPORT_TABLE_H
 
@@ -21,13 +25,16 @@ struct table {
 		struct strings cells; /* the heading, then one a row */
 	} columns[TABLE_MAX_COLUMNS];
 	size_t column_count;
-	struct strings notes; /* what a reader must know about its results */
+	struct strings notes; /* caveats about these results */
 };
 
-/* How to read any table. */
+/* The explanation that goes with every table. */
 extern const char table_legend[];
 
-/* Replaces @table, which starts with only its report, by the next. Call it until it gives false. */
+/*
+ * Frees the table's contents, and fills in the next workload's. The loop must run until this
+ * returns false, or the last table leaks.
+ */
 bool table_next(struct table *table);
 
 /* True if the row has other work or another setting than the one above, not only another mode. */

@@ -23,7 +23,10 @@ static int time_operation(struct trial *trial, const struct operation *operation
 		return -1;
 	}
 
-	/* Among spinners that outnumber the host's CPUs, reading the counters would take minutes. */
+	/*
+	 * The threads spin only between the reads of the counters. If they outnumber the host's
+	 * CPUs, a read among them takes minutes.
+	 */
 	phase_start(trial);
 	if (busy)
 		cpu_threads_spin(threads);

@@ -57,7 +57,7 @@ static int enter_surroundings(const struct user_command *command, const char *us
 	}
 	for (size_t i = 0; i < command->variables.count; i++)
 		putenv(command->variables.items[i]);
-	/* For root, this only sets those variables where they are missing. */
+	/* For root, this only sets HOME, USER and LOGNAME where they are missing. */
 	return user_become(user ?: "0", error);
 }
 

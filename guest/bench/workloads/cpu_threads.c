@@ -2,12 +2,13 @@
 #include "guest/bench/workloads/cpu_threads.h"
 
 #include <errno.h>
-#include <sys/mount.h>
 #include <unistd.h>
 
 #define SETTLE_MICROSECONDS 20000
 #define POLL_MICROSECONDS   1000
-/* The C library keeps hundreds of these for reuse. Unmapping one would wake every CPU. */
+/*
+ * The C library keeps hundreds of stacks this small for reuse. Unmapping one would wake every CPU.
+ */
 #define STACK_SIZE (64 * 1024)
 
 static cpu_set_t set_of_one(int cpu)
@@ -63,8 +64,8 @@ static void *sleep_then_spin(void *argument)
 }
 
 /*
- * Sleepers come and go one at a time. The timer ticks of hundreds of vCPUs that are awake at once
- * leave a small host no time for anything else, so that none of them gets back to sleep.
+ * Threads start and stop one at a time. If hundreds of vCPUs are awake at once, their timer ticks
+ * leave a small host no time for anything else, and none gets back to sleep.
  */
 int cpu_threads_start(struct cpu_threads *threads, struct error *error)
 {
@@ -111,16 +112,4 @@ void cpu_threads_stop(struct cpu_threads *threads)
 void let_cpus_fall_asleep(void)
 {
 	usleep(SETTLE_MICROSECONDS);
-}
-
-int mount_privately(const char *type)
-{
-	int context = fsopen(type, FSOPEN_CLOEXEC), root = -1;
-
-	if (context < 0)
-		return -1;
-	if (!fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		root = fsmount(context, FSMOUNT_CLOEXEC, 0);
-	close(context);
-	return root;
 }

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the workloads that measure broadcasts share: threads on the other CPUs, which sleep or spin. */
+/*
+ * For the workloads that measure broadcasts: one thread on each CPU but the caller's, which sleeps
+ * or spins. The order is cpu_threads_pin_caller(), any number of cpu_threads_start() and
+ * cpu_threads_stop(), and cpu_threads_unpin_caller().
+ */
 #ifndef GUEST_BENCH_WORKLOADS_CPU_THREADS_H
 #define GUEST_BENCH_WORKLOADS_CPU_THREADS_H
 
@@ -17,8 +21,8 @@ struct cpu_thread {
 };
 
 struct cpu_threads {
-	cpu_set_t cpus; /* all that we may use */
-	int caller_cpu; /* the caller's */
+	cpu_set_t cpus; /* the caller's affinity before it was pinned */
+	int caller_cpu;
 
 	struct cpu_thread each[CPU_SETSIZE];
 	unsigned int count;
@@ -30,9 +34,9 @@ struct cpu_threads {
 int cpu_threads_pin_caller(struct cpu_threads *threads, struct error *error);
 void cpu_threads_unpin_caller(const struct cpu_threads *threads);
 
-/* Puts a thread on each other CPU, where it goes to sleep. cpu_threads_stop() follows, even a failure. */
+/* Starts the threads, which go to sleep. Call cpu_threads_stop() even if this fails. */
 int cpu_threads_start(struct cpu_threads *threads, struct error *error);
-/* Returns once they all spin. */
+/* Wakes the threads, and returns once they all spin. */
 void cpu_threads_spin(struct cpu_threads *threads);
 void cpu_threads_stop(struct cpu_threads *threads);
 
@@ -41,8 +45,5 @@ int thread_start_on(int cpu, pthread_t *thread, void *(*run)(void *argument), vo
 
 /* Waits until the CPUs that have been woken have stopped their ticks, and halted. */
 void let_cpus_fall_asleep(void);
-
-/* The root of a mount of the file system @type that no one else sees, or -1 with errno. */
-int mount_privately(const char *type);
 
 #endif

@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -17,7 +19,6 @@
 #include <unistd.h>
 
 #include "guest/bench/workloads/workloads.h"
-#include "guest/bench/workloads/cpu_threads.h"
 #include "shared/lib/file.h"
 #include "shared/lib/size.h"
 
@@ -41,7 +42,9 @@ static void *touch_pages(void *argument)
 {
 	const struct toucher *toucher = argument;
 
-	/* The start_lock is held for writing until the clock runs, and then lets all through at once. */
+	/*
+	 * The lock is held for writing until the clock runs, and then lets all threads go at once.
+	 */
 	pthread_rwlock_rdlock(toucher->start_lock);
 	pthread_rwlock_unlock(toucher->start_lock);
 	for (size_t offset = 0; offset < toucher->size; offset += PAGE_4K)
@@ -49,7 +52,10 @@ static void *touch_pages(void *argument)
 	return NULL;
 }
 
-/* It touches nothing, so it flushes no TLB. Being read-only, its VMA merges with none of ours. */
+/*
+ * This thread touches no memory, so it flushes no TLB. Its VMA is read-only, so it merges with none
+ * of the others.
+ */
 static void *map_and_unmap(void *argument)
 {
 	struct mapper *mapper = argument;
@@ -63,7 +69,7 @@ static void *map_and_unmap(void *argument)
 	return NULL;
 }
 
-/* Of the times that this thread gets mmap_lock. -1 where the kernel cannot count them. */
+/* A perf counter of the times that this thread gets mmap_lock, or -1 if the kernel has none. */
 static int open_lock_counter(void)
 {
 	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT, .size = sizeof(event) };
@@ -86,7 +92,7 @@ static int open_lock_counter(void)
 	return -1;
 }
 
-/* Tracing would slow the faults down, so this is a pass of its own, over memory that is spent. */
+/* Tracing slows the faults down, so the locks are counted in an untimed second pass. */
 static void count_locks(struct trial *trial, char *memory, size_t size)
 {
 	int counter = open_lock_counter();

@@ -58,7 +58,9 @@ static void report(struct flusher *flusher, const char *phase, uint32_t count)
 static int measure_idle(struct flusher *flusher, const char *phase, uint32_t count,
 			bool wake_each_time, struct error *error)
 {
-	/* This one is thrown away, so that "idle" has only repeated flushes. */
+	/*
+	 * The first flush after a wake-up is not counted, so that "idle" has only repeated flushes.
+	 */
 	int failed = time_flushes(flusher, 1, true, error);
 
 	phase_start(flusher->trial);
@@ -73,7 +75,10 @@ static int measure_busy(struct flusher *flusher, uint32_t count, struct error *e
 {
 	int failed = cpu_threads_start(&flusher->threads, error);
 
-	/* Among spinners that outnumber the host's CPUs, all but the flushes would take minutes. */
+	/*
+	 * The threads spin only between the reads of the counters. If they outnumber the host's
+	 * CPUs, a read among them takes minutes.
+	 */
 	phase_start(flusher->trial);
 	if (!failed) {
 		cpu_threads_spin(&flusher->threads);

@@ -21,9 +21,9 @@
 #include "shared/lib/strings.h"
 
 #define TRACEPOINT "events/signal/signal_generate/enable"
-/* Small, in every Debian kernel, and hardly ever in use. */
+/* This module is small, is in every Debian kernel, and is hardly ever in use. */
 #define MODULE "nls_cp737"
-/* Seldom called, and in no kernel's list of functions that cannot be probed. */
+/* This function is seldom called, and every kernel allows a probe on it. */
 #define PROBED_FUNCTION "__x64_sys_setdomainname"
 
 #define MODULE_IS_COMPRESSED 4
@@ -95,7 +95,10 @@ static char *huge_range(const struct operation_state *state, uint32_t index)
 	return state->memory + -(uintptr_t)state->memory % PAGE_2M + index * PAGE_2M;
 }
 
-/* Each range gets one small page while the rest of it is closed, which keeps a huge one away. */
+/*
+ * Each range is first touched while all but one small page is PROT_NONE, so that it cannot get a
+ * huge page yet.
+ */
 static int map_small_pages(struct operation_state *state, struct error *error)
 {
 	if (map(state, (state->count + 1) * PAGE_2M, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, error))
@@ -182,7 +185,7 @@ static int find_kprobes(struct operation_state *state, struct error *error)
 	return state->variant < 0 ? unavailable(error, "kprobe events") : 0;
 }
 
-/* As a perf event, which goes away with its descriptor. */
+/* The probe is a perf event, so it goes away with its descriptor. */
 static int probe_and_remove(struct operation_state *state, struct error *error)
 {
 	struct perf_event_attr event = { .type = (uint32_t)state->variant,
@@ -314,7 +317,7 @@ static const struct operation operations[] = {
 	{ "module", 1, false, open_module, load_and_unload },
 	{ "kprobe", 1, false, find_kprobes, probe_and_remove },
 	{ "netns", 1, false, NULL, make_namespaces },
-	/* A second one would find the CPUs already out of the process's mm. */
+	/* Only once: a second mremap would find that the CPUs have left the process's mm. */
 	{ "mremap", 0, true, map_two_halves, move_page },
 	{ "ping-pong", 128, false, find_partner, ping_pong },
 	{ "user-flush", 8, false, map_two_halves, unmap_and_map },

@@ -7,7 +7,10 @@
 
 #include "guest/bench/workloads/cpu_threads.h"
 
-/* What an operation works on. The caller sets the first two, and closes what is not -1 or NULL. */
+/*
+ * What an operation works on. The caller sets @threads and @count, and sets @fd to -1. Afterwards
+ * it closes @fd and unmaps @memory.
+ */
 struct operation_state {
 	const struct cpu_threads *threads;
 	uint32_t count;
@@ -15,18 +18,24 @@ struct operation_state {
 	int fd;
 	char *memory;
 	size_t size;
-	int variant;
+	int variant; /* whatever number prepare() has for run() */
 };
 
 struct operation {
 	const char *phase;
-	/* How many make one of a workload's "pages", so that the phases take similar times. 0: just one. */
+	/*
+	 * Repetitions for each of the workload's "pages", so that phases take similar times. 0
+	 * means one repetition in all.
+	 */
 	uint32_t weight;
-	/* It is about the other threads of its process. */
+	/* The operation interrupts the CPUs of its process's other threads, so it needs some. */
 	bool needs_sleeping_threads;
-	/* Optional, and not timed. NOT_AVAILABLE, with the reason in @error, if the kernel lacks it. */
+	/*
+	 * Optional, and not timed. If the kernel lacks the operation, it returns NOT_AVAILABLE with
+	 * the reason in @error.
+	 */
 	int (*prepare)(struct operation_state *state, struct error *error);
-	/* Does it state->count times, and leaves the machine as it was. */
+	/* Does the operation state->count times, and leaves the machine as it was. */
 	int (*run)(struct operation_state *state, struct error *error);
 };
 

@@ -91,7 +91,7 @@ static int time_pool(struct trial *trial, int device, const char *pool, uint64_t
 	if (!memory)
 		return -1;
 
-	/* Faulted in ahead, like the kernel's array of pages. */
+	/* The array is faulted in before the timing, as the kernel's array of pages is. */
 	extents = checked(malloc(folios * sizeof(*extents)));
 	explicit_bzero(extents, folios * sizeof(*extents));
 	mapping.pin = (struct pvflush_pin){ .address = (uintptr_t)memory,
@@ -108,12 +108,12 @@ static int time_pool(struct trial *trial, int device, const char *pool, uint64_t
 int workload_pin(struct trial *trial, struct error *error)
 {
 	int device = open(PVFLUSH_DEVICE, O_RDWR | O_CLOEXEC);
-	int failed;
+	bool failed;
 
 	if (device < 0)
 		return error_errno(error, "cannot open " PVFLUSH_DEVICE);
-	failed = time_pool(trial, device, POOL_1G, PAGE_1G, error) ?:
-			 time_pool(trial, device, POOL_2M, PAGE_2M, error);
+	failed = time_pool(trial, device, POOL_1G, PAGE_1G, error) ||
+		 time_pool(trial, device, POOL_2M, PAGE_2M, error);
 	close(device);
-	return failed;
+	return failed ? -1 : 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The workloads that move pages into and out of the huge-page pools. docs/bench.md lists them. */
+/* The workloads that move pages into and out of the huge-page pools. docs/measure.md lists them. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,7 +60,7 @@ int workload_gigantic(struct trial *trial, struct error *error)
 	return 0;
 }
 
-/* Its pages are counted in 2 MiB, and rounded up. */
+/* --pages counts 2 MiB pages here, and is rounded up to whole 1 GiB pages. */
 int workload_demote(struct trial *trial, struct error *error)
 {
 	const uint32_t ratio = PAGE_1G / PAGE_2M;
@@ -81,7 +81,10 @@ int workload_demote(struct trial *trial, struct error *error)
 	return 0;
 }
 
-/* The kernel takes the first ranges that fit, so these are the ones that the trial will get. */
+/*
+ * Has the host drop the memory behind the pages that the trial will get, by allocating and
+ * discarding them. The kernel takes the first ranges that fit, so it picks the same ones again.
+ */
 static int unback_pages(const struct trial *trial, struct error *error)
 {
 	char *state;
@@ -130,7 +133,7 @@ int workload_backing(struct trial *trial, struct error *error)
 {
 	int failed = unback_pages(trial, error) ?: touch_and_shrink(trial, error);
 
-	/* The guest has --reclaim for this workload's sake, which must not reach the others. */
+	/* The guest has --reclaim only for this workload, so the others run with discard=0. */
 	return failed | knob_set(DISCARD_SWITCH, 0, error);
 }
 
@@ -158,14 +161,14 @@ static int take_and_return(struct trial *trial, bool at_faults, struct error *er
 		memory = pool_map(trial->pages, PAGE_2M, 0, error);
 	if (!memory)
 		return -1;
-	/* A page at a time, as a program's stores would; but a lack of memory is no SIGBUS. */
+	/* One page at a time, like stores, but a lack of memory is an error and no SIGBUS. */
 	for (uint32_t page = 0; at_faults && !failed && page < trial->pages; page++)
 		if (madvise(memory + page * PAGE_2M, PAGE_2M, MADV_POPULATE_WRITE))
 			failed = error_errno(error, "cannot fault in surplus page %u", page);
 	phase_stop(trial);
-	failed = failed ?:
-			  report_surplus(trial, at_faults ? "fault" : "mmap", others + trial->pages,
-					 error);
+	if (!failed)
+		failed = report_surplus(trial, at_faults ? "fault" : "mmap", others + trial->pages,
+					error);
 
 	phase_start(trial);
 	munmap(memory, trial->pages * PAGE_2M);

@@ -24,7 +24,7 @@
 #define CT_RCU_WATCHING RCU_DYNTICKS_IDX
 #endif
 
-/* Only Xen uses this part of the kernel's half. */
+/* Only Xen uses this range of kernel addresses, so the probes can have it. */
 #define PROBES	     GUARD_HOLE_BASE_ADDR
 #define TABLES_ORDER 2
 #define FRAMES_ORDER 8
@@ -32,7 +32,7 @@
 #define MAX_VICTIMS  16
 #define MOST_TRIES   50
 
-/* Few enough for a ranged flush, and enough for a full one. */
+/* FEW_PAGES get a ranged flush from the kernel, and MANY_PAGES a full one. */
 #define FEW_PAGES  4
 #define MANY_PAGES 64
 
@@ -46,7 +46,7 @@ static bool by_set_memory;
 module_param(by_set_memory, bool, 0644);
 MODULE_PARM_DESC(by_set_memory, "Flush only what a change to another page's protection flushes");
 
-/* Modules are not given these functions on every kernel. */
+/* Not every kernel exports these functions, so they are found by name. */
 void flush_all_prototype(void);
 DEFINE_STATIC_CALL_NULL(flush_all, flush_all_prototype);
 void flush_range_prototype(unsigned long start, unsigned long end);
@@ -114,6 +114,9 @@ static u64 *link_tables(u64 *tables)
 
 static void answer(void)
 {
+	/*
+	 * Fully ordered, and pairs with remap_show(): the victim's reads end before the next remap.
+	 */
 	atomic_inc_return(&answers);
 	wake_up_all(&progress);
 }
@@ -144,13 +147,17 @@ static int victim_show(struct seq_file *file, void *unused)
 		atomic_add(pages_in(round), &reads);
 		answer();
 	}
+	/* The tables are unlinked and flushed before they are freed. */
 	WRITE_ONCE(*top_entry(), 0);
 	flush_this_cpu();
 	free_pages((unsigned long)tables, TABLES_ORDER);
 	return 0;
 }
 
-/* The driver leaves a CPU to the VMM only while it is asleep. Each wake changes the state. */
+/*
+ * Waits until the sleeping victim's CPU is idle, since only then does the driver leave its flush to
+ * the VMM. Returns the CPU's context-tracking state, which changes at each wake-up.
+ */
 static int await_sleeper(void)
 {
 	const atomic_t *state = &per_cpu_ptr(&context_tracking, sleeper_cpu)->state;
@@ -161,7 +168,10 @@ static int await_sleeper(void)
 	return seen;
 }
 
-/* A tick may wake the sleeper, which then flushes only the other page. */
+/*
+ * If a tick wakes the sleeper, it gets an IPI that flushes only the protected page, and the probes
+ * stay stale by right. So this repeats until the CPU has slept throughout.
+ */
 static void protect_while_asleep(void)
 {
 	for (int tries = 0; tries < MOST_TRIES; tries++) {
@@ -194,12 +204,18 @@ static int remap_show(struct seq_file *file, void *unused)
 		wait_event(progress, atomic_read_acquire(&answers) == round * victims);
 		if (round > rounds)
 			break;
-		/* So that the flush that counts also meets CPUs that the VMM can skip. */
+		/*
+		 * In half of the rounds an extra flush comes first, so that the real one meets CPUs
+		 * that have not run since their last flush, which the VMM may skip.
+		 */
 		if (round % 4 < 2)
 			flush_probes(round);
 		for (unsigned int i = 0; i < victims; i++)
 			map_probes(probe_ptes[i], round);
 		flush_probes(round);
+		/*
+		 * Pairs with await_round(): a victim that sees the round also sees its page tables.
+		 */
 		atomic_set_release(&published, round);
 		wake_up_all(&progress);
 	}
