@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
 # usage, in the guest of pvflush-stale, which has three CPUs: guest.sh MODULE ROUNDS
+# Counts stale reads with the kernel's flush, and then in a control that flushes only its own CPU.
 
 remap() {
 	before=$(cat /sys/kernel/pvflush/hypercalls)
@@ -9,7 +10,7 @@ remap() {
 	taskset 4 cat /proc/pvflush_victim >/dev/null &
 	counts=$(taskset 1 cat /proc/pvflush_remap)
 	wait
-	# shellcheck disable=SC2086 # It has three words.
+	# shellcheck disable=SC2086 # $counts is three numbers.
 	printf '{"reads": %d, "stale_spinning": %d, "stale_halted": %d, "hypercalls": %d}' \
 		$counts $(($(cat /sys/kernel/pvflush/hypercalls) - before))
 }

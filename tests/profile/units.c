@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From recordings to advice, on machines that the guests of profile.test cannot be. */
+/* The advice for made-up recordings, on kernels and VMMs that profile.test has no guest for. */
 #include <criterion/criterion.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -82,10 +82,11 @@ Test(profile, hvo_is_not_advised_where_it_is_broken)
 	expect_advice("beyond help", "nothing: HVO is broken in this kernel; turn it off");
 	cr_expect(json_is_null(json_object_get(row, "switch")));
 	summarise("flush_tlb_func", "", "{\"support\": \"faulty\"}");
-	expect_advice("beyond help", "nothing here: spare=mm is off, as a kernel whose HVO is broken");
+	expect_advice("beyond help",
+		      "nothing here: spare=mm is off, as a kernel whose HVO is broken");
 }
 
-Test(profile, batching_holds_the_static_key)
+Test(profile, batching_is_credited_with_all_of_hvos_text_patching)
 {
 	sender.repeated = 0;
 	summarise("do_sync_core", "text_poke_bp_batch,hugetlb_vmemmap_optimize_folios", PLAIN);
@@ -173,7 +174,7 @@ Test(profile, the_share_is_neither_padded_nor_capped)
 	cr_expect_str_eq(text_of(profile, "verdict"), "beyond help");
 }
 
-Test(profile, names_stay_text)
+Test(profile, control_characters_and_invalid_bytes_in_a_name_are_escaped)
 {
 	static char *const names[][2] = {
 		{ "caf\xc3\xa9 \xf0\x9f\x98\x80", "caf\xc3\xa9 \xf0\x9f\x98\x80" },

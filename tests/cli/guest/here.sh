@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# usage, in a guest: here.sh TESTS BUILD
+# usage, in a guest with two NUMA nodes and no 1 GiB pages: here.sh TESTS BUILD
+# "pvflush check" and "pvflush bench --here", which must leave the machine as they found it.
 # shellcheck source=tests/lib/tap.sh
 . "$1/lib/tap.sh"
 PATH=$2:$2/tests/cli:$PATH
@@ -9,13 +10,13 @@ cd /tmp || exit
 report=$(pvflush check)
 check_equal "check works in a guest" $? 0
 note "$report"
-check_match "it says that HVO is off, and how to turn it on" "$report" 'HVO +off; .*sysctl'
-check_match "it says why the transport is IPIs" "$report" 'transport +ipi: .+'
-check_match "it lists the hooks" "$report" 'feature [a-z_]+ +on'
-check_match "it names the CPU flag that 1 GiB pages lack" "$report" '1 GiB pages +no: .*pdpe1gb'
-check_match "so does a workload that needs them" \
+check_match "check says that HVO is off, and how to turn it on" "$report" 'HVO +off; .*sysctl'
+check_match "check says why the transport is IPIs" "$report" 'transport +ipi: .+'
+check_match "check lists the driver's features" "$report" 'feature [a-z_]+ +on'
+check_match "check names the CPU flag that 1 GiB pages need" "$report" '1 GiB pages +no: .*pdpe1gb'
+check_match "a workload that needs 1 GiB pages names the missing CPU flag" \
 	"$(pvflush bench --here --workload demote --mode off --pages 1)" 'Failed.*pdpe1gb'
-check_equal "--json says the same" \
+check_equal "check --json gives the state of HVO, the transport and the hypercall" \
 	"$(pvflush check --json | jq -r '.kernel | "\(.hvo) \(.driver.transport) \(.hypercall_offered)"')" \
 	'off ipi false'
 
@@ -40,11 +41,11 @@ before=$(settings)
 pvflush bench --here --workload pool,surplus --mode off,stock,pv --pages 8 --repeat 1 \
 	--json here.json >&2
 check_equal "bench --here succeeds" $? 0
-check_equal "it measures this machine, with batch beside pv" \
+check_equal "--here measures this machine, and adds the mode batch to pv" \
 	"$(jq -c '[.results[] | select(.seconds > 0) | [.vmm, .vcpus, .mode]] | [length, unique]' here.json)" \
 	'[24,[["here",2,"batch"],["here",2,"off"],["here",2,"pv"],["here",2,"stock"]]]'
-check "it knows that these times are emulated" jq -e '.host.lab' here.json
-check_equal "it puts pools and switches back" "$(settings)" "$before"
+check "--here marks times in an emulated machine as emulated" jq -e '.host.lab' here.json
+check_equal "pools and switches are put back after the pool and surplus workloads" "$(settings)" "$before"
 
 pvflush bench --here --workload fault --mode stock --pages 512 --repeat 1 --json fault.json >&2
 check "with per-VMA locks, hardly a fault takes mmap_lock" \
@@ -56,21 +57,21 @@ pvflush bench --here --mode off,stock,pv --budget 0 --user 7 --env WORD='a b' --
 	--teardown 'echo teardown >>steps' -- sh -c 'echo "{}"; echo "$(id -u) $WORD" \
 	$(cat /proc/sys/vm/hugetlb_optimize_vmemmap /sys/module/pvflush/parameters/spare) >>steps' >answer
 check_equal "a command is timed" $? 0
-check_equal "it runs in each mode as its user, between root's setup and teardown" \
+check_equal "the command runs in each mode as its user, between root's setup and teardown" \
 	"$(head -n 3 steps | xargs), $(sort steps | uniq -c | xargs)" \
 	'setup 0 7 a b 0 none teardown, 4 7 a b 0 none 8 7 a b 1 auto 4 7 a b 1 none 16 setup 0 16 teardown'
 check "a spent budget gives three rounds, and an interval" jq -e '.results | length == 4 and
 	all(.workload == "command" and (.samples | length) == 3 and .ci_low <= .seconds and .seconds <= .ci_high)' command.json
 check_match "the CSV has the speed-ups" "$(head -n 1 command.csv)" ',speed_up,speed_up_low,speed_up_high,'
-check_match "the answer says that it took no huge page" "$(cat answer)" 'no huge page'
+check_match "the answer says when a command took no huge page" "$(cat answer)" 'no huge page'
 pvflush bench --here --mode stock --repeat 1 --json command.json -- sh -c 'echo 7 >/proc/sys/vm/nr_hugepages' >&2
-check_equal "another's huge pages are counted" "$(jq '.results[0].huge_pages' command.json)" 4
+check_equal "the huge pages that a command adds are counted" "$(jq '.results[0].huge_pages' command.json)" 4
 for step in setup teardown; do
 	check_fails "a $step that fails shows its output" 1 '^oh no$' \
 		pvflush bench --here --mode stock --json command.json "--$step" 'echo oh no; exit 3' -- true
-	check "and gives no time" jq -e ".results[0] | .seconds == null and .error == \"the $step ended with status 3\"" command.json
+	check "a $step that fails leaves the point without a time" jq -e ".results[0] | .seconds == null and .error == \"the $step ended with status 3\"" command.json
 done
-check_fails "a command that is missing" 1 'cannot run gone' pvflush bench --here --mode stock -- gone
+check_fails "a command that is missing is named" 1 'cannot run gone' pvflush bench --here --mode stock -- gone
 pvflush bench --here --mode stock --teardown 'touch tidy' -- sh -c 'touch begun; sleep 1000' >&2 &
 wait_until 120 test -e begun
 kill -TERM $!
@@ -78,10 +79,13 @@ wait $!
 check "an interrupted command is torn down" test -e tidy
 check_equal "commands leave pools and switches as they were" "$(settings)" "$before"
 
-# The warm-up and 4 rounds each add one page, and one more absorbs each round's switch of mode.
+# These writes leave the kernel about to allocate on node 0, and to free on node 1.
+echo 4 >"$(pool_of_node 1)" && echo 3 >"$(pool_of_node 1)" && echo 1 >"$(pool_of_node 0)" || exit
 allocated=$(pages_allocated)
 pvflush bench --here --mode stock --pages 1 --repeat 4 >&2
-check_equal "no page of the machine's own is freed, and then allocated again" $(($(pages_allocated) - allocated)) 9
+# The warm-up and the 4 rounds add one page each, and each round one more to absorb its change of mode.
+check_equal "no page of the machine's own is freed and then allocated again" $(($(pages_allocated) - allocated)) 9
+echo 0 >"$(pool_of_node 0)"
 
 check "a setup may change switches that no mode sets" bench_once --setup \
 	'echo 2 >/sys/module/pvflush/parameters/workers; echo 1 >/proc/sys/kernel/sched_schedstats' -- true
@@ -117,7 +121,7 @@ check "a daemon that the setup starts can write output after the setup has ended
 	--setup 'rm -f go wrote; mkfifo go wrote; (read -r _ <go; /bin/echo hello; echo $? >wrote) &' \
 	-- sh -c 'echo >go && timeout 60 grep -qx 0 wrote'
 
-# Each mode of this copy of the workload believes that it runs on a kernel whose HVO is broken.
+# This copy of the workload believes that it runs on a kernel whose HVO is broken.
 events=$(faulty-workload --repeat=1 --word=grep --word=-x --word=0 --word=/proc/sys/vm/hugetlb_optimize_vmemmap command:0:0:31)
 check_equal "on a faulty kernel, only the mode off runs" \
 	"$(echo "$events" | jq -r 'select(.event == "sample").mode' | xargs)" 'off off'
@@ -142,15 +146,15 @@ check_fails "a second benchmark is refused meanwhile" 125 'another benchmark' be
 kill -TERM $!
 wait $!
 check_equal "an interrupted run ends by the signal" $? 143
-check_equal "it puts them back too" "$(settings)" "$before"
-check "it keeps what it finished" \
+check_equal "pools and switches are put back after SIGTERM" "$(settings)" "$before"
+check "an interrupted run keeps its finished rounds" \
 	jq -e '.interrupted and (.results | length == 2 and all(.seconds > 0))' long.json
 
-check "and another" start_long_bench
+check "a second long run gets under way" start_long_bench
 kill -KILL $!
 wait $!
-check_equal "SIGKILL ends it" $? 137
-check "they are put back even after SIGKILL" wait_until 60 is_restored
+check_equal "SIGKILL ends the benchmark" $? 137
+check "pools and switches are put back after SIGKILL" wait_until 60 is_restored
 
 # The lock is held until the orphaned workload has ended.
 wait_until 60 sh -c '! pidof pvflush-workload' >&2

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Noise comes from a generator with a fixed seed, so each of these gives the same counts every time. */
+/* Noise comes from a generator with a fixed seed, so each test gives the same counts every time. */
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ static double noise(double deviation)
 	return exp(deviation * radius * cos(2 * M_PI * erand48(seed)));
 }
 
-Test(interval, matches_the_tables)
+Test(interval, matches_the_published_quantiles)
 {
 	const double values[] = { 9, 2, 7, 4, 5, 6, 3, 8, 1000, 1 };
 	struct interval ten = interval_of(values, 10), six = interval_of(values, 6);

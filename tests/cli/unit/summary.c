@@ -128,7 +128,7 @@ Test(summary, the_guest_may_choose_the_number_of_rounds)
 	cr_assert_float_eq(json_real_value(member("ci_high")), 6, 1e-12);
 }
 
-Test(summary, but_it_must_come_to_its_end)
+Test(summary, a_point_fails_if_the_guest_chose_the_rounds_and_never_reported_their_end)
 {
 	events.rounds = 0;
 	for (int round = 1; round <= 6; round++)
@@ -138,7 +138,7 @@ Test(summary, but_it_must_come_to_its_end)
 	cr_assert(json_is_null(member("ci_low")));
 }
 
-Test(summary, unless_it_timed_out)
+Test(summary, a_time_out_keeps_the_finished_rounds_unless_their_number_was_given)
 {
 	events.rounds = 0;
 	events.timed_out = true;

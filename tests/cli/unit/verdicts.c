@@ -41,7 +41,7 @@ static bool engines_pass(const char *chosen, int stale, int stale_in_control)
 				stale, "control", "stale", stale_in_control));
 }
 
-Test(verdicts, so_does_the_chosen_engine)
+Test(verdicts, the_chosen_engine_needs_no_stale_read_and_a_control_that_has_some)
 {
 	cr_expect(engines_pass("lazy", 0, 50));
 	cr_expect_not(engines_pass("lazy", 1, 50));

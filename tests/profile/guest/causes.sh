@@ -22,7 +22,7 @@ echo 1 >/proc/sys/vm/hugetlb_optimize_vmemmap || exit
 profile "every cause" -- sh -ec './resize; ./page-by-page; ./static-key
 	provoke running 300 running; provoke sleeping 100 sleeping
 	provoke collapse 8 collapse; provoke secret 50 secret'
-holds "it accounts for /proc/interrupts" '.accounted >= 0.9 and .accounted <= 1.1'
+holds "the profile accounts for the rise in /proc/interrupts" '.accounted >= 0.9 and .accounted <= 1.1'
 holds "the total is that of the causes, largest first" \
 	'.ipis == ([.causes[].ipis] | add) and ([.causes[].ipis] | . == (sort | reverse))'
 holds "a resize is HVO, and wakes idle CPUs" 'sent("HVO"; "resize") | .ipis >= 1 and .woke_idle > 0'
@@ -32,8 +32,8 @@ holds "a static key is text patching" 'sent("text patching"; "static-key").ipis 
 holds "our own patching is not counted" 'sent("text patching"; "pvflush") == {}'
 holds "flushes of a running thread wake nobody" \
 	'sent("user TLB flush"; "running") | .ipis >= 150 and .ipis <= 330 and .woke_idle <= 10'
-holds "those of a sleeping thread do" 'sent("user TLB flush"; "sleeping").woke_idle >= 25'
-holds "so does waking it" \
+holds "flushes of a sleeping thread wake its idle CPU" 'sent("user TLB flush"; "sleeping").woke_idle >= 25'
+holds "waking a sleeping thread counts as waking an idle CPU" \
 	'sent("wake-ups"; "sleeping").woke_idle + sent("rescheduling"; "sleeping").woke_idle >= 25'
 holds "a collapse waits for page-table walks" \
 	'sent("page-table walk sync"; "collapse").ipis >= 4 and
@@ -45,8 +45,8 @@ check_equal "the answer comes first" "$(echo "$text" | head -n 1)" "$(jq -r .ans
 stock=$(jq '.causes[] | select(.name == "HVO").processes[] | select(.name == "resize").ipis' p.json)
 # A kernel that flushes for each page gains from batching. The others batch a resize themselves.
 if [ "$stock" -ge 128 ]; then
-	holds "batching would help" '.verdict == "helps" and cause("HVO").switch == "batch=1"'
-	holds "with most of a resize" "cause(\"HVO\").avoidable >= $stock / 2"
+	holds "batching is advised where the kernel flushes for each page" '.verdict == "helps" and cause("HVO").switch == "batch=1"'
+	holds "batching is credited with most of a resize's IPIs" "cause(\"HVO\").avoidable >= $stock / 2"
 fi
 
 profile "page by page" -- ./page-by-page
@@ -70,7 +70,7 @@ changed "the driver is reloaded" 'driver was reloaded' 'rmmod pvflush; insmod /p
 ./resize
 profile "with the driver" -- sh -ec './resize; provoke collapse 8 collapse'
 holds "a resize is still HVO, with few IPIs" 'sent("HVO"; "resize").ipis | . >= 1 and . <= 32'
-holds "batching is known to be on" \
+holds "the advice knows that batching is on already" \
 	'cause("HVO") | .already_on and .switch == null and (.advice | test("already on"))'
 holds "idle CPUs are spared the walks" 'sent("page-table walk sync"; "collapse").woke_idle < 4'
 changed "the driver is unloaded" 'driver was unloaded' 'rmmod pvflush'

@@ -14,11 +14,11 @@ profile() {
 	shift
 	rm -f p.json
 	text=$(pvflush profile --json p.json "$@" 2>&1)
-	check_equal "$name: it succeeds" $? 0
+	check_equal "$name: the profile succeeds" $? 0
 	note "$text"
 }
 
-# holds NAME JQ-CONDITION: of p.json. sent(CAUSE; PROCESS) is a process's row under a cause.
+# holds NAME JQ-CONDITION: true of p.json. sent(CAUSE; PROCESS) is a process's row under a cause.
 holds() {
 	# shellcheck disable=SC2016 # These are jq's variables.
 	check_equal "$1" "$(jq 'def cause($name): first(.causes[] | select(.name == $name)) // {};
@@ -31,7 +31,7 @@ mounts() { cut -d " " -f 1-3 /proc/mounts; }
 
 mounts_before=$(mounts)
 for part; do
-	# shellcheck disable=SC1090 # Each is checked by itself.
+	# shellcheck disable=SC1090 # Each part is linted as a file of its own.
 	. "$here/$part.sh"
 done
 check "no BPF program is left" wait_until 60 no_programs
