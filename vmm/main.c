@@ -12,7 +12,7 @@
 #include "vmm/boot/boot.h"
 #include "vmm/devices.h"
 #include "vmm/flush/choose.h"
-#include "vmm/kvm/stats.h"
+#include "vmm/stats.h"
 #include "vmm/kvm/vcpu.h"
 #include "vmm/options.h"
 #include "vmm/sandbox.h"

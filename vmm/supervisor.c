@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "vmm/devices.h"
-#include "vmm/kvm/stats.h"
+#include "vmm/stats.h"
 #include "vmm/kvm/vcpu.h"
 
 /* How often we look for a guest that has halted. */

@@ -10,7 +10,7 @@
 #include "shared/lib/file.h"
 #include "shared/lib/output.h"
 #include "shared/lib/vm_config.h"
-#include "vmm/flush/selftest/trial.h"
+#include "vmm/flush/selftest/selftest.h"
 
 /* For tests alone. It is no option, so that no slip of the keyboard can select a control. */
 #define CONTROL_VARIABLE "PVFLUSH_BREAK_FLUSHES"

@@ -3,7 +3,7 @@
  * The VM is made of the same parts as a real one. Those last as long as their
  * process, so each trial has a process of its own.
  */
-#include "vmm/flush/selftest/trial.h"
+#include "vmm/flush/selftest/selftest.h"
 
 #include <asm/kvm_para.h>
 #include <asm/processor-flags.h>

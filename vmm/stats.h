@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* KVM's statistics and ours: the report of --stats and SIGUSR1, and --guest-counters. */
-#ifndef PVFLUSH_VMM_KVM_STATS_H
-#define PVFLUSH_VMM_KVM_STATS_H
+#ifndef PVFLUSH_VMM_STATS_H
+#define PVFLUSH_VMM_STATS_H
 
 #include <stdio.h>
 

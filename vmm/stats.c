@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "vmm/kvm/stats.h"
+#include "vmm/stats.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
