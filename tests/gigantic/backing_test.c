@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include "shared/abi/batch_builder.h"
-#include "vmm/flush/backing.h"
-#include "vmm/base/memory.h"
 #include "shared/lib/size.h"
+#include "vmm/base/memory.h"
+#include "vmm/flush/backing.h"
+#include "vmm/flush/decode.h"
 
 #define PAGE	    (4 * KIB)
 #define REGION	    (64 * MIB)
@@ -59,11 +60,12 @@ static void add(enum pvflush_op_type type, uint64_t start, uint64_t length)
 		(struct pvflush_op){ .type = type, .start = start, .length = length };
 }
 
-static struct reply submit(void)
+static struct pvflush_reply submit(void)
 {
 	struct decode_limits limits = { .features = backing_features(&backing), .memory = &memory };
-	struct request request;
-	struct reply reply = decode_batch(&batch, &limits, &request);
+	struct pvflush_request request;
+	struct vcpu_set targets;
+	struct pvflush_reply reply = decode_batch(&batch, &limits, &request, &targets);
 
 	pvflush_batch_init(&batch);
 	if (reply.status != PVFLUSH_STATUS_OK)
@@ -172,7 +174,7 @@ Test(backing, a_bad_extent_stops_the_whole_batch, .init = map_private)
 
 	memset(ram, LIVE_DATA, 4 * PAGE);
 	for (size_t i = 0; i < 2 * sizeof(cases) / sizeof(cases[0]); i++) {
-		struct reply reply;
+		struct pvflush_reply reply;
 
 		add(PVFLUSH_OP_DISCARD, 0, PAGE);
 		add(PVFLUSH_OP_POPULATE, HIGH, PAGE);
@@ -190,7 +192,7 @@ Test(backing, a_call_ends_with_its_slice_and_can_be_resumed, .init = map_private
 {
 	uint64_t done = 0;
 	unsigned int calls = 0;
-	struct reply reply;
+	struct pvflush_reply reply;
 
 	backing.slice_ns = 0;
 	do {
@@ -209,7 +211,7 @@ Test(backing, a_call_ends_with_its_slice_and_can_be_resumed, .init = map_private
 
 static void expect_stop_at_6_mib(enum pvflush_status status)
 {
-	struct reply reply;
+	struct pvflush_reply reply;
 
 	add(PVFLUSH_OP_POPULATE, 0, PAGE);
 	add(PVFLUSH_OP_POPULATE, HIGH, 8 * MIB);

@@ -105,14 +105,15 @@ static enum pvflush_status serve_extent(struct call *call, const struct pvflush_
 	return PVFLUSH_STATUS_OK;
 }
 
-struct reply backing_serve(const struct backing *backing, int vcpu_fd,
-			   const struct request *request, struct backing_totals *totals)
+struct pvflush_reply backing_serve(const struct backing *backing, int vcpu_fd,
+				   const struct pvflush_request *request,
+				   struct backing_totals *totals)
 {
 	struct call call = { .backing = backing, .vcpu_fd = vcpu_fd, .totals = totals };
 
-	for (uint32_t i = 0; i < request->op_count; i++) {
-		const struct pvflush_op *op = &request->ops[i];
-		struct reply reply = { .stop_op = i };
+	for (uint32_t i = 0; i < request->batch.op_count; i++) {
+		const struct pvflush_op *op = &request->batch.ops[i];
+		struct pvflush_reply reply = { .stop_op = i };
 
 		if (op->type != PVFLUSH_OP_POPULATE && op->type != PVFLUSH_OP_DISCARD)
 			continue;
@@ -124,5 +125,5 @@ struct reply backing_serve(const struct backing *backing, int vcpu_fd,
 		if (reply.status != PVFLUSH_STATUS_OK)
 			return reply;
 	}
-	return (struct reply){ .status = PVFLUSH_STATUS_OK };
+	return (struct pvflush_reply){ .status = PVFLUSH_STATUS_OK };
 }

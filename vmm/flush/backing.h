@@ -5,7 +5,9 @@
 
 #include <linux/kvm.h>
 
-#include "vmm/flush/decode.h"
+#include "shared/abi/batch_checker.h"
+
+struct memory;
 
 /* Since Linux 6.11. */
 #ifndef KVM_PRE_FAULT_MEMORY
@@ -48,7 +50,8 @@ uint32_t backing_features(const struct backing *backing);
  * With a status other than OK, all that lies before stop_op and stop_offset is done, and no later
  * operation has been touched. AGAIN always comes with some progress.
  */
-struct reply backing_serve(const struct backing *backing, int vcpu_fd,
-			   const struct request *request, struct backing_totals *totals);
+struct pvflush_reply backing_serve(const struct backing *backing, int vcpu_fd,
+				   const struct pvflush_request *request,
+				   struct backing_totals *totals);
 
 #endif

@@ -27,6 +27,7 @@
 
 #include "shared/lib/error.h"
 #include "vmm/flush/backing.h"
+#include "vmm/flush/decode.h"
 #include "vmm/flush/host.h"
 
 #define CACHE_LINE	   64

@@ -133,10 +133,12 @@ void flush_after_run(struct flush_vcpu *vcpu, bool has_exit)
 		engine->after_run(vcpu);
 }
 
-static struct reply serve_extents(struct flush_vcpu *vcpu, const struct request *request)
+static struct pvflush_reply serve_extents(struct flush_vcpu *vcpu,
+					  const struct pvflush_request *request)
 {
 	struct backing_totals totals = { 0 };
-	struct reply reply = backing_serve(&vcpu->flush->backing, vcpu->fd, request, &totals);
+	struct pvflush_reply reply =
+		backing_serve(&vcpu->flush->backing, vcpu->fd, request, &totals);
 
 	flush_count(vcpu, COUNT_POPULATED, totals.populated);
 	flush_count(vcpu, COUNT_DISCARDED, totals.discarded);
@@ -146,31 +148,34 @@ static struct reply serve_extents(struct flush_vcpu *vcpu, const struct request 
 }
 
 /* All of a batch's flushes are one flush, after its resets and before anything else. */
-static struct reply carry_out(struct flush_vcpu *vcpu, const struct request *request)
+static struct pvflush_reply carry_out(struct flush_vcpu *vcpu,
+				      const struct pvflush_request *request,
+				      const struct vcpu_set *targets)
 {
 	const struct flush_engine *engine = vcpu->flush->engine;
-	uint32_t targets = vcpu_set_size(&request->targets);
+	uint32_t target_count = vcpu_set_size(targets);
 
-	if (request->reset && engine->reset)
+	if (request->has_reset && engine->reset)
 		engine->reset(vcpu->flush);
-	if (request->flush && targets) {
-		if (engine->flush(vcpu, &request->targets)) {
+	if (request->has_flush && target_count) {
+		if (engine->flush(vcpu, targets)) {
 			flush_count(vcpu, COUNT_FAILED, 1);
-			return (struct reply){ .status = PVFLUSH_STATUS_HOST_ERROR };
+			return (struct pvflush_reply){ .status = PVFLUSH_STATUS_HOST_ERROR };
 		}
 		flush_count(vcpu, COUNT_FLUSHES, 1);
-		flush_count(vcpu, COUNT_TARGETS, targets);
+		flush_count(vcpu, COUNT_TARGETS, target_count);
 	}
 	return serve_extents(vcpu, request);
 }
 
 static void serve(struct flush_vcpu *vcpu, struct pvflush_batch *batch)
 {
-	struct request request;
-	struct reply reply = decode_batch(batch, &vcpu->flush->limits, &request);
+	struct pvflush_request request;
+	struct vcpu_set targets;
+	struct pvflush_reply reply = decode_batch(batch, &vcpu->flush->limits, &request, &targets);
 
 	if (reply.status == PVFLUSH_STATUS_OK)
-		reply = carry_out(vcpu, &request);
+		reply = carry_out(vcpu, &request, &targets);
 	else
 		flush_count(vcpu, COUNT_REFUSED, 1);
 

@@ -14,20 +14,20 @@ static bool lies_within(const struct pvflush_op *op, uint64_t start, uint64_t si
 	return op->start >= start && (unsigned __int128)op->start + op->length <= start + size;
 }
 
-static void check_accepted(const struct pvflush_batch *batch, const struct request *request,
-			   uint32_t features)
+static void check_accepted(const struct pvflush_batch *batch, const struct pvflush_request *request,
+			   const struct vcpu_set *targets, uint32_t features)
 {
 	uint32_t named = 0;
 
 	for (uint32_t word = 0; word < batch->set_words; word++)
 		named += (uint32_t)__builtin_popcountll(batch->vcpus[word]);
-	assert(vcpu_set_size(&request->targets) == named);
-	assert(vcpu_set_next(&request->targets, FIXTURE_VCPUS) == VCPU_SET_CAPACITY);
-	assert(!(request->flush || request->reset) || features & PVFLUSH_FEATURE_FLUSH);
-	assert(request->op_count <= PVFLUSH_MAX_OPS);
+	assert(vcpu_set_size(targets) == named);
+	assert(vcpu_set_next(targets, FIXTURE_VCPUS) == VCPU_SET_CAPACITY);
+	assert(!(request->has_flush || request->has_reset) || features & PVFLUSH_FEATURE_FLUSH);
+	assert(request->batch.op_count <= PVFLUSH_MAX_OPS);
 
-	for (uint32_t i = 0; i < request->op_count; i++) {
-		const struct pvflush_op *op = &request->ops[i];
+	for (uint32_t i = 0; i < request->batch.op_count; i++) {
+		const struct pvflush_op *op = &request->batch.ops[i];
 
 		assert(op->type >= PVFLUSH_OP_FLUSH_RANGE && op->type <= PVFLUSH_OP_DISCARD);
 		if (op->type < PVFLUSH_OP_POPULATE)
@@ -57,17 +57,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct pvflush_batch batch = { 0 };
 	struct decode_limits limits;
-	struct request request;
-	struct reply reply;
+	struct pvflush_request request;
+	struct vcpu_set targets;
+	struct pvflush_reply reply;
 
 	unpack(data, size, &batch);
 	/* The decoder does not read the status, so it can choose the features. */
 	limits = fixture_limits(~batch.status);
-	reply = decode_batch(&batch, &limits, &request);
+	reply = decode_batch(&batch, &limits, &request, &targets);
 
 	assert(reply.status >= PVFLUSH_STATUS_OK && reply.status <= PVFLUSH_STATUS_UNSUPPORTED);
 	assert(!reply.stop_op || reply.stop_op < batch.op_count);
 	if (reply.status == PVFLUSH_STATUS_OK)
-		check_accepted(&batch, &request, limits.features);
+		check_accepted(&batch, &request, &targets, limits.features);
 	return 0;
 }

@@ -23,7 +23,8 @@ struct range {
 };
 
 static struct pvflush_batch batch;
-static struct request request;
+static struct pvflush_request request;
+static struct vcpu_set targets;
 static unsigned int seed;
 
 static uint64_t below(uint64_t limit)
@@ -42,7 +43,7 @@ static void decode(void)
 {
 	struct decode_limits limits = fixture_limits(ALL_FEATURES);
 
-	REQUIRE(decode_batch(&batch, &limits, &request).status == PVFLUSH_STATUS_OK);
+	REQUIRE(decode_batch(&batch, &limits, &request, &targets).status == PVFLUSH_STATUS_OK);
 }
 
 /* Mostly where mistakes would be: by the previous range, and at the ends of the address space. */
@@ -64,13 +65,13 @@ static uint64_t some_address(uint64_t near)
 
 static bool is_flushed(struct range range)
 {
-	for (uint32_t i = 0; i < request.op_count; i++) {
-		const struct pvflush_op *op = &request.ops[i];
+	for (uint32_t i = 0; i < request.batch.op_count; i++) {
+		const struct pvflush_op *op = &request.batch.ops[i];
 
 		if (op->type == PVFLUSH_OP_FLUSH_ALL ||
 		    (op->type == PVFLUSH_OP_FLUSH_RANGE && op->start <= range.start &&
 		     range.end - op->start <= op->length))
-			return request.flush;
+			return request.has_flush;
 	}
 	return range.end <= range.start;
 }
@@ -137,8 +138,8 @@ Test(builder, extents_are_exactly_those_that_were_accepted)
 				pvflush_batch_add_flush_all(&batch);
 		}
 		decode();
-		for (const struct pvflush_op *op = request.ops; op < request.ops + request.op_count;
-		     op++)
+		for (const struct pvflush_op *op = request.batch.ops;
+		     op < request.batch.ops + request.batch.op_count; op++)
 			for (uint64_t at = op->start; at < op->start + op->length; at += PAGE)
 				balance[op->type - PVFLUSH_OP_POPULATE][at / PAGE]--;
 		for (int page = 0; page < PAGES; page++)
@@ -164,7 +165,7 @@ Test(builder, the_set_is_exactly_the_vcpus_that_were_accepted)
 				vcpu_set_add(&accepted, index);
 		}
 		decode();
-		REQUIRE(!memcmp(&accepted, &request.targets, sizeof(accepted)));
+		REQUIRE(!memcmp(&accepted, &targets, sizeof(accepted)));
 		for (uint32_t i = vcpu_set_next(&accepted, 0); i < VCPU_SET_CAPACITY;
 		     i = vcpu_set_next(&accepted, i + 1), members++)
 			REQUIRE(accepted.words[i / 64] >> i % 64 & 1);

@@ -9,7 +9,8 @@
 #define PAGE ((uint64_t)PVFLUSH_PAGE_SIZE)
 
 static struct pvflush_batch batch;
-static struct request request;
+static struct pvflush_request request;
+static struct vcpu_set targets;
 
 /* Whatever a batch does not use is left as rubbish. */
 static void begin(void)
@@ -20,11 +21,11 @@ static void begin(void)
 	pvflush_batch_add_flush_all(&batch);
 }
 
-static struct reply decode_with(uint32_t features)
+static struct pvflush_reply decode_with(uint32_t features)
 {
 	struct decode_limits limits = fixture_limits(features);
 
-	return decode_batch(&batch, &limits, &request);
+	return decode_batch(&batch, &limits, &request, &targets);
 }
 
 #define EXPECT_STATUS(change, name)                                                             \
@@ -107,7 +108,7 @@ Test(decode, operations)
 	};
 
 	for (size_t i = 0; i < sizeof(rows) / sizeof(rows[0]); i++) {
-		struct reply reply;
+		struct pvflush_reply reply;
 
 		begin();
 		batch.ops[batch.op_count++] = rows[i].op;
@@ -126,7 +127,7 @@ Test(decode, each_operation_needs_its_feature)
 	pvflush_batch_add_extent(&batch, PVFLUSH_OP_POPULATE, 0, PAGE);
 	pvflush_batch_add_extent(&batch, PVFLUSH_OP_DISCARD, 0, PAGE);
 	for (uint32_t i = 0; i < 3; i++) {
-		struct reply reply = decode_with(ALL_FEATURES & ~features[i]);
+		struct pvflush_reply reply = decode_with(ALL_FEATURES & ~features[i]);
 
 		cr_expect_eq(reply.status, PVFLUSH_STATUS_UNSUPPORTED);
 		cr_expect_eq(reply.stop_op, i);
@@ -139,7 +140,7 @@ Test(decode, the_last_operation_of_a_full_batch_is_checked)
 	while (pvflush_batch_add_reset(&batch))
 		;
 	cr_expect_eq(decode_with(ALL_FEATURES).status, PVFLUSH_STATUS_OK);
-	cr_expect(request.flush && request.reset);
+	cr_expect(request.has_flush && request.has_reset);
 	batch.ops[PVFLUSH_MAX_OPS - 1].type = 0;
 	cr_expect_eq(decode_with(ALL_FEATURES).stop_op, PVFLUSH_MAX_OPS - 1);
 }
