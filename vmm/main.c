@@ -11,14 +11,15 @@
 #include "vmm/boot/acpi.h"
 #include "vmm/boot/boot.h"
 #include "vmm/devices.h"
-#include "vmm/flush/choose.h"
-#include "vmm/stats.h"
+#include "vmm/flush/flush.h"
 #include "vmm/kvm/vcpu.h"
+#include "vmm/kvm/vcpu_setup.h"
 #include "vmm/options.h"
 #include "vmm/sandbox.h"
+#include "vmm/stats.h"
 #include "vmm/supervisor.h"
 
-struct machine {
+struct vmm {
 	struct vm_config options;
 	struct boot boot;
 	struct vm vm;
@@ -34,7 +35,7 @@ static void prepare_process(void)
 	static char stderr_buffer[BUFSIZ];
 	int fd;
 
-	/* Its messages are those of the command that starts it. */
+	/* Users start this program through pvflush, so its messages carry that name. */
 	program_invocation_short_name = "pvflush";
 
 	/* A disk must not get the number of a standard stream that was closed. */
@@ -44,9 +45,9 @@ static void prepare_process(void)
 	if (fd >= 0)
 		close(fd);
 
-	/* Too early for statistics; supervisor_catch_signals() takes it over. */
+	/* There are no statistics to print until supervisor_catch_signals() takes SIGUSR1 over. */
 	signal(SIGUSR1, SIG_IGN);
-	/* Both become errors of the write, which the writer reports. */
+	/* With these two ignored, the write fails instead, and the writer reports the error. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	/* A buffer that stdio set up on first use would take calls that the sandbox forbids. */
@@ -63,120 +64,124 @@ static int check_output(const struct vm_config *options, const char *name, const
 	return is_input ? error_set(error, "%s %s would overwrite an input", name, path) : 0;
 }
 
-/* All that can be checked without KVM. It changes no file. */
-static int open_inputs(struct machine *machine, struct error *error)
+/* Checks all that can be checked without KVM, and changes no file. */
+static int open_inputs(struct vmm *vmm, struct error *error)
 {
-	const struct vm_config *options = &machine->options;
+	const struct vm_config *options = &vmm->options;
 
 	if (check_output(options, "--stats", options->stats, error) ||
 	    check_output(options, "--console", options->console, error) ||
-	    boot_open(&machine->boot, options, &machine->vm.memory, error))
+	    boot_open(&vmm->boot, options, &vmm->vm.memory, error))
 		return -1;
-	return devices_open(&machine->devices, options, error);
+	return devices_open(&vmm->devices, options, error);
 }
 
-static int open_outputs(struct machine *machine, struct error *error)
+static int open_outputs(struct vmm *vmm, struct error *error)
 {
-	const char *path = machine->options.stats;
+	const char *path = vmm->options.stats;
 
 	if (path) {
-		machine->stats_file = fopen(path, "we");
-		if (!machine->stats_file)
+		vmm->stats_file = fopen(path, "we");
+		if (!vmm->stats_file)
 			return error_errno(error, "cannot write statistics to %s", path);
-		setvbuf(machine->stats_file, machine->stats_buffer, _IOFBF, BUFSIZ);
+		setvbuf(vmm->stats_file, vmm->stats_buffer, _IOFBF, BUFSIZ);
 	}
-	return devices_open_console(&machine->devices, machine->options.console, error);
+	return devices_open_console(&vmm->devices, vmm->options.console, error);
 }
 
-static int build(struct machine *machine, struct error *error)
+static int build(struct vmm *vmm, struct error *error)
 {
-	const struct vm_config *options = &machine->options;
-	struct vm *vm = &machine->vm;
+	const struct vm_config *options = &vmm->options;
+	struct vm *vm = &vmm->vm;
 	struct boot_entry entry;
+	struct flush *flush;
 
-	if (vm_create(vm, options, error) || choose_engine(vm, options, error) ||
-	    boot_load(&machine->boot, &vm->memory, &entry, error) || open_outputs(machine, error))
+	if (vm_create(vm, options, error))
+		return -1;
+	flush = flush_attach(vm, options, error);
+	if (!flush || boot_load(&vmm->boot, &vm->memory, &entry, error) || open_outputs(vmm, error))
 		return -1;
 
-	machine->supervisor = (struct supervisor){
+	vmm->supervisor = (struct supervisor){
 		.vm = vm,
-		.devices = &machine->devices,
-		.stats = &machine->stats,
+		.devices = &vmm->devices,
+		.stats = &vmm->stats,
 		.signal_fd = supervisor_catch_signals(error),
 		.timeout = options->timeout,
 	};
-	if (machine->supervisor.signal_fd < 0 ||
-	    devices_attach(&machine->devices, vm, options, error) ||
+	if (vmm->supervisor.signal_fd < 0 || devices_attach(&vmm->devices, vm, options, error) ||
 	    vcpus_create(vm, options, error) || vcpu_set_entry(&vm->vcpus[0], &entry, error) ||
-	    stats_open(&machine->stats, vm, error))
+	    stats_open(&vmm->stats, vm, flush, error))
 		return -1;
 	if (options->guest_counters)
-		stats_attach_ports(&machine->stats, &vm->ports);
-	acpi_write_tables(&vm->memory, options, machine->devices.virtio_count);
+		stats_attach_ports(&vmm->stats, &vm->ports);
+	acpi_write_tables(&vm->memory, options, vmm->devices.virtio_count);
 	return 0;
 }
 
-static int finish(struct machine *machine, struct error *error)
+static int finish(struct vmm *vmm, struct error *error)
 {
-	struct ending *ending = &machine->vm.ending;
+	struct ending *ending = &vmm->vm.ending;
 
-	if (machine->stats_file) {
-		stats_print(&machine->stats, machine->stats_file);
-		if (fclose(machine->stats_file))
+	if (vmm->stats_file) {
+		stats_print(&vmm->stats, vmm->stats_file);
+		if (fclose(vmm->stats_file))
 			ending_set(ending, ENDING_FAILURE, "cannot write statistics to %s: %m",
-				   machine->options.stats);
+				   vmm->options.stats);
 	}
 
-	/* The messages below may wait for their reader. */
+	/* Printing the messages below may block, and a signal must still end the process then. */
 	supervisor_release_signals();
 	if (ending->kind == ENDING_FAILURE)
-		devices_print_last_lines(&machine->devices, stderr);
+		devices_print_last_lines(&vmm->devices, stderr);
 
-	/* Kept to the end: the verdict no longer changes. */
+	/* The lock is never released, so that no other thread can change the ending any more. */
 	pthread_mutex_lock(&ending->lock);
 	switch (atomic_load(&ending->kind)) {
 	case ENDING_SIGNAL:
 		signal(ending->signal, SIG_DFL);
 		raise(ending->signal);
-		/* The first process of a container is immune. */
+		/* The first process of a container survives the signal. */
 		return error_silent(error, 128 + ending->signal);
 	case ENDING_TIMEOUT:
 		return error_status(error, STATUS_TIMEOUT, "%s", ending->reason.message);
 	case ENDING_FAILURE:
 		return error_set(error, "%s", ending->reason.message);
 	default:
-		if (machine->options.verbose)
+		if (vmm->options.verbose)
 			notice("%s", ending->reason.message);
 		return 0;
 	}
 }
 
-static int run(struct machine *machine, struct error *error)
+static int run(struct vmm *vmm, struct error *error)
 {
-	if (machine->options.probe)
-		return probe_engines(stdout, error);
-	if (memory_plan(&machine->vm.memory, &machine->options.memory, error) ||
-	    open_inputs(machine, error))
+	if (vmm->options.probe)
+		return flush_probe(stdout, error);
+	if (memory_plan(&vmm->vm.memory, &vmm->options.memory, error) || open_inputs(vmm, error))
 		return -1;
-	if (machine->options.validate)
+	if (vmm->options.validate)
 		return 0;
-	if (build(machine, error) || sandbox_enter(error))
+	if (build(vmm, error) || sandbox_enter(error))
 		return -1;
-	supervisor_run(&machine->supervisor);
-	return finish(machine, error);
+	supervisor_run(&vmm->supervisor);
+	return finish(vmm, error);
 }
 
 int main(int argc, char **argv)
 {
 	/* Static, because other threads use it until the process is gone. */
-	static struct machine machine;
+	static struct vmm vmm;
 	struct error error;
 
 	prepare_process();
-	if (!options_read(&machine.options, argc, argv, &error))
-		return run(&machine, &error) ? error_report(&error) : STATUS_OK;
+	if (!options_read(&vmm.options, argc, argv, &error))
+		return run(&vmm, &error) ? error_report(&error) : STATUS_OK;
 
-	/* Only here: any later refusal may be of values that the user gave to "pvflush run". */
+	/*
+	 * Only errors of parsing get the hint. Later errors may be about values that the user gave
+	 * to "pvflush run".
+	 */
 	error_report(&error);
 	if (error.status == STATUS_USAGE)
 		fputs("Try 'pvflush-vmm --help'.\n", stderr);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "shared/lib/error.h"
-#include "vmm/flush/backing.h"
+#include "vmm/kvm/pre_fault.h"
 
 static const int system_calls[] = {
 	/* Streams, events, statistics, and the tap device. */

@@ -10,9 +10,8 @@
 #include <unistd.h>
 
 #include "shared/lib/strings.h"
-#include "vmm/kvm/vcpu.h"
 
-static int describe(struct kvm_stats *table, int fd, struct error *error)
+static int read_names(struct kvm_stats *table, int fd, struct error *error)
 {
 	struct kvm_stats_header header;
 	size_t stride;
@@ -52,23 +51,25 @@ static void read_values(const struct kvm_stats *table, int fd)
 		memset(table->values, 0, size);
 }
 
-int stats_open(struct stats *stats, const struct vm *vm, struct error *error)
+int stats_open(struct stats *stats, const struct vm *vm, const struct flush *flush,
+	       struct error *error)
 {
 	stats->vm = vm;
+	stats->flush = flush;
 	stats->status_fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
 	if (stats->status_fd < 0)
 		return error_errno(error, "cannot open /proc/self/status");
 	stats->vm_fd = ioctl(vm->fd, KVM_GET_STATS_FD, 0);
 	if (stats->vm_fd < 0)
 		return error_errno(error, "cannot open the VM's statistics");
-	if (describe(&stats->vm_table, stats->vm_fd, error) ||
-	    describe(&stats->vcpu_table, vm->vcpus[0].stats_fd, error))
+	if (read_names(&stats->vm_table, stats->vm_fd, error) ||
+	    read_names(&stats->vcpu_table, vm->vcpus[0].stats_fd, error))
 		return -1;
 	stats->totals = checked(calloc(stats->vcpu_table.value_count + 1, sizeof(*stats->totals)));
 	return 0;
 }
 
-/* It leaves the table's values alone, as they belong to the main thread. */
+/* This does not use table->values, which only the main thread may write. */
 uint64_t stats_sum(const struct stats *stats, const char *name)
 {
 	const struct kvm_stats *table = &stats->vcpu_table;
@@ -136,14 +137,6 @@ static void print_table(FILE *out, const struct kvm_stats *table, const uint64_t
 		print_member(out, i == 0, table->stats[i].name, values[table->stats[i].index]);
 }
 
-static void print_flush(const struct flush *flush, FILE *out)
-{
-	fprintf(out, "\"flush\":{\"engine\":\"%s\"", flush->engine ? flush->engine->name : "none");
-	for (enum flush_counter i = 0; i < COUNT_KINDS; i++)
-		print_member(out, false, flush_counter_names[i], flush_total(flush, i));
-	fputs("}", out);
-}
-
 static void print_vcpus(const struct stats *stats, FILE *out)
 {
 	const struct kvm_stats *table = &stats->vcpu_table;
@@ -169,8 +162,8 @@ void stats_print(const struct stats *stats, FILE *out)
 {
 	fputs("{\"format\":1,", out);
 	print_memory(stats, out);
-	fputs(",", out);
-	print_flush(&stats->vm->flush, out);
+	fputs(",\"flush\":", out);
+	flush_print_stats(stats->flush, out);
 	fputs(",\"vm\":{", out);
 	read_values(&stats->vm_table, stats->vm_fd);
 	print_table(out, &stats->vm_table, stats->vm_table.values);

@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* KVM's statistics and ours: the report of --stats and SIGUSR1, and --guest-counters. */
+/*
+ * Reads KVM's statistics for the VM and its vCPUs. With the extension's counters they make the
+ * report of --stats and SIGUSR1. With --guest-counters, the guest can read a few through ports.
+ */
 #ifndef PVFLUSH_VMM_STATS_H
 #define PVFLUSH_VMM_STATS_H
 
 #include <stdio.h>
 
+#include "vmm/flush/flush.h"
 #include "vmm/kvm/vm.h"
 
 struct kvm_stat {
 	const char *name;
-	size_t index; /* into the values */
+	size_t index; /* in the values of struct kvm_stats */
 };
 
 /* One table of names serves every descriptor of the same kind. Histograms are left out. */
@@ -21,9 +25,10 @@ struct kvm_stats {
 	uint32_t data_offset;
 };
 
-/* Everything is opened and allocated ahead, so that it works inside the sandbox. */
+/* stats_open() opens and allocates all of this, since the sandbox allows neither later. */
 struct stats {
 	const struct vm *vm;
+	const struct flush *flush;
 	int vm_fd;
 	int status_fd;
 	struct kvm_stats vm_table;
@@ -31,9 +36,11 @@ struct stats {
 	uint64_t *totals;
 };
 
-int stats_open(struct stats *stats, const struct vm *vm, struct error *error);
+/* Call it once the vCPUs exist. */
+int stats_open(struct stats *stats, const struct vm *vm, const struct flush *flush,
+	       struct error *error);
 
-/* One of KVM's statistics, over all vCPUs; 0 if there is no such. From any thread. */
+/* Sums one of KVM's statistics over all vCPUs, on any thread. An unknown @name gives 0. */
 uint64_t stats_sum(const struct stats *stats, const char *name);
 
 /* Lets a benchmark in the guest read some of those sums, around a timed phase. */

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "vmm/devices.h"
-#include "vmm/stats.h"
 #include "vmm/kvm/vcpu.h"
+#include "vmm/stats.h"
 
 /* How often we look for a guest that has halted. */
 #define HALT_INTERVAL_MS 500

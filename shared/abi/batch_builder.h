@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Fills a struct pvflush_batch. Nothing here sleeps, allocates or locks; the
- * caller owns the batch.
+ * Fills a struct pvflush_batch, for a guest that makes the hypercall. It builds in user space, in a
+ * kernel and on bare metal. Nothing here sleeps, allocates or locks: the caller owns the batch.
  */
 #ifndef PVFLUSH_BATCH_BUILDER_H
 #define PVFLUSH_BATCH_BUILDER_H
@@ -16,15 +16,14 @@
 void pvflush_batch_init(struct pvflush_batch *batch);
 
 /*
- * The first vCPU added picks the aligned window of PVFLUSH_SET_VCPUS ids that
- * the set covers. False if @apic_id lies outside: it needs another batch.
+ * The first vCPU that is added decides which aligned block of PVFLUSH_SET_VCPUS ids the set covers.
+ * False if @apic_id lies outside that block, and so needs another batch.
  */
 bool pvflush_batch_add_vcpu(struct pvflush_batch *batch, uint32_t apic_id);
 
 /*
- * The adders below return false, and change nothing, if the batch has no room.
- * A batch that holds a flush always has room for more flushes, because they
- * are widened to fit.
+ * The functions below return false, and change nothing, if the batch has no room. A batch that
+ * holds a flush always has room for more flushes, because they can all become one FLUSH_ALL.
  */
 
 /* Covers at least the bytes [start, end). An empty range adds nothing. */

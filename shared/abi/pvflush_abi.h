@@ -18,9 +18,9 @@
 #define PVFLUSH_ABI_VERSION 1U
 
 /*
- * Discovery. The guest looks for the signature in EBX, ECX and EDX of the
- * leaves FIRST, FIRST + STRIDE, ... LAST. In the leaf that has it, the base,
- * EAX is the highest pvflush leaf.
+ * Discovery. The guest looks for the signature in EBX, ECX and EDX of the leaves FIRST, FIRST +
+ * STRIDE, ... LAST. The leaf that has the signature is the "base". Its EAX is the highest pvflush
+ * leaf.
  */
 #define PVFLUSH_CPUID_SIGNATURE "pvflush\0\0\0\0\0"
 #define PVFLUSH_CPUID_FIRST	0x40000000U
@@ -42,9 +42,13 @@
 /* A flush also serialises its targets, as the kernel's IPI after a change of code does. */
 #define PVFLUSH_FEATURE_SERIALISE (1U << 4)
 
-/* The unit of a batch's address and of every extent. */
+/*
+ * A batch's address is a multiple of this size. So are the start and length of an "extent", the
+ * range of guest-physical memory that a POPULATE or DISCARD names.
+ */
 #define PVFLUSH_PAGE_SIZE 4096U
 
+/* The "set" is the bitmap of the vCPUs that a batch's flushes apply to. */
 #define PVFLUSH_SET_WORDS 64U
 #define PVFLUSH_SET_VCPUS (PVFLUSH_SET_WORDS * 64U)
 #define PVFLUSH_MAX_OPS	  146U
@@ -63,7 +67,9 @@ enum pvflush_op_type {
 };
 
 enum pvflush_status {
-	/* Set by the guest, so that a write that no VMM served is no success. */
+	/*
+	 * The guest sets this before a call, so that a call that nothing served does not look OK.
+	 */
 	PVFLUSH_STATUS_PENDING = 0,
 	PVFLUSH_STATUS_OK = 1,
 
@@ -92,7 +98,10 @@ struct pvflush_op {
 	uint64_t length;
 };
 
-/* One aligned page of guest RAM. Reserved fields are zero. */
+/*
+ * The argument of a call: one aligned page of guest RAM, whose guest-physical address the guest
+ * writes to the MSR. Reserved fields are zero.
+ */
 struct pvflush_batch {
 	/* Written by the VMM. */
 	uint32_t status; /* enum pvflush_status */

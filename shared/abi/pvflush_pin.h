@@ -4,7 +4,7 @@
  * lies in physical memory. It needs CAP_SYS_ADMIN.
  *
  * A pin belongs to the open file. It lasts until PVFLUSH_UNPIN, or until the last descriptor of
- * that file is closed, whatever becomes of the mapping. docs/gigantic.md has the details.
+ * that file is closed, whatever becomes of the mapping.
  */
 #ifndef PVFLUSH_PIN_H
 #define PVFLUSH_PIN_H
@@ -23,7 +23,7 @@ struct pvflush_extent {
 /* In flags: have the host back the extents, if its VMM serves the pvflush hypercall. */
 #define PVFLUSH_PIN_POPULATE (1U << 0)
 
-/* In result_flags: the host has done so. */
+/* In result_flags: the host has backed the extents. */
 #define PVFLUSH_PIN_POPULATED (1U << 0)
 
 struct pvflush_pin {

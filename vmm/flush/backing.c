@@ -9,18 +9,22 @@
 
 #include "shared/lib/size.h"
 #include "vmm/base/memory.h"
+#include "vmm/kvm/pre_fault.h"
 
-/* The caller takes no interrupt during a call. This is about as long as a host preempts it. */
+/*
+ * The calling vCPU takes no interrupt during a call, so a call may last only about as long as the
+ * host's scheduler would keep that vCPU waiting anyway.
+ */
 #define SLICE_NS 10000000U
 
 /*
- * The clock is read between steps, which end on multiples of their size, so that none splits a
- * transparent huge page. A discard's are longer, as each makes KVM flush every vCPU.
+ * The clock is read between steps. A step ends on a multiple of its size, so that it splits no
+ * transparent huge page. Discards take longer steps, because each makes KVM flush every vCPU.
  */
 #define POPULATE_STEP (2 * MIB)
 #define DISCARD_STEP  (32 * MIB)
 
-struct call {
+struct backing_call {
 	const struct backing *backing;
 	int vcpu_fd;
 	uint64_t deadline;
@@ -51,7 +55,7 @@ static uint64_t now_ns(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* A failure loses nothing: the memory is there, and the guest's own fault will map it. */
+/* A failure loses nothing: the memory is there, and the guest's first access will map it. */
 static void prefault(int vcpu_fd, uint64_t address, uint64_t length)
 {
 	struct kvm_pre_fault_memory range = { .gpa = address, .size = length };
@@ -61,9 +65,9 @@ static void prefault(int vcpu_fd, uint64_t address, uint64_t length)
 		continue;
 }
 
-static int populate(const struct call *call, uint64_t address, uint64_t length)
+static int populate(const struct backing_call *call, uint64_t address, uint64_t length)
 {
-	/* KVM faults for reading, and on its own would map the zero page. */
+	/* Fault the pages in for writing. KVM_PRE_FAULT_MEMORY alone would map the zero page. */
 	if (madvise(memory_at(call->backing->memory, address, length), length, MADV_POPULATE_WRITE))
 		return -1;
 	if (call->backing->can_prefault)
@@ -72,7 +76,7 @@ static int populate(const struct call *call, uint64_t address, uint64_t length)
 	return 0;
 }
 
-static int discard(const struct call *call, uint64_t address, uint64_t length)
+static int discard(const struct backing_call *call, uint64_t address, uint64_t length)
 {
 	const struct memory *memory = call->backing->memory;
 	/* Shared pages that are merely unmapped stay in their file. */
@@ -84,7 +88,7 @@ static int discard(const struct call *call, uint64_t address, uint64_t length)
 	return 0;
 }
 
-static enum pvflush_status serve_extent(struct call *call, const struct pvflush_op *op,
+static enum pvflush_status serve_extent(struct backing_call *call, const struct pvflush_op *op,
 					uint64_t *offset)
 {
 	bool is_populate = op->type == PVFLUSH_OP_POPULATE;
@@ -109,7 +113,7 @@ struct pvflush_reply backing_serve(const struct backing *backing, int vcpu_fd,
 				   const struct pvflush_request *request,
 				   struct backing_totals *totals)
 {
-	struct call call = { .backing = backing, .vcpu_fd = vcpu_fd, .totals = totals };
+	struct backing_call call = { .backing = backing, .vcpu_fd = vcpu_fd, .totals = totals };
 
 	for (uint32_t i = 0; i < request->batch.op_count; i++) {
 		const struct pvflush_op *op = &request->batch.ops[i];
@@ -117,7 +121,7 @@ struct pvflush_reply backing_serve(const struct backing *backing, int vcpu_fd,
 
 		if (op->type != PVFLUSH_OP_POPULATE && op->type != PVFLUSH_OP_DISCARD)
 			continue;
-		/* Not earlier, so that a batch of flushes never reads the clock. */
+		/* The clock is first read here, so that a batch of flushes alone never reads it. */
 		if (!call.has_progressed)
 			call.deadline = now_ns() + backing->slice_ns;
 

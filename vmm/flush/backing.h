@@ -1,38 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The hypercall's populate and discard: host memory for ranges of guest RAM, given and taken. */
+/*
+ * Serves the hypercall's populate and discard, which give a range of guest RAM its host memory and
+ * take that memory back. The range of such an operation is an "extent".
+ */
 #ifndef PVFLUSH_VMM_FLUSH_BACKING_H
 #define PVFLUSH_VMM_FLUSH_BACKING_H
-
-#include <linux/kvm.h>
 
 #include "shared/abi/batch_checker.h"
 
 struct memory;
 
-/* Since Linux 6.11. */
-#ifndef KVM_PRE_FAULT_MEMORY
-struct kvm_pre_fault_memory {
-	uint64_t gpa;
-	uint64_t size;
-	uint64_t flags;
-	uint64_t padding[5];
-};
-
-#define KVM_CAP_PRE_FAULT_MEMORY 236
-#define KVM_PRE_FAULT_MEMORY	 _IOWR(KVMIO, 0xd5, struct kvm_pre_fault_memory)
-#endif
-
 /* Constant once the guest runs. */
 struct backing {
 	const struct memory *memory;
-	bool reclaim;
+	bool reclaim; /* the guest may discard */
 	/* KVM can fill the nested page tables ahead of the guest's faults. */
 	bool can_prefault;
 	/* A call that has run for this long answers AGAIN. */
 	uint64_t slice_ns;
 };
 
-/* The bytes that one call got through. */
+/* The bytes that one call has populated and discarded. */
 struct backing_totals {
 	uint64_t populated;
 	uint64_t discarded;
@@ -44,7 +32,7 @@ void backing_init(struct backing *backing, const struct memory *memory, int vm_f
 uint32_t backing_features(const struct backing *backing);
 
 /*
- * Carries out the extents of a decoded request in order, and adds to @totals. It runs on the
+ * Carries out the extents of a checked request in order, and adds to @totals. It runs on the
  * thread of the vCPU @vcpu_fd, outside KVM_RUN, and on many threads at once.
  *
  * With a status other than OK, all that lies before stop_op and stop_offset is done, and no later

@@ -2,34 +2,48 @@
 #include "vmm/flush/choose.h"
 
 #include <jansson.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "shared/lib/file.h"
-#include "shared/lib/output.h"
+#include "shared/lib/strings.h"
 #include "shared/lib/vm_config.h"
-#include "vmm/flush/selftest/selftest.h"
+#include "vmm/flush/helper.h"
+#include "vmm/flush/lazy.h"
+#include "vmm/flush/selftest/cache.h"
 
-/* For tests alone. It is no option, so that no slip of the keyboard can select a control. */
+/*
+ * Tests select a control, an engine that loses flushes, with this variable. It is not an option, so
+ * that no typing mistake can select one.
+ */
 #define CONTROL_VARIABLE "PVFLUSH_BREAK_FLUSHES"
 
-/* The best comes first. */
+/* The best engine comes first. */
 static const struct flush_engine *const engines[] = { &helper_engine, &lazy_engine };
 
-struct verdict {
+struct engine_verdict {
 	bool usable;
-	bool suspect; /* the host should suit the engine, and yet the self-test did not pass */
-	struct trial_result cases[CASE_COUNT]; /* unless it came from the cache */
-	struct trial_result worst;
-	struct error reason; /* unless it is usable */
+	bool failed; /* the engine has no objection, and yet did not pass its self-test */
+	struct selftest_result cases[CASE_COUNT]; /* zero if the verdict came from the cache */
+	struct selftest_result worst; /* the case with the most stale reads */
+	struct error reason; /* why the engine is not usable */
 };
 
-static int run_cases(const struct flush_engine *engine, struct verdict *verdict)
+static int flush_nothing(struct flush *flush, const struct vcpu *caller,
+			 const struct vcpu_set *targets)
 {
-	for (enum trial_case i = 0; i < CASE_COUNT; i++) {
-		if (trial_run(engine, i, &verdict->cases[i], &verdict->reason))
+	(void)flush, (void)caller, (void)targets;
+	return 0;
+}
+
+static const struct flush_engine no_flush_control = {
+	.name = "broken-none",
+	.flush = flush_nothing,
+};
+
+static int run_cases(const struct flush_engine *engine, struct engine_verdict *verdict)
+{
+	for (enum selftest_case i = 0; i < CASE_COUNT; i++) {
+		if (selftest_run(engine, i, &verdict->cases[i], &verdict->reason))
 			return error_prefix(&verdict->reason, "its self-test did not finish");
 		if (!i || verdict->cases[i].stale > verdict->worst.stale)
 			verdict->worst = verdict->cases[i];
@@ -37,85 +51,23 @@ static int run_cases(const struct flush_engine *engine, struct verdict *verdict)
 	return 0;
 }
 
-/*
- * A result is kept until the host reboots, as one line: all that it depends on, and then
- * the counts of reads and of stale reads. That only saves time, so nothing here can fail.
- */
-struct cache {
-	char path[PATH_MAX]; /* empty if there is no place for it */
-	char key[128];
-};
-
-static void cache_locate(struct cache *cache, const struct flush_engine *engine,
-			 const struct flush_host *host)
+/* @objection is the engine's objection, or NULL. With @afresh, the cache is not read. */
+static void judge(const struct flush_engine *engine, const struct flush_host *host,
+		  const char *objection, bool afresh, struct engine_verdict *verdict)
 {
-	const char *base = getenv("XDG_CACHE_HOME"), *below = "";
-	char *boot_id = read_first_line("/proc/sys/kernel/random/boot_id");
-
-	if (!base || base[0] != '/') {
-		base = getenv("HOME");
-		below = "/.cache";
-	}
-	if (!base || !boot_id ||
-	    snprintf(cache->path, PATH_MAX, "%s%s/pvflush/selftest-%s", base, below,
-		     engine->name) >= PATH_MAX)
-		cache->path[0] = '\0';
-	snprintf(cache->key, sizeof(cache->key), "%s %s %s %s ", boot_id ?: "",
-		 host_paging_name(host->paging), trial_can_move() ? "moving" : "still",
-		 PACKAGE_VERSION);
-	free(boot_id);
-}
-
-static bool cache_load(const struct cache *cache, struct trial_result *result)
-{
-	char *line = read_first_line(cache->path), *stale, *end;
-	bool found = line && !strncmp(line, cache->key, strlen(cache->key));
-
-	if (found) {
-		result->reads = (uint32_t)strtoul(line + strlen(cache->key), &stale, 10);
-		result->stale = (uint32_t)strtoul(stale, &end, 10);
-		found = result->reads && end != stale && !*end;
-	}
-	free(line);
-	return found;
-}
-
-static void cache_store(struct cache *cache, const struct trial_result *result)
-{
-	char *line = format_text("%s%u %u\n", cache->key, result->reads, result->stale);
-	struct error ignored;
-
-	for (char *slash = strchr(cache->path, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(cache->path, 0777);
-		*slash = '/';
-	}
-	if (cache->path[0])
-		output_write(cache->path, line, strlen(line), &ignored);
-	free(line);
-}
-
-static void judge(const struct flush_engine *engine, const struct vm *vm, bool afresh,
-		  struct verdict *verdict)
-{
-	const struct flush_host *host = &vm->flush.host;
-	const char *objection = engine->objection(host, vm->vcpu_count, vm->highest_apic_id);
-	struct cache cache;
-
-	*verdict = (struct verdict){ .suspect = !objection };
+	*verdict = (struct engine_verdict){ .failed = !objection };
 	if (objection) {
 		error_set(&verdict->reason, "%s", objection);
 		return;
 	}
-	cache_locate(&cache, engine, host);
-	if (afresh || !cache_load(&cache, &verdict->worst)) {
+	if (afresh || !selftest_cache_load(engine, host, &verdict->worst)) {
 		if (run_cases(engine, verdict))
 			return;
-		cache_store(&cache, &verdict->worst);
+		selftest_cache_store(engine, host, &verdict->worst);
 	}
 	verdict->usable = !verdict->worst.stale;
-	verdict->suspect = !verdict->usable;
-	if (verdict->suspect)
+	verdict->failed = !verdict->usable;
+	if (verdict->failed)
 		error_set(&verdict->reason, "it failed its self-test: %u of %u reads were stale",
 			  verdict->worst.stale, verdict->worst.reads);
 }
@@ -126,7 +78,10 @@ static int choose_control(const char *name, const struct flush_engine **engine, 
 		*engine = &no_flush_control;
 	else if (!strcmp(name, "kick-only"))
 		*engine = &kick_only_control;
-	/* Under emulation, only shadow paging can show a flush that the helper gets wrong. */
+	/*
+	 * This one skips the engine's objection to shadow paging, the only kind of paging under
+	 * which an emulated host shows a lost flush.
+	 */
 	else if (!strcmp(name, "unchecked-helper"))
 		*engine = &helper_engine;
 	else
@@ -136,65 +91,62 @@ static int choose_control(const char *name, const struct flush_engine **engine, 
 	return 0;
 }
 
-int choose_engine(struct vm *vm, const struct vm_config *options, struct error *error)
+int choose_engine(const struct vm *vm, const struct vm_config *options,
+		  const struct flush_engine **engine, struct error *error)
 {
+	const struct flush_host host = host_inspect(vm->kvm_fd);
 	const char *control = getenv(CONTROL_VARIABLE);
 	bool by_name = options->engine != ENGINE_AUTO;
-	/* Quiet only about a VM that gets the best engine that its host is meant to have. */
-	bool speak = options->verbose;
-	struct verdict verdict;
+	/* The choice is explained if a self-test fails or no engine is left, and with --verbose. */
+	bool explain = options->verbose;
+	struct engine_verdict verdict;
 
 	if (control && *control)
-		return choose_control(control, &vm->flush.engine, error);
+		return choose_control(control, engine, error);
 
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
 		const char *name = engines[i]->name;
 
 		if (by_name && strcmp(name, engine_names[options->engine]) != 0)
 			continue;
-		judge(engines[i], vm, false, &verdict);
+		judge(engines[i], &host,
+		      engines[i]->objection(&host, vm->vcpu_count, vm->highest_apic_id), false,
+		      &verdict);
 		if (verdict.usable) {
-			if (speak)
+			if (explain)
 				notice("flush engine: %s", name);
-			vm->flush.engine = engines[i];
+			*engine = engines[i];
 			return 0;
 		}
 		if (by_name)
 			return error_set(error, "cannot use the %s engine: %s", name,
 					 verdict.reason.message);
-		speak |= verdict.suspect || i == ARRAY_SIZE(engines) - 1;
-		if (speak)
+		explain |= verdict.failed || i == ARRAY_SIZE(engines) - 1;
+		if (explain)
 			notice("not using the %s engine: %s", name, verdict.reason.message);
 	}
 	notice("flush engine: none; the guest will flush with IPIs");
+	*engine = NULL;
 	return 0;
 }
 
-/* Finding no stale read is a pass only where the control, which flushes nothing, finds some. */
-static const char *weigh(struct verdict *verdict, const struct flush_host *host,
-			 const struct trial_result *control)
+/* Finding no stale read is a pass only on a host where the control finds some. */
+static const char *why_unproven(const struct flush_host *host,
+				const struct selftest_result *control)
 {
-	if (!verdict->usable)
-		return verdict->suspect ? "failed" : "unsuited";
-	error_set(&verdict->reason, "it passed its self-test");
 	if (host->is_emulated && host->paging != HOST_PAGING_SHADOW)
-		error_set(
-			&verdict->reason,
-			"it runs, but is unproven: the emulator hides lost flushes; try --lab-npt off");
-	else if (!control->stale)
-		error_set(&verdict->reason,
-			  "it runs, but is unproven: no read is stale here even without a flush");
-	else
-		return "passed";
-	return "unproven";
+		return "it runs, but is unproven: the emulator hides lost flushes; try --lab-npt off";
+	if (!control->stale)
+		return "it runs, but is unproven: no read is stale here even without a flush";
+	return NULL;
 }
 
-static json_t *result_to_json(const struct trial_result *result)
+static json_t *result_to_json(const struct selftest_result *result)
 {
 	return json_pack("{s:i, s:i}", "reads", result->reads, "stale", result->stale);
 }
 
-static json_t *add_results(json_t *object, const struct verdict *verdict)
+static json_t *add_results(json_t *object, const struct engine_verdict *verdict)
 {
 	json_object_update_new(object, result_to_json(&verdict->worst));
 	json_object_set_new(object, "cases",
@@ -205,37 +157,45 @@ static json_t *add_results(json_t *object, const struct verdict *verdict)
 	return object;
 }
 
-int probe_engines(FILE *out, struct error *error)
+/* @unproven is the result of why_unproven(). */
+static json_t *verdict_to_json(const char *name, const struct engine_verdict *verdict,
+			       const char *unproven)
 {
-	struct vm vm = { .kvm_fd = vm_open_kvm(error), .vcpu_count = 1 };
-	const struct flush_host *host = &vm.flush.host;
-	struct verdict control = { 0 }, verdict;
+	const char *word = "passed", *reason = "it passed its self-test";
+
+	if (!verdict->usable) {
+		word = verdict->failed ? "failed" : "unsuited";
+		reason = verdict->reason.message;
+	} else if (unproven) {
+		word = "unproven";
+		reason = unproven;
+	}
+	return add_results(json_pack("{s:s, s:b, s:s, s:s}", "name", name, "usable",
+				     verdict->usable, "verdict", word, "reason", reason),
+			   verdict);
+}
+
+int choose_print_verdicts(int kvm_fd, FILE *out, struct error *error)
+{
+	const struct flush_host host = host_inspect(kvm_fd);
+	struct engine_verdict control = { 0 }, verdict;
+	json_t *list = json_array(), *report;
 	const char *best = NULL;
-	json_t *list, *report;
 	bool failed;
 
-	if (vm.kvm_fd < 0)
-		return -1;
-	vm.flush.host = host_inspect(vm.kvm_fd);
-	/* A host that cannot run the control cannot run the engines' tests, which say why. */
+	/* If the control cannot run, neither can the engines' self-tests, which report why. */
 	run_cases(&no_flush_control, &control);
-	list = json_array();
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
-		const char *word;
-		json_t *engine;
-
-		judge(engines[i], &vm, true, &verdict);
+		/* The verdict is for the smallest guest: one vCPU, with APIC id 0. */
+		judge(engines[i], &host, engines[i]->objection(&host, 1, 0), true, &verdict);
 		if (verdict.usable && !best)
 			best = engines[i]->name;
-		word = weigh(&verdict, host, &control.worst);
-		engine = json_pack("{s:s, s:b, s:s, s:s}", "name", engines[i]->name, "usable",
-				   verdict.usable, "verdict", word, "reason",
-				   verdict.reason.message);
-		json_array_append_new(list, add_results(engine, &verdict));
+		json_array_append_new(list, verdict_to_json(engines[i]->name, &verdict,
+							    why_unproven(&host, &control.worst)));
 	}
-	report = json_pack("{s:i, s:s, s:s, s:o, s:o}", "max_vcpus", host->max_vcpus, "paging",
-			   host_paging_name(host->paging), "engine", best ?: "none", "engines",
-			   list, "control", add_results(json_object(), &control));
+	report = json_pack("{s:i, s:s, s:s, s:o, s:o}", "max_vcpus", host.max_vcpus, "paging",
+			   host_paging_name(host.paging), "engine", best ?: "none", "engines", list,
+			   "control", add_results(json_object(), &control));
 	failed = json_dumpf(report, out, 0) || fputc('\n', out) < 0 || fflush(out);
 	json_decref(report);
 	return failed ? error_errno(error, "cannot write the report") : 0;

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The helper engine, for hosts with EPT or NPT. KVM's Hyper-V emulation flushes
- * other vCPUs without waking them, and a hidden vCPU gives the VMM a way to ask.
- *
- * Each of the guest's vCPUs has a helper of its own, which it runs on its own
- * thread: no lock, and no other thread to wait for. Where the host has too few
- * vCPUs to spare, the rest share the last helper through a relay.
+ * Each of the guest's vCPUs has a helper of its own, which it runs on its own thread, so a flush
+ * takes no lock and waits for no other thread. Where the host has too few vCPUs to spare, the
+ * remaining callers share the last helper through the relay.
  */
+#include "vmm/flush/helper.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -15,29 +14,29 @@
 
 #include "shared/lib/strings.h"
 #include "vmm/base/thread.h"
-#include "vmm/flush/flush.h"
 #include "vmm/flush/helper_vcpu.h"
 
 /*
- * A thread that runs one helper for all the callers that have none of their own. Those
- * that arrive during a flush share the next. tests/flush/model/relay.pml is a model of it.
+ * The relay is a thread that runs one helper for all the callers that have none of their own.
+ * Callers that arrive during a flush share the next flush. tests/flush/model/relay.pml is a model
+ * of the relay.
  */
 struct relay {
 	struct helper_vcpu *helper;
-	pthread_mutex_t lock; /* guards all below, and is not held during a flush */
-	pthread_cond_t wanted, done;
+	pthread_mutex_t lock; /* guards the fields below, and is not held during a flush */
+	pthread_cond_t wanted, done; /* signalled when requested, and when finished, rises */
 	struct vcpu_set next_targets;
-	uint64_t requested, started, finished; /* flushes, by number */
-	bool failed; /* for good, so that a caller that wakes late cannot miss it */
+	uint64_t requested, started, finished; /* the latest flush, by its number, in each state */
+	bool failed; /* never cleared, so that a caller that wakes late cannot miss it */
 };
 
 struct helpers {
 	struct relay relay;
-	uint32_t private_count; /* the vCPUs below this index have their own */
+	uint32_t private_count; /* the guest's vCPUs below this index have a helper each */
 	struct helper_vcpu vcpus[];
 };
 
-/* Called with the lock held, which it drops for the flush. */
+/* Called with relay->lock held. The lock is dropped during the flush. */
 static void flush_next(struct relay *relay)
 {
 	struct vcpu_set targets = relay->next_targets;
@@ -69,16 +68,16 @@ static void run_relay(void *context)
 	}
 }
 
-static int relay_flush(struct relay *relay, struct flush_vcpu *caller,
+static int relay_flush(struct relay *relay, struct flush *flush, const struct vcpu *caller,
 		       const struct vcpu_set *targets)
 {
 	uint64_t ticket;
 	bool failed;
 
 	pthread_mutex_lock(&relay->lock);
-	/* A flush under way may be older than the caller's page-table writes: take the next. */
+	/* A flush under way may predate the caller's page-table writes, so wait for the next. */
 	ticket = relay->started + 1;
-	flush_count(caller, COUNT_SHARED, relay->requested == ticket);
+	flush_count(flush, caller, COUNT_SHARED, relay->requested == ticket);
 	relay->requested = ticket;
 	vcpu_set_merge(&relay->next_targets, targets);
 	pthread_cond_signal(&relay->wanted);
@@ -115,23 +114,26 @@ static const char *helper_objection(const struct flush_host *host, uint32_t vcpu
 static int count_helpers(const struct flush *flush, uint32_t *count, struct error *error)
 {
 	const char *text = getenv("PVFLUSH_MAX_HELPERS");
-	uint32_t vcpus = flush->vcpu_count;
-	uint32_t spare = host_spare_vcpus(&flush->host, vcpus, flush->limits.apic_id_limit - 1);
+	uint32_t vcpus = flush->vm->vcpu_count;
+	uint32_t spare = host_spare_vcpus(&flush->host, vcpus, flush->vm->highest_apic_id);
 	char *end;
-	long wish;
+	long most;
 
 	*count = MIN(MIN(vcpus, HELPER_VCPUS_MAX), spare);
 	if (!text || !*text)
 		return 0;
-	wish = strtol(text, &end, 10);
-	if (*end || wish < 1)
+	most = strtol(text, &end, 10);
+	if (*end || most < 1)
 		return error_set(error, "PVFLUSH_MAX_HELPERS is '%s', not a number from 1 up",
 				 text);
-	*count = (uint32_t)MIN(*count, wish);
+	*count = (uint32_t)MIN(*count, most);
 	return 0;
 }
 
-/* Low ids, because AVIC has tables only for those. Never 0, which KVM would boot from. */
+/*
+ * Helpers take the lowest free ids, because AVIC has tables only for low ids. They never take 0,
+ * which would make a helper the vCPU that boots.
+ */
 static uint32_t next_free_id(const struct decode_limits *limits, uint32_t id)
 {
 	do
@@ -150,7 +152,7 @@ static int helper_start(struct flush *flush, struct error *error)
 		return -1;
 	helpers = checked(calloc(1, sizeof(*helpers) + wanted * sizeof(helpers->vcpus[0])));
 	flush->engine_state = helpers;
-	window = helper_window_create(flush->vm_fd, wanted, error);
+	window = helper_window_create(flush->vm->fd, wanted, error);
 	if (!window)
 		return -1;
 
@@ -158,28 +160,32 @@ static int helper_start(struct flush *flush, struct error *error)
 		int fd;
 
 		id = next_free_id(&flush->limits, id);
-		fd = ioctl(flush->vm_fd, KVM_CREATE_VCPU, (unsigned long)id);
-		/* A kernel too old for its processor's AVIC has fewer ids. One helper is enough. */
+		fd = ioctl(flush->vm->fd, KVM_CREATE_VCPU, (unsigned long)id);
+		/*
+		 * An older kernel may allow fewer ids than the processor's AVIC has. The helpers
+		 * made so far are then enough.
+		 */
 		if (fd < 0 && errno == EINVAL && count)
 			break;
-		if (fd < 0 ||
-		    helper_vcpu_init(&helpers->vcpus[count], fd, window, count, flush->vcpu_count))
+		if (fd < 0 || helper_vcpu_init(&helpers->vcpus[count], fd, window, count,
+					       flush->vm->vcpu_count))
 			return error_errno(
 				error, "cannot create helper vCPU %u (try --engine lazy)", count);
 	}
 	helpers->private_count = count;
-	if (count == flush->vcpu_count)
+	if (count == flush->vm->vcpu_count)
 		return 0;
 	return relay_start(&helpers->relay, &helpers->vcpus[--helpers->private_count], error);
 }
 
-static int helper_flush(struct flush_vcpu *caller, const struct vcpu_set *targets)
+static int helper_flush(struct flush *flush, const struct vcpu *caller,
+			const struct vcpu_set *targets)
 {
-	struct helpers *helpers = caller->flush->engine_state;
+	struct helpers *helpers = flush->engine_state;
 
 	if (caller->index < helpers->private_count)
 		return helper_vcpu_flush(&helpers->vcpus[caller->index], targets);
-	return relay_flush(&helpers->relay, caller, targets);
+	return relay_flush(&helpers->relay, flush, caller, targets);
 }
 
 const struct flush_engine helper_engine = {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A hidden vCPU that makes Hyper-V's flush hypercall on the VMM's behalf. It is
- * the only kind of vCPU with Hyper-V's CPUID, and has no local APIC, so the
- * guest can neither see nor disturb it.
+ * A helper: a hidden vCPU that makes Hyper-V's flush hypercall on the VMM's behalf. Only helpers
+ * have Hyper-V's CPUID. A helper has no local APIC, and runs from the "window", a memory slot that
+ * only the VMM can write, so the guest cannot disturb it.
  */
 #ifndef PVFLUSH_VMM_FLUSH_HELPER_VCPU_H
 #define PVFLUSH_VMM_FLUSH_HELPER_VCPU_H
@@ -12,7 +12,7 @@
 #include "shared/lib/error.h"
 #include "vmm/flush/vcpu_set.h"
 
-/* As many as the window has room for. */
+/* The window has room for the arguments of this many helpers. */
 #define HELPER_VCPUS_MAX 4092U
 
 struct helper_vcpu {
@@ -20,10 +20,10 @@ struct helper_vcpu {
 	struct kvm_run *run;
 	struct hyperv_flush_input *input;
 	uint32_t banks; /* words in a set of the guest's vCPUs */
-	bool broken;
+	bool broken; /* a KVM_RUN went wrong, so every later flush fails */
 };
 
-/* The helpers' code and arguments: a memory slot that only the VMM can write. */
+/* Maps the window, with the helpers' code and room for their arguments. NULL on failure. */
 uint8_t *helper_window_create(int vm_fd, uint32_t helper_count, struct error *error);
 
 /* Makes the new vCPU @fd the helper @number, counted from 0. Sets errno on failure. */
@@ -31,8 +31,8 @@ int helper_vcpu_init(struct helper_vcpu *helper, int fd, uint8_t *window, uint32
 		     uint32_t guest_vcpus);
 
 /*
- * Returns 0 when no target can run guest code before it is flushed. Keep each
- * helper on one thread: KVM waits for an RCU grace period at every change.
+ * Returns 0 when no target can run guest code before it is flushed. Call it for each helper from
+ * one thread only: KVM waits for an RCU grace period whenever a vCPU changes threads.
  */
 int helper_vcpu_flush(struct helper_vcpu *helper, const struct vcpu_set *targets);
 

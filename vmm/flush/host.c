@@ -13,7 +13,7 @@
 #define LEAF_AMD_SVM 0x8000000aU
 #define SVM_X2AVIC   (1U << 18)
 #define AVIC_IDS     255U
-/* Some processors have 4096, but only the latest kernels use them. */
+/* Some processors have 4096 ids, but only the latest kernels use them. */
 #define X2AVIC_IDS 512U
 
 static bool parameter_is_on(const char *path)
@@ -28,9 +28,8 @@ static bool parameter_is_on(const char *path)
 /* A kernel with both vendors' KVM built in shows both parameters, whichever is in use. */
 static enum host_paging find_paging(void)
 {
-	if (__builtin_cpu_is("intel"))
-		return parameter_is_on("/sys/module/kvm_intel/parameters/ept") ? HOST_PAGING_EPT :
-										 HOST_PAGING_SHADOW;
+	if (__builtin_cpu_is("intel") && parameter_is_on("/sys/module/kvm_intel/parameters/ept"))
+		return HOST_PAGING_EPT;
 	if (__builtin_cpu_is("amd") && parameter_is_on("/sys/module/kvm_amd/parameters/npt"))
 		return HOST_PAGING_NPT;
 	return HOST_PAGING_SHADOW;
@@ -77,8 +76,8 @@ struct flush_host host_inspect(int kvm_fd)
 }
 
 /*
- * One vCPU with an id beyond AVIC's tables makes KVM turn AVIC off for the whole VM,
- * without a word. That costs nothing only if the guest has such an id itself.
+ * One vCPU with an id beyond AVIC's tables makes KVM silently turn AVIC off for the whole VM. So
+ * added vCPUs stay within the tables, unless the guest itself has such an id.
  */
 uint32_t host_spare_vcpus(const struct flush_host *host, uint32_t vcpu_count,
 			  uint32_t highest_apic_id)

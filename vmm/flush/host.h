@@ -15,15 +15,18 @@ enum host_paging {
 struct flush_host {
 	enum host_paging paging;
 	uint32_t max_vcpus;
-	uint32_t avic_ids; /* the APIC ids that AMD's interrupt hardware serves; 0 if it is off */
+	uint32_t avic_ids; /* how many APIC ids AVIC, AMD's interrupt hardware, serves; 0 if off */
 	bool is_emulated; /* KVM itself runs on QEMU's emulated CPU */
-	bool has_sregs2;
-	bool has_hyperv_flush;
+	bool has_sregs2; /* the lazy engine needs this */
+	bool has_hyperv_flush; /* the helper engine needs this */
 };
 
 struct flush_host host_inspect(int kvm_fd);
 
-/* How many vCPUs can be added to a guest, at its lowest free ids, at no cost to it. */
+/*
+ * How many vCPUs can be added to a guest, at its lowest free ids, without exceeding KVM's limit or
+ * costing the guest AVIC.
+ */
 uint32_t host_spare_vcpus(const struct flush_host *host, uint32_t vcpu_count,
 			  uint32_t highest_apic_id);
 

@@ -1,29 +1,131 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* How the guest finds the hypercall, and how a call is served. */
-#include "vmm/flush/flush.h"
+#include "vmm/flush/hypercall.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
 #include "shared/lib/strings.h"
-#include "vmm/base/memory.h"
 
-/* Guests learn both numbers from CPUID. No processor or hypervisor has this MSR. */
-#define CPUID_BASE    (PVFLUSH_CPUID_FIRST + PVFLUSH_CPUID_STRIDE)
+/* KVM's own leaves are at PVFLUSH_CPUID_FIRST. */
+#define CPUID_BASE (PVFLUSH_CPUID_FIRST + PVFLUSH_CPUID_STRIDE)
+/* No processor or hypervisor has an MSR with this number. Guests learn it from CPUID. */
 #define HYPERCALL_MSR 0x70766600U
 
-const char *const flush_counter_names[] = {
-	[COUNT_HYPERCALLS] = "hypercalls",     [COUNT_FLUSHES] = "flushes",
-	[COUNT_REFUSED] = "refused",	       [COUNT_FAILED] = "failed",
-	[COUNT_TARGETS] = "targets",	       [COUNT_KICKED] = "targets_kicked",
-	[COUNT_SKIPPED] = "targets_skipped",   [COUNT_SHARED] = "shared",
-	[COUNT_POPULATED] = "populated_bytes", [COUNT_DISCARDED] = "discarded_bytes",
+static struct pvflush_reply serve_extents(struct flush *flush, const struct vcpu *caller,
+					  const struct pvflush_request *request)
+{
+	struct backing_totals totals = { 0 };
+	struct pvflush_reply reply = backing_serve(&flush->backing, caller->fd, request, &totals);
+
+	flush_count(flush, caller, COUNT_POPULATED, totals.populated);
+	flush_count(flush, caller, COUNT_DISCARDED, totals.discarded);
+	if (reply.status != PVFLUSH_STATUS_OK && reply.status != PVFLUSH_STATUS_AGAIN)
+		flush_count(flush, caller, COUNT_FAILED, 1);
+	return reply;
+}
+
+/*
+ * Resets come first, then flushes, then extents. An engine flushes whole TLBs, so one call of it
+ * serves all of a batch's flushes. Without an engine, the checker lets no flush or reset through.
+ */
+static struct pvflush_reply carry_out(struct flush *flush, const struct vcpu *caller,
+				      const struct pvflush_request *request,
+				      const struct vcpu_set *targets)
+{
+	const struct flush_engine *engine = flush->engine;
+	uint32_t target_count = vcpu_set_size(targets);
+
+	if (request->has_reset && engine->reset)
+		engine->reset(flush);
+	if (request->has_flush && target_count) {
+		if (engine->flush(flush, caller, targets)) {
+			flush_count(flush, caller, COUNT_FAILED, 1);
+			return (struct pvflush_reply){ .status = PVFLUSH_STATUS_HOST_ERROR };
+		}
+		flush_count(flush, caller, COUNT_FLUSHES, 1);
+		flush_count(flush, caller, COUNT_TARGETS, target_count);
+	}
+	return serve_extents(flush, caller, request);
+}
+
+static void serve_batch(struct flush *flush, const struct vcpu *caller, struct pvflush_batch *batch)
+{
+	struct pvflush_request request;
+	struct vcpu_set targets;
+	struct pvflush_reply reply = decode_batch(batch, &flush->limits, &request, &targets);
+
+	if (reply.status == PVFLUSH_STATUS_OK)
+		reply = carry_out(flush, caller, &request, &targets);
+	else
+		flush_count(flush, caller, COUNT_REFUSED, 1);
+
+	batch->stop_op = reply.stop_op;
+	batch->stop_offset = reply.stop_offset;
+	batch->status = reply.status;
+}
+
+static void handle_msr(void *context, struct vcpu *caller)
+{
+	struct flush *flush = context;
+	struct kvm_run *run = caller->run;
+	struct pvflush_batch *batch = NULL;
+
+	if (run->exit_reason == KVM_EXIT_X86_WRMSR && run->msr.index == HYPERCALL_MSR &&
+	    run->msr.data % PVFLUSH_PAGE_SIZE == 0)
+		batch = memory_at(&flush->vm->memory, run->msr.data, sizeof(*batch));
+
+	flush_count(flush, caller, COUNT_HYPERCALLS, 1);
+	/* With no batch to put a status in, the guest gets #GP. */
+	run->msr.error = !batch;
+	if (batch)
+		serve_batch(flush, caller, batch);
+	else
+		flush_count(flush, caller, COUNT_REFUSED, 1);
+}
+
+static int before_run(void *context, struct vcpu *vcpu, struct error *error)
+{
+	struct flush *flush = context;
+	const struct flush_engine *engine = flush->engine;
+
+	return engine && engine->before_run ? engine->before_run(flush, vcpu, error) : 0;
+}
+
+static void after_run(void *context, struct vcpu *vcpu, bool has_exit)
+{
+	struct flush *flush = context;
+
+	if (flush->engine && flush->engine->after_run)
+		flush->engine->after_run(flush, vcpu, has_exit);
+}
+
+static int vcpus_created(void *context, struct error *error)
+{
+	struct flush *flush = context;
+	const struct vm *vm = flush->vm;
+	uint32_t limit = vm->highest_apic_id + 1;
+	uint32_t *index_of_apic_id = checked(calloc(limit, sizeof(*index_of_apic_id)));
+
+	for (uint32_t id = 0; id < limit; id++)
+		index_of_apic_id[id] = DECODE_NO_VCPU;
+	for (uint32_t i = 0; i < vm->vcpu_count; i++)
+		index_of_apic_id[vm->vcpus[i].apic_id] = i;
+	flush->limits.index_of_apic_id = index_of_apic_id;
+	flush->limits.apic_id_limit = limit;
+	return flush->engine && flush->engine->start ? flush->engine->start(flush, error) : 0;
+}
+
+static const struct vm_hooks hooks = {
+	.vcpus_created = vcpus_created,
+	.before_run = before_run,
+	.after_run = after_run,
+	.handle_msr = handle_msr,
 };
 
-static uint32_t features_of(const struct flush_engine *engine, uint32_t vcpu_count)
+static uint32_t engine_features(const struct flush_engine *engine, uint32_t vcpu_count)
 {
-	/* Every engine has its targets outside the guest at some moment of the call. */
+	/* Every engine puts its targets through a VM entry, which serialises them. */
 	const uint32_t features = PVFLUSH_FEATURE_FLUSH | PVFLUSH_FEATURE_SERIALISE;
 
 	if (!engine)
@@ -33,6 +135,29 @@ static uint32_t features_of(const struct flush_engine *engine, uint32_t vcpu_cou
 	return features;
 }
 
+static void add_cpuid_leaves(struct cpuid_table *table, uint32_t features)
+{
+	struct kvm_cpuid_entry2 base = {
+		.function = CPUID_BASE,
+		.eax = CPUID_BASE + PVFLUSH_CPUID_INFO,
+	};
+	struct kvm_cpuid_entry2 info = {
+		.function = CPUID_BASE + PVFLUSH_CPUID_INFO,
+		.eax = PVFLUSH_ABI_VERSION,
+		.ebx = features,
+		.ecx = HYPERCALL_MSR,
+	};
+	uint32_t signature[3];
+
+	memcpy(signature, PVFLUSH_CPUID_SIGNATURE, sizeof(signature));
+	base.ebx = signature[0];
+	base.ecx = signature[1];
+	base.edx = signature[2];
+	cpuid_put(table, &base);
+	cpuid_put(table, &info);
+}
+
+/* A write that KVM's MSR filter denies ends KVM_RUN, and so reaches handle_msr(). */
 static int intercept_msr(int vm_fd, struct error *error)
 {
 	uint8_t allowed[sizeof(long)] = { 0 };
@@ -55,158 +180,32 @@ static int intercept_msr(int vm_fd, struct error *error)
 	return 0;
 }
 
-int flush_create(struct flush *flush, struct error *error)
+struct flush *hypercall_attach(struct vm *vm, const struct flush_engine *engine, bool reclaim,
+			       struct error *error)
 {
-	size_t size = flush->vcpu_count * sizeof(*flush->vcpus);
+	size_t counters_size = vm->vcpu_count * sizeof(struct flush_counters);
+	struct flush *flush;
 
-	if (flush->vcpu_count > VCPU_SET_CAPACITY)
-		return error_set(error, "the hypercall serves at most %u vCPUs", VCPU_SET_CAPACITY);
-	flush->vcpus = memset(checked(aligned_alloc(CACHE_LINE, size)), 0, size);
-	flush->limits.memory = flush->backing.memory;
-	flush->limits.features =
-		features_of(flush->engine, flush->vcpu_count) | backing_features(&flush->backing);
-	return intercept_msr(flush->vm_fd, error);
-}
-
-void flush_cpuid_leaves(const struct flush *flush,
-			struct kvm_cpuid_entry2 leaves[FLUSH_CPUID_LEAVES])
-{
-	uint32_t signature[3];
-
-	memcpy(signature, PVFLUSH_CPUID_SIGNATURE, sizeof(signature));
-	leaves[0] = (struct kvm_cpuid_entry2){
-		.function = CPUID_BASE,
-		.eax = CPUID_BASE + PVFLUSH_CPUID_INFO,
-		.ebx = signature[0],
-		.ecx = signature[1],
-		.edx = signature[2],
-	};
-	leaves[1] = (struct kvm_cpuid_entry2){
-		.function = CPUID_BASE + PVFLUSH_CPUID_INFO,
-		.eax = PVFLUSH_ABI_VERSION,
-		.ebx = flush->limits.features,
-		.ecx = HYPERCALL_MSR,
-	};
-}
-
-struct flush_vcpu *flush_add_vcpu(struct flush *flush, uint32_t index, int vcpu_fd,
-				  uint32_t apic_id, flush_kick_fn *kick, void *kick_context)
-{
-	struct flush_vcpu *vcpu = &flush->vcpus[index];
-
-	vcpu->flush = flush;
-	vcpu->fd = vcpu_fd;
-	vcpu->index = index;
-	vcpu->apic_id = apic_id;
-	vcpu->kick = kick;
-	vcpu->kick_context = kick_context;
-	return vcpu;
-}
-
-int flush_start(struct flush *flush, struct error *error)
-{
-	uint32_t limit = flush->vcpus[flush->vcpu_count - 1].apic_id + 1;
-	uint32_t *index_of_apic_id = checked(calloc(limit, sizeof(*index_of_apic_id)));
-
-	for (uint32_t id = 0; id < limit; id++)
-		index_of_apic_id[id] = DECODE_NO_VCPU;
-	for (uint32_t i = 0; i < flush->vcpu_count; i++)
-		index_of_apic_id[flush->vcpus[i].apic_id] = i;
-	flush->limits.index_of_apic_id = index_of_apic_id;
-	flush->limits.apic_id_limit = limit;
-	return flush->engine && flush->engine->start ? flush->engine->start(flush, error) : 0;
-}
-
-int flush_before_run(struct flush_vcpu *vcpu, struct kvm_run *run, struct error *error)
-{
-	const struct flush_engine *engine = vcpu->flush->engine;
-
-	return engine && engine->before_run ? engine->before_run(vcpu, run, error) : 0;
-}
-
-void flush_after_run(struct flush_vcpu *vcpu, bool has_exit)
-{
-	const struct flush_engine *engine = vcpu->flush->engine;
-
-	vcpu->has_exit = has_exit;
-	if (engine && engine->after_run)
-		engine->after_run(vcpu);
-}
-
-static struct pvflush_reply serve_extents(struct flush_vcpu *vcpu,
-					  const struct pvflush_request *request)
-{
-	struct backing_totals totals = { 0 };
-	struct pvflush_reply reply =
-		backing_serve(&vcpu->flush->backing, vcpu->fd, request, &totals);
-
-	flush_count(vcpu, COUNT_POPULATED, totals.populated);
-	flush_count(vcpu, COUNT_DISCARDED, totals.discarded);
-	if (reply.status != PVFLUSH_STATUS_OK && reply.status != PVFLUSH_STATUS_AGAIN)
-		flush_count(vcpu, COUNT_FAILED, 1);
-	return reply;
-}
-
-/* All of a batch's flushes are one flush, after its resets and before anything else. */
-static struct pvflush_reply carry_out(struct flush_vcpu *vcpu,
-				      const struct pvflush_request *request,
-				      const struct vcpu_set *targets)
-{
-	const struct flush_engine *engine = vcpu->flush->engine;
-	uint32_t target_count = vcpu_set_size(targets);
-
-	if (request->has_reset && engine->reset)
-		engine->reset(vcpu->flush);
-	if (request->has_flush && target_count) {
-		if (engine->flush(vcpu, targets)) {
-			flush_count(vcpu, COUNT_FAILED, 1);
-			return (struct pvflush_reply){ .status = PVFLUSH_STATUS_HOST_ERROR };
-		}
-		flush_count(vcpu, COUNT_FLUSHES, 1);
-		flush_count(vcpu, COUNT_TARGETS, target_count);
+	if (vm->vcpu_count > VCPU_SET_CAPACITY) {
+		error_set(error, "the hypercall serves at most %u vCPUs", VCPU_SET_CAPACITY);
+		return NULL;
 	}
-	return serve_extents(vcpu, request);
-}
+	if (intercept_msr(vm->fd, error))
+		return NULL;
 
-static void serve(struct flush_vcpu *vcpu, struct pvflush_batch *batch)
-{
-	struct pvflush_request request;
-	struct vcpu_set targets;
-	struct pvflush_reply reply = decode_batch(batch, &vcpu->flush->limits, &request, &targets);
+	flush = checked(calloc(1, sizeof(*flush)));
+	flush->vm = vm;
+	flush->host = host_inspect(vm->kvm_fd);
+	flush->engine = engine;
+	flush->counters =
+		memset(checked(aligned_alloc(CACHE_LINE, counters_size)), 0, counters_size);
+	backing_init(&flush->backing, &vm->memory, vm->fd, reclaim);
+	flush->limits.memory = &vm->memory;
+	flush->limits.features =
+		engine_features(engine, vm->vcpu_count) | backing_features(&flush->backing);
 
-	if (reply.status == PVFLUSH_STATUS_OK)
-		reply = carry_out(vcpu, &request, &targets);
-	else
-		flush_count(vcpu, COUNT_REFUSED, 1);
-
-	batch->stop_op = reply.stop_op;
-	batch->stop_offset = reply.stop_offset;
-	batch->status = reply.status;
-}
-
-void flush_handle_msr(struct flush_vcpu *vcpu, struct kvm_run *run)
-{
-	struct pvflush_batch *batch = NULL;
-
-	if (run->exit_reason == KVM_EXIT_X86_WRMSR && run->msr.index == HYPERCALL_MSR &&
-	    run->msr.data % PVFLUSH_PAGE_SIZE == 0)
-		batch = memory_at(vcpu->flush->limits.memory, run->msr.data, sizeof(*batch));
-
-	flush_count(vcpu, COUNT_HYPERCALLS, 1);
-	/* With no batch to put a status in, the guest gets #GP. */
-	run->msr.error = !batch;
-	if (batch)
-		serve(vcpu, batch);
-	else
-		flush_count(vcpu, COUNT_REFUSED, 1);
-}
-
-uint64_t flush_total(const struct flush *flush, enum flush_counter counter)
-{
-	uint64_t sum = 0;
-
-	for (uint32_t i = 0; i < flush->vcpu_count; i++)
-		sum += atomic_load_explicit(&flush->vcpus[i].counters[counter],
-					    memory_order_relaxed);
-	return sum;
+	add_cpuid_leaves(&vm->cpuid, flush->limits.features);
+	vm->hooks = &hooks;
+	vm->hook_context = flush;
+	return flush;
 }

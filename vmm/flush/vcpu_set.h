@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* The most that KVM can be configured for. */
+/* The most vCPUs that KVM can be configured for. */
 #define VCPU_SET_CAPACITY 4096U
 #define VCPU_SET_WORDS	  (VCPU_SET_CAPACITY / 64)
 

@@ -13,15 +13,13 @@
 #include "shared/lib/strings.h"
 #include "shared/lib/vm_config.h"
 #include "vmm/base/thread.h"
+#include "vmm/kvm/vcpu_setup.h"
 
-/* Not a real-time signal, since those queue up. */
+/* Kicks must merge, and a real-time signal would queue them up. */
 #define KICK_SIGNAL SIGUSR2
 
-/* The thread then sees all that the caller stored before. */
-static void vcpu_kick(void *context)
+void vcpu_kick(struct vcpu *vcpu)
 {
-	struct vcpu *vcpu = context;
-
 	/* The flag stops a KVM_RUN that has not begun, and the signal one that has. */
 	__atomic_store_n(&vcpu->run->immediate_exit, 1, __ATOMIC_SEQ_CST);
 	tgkill(vcpu->process, vcpu->thread, KICK_SIGNAL);
@@ -65,9 +63,10 @@ static void answer_if_halted(struct vcpu *vcpu)
 }
 
 /*
- * Only when no vCPU has run for a whole interval is the first one asked, and it passes the
- * question on only if it is halted for good. An idle guest thus has at most one thread woken.
- * If all were, and still none has run, no vCPU can have woken another between their answers.
+ * The first vCPU is asked only when no vCPU has run for a whole interval, and each vCPU passes the
+ * question on only if it is halted for good. An idle guest thus has at most one thread woken. If
+ * every vCPU has answered yes and still none has run, then no vCPU can have woken another between
+ * their answers.
  */
 bool vcpus_have_halted(struct vm *vm, bool has_run)
 {
@@ -124,7 +123,7 @@ static int handle_exit(struct vcpu *vcpu, struct error *error)
 	switch (run->exit_reason) {
 	case KVM_EXIT_X86_RDMSR:
 	case KVM_EXIT_X86_WRMSR:
-		flush_handle_msr(vcpu->flush, run);
+		vcpu->vm->hooks->handle_msr(vcpu->vm->hook_context, vcpu);
 		return 0;
 	case KVM_EXIT_IO:
 		access_ports(vcpu);
@@ -140,12 +139,13 @@ static int handle_exit(struct vcpu *vcpu, struct error *error)
 
 static int enter_guest(struct vcpu *vcpu, struct error *error)
 {
+	const struct vm *vm = vcpu->vm;
 	int failure;
 
-	if (flush_before_run(vcpu->flush, vcpu->run, error))
+	if (vm->hooks->before_run(vm->hook_context, vcpu, error))
 		return -1;
 	failure = ioctl(vcpu->fd, KVM_RUN, 0) ? errno : 0;
-	flush_after_run(vcpu->flush, !failure);
+	vm->hooks->after_run(vm->hook_context, vcpu, !failure);
 
 	/* EAGAIN: a vCPU that was waiting to be started has received INIT. */
 	if (failure == EINTR || failure == EAGAIN)
@@ -165,7 +165,10 @@ static void run_vcpu(void *context)
 	while (sem_wait(&vm->start))
 		continue;
 	for (;;) {
-		/* Cleared before the requests are read, so that a kick after that is kept. */
+		/*
+		 * Clear the flag before reading the reasons for a kick, so that no later kick is
+		 * lost.
+		 */
 		__atomic_store_n(&vcpu->run->immediate_exit, 0, __ATOMIC_SEQ_CST);
 		if (ending_reached(&vm->ending))
 			return;
@@ -198,8 +201,6 @@ static int create_vcpu(struct vcpu *vcpu, const struct cpulist *pin, struct erro
 
 	if (vcpu_set_up(vcpu, error))
 		return -1;
-	vcpu->flush = flush_add_vcpu(&vcpu->vm->flush, vcpu->index, vcpu->fd, vcpu->apic_id,
-				     vcpu_kick, vcpu);
 	snprintf(name, sizeof(name), "vcpu%u", vcpu->index);
 	vcpu->process = getpid();
 	vcpu->thread = thread_start(name, run_vcpu, vcpu, error);
@@ -221,8 +222,6 @@ int vcpus_create(struct vm *vm, const struct vm_config *options, struct error *e
 
 	sem_init(&vm->start, 0, 0);
 	vm->vcpus = checked(calloc(vm->vcpu_count, sizeof(*vm->vcpus)));
-	if (flush_create(&vm->flush, error))
-		return -1;
 	for (uint32_t i = 0; i < vm->vcpu_count; i++) {
 		vm->vcpus[i] = (struct vcpu){ .vm = vm,
 					      .index = i,
@@ -230,7 +229,7 @@ int vcpus_create(struct vm *vm, const struct vm_config *options, struct error *e
 		if (create_vcpu(&vm->vcpus[i], &options->pin, error))
 			return error_prefix(error, "vCPU %u", i);
 	}
-	return flush_start(&vm->flush, error);
+	return vm->hooks->vcpus_created(vm->hook_context, error);
 }
 
 void vcpus_start(struct vm *vm)

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "vmm/kvm/vcpu_setup.h"
+
 #include <asm/processor-flags.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -6,7 +8,6 @@
 
 #include "vmm/base/msr.h"
 #include "vmm/boot/boot.h"
-#include "vmm/kvm/vcpu.h"
 
 #define MSR_MISC_ENABLE	 0x1a0U
 #define MSR_MTRR_DEFAULT 0x2ffU
@@ -27,19 +28,18 @@
 
 static int set_cpuid(const struct vcpu *vcpu, struct error *error)
 {
-	struct kvm_cpuid_entry2 leaves[FLUSH_CPUID_LEAVES];
 	struct cpuid_table table = vcpu->vm->cpuid;
 
 	cpuid_describe_vcpu(&table, vcpu->apic_id, vcpu->vm->highest_apic_id);
-	flush_cpuid_leaves(&vcpu->vm->flush, leaves);
-	for (unsigned int i = 0; i < FLUSH_CPUID_LEAVES; i++)
-		cpuid_put(&table, &leaves[i]);
 	if (ioctl(vcpu->fd, KVM_SET_CPUID2, &table))
 		return error_errno(error, "cannot set its CPUID");
 	return 0;
 }
 
-/* The other bits stay as KVM has reset them: MISC_ENABLE's say that there is no BTS or PEBS. */
+/*
+ * The other bits keep their values from reset. In MISC_ENABLE they say that there is no BTS or
+ * PEBS.
+ */
 static int set_msr_bits(const struct vcpu *vcpu, uint32_t index, uint64_t bits)
 {
 	uint64_t value;
@@ -47,7 +47,6 @@ static int set_msr_bits(const struct vcpu *vcpu, uint32_t index, uint64_t bits)
 	return msr_read(vcpu->fd, index, &value) ? -1 : msr_write(vcpu->fd, index, value | bits);
 }
 
-/* What firmware would have done. */
 static int set_msrs(const struct vcpu *vcpu, struct error *error)
 {
 	uint64_t memory_type = vcpu->vm->mtrrs_off ? 0 : MTRR_ENABLE | MTRR_WRITE_BACK;
@@ -55,12 +54,12 @@ static int set_msrs(const struct vcpu *vcpu, struct error *error)
 	if (set_msr_bits(vcpu, MSR_MTRR_DEFAULT, memory_type) ||
 	    set_msr_bits(vcpu, MSR_MISC_ENABLE, MISC_FAST_STRINGS))
 		return error_errno(error, "KVM refuses its first MSR values");
-	/* KVM takes this only from Linux 6.7. Without it the guest just logs a firmware bug. */
+	/* KVM accepts this bit from Linux 6.7 on. Without it the guest only logs a firmware bug. */
 	set_msr_bits(vcpu, MSR_AMD_HWCR, HWCR_TSC_AT_P0);
 	return 0;
 }
 
-/* Linux ignores the MADT's high ids unless it finds the APICs in this mode. */
+/* Linux ignores the MADT's high ids unless it finds the APICs in x2APIC mode. */
 static int enable_x2apic(const struct vcpu *vcpu, struct error *error)
 {
 	struct kvm_sregs sregs;

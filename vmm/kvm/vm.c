@@ -11,7 +11,7 @@
 
 #include "shared/lib/vm_config.h"
 
-/* A vCPU, its statistics, and an engine's hidden vCPU. */
+/* One descriptor each for the vCPU, its statistics, and an engine's hidden vCPU. */
 #define FILES_PER_VCPU	 3U
 #define FILES_PER_DEVICE 6U
 #define FILES_BESIDES	 32U
@@ -22,7 +22,7 @@ int vm_open_kvm(struct error *error)
 
 	if (fd < 0)
 		return error_errno(error, "cannot open /dev/kvm");
-	/* The youngest of the capabilities in use. */
+	/* Of all the capabilities that the VMM needs, KVM gained this one last. */
 	if (ioctl(fd, KVM_CHECK_EXTENSION, KVM_CAP_BINARY_STATS_FD) <= 0)
 		return error_set(error, "this KVM is too old; the host needs Linux 5.14 or later");
 	return fd;
@@ -69,7 +69,7 @@ static int enable_capability(const struct vm *vm, uint32_t capability, uint64_t 
 	return ioctl(vm->fd, KVM_ENABLE_CAP, &request);
 }
 
-/* KVM has only the local APICs: its own I/O APIC cannot reach an id above 255. */
+/* KVM emulates only the local APICs, because its I/O APIC cannot reach an id above 255. */
 static int create_machine(struct vm *vm, struct error *error)
 {
 	uint64_t identity_map = LAYOUT_IDENTITY_MAP;
@@ -132,9 +132,5 @@ int vm_create(struct vm *vm, const struct vm_config *options, struct error *erro
 	vm->vcpu_count = options->vcpu_count;
 	vm->highest_apic_id = vm_config_apic_id(options, vm->vcpu_count - 1);
 	vm->mtrrs_off = options->mtrrs_off;
-	vm->flush = (struct flush){ .host = host_inspect(vm->kvm_fd),
-				    .vm_fd = vm->fd,
-				    .vcpu_count = vm->vcpu_count };
-	backing_init(&vm->flush.backing, &vm->memory, vm->fd, options->reclaim);
 	return ending_init(&vm->ending, error);
 }

@@ -71,7 +71,7 @@ inline before_run()
 #endif
 }
 
-inline leave_gate()
+inline leave()
 {
 	atomic { inside[self] = false; waiters[self] = 0 }
 }
@@ -201,14 +201,14 @@ end_running:
 exit:
 	armed[self] = false;
 #ifndef MUTANT_CALLER_STAYS_INSIDE
-	leave_gate();
+	leave();
 #endif
 	if
 	:: hypercall -> hypercall = false; flush()
 	:: else
 	fi;
 #ifdef MUTANT_CALLER_STAYS_INSIDE
-	leave_gate();
+	leave();
 #endif
 	goto user_space
 }

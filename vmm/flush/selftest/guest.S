@@ -12,7 +12,7 @@
 	.section .rodata
 	.globl selftest_guest, selftest_guest_trap, selftest_guest_end
 
-/* Also the NMI handler, which is how the sleeper is woken. */
+/* The entry point is also the handler of NMIs, with which the sleeper is woken. */
 selftest_guest:
 	test	%r12, %r12
 	jz	1f
@@ -27,7 +27,7 @@ selftest_guest:
 	push	%rax
 	iretq
 
-/* The #UD handler: a reader has read in round EAX, and waits for the next. */
+/* The #UD handler. A reader that has read the probe in round EAX waits here for the next round. */
 selftest_guest_trap:
 	test	%r13, %r13
 	jz	1f
@@ -56,12 +56,15 @@ reader:
 	je	1f
 	test	%r13, %r13
 	jnz	1f
-	/* This spinner goes on reading, and so brings back an entry that was flushed too early. */
+	/*
+	 * Without PCIDs the spinner goes on reading, and so reloads an entry that was flushed too
+	 * early.
+	 */
 	mov	%eax, AREA_ANSWERED(%rbx)
 	jmp	reader
 1:	ud2
 
-/* The host cannot do this part: shadow paging has to see the writes. */
+/* The guest itself must remap the probes, because shadow paging has to see the writes. */
 writer:
 	movl	$0, SELFTEST_DOORBELL
 	addq	$4096, SELFTEST_AREA(SELFTEST_SPINNER) + AREA_PROBE_PTE

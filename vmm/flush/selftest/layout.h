@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The self-test guest's memory, for both its code and the host's. It is identity-mapped. */
-#ifndef PVFLUSH_VMM_SELFTEST_LAYOUT_H
-#define PVFLUSH_VMM_SELFTEST_LAYOUT_H
+/*
+ * The memory of the self-test's guest, for guest.S and selftest.c. All of it but the probe is
+ * identity-mapped.
+ */
+#ifndef PVFLUSH_VMM_FLUSH_SELFTEST_LAYOUT_H
+#define PVFLUSH_VMM_FLUSH_SELFTEST_LAYOUT_H
 
 #define SELFTEST_ROUNDS 32
 
+/* The vCPUs' indices. selftest.h describes their roles. */
 #define SELFTEST_WRITER	 0
 #define SELFTEST_SPINNER 1
 #define SELFTEST_SLEEPER 2
@@ -14,8 +18,8 @@
 #define SELFTEST_GDT	    0x2000
 #define SELFTEST_IDT	    0x2100
 #define SELFTEST_TSS	    0x2400
-#define SELFTEST_ROUND	    0x3000
-#define SELFTEST_TRAP_STACK 0x5000 /* its top */
+#define SELFTEST_ROUND	    0x3000 /* holds the last round whose flush has returned */
+#define SELFTEST_TRAP_STACK 0x5000 /* the top of the stack */
 
 /* Each vCPU has an area of its own, with page tables that no other vCPU walks. */
 #define SELFTEST_AREA(vcpu) (0x10000 + 0x8000 * (vcpu))
@@ -23,7 +27,7 @@
 #define AREA_PROBE_PTE	    0x3000
 #define AREA_STEAL_TIME	    0x4000
 #define AREA_ANSWERED	    0x5000 /* the last round in which the vCPU has read the probe */
-#define AREA_SEEN	    0x5004 /* what it read */
+#define AREA_SEEN	    0x5004 /* what the vCPU read in that round */
 #define AREA_STACK_TOP	    0x8000
 
 /* Frame N holds the number N, and is what the probe should map in round N. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The VM is made of the same parts as a real one. Those last as long as their
- * process, so each trial has a process of its own.
+ * The self-test's VM is made of the same parts as a real one. Those parts last as long as their
+ * process, so each case runs in a child process. guest.S is the code that runs in the VM.
  */
 #include "vmm/flush/selftest/selftest.h"
 
@@ -20,8 +20,9 @@
 
 #include "shared/lib/vm_config.h"
 #include "vmm/base/msr.h"
-#include "vmm/kvm/vcpu.h"
+#include "vmm/flush/hypercall.h"
 #include "vmm/flush/selftest/layout.h"
+#include "vmm/kvm/vcpu.h"
 
 #define PAGE 4096U
 
@@ -31,27 +32,28 @@
 #define EFER_LONG_MODE	  0x500U /* enabled and active */
 #define VECTOR_NMI	  2
 #define VECTOR_BAD_OPCODE 6
-#define TRAP_GATE	  (0x8fULL << 40)
+#define IDT_PRESENT_TRAP  (0x8fULL << 40)
 #define CR3_KEEP_TLB	  (1ULL << 63)
 #define MSI_DATA_NMI	  0x400U
 
-/* Counted in polls, not by the clock, so that a stopped process does not time out. */
+/* A wait is counted in polls, not by the clock, so that a stopped process does not time out. */
 #define POLL_MICROSECONDS 50
 #define POLLS		  100000
 
 extern const uint8_t selftest_guest[], selftest_guest_trap[], selftest_guest_end[];
 
-struct trial {
+struct selftest {
 	struct vm vm;
-	enum trial_case which;
+	struct flush *flush;
+	enum selftest_case which;
 	uint32_t host_cpus[2];
 	uint32_t round;
-	struct trial_result result;
+	struct selftest_result result;
 };
 
-static void *ram(const struct trial *trial, uint64_t address)
+static void *ram(const struct selftest *test, uint64_t address)
 {
-	return trial->vm.memory.regions[0].host + address;
+	return test->vm.memory.regions[0].host + address;
 }
 
 static uint64_t offset_in_guest(const uint8_t *label)
@@ -59,40 +61,41 @@ static uint64_t offset_in_guest(const uint8_t *label)
 	return (uintptr_t)label - (uintptr_t)selftest_guest;
 }
 
-static uint64_t gate_to(const uint8_t *handler)
+static uint64_t idt_entry(const uint8_t *handler)
 {
-	return TRAP_GATE | SELFTEST_KERNEL_CS << 16 | (SELFTEST_CODE + offset_in_guest(handler));
+	return IDT_PRESENT_TRAP | SELFTEST_KERNEL_CS << 16 |
+	       (SELFTEST_CODE + offset_in_guest(handler));
 }
 
-static void fill_ram(const struct trial *trial)
+static void fill_ram(const struct selftest *test)
 {
-	uint64_t *gdt = ram(trial, SELFTEST_GDT);
-	uint64_t(*idt)[2] = ram(trial, SELFTEST_IDT);
+	uint64_t *gdt = ram(test, SELFTEST_GDT);
+	uint64_t(*idt)[2] = ram(test, SELFTEST_IDT);
 
-	memcpy(ram(trial, SELFTEST_CODE), selftest_guest, offset_in_guest(selftest_guest_end));
+	memcpy(ram(test, SELFTEST_CODE), selftest_guest, offset_in_guest(selftest_guest_end));
 	gdt[SELFTEST_KERNEL_CS / 8] = 0x00af9b000000ffff;
 	gdt[SELFTEST_KERNEL_DS / 8] = 0x00cf93000000ffff;
 	gdt[SELFTEST_USER_DS / 8] = 0x00cff3000000ffff;
 	gdt[SELFTEST_USER_CS / 8] = 0x00affb000000ffff;
-	idt[VECTOR_NMI][0] = gate_to(selftest_guest);
-	idt[VECTOR_BAD_OPCODE][0] = gate_to(selftest_guest_trap);
-	/* RSP0, which all share: no handler reads its frame. */
-	*(uint32_t *)ram(trial, SELFTEST_TSS + 4) = SELFTEST_TRAP_STACK;
+	idt[VECTOR_NMI][0] = idt_entry(selftest_guest);
+	idt[VECTOR_BAD_OPCODE][0] = idt_entry(selftest_guest_trap);
+	/* All vCPUs share RSP0, the stack for traps, since no handler reads its frame. */
+	*(uint32_t *)ram(test, SELFTEST_TSS + 4) = SELFTEST_TRAP_STACK;
 	for (uint32_t round = 0; round <= SELFTEST_ROUNDS; round++)
-		*(uint32_t *)ram(trial, SELFTEST_FRAMES + round * PAGE) = round;
+		*(uint32_t *)ram(test, SELFTEST_FRAMES + round * PAGE) = round;
 }
 
-static void write_area(const struct trial *trial, uint64_t area)
+static void write_area(const struct selftest *test, uint64_t area)
 {
-	uint64_t(*tables)[512] = ram(trial, area + AREA_TABLES);
+	uint64_t(*tables)[512] = ram(test, area + AREA_TABLES);
 
 	tables[0][0] = (area + PAGE) | PTE_USER_WRITABLE;
 	tables[1][0] = (area + 2 * PAGE) | PTE_USER_WRITABLE;
 	tables[2][0] = PTE_LARGE | PTE_USER_WRITABLE;
 	tables[2][SELFTEST_PROBE >> 21] = (area + AREA_PROBE_PTE) | PTE_USER_WRITABLE;
 	tables[3][0] =
-		SELFTEST_FRAMES | PTE_USER_WRITABLE | (trial->which == CASE_PCID ? 0 : PTE_GLOBAL);
-	*(uint32_t *)ram(trial, area + AREA_ANSWERED) = UINT32_MAX;
+		SELFTEST_FRAMES | PTE_USER_WRITABLE | (test->which == CASE_PCID ? 0 : PTE_GLOBAL);
+	*(uint32_t *)ram(test, area + AREA_ANSWERED) = UINT32_MAX;
 }
 
 static int enter_long_mode(int fd, uint64_t area, bool has_pcids)
@@ -130,21 +133,21 @@ static int register_apic(int fd)
 	return ioctl(fd, KVM_GET_LAPIC, &apic) ? -1 : ioctl(fd, KVM_SET_LAPIC, &apic);
 }
 
-static int prepare_vcpu(const struct trial *trial, uint32_t index)
+static int prepare_vcpu(const struct selftest *test, uint32_t index)
 {
 	uint64_t area = SELFTEST_AREA(index);
 	struct kvm_mp_state runnable = { .mp_state = KVM_MP_STATE_RUNNABLE };
 	struct kvm_regs regs = {
 		.rip = SELFTEST_CODE, .rflags = X86_EFLAGS_FIXED, .rbx = area, .rbp = index
 	};
-	int fd = trial->vm.vcpus[index].fd;
+	int fd = test->vm.vcpus[index].fd;
 
 	/* Between its reads, a reader waits in the writer's address space, under another PCID. */
-	if (trial->which == CASE_PCID) {
+	if (test->which == CASE_PCID) {
 		regs.r12 = CR3_KEEP_TLB | (area + AREA_TABLES) | 1;
 		regs.r13 = CR3_KEEP_TLB | (SELFTEST_AREA(SELFTEST_WRITER) + AREA_TABLES) | 2;
 	}
-	write_area(trial, area);
+	write_area(test, area);
 	if (register_apic(fd) || enter_long_mode(fd, area, regs.r12) ||
 	    ioctl(fd, KVM_SET_REGS, &regs) ||
 	    msr_write(fd, MSR_KVM_STEAL_TIME, (area + AREA_STEAL_TIME) | KVM_MSR_ENABLED))
@@ -152,17 +155,17 @@ static int prepare_vcpu(const struct trial *trial, uint32_t index)
 	return ioctl(fd, KVM_SET_MP_STATE, &runnable);
 }
 
-static _Atomic uint32_t *guest_word(const struct trial *trial, uint64_t address)
+static _Atomic uint32_t *guest_word(const struct selftest *test, uint64_t address)
 {
-	return ram(trial, address);
+	return ram(test, address);
 }
 
-static int await_answers(const struct trial *trial, struct error *error)
+static int await_answers(const struct selftest *test, struct error *error)
 {
 	for (uint32_t i = SELFTEST_SPINNER; i <= SELFTEST_SLEEPER; i++) {
-		_Atomic uint32_t *answered = guest_word(trial, SELFTEST_AREA(i) + AREA_ANSWERED);
+		_Atomic uint32_t *answered = guest_word(test, SELFTEST_AREA(i) + AREA_ANSWERED);
 
-		for (uint32_t polls = 0; atomic_load(answered) != trial->round; polls++) {
+		for (uint32_t polls = 0; atomic_load(answered) != test->round; polls++) {
 			if (polls == POLLS)
 				return error_set(error, "vCPU %u did not answer", i);
 			usleep(POLL_MICROSECONDS);
@@ -171,78 +174,83 @@ static int await_answers(const struct trial *trial, struct error *error)
 	return 0;
 }
 
-static int flush_readers(const struct trial *trial, struct error *error)
+static int flush_readers(const struct selftest *test, struct error *error)
 {
 	struct vcpu_set readers = { 0 };
 
 	vcpu_set_add(&readers, SELFTEST_SPINNER);
 	vcpu_set_add(&readers, SELFTEST_SLEEPER);
-	if (trial->vm.flush.engine->flush(trial->vm.vcpus[SELFTEST_WRITER].flush, &readers))
+	if (test->flush->engine->flush(test->flush, &test->vm.vcpus[SELFTEST_WRITER], &readers))
 		return error_set(error, "KVM refused a flush");
 	return 0;
 }
 
-/* They swap CPUs, so each returns to a TLB that it has used before, and has not seen flushed. */
-static int move_readers(const struct trial *trial, struct error *error)
+/*
+ * The readers swap host CPUs, so that each returns to a TLB that it has used before, and in which
+ * the flush did not take place.
+ */
+static int move_readers(const struct selftest *test, struct error *error)
 {
 	for (uint32_t i = SELFTEST_SPINNER; i <= SELFTEST_SLEEPER; i++) {
-		if (vcpu_pin(&trial->vm.vcpus[i], trial->host_cpus[(i + trial->round) % 2], error))
+		if (vcpu_pin(&test->vm.vcpus[i], test->host_cpus[(i + test->round) % 2], error))
 			return -1;
 	}
 	return 0;
 }
 
 /*
- * Every other round has an extra flush before the page is remapped. The one that
- * counts then meets a sleeper that it may skip, and a spinner that it may not.
+ * Every other round has an extra flush before the probe is remapped. The flush after the remapping
+ * then meets a sleeper that an engine may skip, and a spinner that it may not skip.
  */
-static int before_remap(struct trial *trial, struct error *error)
+static int before_remap(struct selftest *test, struct error *error)
 {
-	if (await_answers(trial, error))
+	if (await_answers(test, error))
 		return -1;
-	if (++trial->round % 2) {
-		if (flush_readers(trial, error))
+	if (++test->round % 2) {
+		if (flush_readers(test, error))
 			return -1;
 		usleep(4 * POLL_MICROSECONDS);
 	}
 	return 0;
 }
 
-static int after_remap(struct trial *trial, struct error *error)
+static int after_remap(struct selftest *test, struct error *error)
 {
 	struct kvm_msi wake = { .address_lo = LAYOUT_LAPIC | SELFTEST_SLEEPER << 12,
 				.data = MSI_DATA_NMI };
 
-	if (flush_readers(trial, error) ||
-	    (trial->which == CASE_MOVING && move_readers(trial, error)))
+	if (flush_readers(test, error) || (test->which == CASE_MOVING && move_readers(test, error)))
 		return -1;
-	atomic_store(guest_word(trial, SELFTEST_ROUND), trial->round);
-	if (ioctl(trial->vm.fd, KVM_SIGNAL_MSI, &wake) < 0)
+	atomic_store(guest_word(test, SELFTEST_ROUND), test->round);
+	if (ioctl(test->vm.fd, KVM_SIGNAL_MSI, &wake) < 0)
 		return error_errno(error, "cannot wake a vCPU");
-	if (await_answers(trial, error))
+	if (await_answers(test, error))
 		return -1;
 	for (uint32_t i = SELFTEST_SPINNER; i <= SELFTEST_SLEEPER; i++) {
-		trial->result.reads++;
-		trial->result.stale +=
-			*guest_word(trial, SELFTEST_AREA(i) + AREA_SEEN) != trial->round;
+		test->result.reads++;
+		test->result.stale +=
+			*guest_word(test, SELFTEST_AREA(i) + AREA_SEEN) != test->round;
 	}
-	if (trial->round == SELFTEST_ROUNDS)
-		ending_set(&trial->vm.ending, ENDING_CLEAN, "all rounds are played");
+	if (test->round == SELFTEST_ROUNDS)
+		ending_set(&test->vm.ending, ENDING_CLEAN, "all rounds are played");
 	return 0;
 }
 
-/* On the writer's thread, outside KVM_RUN, as a hypercall is. */
+/*
+ * The writer rings before and after it remaps the probe. This runs on the writer's thread, outside
+ * KVM_RUN, as a hypercall does.
+ */
 static void ring_doorbell(void *context, uint32_t offset, uint32_t is_remapped)
 {
-	struct trial *trial = context;
+	struct selftest *test = context;
 	struct error error;
 
 	(void)offset;
-	if ((is_remapped ? after_remap : before_remap)(trial, &error))
-		ending_set(&trial->vm.ending, ENDING_FAILURE, "%s", error.message);
+	if ((is_remapped ? after_remap : before_remap)(test, &error))
+		ending_set(&test->vm.ending, ENDING_FAILURE, "%s", error.message);
 }
 
-/* The first and the last that we may use, which are seldom threads of one core. */
+/* Picks the first and the last CPU that we may use, which are seldom threads of one core. */
 static bool find_host_cpus(uint32_t cpus[2])
 {
 	uint32_t found = 0;
@@ -257,12 +265,12 @@ static bool find_host_cpus(uint32_t cpus[2])
 	return found > 1;
 }
 
-bool trial_can_move(void)
+bool selftest_can_move(void)
 {
 	return find_host_cpus((uint32_t[2]){ 0 });
 }
 
-static int play(struct trial *trial, const struct flush_engine *engine, struct error *error)
+static int run_case(struct selftest *test, const struct flush_engine *engine, struct error *error)
 {
 	static const struct bus_ops doorbell = { .write = ring_doorbell };
 	const struct vm_config config = {
@@ -271,37 +279,38 @@ static int play(struct trial *trial, const struct flush_engine *engine, struct e
 			    .low_size = LAYOUT_HOLE_START,
 			    .high_address = LAYOUT_HOLE_END },
 	};
-	struct vm *vm = &trial->vm;
+	struct vm *vm = &test->vm;
 
-	if (trial->which == CASE_MOVING && !find_host_cpus(trial->host_cpus))
+	if (test->which == CASE_MOVING && !find_host_cpus(test->host_cpus))
 		return 0;
 	if (memory_plan(&vm->memory, &config.memory, error) || vm_create(vm, &config, error))
 		return -1;
-	if (trial->which == CASE_PCID && !cpuid_has_pcid(&vm->cpuid))
+	if (test->which == CASE_PCID && !cpuid_has_pcid(&vm->cpuid))
 		return 0;
-	vm->flush.engine = engine;
-	if (vcpus_create(vm, &config, error))
+	test->flush = hypercall_attach(vm, engine, false, error);
+	if (!test->flush || vcpus_create(vm, &config, error))
 		return -1;
-	fill_ram(trial);
+	fill_ram(test);
 	for (uint32_t i = 0; i < SELFTEST_VCPUS; i++) {
-		if (prepare_vcpu(trial, i))
+		if (prepare_vcpu(test, i))
 			return error_errno(error, "cannot set up vCPU %u", i);
 	}
-	bus_add(&vm->mmio, SELFTEST_DOORBELL, sizeof(uint32_t), &doorbell, trial);
+	bus_add(&vm->mmio, SELFTEST_DOORBELL, sizeof(uint32_t), &doorbell, test);
 
 	vcpus_start(vm);
 	while (!ending_reached(&vm->ending))
 		poll(&(struct pollfd){ .fd = vm->ending.event_fd, .events = POLLIN }, 1, -1);
-	return vm->ending.kind == ENDING_CLEAN ? 0 :
-						 error_set(error, "%s", vm->ending.reason.message);
+	if (vm->ending.kind != ENDING_CLEAN)
+		return error_set(error, "%s", vm->ending.reason.message);
+	return 0;
 }
 
-int trial_run(const struct flush_engine *engine, enum trial_case which, struct trial_result *result,
-	      struct error *error)
+int selftest_run(const struct flush_engine *engine, enum selftest_case which,
+		 struct selftest_result *result, struct error *error)
 {
 	struct {
 		bool finished;
-		struct trial_result result;
+		struct selftest_result result;
 		struct error error;
 	} *report = mmap(NULL, sizeof(*report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 			 -1, 0);
@@ -313,12 +322,12 @@ int trial_run(const struct flush_engine *engine, enum trial_case which, struct t
 	error_set(&report->error, "its process was killed");
 	child = fork();
 	if (!child) {
-		struct trial trial = { .which = which };
+		struct selftest test = { .which = which };
 
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		finished = !play(&trial, engine, &report->error);
-		report->result = trial.result;
-		/* Last, so that a child that is killed leaves no count half-written. */
+		finished = !run_case(&test, engine, &report->error);
+		report->result = test.result;
+		/* Stored last, so that a child that is killed leaves no count half-written. */
 		__atomic_store_n(&report->finished, finished, __ATOMIC_RELEASE);
 		_exit(0);
 	}
