@@ -133,10 +133,12 @@ check_large() {
 }
 
 check_idle() {
-	guest 8 'idle flushes=500' --guest-counters
-	check_equal "$label: 500 flushes add no halt exit, and wake no vCPU" \
-		"$(said halt_exits) $(said wakeups)" "0 0"
-	check_between "$label: while one IPI to each does" "$(said halt_exits_after_ipi)" 7 28
+	guest 8 'idle flushes=500 ipis=20' --guest-counters
+	check_equal "$label: through 500 flushes, 7 idle vCPUs halt once each and never wake" \
+		"$status $(statistic .flush.flushes) $(said halt_exits) $(said wakeups)" "0 500 7 0"
+	# Up to 140: a vCPU that is interrupted just before its HLT does not halt.
+	check_between "$label: control: 20 IPIs to each of those vCPUs raise KVM's count of halts" \
+		"$(said halt_exits_with_ipis)" 20 140
 }
 
 check_malformed() {

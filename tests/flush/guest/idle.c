@@ -1,46 +1,79 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What flushes cost halted CPUs, by KVM's own counters. It needs the VMM's --guest-counters. */
+/*
+ * Counts how often flushes wake halted CPUs. The first CPU flushes, and each of the others halts
+ * once, and again whenever it wakes. KVM's count of halts comes from the VMM's --guest-counters.
+ *
+ *   flushes=N   the number of hypercalls
+ *   ipis=N      the control: the number of IPIs that each halted CPU is sent afterwards
+ */
 #include "shared/protocol/ports.h"
 #include "tests/flush/guest/guest.h"
 
 #define PORT_HALT_EXITS (PORT_COUNTERS + COUNTER_HALT_EXITS * COUNTER_WIDTH)
 
-static void flush_repeatedly(const struct cpu *cpu, uint64_t count)
+static _Atomic uint32_t wakeups;
+
+/* Returns once every CPU has reached the barrier @number, from 1 up. No CPU halts in it. */
+static void barrier(struct cpu *cpu, uint32_t number)
 {
-	pvflush_batch_add_flush_all(begin_batch(cpu, cpu));
-	while (count--)
-		submit_or_fail(cpu);
+	static _Atomic uint32_t arrivals;
+
+	arrivals++;
+	while (arrivals < number * cpu_count)
+		spin_once(cpu);
 }
 
-static _Atomic uint32_t resting, wakeups;
+static _Noreturn void stay_halted(struct cpu *cpu)
+{
+	/* The IPI of start_other_cpus() may still be pending. It merges with this one. */
+	barrier(cpu, 1);
+	wake(cpu);
+	halt_until_interrupt();
+
+	/* The first CPU reads KVM's count between these two. */
+	barrier(cpu, 2);
+	barrier(cpu, 3);
+	for (;; wakeups++)
+		halt_until_interrupt();
+}
+
+static void count_with_flushes(struct cpu *cpu)
+{
+	uint32_t before;
+
+	barrier(cpu, 1);
+	barrier(cpu, 2);
+	before = read_port(PORT_HALT_EXITS);
+	barrier(cpu, 3);
+	while (read_port(PORT_HALT_EXITS) - before < cpu_count - 1)
+		continue;
+
+	pvflush_batch_add_flush_all(begin_batch(cpu, cpu));
+	for (uint64_t left = option("flushes", 1000); left; left--)
+		submit_or_fail(cpu);
+	report("halt_exits", read_port(PORT_HALT_EXITS) - before);
+	report("wakeups", wakeups);
+}
+
+/* Each round waits for the CPUs' own answers, and never for the count that it reports. */
+static void count_with_ipis(struct cpu *cpu)
+{
+	uint32_t before = read_port(PORT_HALT_EXITS);
+
+	for (uint64_t left = option("ipis", 20); left; left--) {
+		uint32_t all_answered = wakeups + cpu_count - 1;
+
+		wake_others();
+		while (wakeups < all_answered)
+			spin_once(cpu);
+	}
+	report("halt_exits_with_ipis", read_port(PORT_HALT_EXITS) - before);
+}
 
 void idle_scenario(struct cpu *cpu)
 {
-	uint32_t halt_exits, woken, before, tries = 0;
-
-	if (cpu->rank) {
-		for (resting++;; wakeups++)
-			halt_until_interrupt();
-	}
-	while (resting < cpu_count - 1)
-		flush_repeatedly(cpu, 1);
-
-	/* A CPU may be late in reaching its HLT. Flushes that woke CPUs would spoil every try. */
-	do {
-		before = read_port(PORT_HALT_EXITS);
-		woken = wakeups;
-		flush_repeatedly(cpu, option("flushes", 1000));
-		woken = wakeups - woken;
-		halt_exits = read_port(PORT_HALT_EXITS) - before;
-	} while ((halt_exits || woken) && ++tries < 4 * cpu_count);
-	report("halt_exits", halt_exits);
-	report("wakeups", woken);
-
-	/* The control: an IPI does show in the count. */
-	before = read_port(PORT_HALT_EXITS);
-	wake_others();
-	do
-		halt_exits = read_port(PORT_HALT_EXITS) - before;
-	while (halt_exits < cpu_count - 1);
-	report("halt_exits_after_ipi", halt_exits);
+	if (cpu->rank)
+		stay_halted(cpu);
+	count_with_flushes(cpu);
+	count_with_ipis(cpu);
 }
