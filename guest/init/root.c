@@ -13,12 +13,17 @@
 
 /*
  * The tree lies above the initramfs, so that a library which came with --copy does not replace the
- * tree's own. redirect_dir lets its directories be renamed. Without xino, directories get inode
- * numbers of their own: the tree may span file systems, and "find" takes a repeat for a loop.
+ * tree's own. redirect_dir lets the tree's directories be renamed. xino would take the high bits of
+ * inode numbers, which the file server uses.
+ *
+ * The last layer is an empty ramfs. It keeps overlayfs from finding the origin of a changed file by
+ * its file handle. That handle holds a FUSE node id, which QEMU's virtiofsd gives to another file
+ * once the guest has forgotten the first. overlayfs uses no handles of layers that have the same
+ * UUID, and both virtiofs and ramfs have the null UUID.
  */
-#define OVERLAY_OPTIONS                                                                   \
-	"lowerdir=" LAYERS "/tree:/,upperdir=" LAYERS "/changes,workdir=" LAYERS "/work," \
-	"redirect_dir=on,xino=off"
+#define OVERLAY_OPTIONS                                                            \
+	"lowerdir=" LAYERS "/tree:/:" LAYERS "/empty,upperdir=" LAYERS "/changes," \
+	"workdir=" LAYERS "/work,redirect_dir=on,xino=off"
 
 /*
  * The tree's /run describes the daemons of another machine. Ours starts empty, but for the
@@ -50,6 +55,7 @@ static int mount_overlay(const char *tag, struct error *error)
 	struct stat tree;
 
 	if (mount_at("changes", LAYERS, "tmpfs", 0, NULL, error) ||
+	    mount_at("empty", LAYERS "/empty", "ramfs", 0, NULL, error) ||
 	    mount_at(tag, LAYERS "/tree", "virtiofs", MS_RDONLY, NULL, error))
 		return -1;
 	if (stat(LAYERS "/tree", &tree) || mkdir(LAYERS "/changes", 0755) ||
