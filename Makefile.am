@@ -41,6 +41,7 @@ include tools/kernels/local.am
 include tools/lab/local.am
 include tools/libvirt/local.am
 include tools/qemu/local.am
+include tools/virtiofsd/local.am
 include tests/cli/local.am
 include tests/driver/local.am
 include tests/flush/local.am

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/lab/amd.h"
 
+#include <mntent.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -137,6 +138,29 @@ static int list_shares(struct vm_config *vm, struct strings *argv, struct error 
 	return 0;
 }
 
+/*
+ * Adds the mount points of each file system that is mounted more than once, and then "--". Through
+ * 9p, a directory and its bind mount have one device and inode number, though different things may
+ * be mounted below them. virtiofsd in the lab tells them apart only if the lab has a mount there too.
+ */
+static void list_bind_mounts(struct strings *argv)
+{
+	FILE *table = setmntent("/proc/self/mounts", "re");
+	struct strings sources = { 0 };
+	const struct mntent *entry;
+
+	while (table && (entry = getmntent(table))) {
+		if (strings_contain(&sources, entry->mnt_fsname) &&
+		    !text_matches(entry->mnt_dir, "/?(@(dev|proc|sys)?(/*))"))
+			strings_add(argv, entry->mnt_dir);
+		strings_add_once(&sources, entry->mnt_fsname);
+	}
+	if (table)
+		endmntent(table);
+	strings_free(&sources);
+	strings_add(argv, "--");
+}
+
 static int prepare(const struct lab_options *options, struct machine *lab, struct job *job,
 		   const char *program, struct error *error)
 {
@@ -160,6 +184,7 @@ static int prepare(const struct lab_options *options, struct machine *lab, struc
 	strings_add(&job->command, GUEST_BUSYBOX);
 	strings_append(&job->command, "sh", job->files.items[0], directory ?: "/");
 	free(directory);
+	list_bind_mounts(&job->command);
 	return check_share_count(&lab->vm, false, error) ?:
 		       list_shares(&lab->vm, &job->command, error);
 }

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -25,15 +26,16 @@
 #include "shared/lib/file.h"
 #include "shared/lib/path.h"
 #include "shared/lib/strings.h"
+#include "shared/lib/userns.h"
 #include "shared/lib/vm_config.h"
 #include "shared/protocol/ports.h"
 
-/* QEMU's own server, until QEMU 7. Its successor, in Rust, leaves a link here. */
+/* QEMU had its own virtiofsd until version 7. The package of its successor leaves a link there. */
 #define VIRTIOFSD      "/usr/lib/qemu/virtiofsd"
 #define RUST_VIRTIOFSD "/usr/libexec/virtiofsd"
 
-/* Where a server finds its tree, in its own mount namespace: any directory that it does not need. */
-#define TREE "/tmp"
+/* Built from tools/virtiofsd/inodes.c. */
+#define INODE_LIBRARY "pvflush-virtiofsd.so"
 
 struct virtiofsd_tag virtiofsd_tag(size_t index)
 {
@@ -58,9 +60,9 @@ int virtiofsd_check(const char *directory, struct error *error)
 }
 
 /*
- * The server wants a listening socket, and serves its first client only. The name
- * is abstract, which leaves no file but is open to other users. With no backlog
- * there is room for one client, so if we get in without waiting, we are that one.
+ * The server wants a listening socket, and serves only its first client. The socket gets an
+ * abstract name, which leaves no file behind but is open to other users. With no backlog there is
+ * room for one client, so if @client connects without waiting, nobody else came first.
  */
 static bool connect_first(int listener, int client)
 {
@@ -93,9 +95,10 @@ static bool keep_capabilities(void)
 }
 
 /*
- * The server needs root's rights to build its sandbox, so an ordinary user gets them in a user
- * namespace. That has one user, @owner, and one group. The server would fail where it drops its
- * groups, or becomes the guest's user who makes a file; so those calls do nothing.
+ * The server needs root's capabilities to build its sandbox, so an ordinary user gets them in a
+ * user namespace. The namespace has one user, @owner, and one group. The server would fail there
+ * when it drops its groups, or takes on the ids of the guest's user to make a file. A seccomp
+ * filter therefore makes those calls succeed without effect.
  */
 static bool enter_user_namespace(unsigned int owner)
 {
@@ -117,14 +120,14 @@ static bool enter_user_namespace(unsigned int owner)
 
 static bool make_read_only(const char *mount_point)
 {
-	/* Private, because what the host mounts later would arrive writable. */
+	/* The mount becomes private, because a later mount of the host would arrive writable. */
 	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY, .propagation = MS_PRIVATE };
 
 	return !mount_setattr(AT_FDCWD, mount_point, AT_RECURSIVE, &read_only, sizeof(read_only));
 }
 
 /* A guest that unmounts a read-only share must not reach its files through the share around it. */
-static bool protect_within(const char *directory, const struct vm_config *vm)
+static bool protect_inner_shares(const char *directory, const struct vm_config *vm)
 {
 	char outer[PATH_MAX], inner[PATH_MAX];
 
@@ -140,31 +143,54 @@ static bool protect_within(const char *directory, const struct vm_config *vm)
 }
 
 /*
- * Puts the directory at TREE, with all that is mounted within it. The host's kernel then keeps a
- * read-only share so, whatever the guest asks of the server. And "/" becomes a directory like any
- * other, which the server can pivot into.
+ * Mounts the share at VIRTIOFSD_TREE, with all that is mounted within it. A mount can be made
+ * read-only, and the server can pivot into it even if the share is "/".
  */
 static bool mount_tree(const struct vm_config *vm, const struct path_option *share)
 {
-	/* These are no files, but the controls of the host's kernel. */
-	static const char *const hidden[] = { TREE "/dev", TREE "/proc", TREE "/sys" };
+	/* These directories hold the controls of the host's kernel, which no guest may reach. */
+	static const char *const hidden[] = { VIRTIOFSD_TREE "/dev", VIRTIOFSD_TREE "/proc",
+					      VIRTIOFSD_TREE "/sys" };
 	bool whole_host = file_is_same(share->path, "/");
 
 	/* As slaves, our mounts do not reach the host. */
 	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) ||
-	    (!share->read_only && !protect_within(share->path, vm)) ||
-	    mount(share->path, TREE, NULL, MS_REC | MS_BIND, NULL))
+	    (!share->read_only && !protect_inner_shares(share->path, vm)) ||
+	    mount(share->path, VIRTIOFSD_TREE, NULL, MS_REC | MS_BIND, NULL))
 		return false;
 	for (size_t i = 0; whole_host && i < ARRAY_SIZE(hidden); i++)
 		if (mount("hidden", hidden[i], "tmpfs", MS_RDONLY, "mode=755") && errno != ENOENT)
 			return false;
-	return !share->read_only || make_read_only(TREE);
+	return !share->read_only || make_read_only(VIRTIOFSD_TREE);
 }
 
 /*
- * Without readdirplus, a listing opens no file: it is whole however few the server may hold. The
- * guest caches a root for good, and sees it as one file system, since an overlay cannot cross a
- * mount. Returns only on failure.
+ * Has the next program load INODE_LIBRARY. LD_PRELOAD cannot hold every path, so it names a
+ * descriptor. That descriptor stays open in the sandbox, so it refers to a sealed copy.
+ */
+static int preload_inode_library(struct error *error)
+{
+	char *path = path_of_part(INODE_LIBRARY);
+	int copy = memfd_create(INODE_LIBRARY, MFD_ALLOW_SEALING);
+	size_t size;
+	char *code = read_file(path, &size);
+	char name[32];
+	int failed = 0;
+
+	snprintf(name, sizeof(name), "/proc/self/fd/%d", copy);
+	if (!code || file_write_all(copy, code, size) ||
+	    fcntl(copy, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) ||
+	    setenv("LD_PRELOAD", name, true))
+		failed = error_errno(error, "cannot load %s", path);
+	free(code);
+	free(path);
+	return failed;
+}
+
+/*
+ * With readdirplus, a listing would open each file, and be cut short at the server's limit on open
+ * files. The guest caches a root for good, and gets no submounts in it, which its overlay could
+ * not cross. Returns only on failure.
  */
 static void execute_server(bool is_root, int listener)
 {
@@ -173,17 +199,32 @@ static void execute_server(bool is_root, int listener)
 	strings_append(&argv, "virtiofsd", "--rlimit-nofile=0");
 	strings_addf(&argv, "--fd=%d", listener);
 	if (file_is_same(VIRTIOFSD, RUST_VIRTIOFSD))
-		strings_append(&argv, "--shared-dir", TREE, "--log-level=error", "--no-readdirplus",
-			       is_root ? "--cache=always" : "--xattr",
+		strings_append(&argv, "--shared-dir", VIRTIOFSD_TREE, "--log-level=error",
+			       "--no-readdirplus", is_root ? "--cache=always" : "--xattr",
 			       is_root ? "--no-announce-submounts" : "--announce-submounts");
 	else
-		strings_append(&argv, "-o", ("source=" TREE ",log_level=err,no_readdirplus"), "-o",
+		strings_append(&argv, "-o",
+			       ("source=" VIRTIOFSD_TREE ",log_level=err,no_readdirplus"), "-o",
 			       is_root ? "cache=always" : "xattr,announce_submounts");
 	execv(VIRTIOFSD, argv.items);
 	strings_free(&argv);
 }
 
-/* In the child. Returns only on failure. */
+static int enter_namespaces(const struct vm_config *vm, const struct path_option *share,
+			    struct error *error)
+{
+	bool is_root_user = !geteuid();
+
+	if (!is_root_user && !enter_user_namespace(share->owner))
+		return userns_error(error, "cannot make the user namespace that virtiofsd needs");
+	if (mount_tree(vm, share))
+		return 0;
+	if (is_root_user)
+		return error_errno(error, "cannot mount it for virtiofsd");
+	return userns_error(error, "cannot mount it for virtiofsd");
+}
+
+/* Runs in the child, and returns only on failure. */
 static int become_server(const struct vm_config *vm, size_t index, int listener,
 			 struct error *error)
 {
@@ -192,11 +233,10 @@ static int become_server(const struct vm_config *vm, size_t index, int listener,
 	struct rlimit files;
 	sigset_t none;
 
-	if (geteuid() && !enter_user_namespace(share->owner))
-		return error_errno(error, "cannot make the user namespace that virtiofsd needs");
-	if (!mount_tree(vm, share))
-		return error_errno(error, "cannot mount it for virtiofsd");
-	/* The VMM's streams and its terminal's signals are not the server's. */
+	/* The library comes first, because the share's mount may cover its file. */
+	if (preload_inode_library(error) || enter_namespaces(vm, share, error))
+		return -1;
+	/* The server must not use the VMM's streams, or get the signals of the VMM's terminal. */
 	dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
 	setsid();
@@ -204,7 +244,10 @@ static int become_server(const struct vm_config *vm, size_t index, int listener,
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 
-	/* It holds open each file that the guest has looked up. By itself it would ask for too many. */
+	/*
+	 * The server holds open each file that the guest has looked up. Left to raise this limit
+	 * itself, it would ask for more than the hard limit, and fail.
+	 */
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
@@ -247,6 +290,25 @@ static bool answers(int socket)
 	       recv(socket, reply, sizeof(reply), MSG_WAITALL) == sizeof(reply);
 }
 
+/* The loader only warns of a library that it cannot preload, and a static program has no loader. */
+static int check_inode_library(pid_t server, struct error *error)
+{
+	char *path = format_text("/proc/%d/maps", server);
+	char *maps = read_file(path, NULL);
+	int failed = 0;
+
+	if (!maps)
+		failed = error_errno(error, "cannot read %s", path);
+	else if (!strstr(maps, INODE_LIBRARY))
+		failed = error_set(
+			error, VIRTIOFSD
+			" has not loaded " INODE_LIBRARY
+			", without which it may give two files one inode number; it must be dynamically linked, and obey LD_PRELOAD");
+	free(maps);
+	free(path);
+	return failed;
+}
+
 int virtiofsd_start(struct virtiofsd *server, const struct vm_config *vm, size_t index,
 		    struct error *error)
 {
@@ -258,7 +320,9 @@ int virtiofsd_start(struct virtiofsd *server, const struct vm_config *vm, size_t
 		return error_errno(error, "cannot make a socket for virtiofsd");
 	if (spawn(server, vm, index, listener, error))
 		return -1;
-	return answers(server->socket) ? 0 : virtiofsd_explain_end(server, error);
+	if (!answers(server->socket))
+		return virtiofsd_explain_end(server, error);
+	return check_inode_library(server->pid, error);
 }
 
 static int try_server(const struct vm_config *vm, size_t index, struct error *error)
@@ -277,7 +341,7 @@ int virtiofsd_serve(const struct vm_config *vm, size_t index, int listener, stru
 {
 	struct virtiofsd server;
 
-	/* A server has one client, and that one would not tell why it failed. */
+	/* The other program would not tell why a server failed, so a trial server comes first. */
 	return try_server(vm, index, error) ?: spawn(&server, vm, index, listener, error);
 }
 

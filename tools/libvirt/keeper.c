@@ -28,6 +28,7 @@
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"
 #include "shared/lib/scratch.h"
+#include "shared/lib/userns.h"
 #include "shared/lib/virtiofsd.h"
 #include "tools/libvirt/port.h"
 #include "tools/libvirt/request.h"
@@ -35,11 +36,14 @@
 /* Not TMPDIR: a socket's path has 107 bytes at most, and in the lab /tmp is a remote mount. */
 #define DIRECTORY_TEMPLATE "/dev/shm/pvflush-XXXXXX"
 
-/* Frees @text. */
+#define NAMESPACE_FAILURE \
+	"cannot make the user namespace of libvirt's embedded driver (--connect URI needs none)"
+
+/* Writes @text to the file @name in the /proc directory of @child, and frees @text. */
 static int write_setting(pid_t child, const char *name, char *text, struct error *error)
 {
 	char *path = format_text("/proc/%d/%s", child, name);
-	int result = write_text(path, text) ? error_errno(error, "cannot write %s", path) : 0;
+	int result = write_text(path, text) ? userns_error(error, NAMESPACE_FAILURE) : 0;
 
 	free(path);
 	free(text);
@@ -94,7 +98,7 @@ static int furnish_namespace(struct error *error)
 
 	/* libvirt looks QEMU up there, by the number that it has in this namespace. */
 	if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL))
-		return error_errno(
+		return userns_error(
 			error,
 			"cannot mount a /proc for libvirt's embedded driver (--connect URI needs none)");
 
@@ -107,7 +111,7 @@ static int furnish_namespace(struct error *error)
 	if (prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) ||
 	    syscall(SYS_capset, &header, sets) ||
 	    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_DAC_OVERRIDE, 0, 0))
-		return error_errno(error, "cannot set capabilities");
+		return userns_error(error, "cannot set capabilities for libvirt's embedded driver");
 	return 0;
 }
 
@@ -179,10 +183,10 @@ static pid_t start_keeper(const struct request *request, int *link, struct error
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_errno(error, "cannot make a socket");
 	keeper = request->connect ? fork() : (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, 0);
-	if (keeper < 0)
-		error_errno(error, "cannot start a process%s",
-			    request->connect ? "" :
-					       " in a user namespace (--connect URI needs none)");
+	if (keeper < 0 && request->connect)
+		error_errno(error, "cannot start a process");
+	else if (keeper < 0)
+		userns_error(error, NAMESPACE_FAILURE);
 	*link = ends[!keeper];
 	close(ends[!!keeper]);
 	return keeper;
