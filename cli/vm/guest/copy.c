@@ -13,21 +13,21 @@
 #include "shared/lib/signals.h"
 #include "shared/protocol/plan.h"
 
-/* Interpreters that do not even start without a large tree of their own. */
+/* These interpreters do not even start without a large tree of their own, so none is copied unasked. */
 #define NEEDS_ITS_TREE "@(python|pypy|ruby)*"
-/* Generously. */
+/* A generous bound on the size of glibc's character sets. */
 #define CHARACTER_SETS_SIZE (16 * MIB)
-/* For the directories on the way to a file, and for the plan, which follows the copies. */
-#define RESERVE (2 * MIB)
 
 struct copier {
 	struct cpio *cpio;
 	const struct machine *machine;
-	/* What the trees hold. Its needs come last, when it is known what else the user has brought. */
+	/*
+	 * The resolved paths of all that add_tree() has added. Libraries, interpreters and links are
+	 * looked at only after the last tree, which may hold what an earlier tree needs.
+	 */
 	struct strings directories, links, files;
-	struct strings interpreters; /* that have been dealt with */
-	char *character_sets;
-	bool follows_links; /* all that the given files need has been added */
+	struct strings interpreters; /* the names that add_interpreter() has seen */
+	char *character_sets; /* glibc's directory of them, if a copied program needs it */
 };
 
 static bool belongs_to_guest(const char *path)
@@ -48,7 +48,7 @@ static int read_link(const char *path, char target[static PATH_MAX], struct erro
 	return 0;
 }
 
-/* @path has no link before its last name. */
+/* Adds the file, link or directory @path, and nothing else. Only its last name may be a link. */
 static int add_entry(struct cpio *cpio, const char *path, const struct stat *file,
 		     struct error *error)
 {
@@ -58,36 +58,49 @@ static int add_entry(struct cpio *cpio, const char *path, const struct stat *fil
 		return 0;
 	if (S_ISDIR(file->st_mode))
 		return cpio_add_node(cpio, path, file, NULL, error);
-	if (S_ISLNK(file->st_mode))
-		return read_link(path, target, error) ?:
-			       cpio_add_node(cpio, path, file, target, error);
-	return cpio_add_file(cpio, path, path, error);
+	if (!S_ISLNK(file->st_mode))
+		return cpio_add_file(cpio, path, path, error);
+	if (read_link(path, target, error))
+		return -1;
+	return cpio_add_node(cpio, path, file, target, error);
 }
 
-/* Adds @name of the resolved @directory and, if it is a link, the way to where it leads. */
-static int add_step(struct cpio *cpio, const char *directory, const char *name, struct error *error)
+static int add_link_target(struct cpio *cpio, const char *directory, const char *link,
+			   struct error *error)
 {
-	char *path = format_text("%s/%s", strcmp(directory, "/") ? directory : "", name);
 	char target[PATH_MAX];
-	struct stat file;
+	char *path;
 	int failed;
 
-	if (lstat(path, &file)) {
-		failed = error_errno(error, "cannot read %s", path);
-	} else if (!S_ISLNK(file.st_mode)) {
-		failed = add_entry(cpio, path, &file, error);
-	} else if (!(failed = add_entry(cpio, path, &file, error) ?:
-								    read_link(path, target, error))) {
-		char *next = format_text("%s/%s", *target == '/' ? "" : directory, target);
-
-		failed = add_route(cpio, next, error);
-		free(next);
-	}
+	if (read_link(link, target, error))
+		return -1;
+	path = format_text("%s/%s", *target == '/' ? "" : directory, target);
+	failed = add_route(cpio, path, error);
 	free(path);
 	return failed;
 }
 
-/* @path must resolve, which rules out a loop of links. */
+/* Adds the entry @name of the resolved @directory and, if it is a link, the route to its target. */
+static int add_step(struct cpio *cpio, const char *directory, const char *name, struct error *error)
+{
+	char *path = format_text("%s/%s", strcmp(directory, "/") ? directory : "", name);
+	struct stat file;
+	int failed;
+
+	if (lstat(path, &file))
+		failed = error_errno(error, "cannot read %s", path);
+	else
+		failed = add_entry(cpio, path, &file, error);
+	if (!failed && S_ISLNK(file.st_mode))
+		failed = add_link_target(cpio, directory, path, error);
+	free(path);
+	return failed;
+}
+
+/*
+ * Adds the file that @path names, and each directory and link that the kernel passes on the way
+ * there. A directory comes without its contents. @path must resolve, which rules out a loop of links.
+ */
 static int add_route(struct cpio *cpio, const char *path, struct error *error)
 {
 	char directory[PATH_MAX] = "/";
@@ -153,44 +166,33 @@ static int add_tree(struct copier *copier, const char *path, struct error *error
 	return failed;
 }
 
-/* The user gave only the link, so what it brings is left out before the guest would be refused. */
-static bool is_left_out(const struct copier *copier, const char *user, const char *path)
-{
-	char resolved[PATH_MAX];
-	struct stat file;
-
-	if (!copier->follows_links || !realpath(path, resolved) || stat(resolved, &file) ||
-	    cpio_has(copier->cpio, resolved) ||
-	    cpio_has_room(copier->cpio, (uint64_t)file.st_size + RESERVE))
-		return false;
-	notice("%s needs %s, which is not copied for lack of memory", user, resolved);
-	return true;
-}
-
-/* A directory may be anything up to the whole host, so the user has to ask for that. */
-static int follow_link(struct copier *copier, const char *link, struct error *error)
+/*
+ * A link in a tree brings nothing along: whoever wrote the tree could name any file of the host.
+ * If the link's target is in the guest anyway, the directories and links on the way there are added.
+ */
+static int connect_link(struct copier *copier, const char *link, struct error *error)
 {
 	char target[PATH_MAX], resolved[PATH_MAX];
 	struct stat file;
 
-	/* One that leads nowhere does the same in the guest. */
-	if (read_link(link, target, error) || belongs_to_guest(target) ||
-	    !realpath(link, resolved) || stat(resolved, &file) || belongs_to_guest(resolved) ||
-	    plan_shares_path(&copier->machine->vm, resolved))
+	if (read_link(link, target, error))
+		return -1;
+	/* The guest lacks nothing if the link dangles on the host too, or leads into a mount of the guest. */
+	if (belongs_to_guest(target) || !realpath(link, resolved) || stat(resolved, &file) ||
+	    belongs_to_guest(resolved) || plan_shares_path(&copier->machine->vm, resolved))
 		return 0;
-	/* A directory that is only on the way to something else lacks its contents. */
+	/* The archive also has directories that are only on the way to a file, and lack their contents. */
 	if (S_ISDIR(file.st_mode) ? strings_contain(&copier->directories, resolved) :
 				    cpio_has(copier->cpio, resolved))
 		return add_route(copier->cpio, link, error);
-	if (S_ISREG(file.st_mode) && !access(resolved, R_OK))
-		return is_left_out(copier, link, link) ? 0 : add_tree(copier, link, error);
 
-	notice("%s leads to %s, which is not copied", link, resolved);
+	notice("the link %s leads to %s, which is not copied unless --copy names it", link,
+	       resolved);
 	return 0;
 }
 
-/* Shells use iconv() for next to nothing, so only a program that was @given gets character sets. */
-static int add_libraries(struct copier *copier, const char *program, bool given,
+/* A shell imports iconv() but hardly uses it, so an interpreter gets no character sets. */
+static int add_libraries(struct copier *copier, const char *program, bool is_interpreter,
 			 struct error *error)
 {
 	struct strings libraries = { 0 };
@@ -198,9 +200,8 @@ static int add_libraries(struct copier *copier, const char *program, bool given,
 
 	program_list_libraries(program, &libraries);
 	for (size_t i = 0; !failed && i < libraries.count; i++)
-		if (!is_left_out(copier, program, libraries.items[i]))
-			failed = add_route(copier->cpio, libraries.items[i], error);
-	if (given && !copier->character_sets)
+		failed = add_route(copier->cpio, libraries.items[i], error);
+	if (!is_interpreter && !copier->character_sets)
 		copier->character_sets = program_character_sets(program, &libraries);
 	strings_free(&libraries);
 	return failed;
@@ -214,7 +215,7 @@ static const char *guest_search_path(const struct machine *machine)
 	return GUEST_PATH;
 }
 
-/* @name is a path, or else a name for "env" to look up. */
+/* @name is a path, or else a name that "env" looks up in the guest's PATH. */
 static int add_interpreter(struct copier *copier, const char *script, const char *name,
 			   struct error *error)
 {
@@ -237,7 +238,9 @@ static int add_interpreter(struct copier *copier, const char *script, const char
 		 !plan_shares_path(&copier->machine->vm, resolved))
 		notice("%s needs %s, which is not copied; --root / has it, with its library",
 		       script, name);
-	else if (!is_left_out(copier, script, path))
+	else if (!program_is_executable(resolved))
+		notice("%s needs %s, which is not copied because it is no program", script, name);
+	else
 		failed = add_tree(copier, path, error);
 	free(path);
 	return failed;
@@ -259,7 +262,7 @@ static int add_interpreters(struct copier *copier, const char *script, struct er
 		const char *word = words.items[i];
 
 		if (*word == '-') {
-			/* BusyBox's env has no -S. */
+			/* BusyBox's env lacks options such as -S. */
 			failed = add_tree(copier, "/usr/bin/env", error);
 		} else if (!strchr(word, '=')) {
 			failed = add_interpreter(copier, script, word, error);
@@ -270,42 +273,38 @@ static int add_interpreters(struct copier *copier, const char *script, struct er
 	return failed;
 }
 
-/* Of the files from @first on. Their list grows by the interpreters, which have needs too. */
-static int add_needs_from(struct copier *copier, size_t first, struct error *error)
+/* Adds the libraries and interpreters of all files. Each interpreter joins the list, and gets its own. */
+static int add_dependencies(struct copier *copier, struct error *error)
 {
-	size_t given = copier->files.count;
-	int failed = 0;
+	size_t first_interpreter = copier->files.count;
 
-	for (size_t i = first; !failed && i < copier->files.count; i++) {
-		failed = signals_stop_request() ?
-				 error_silent(error, STATUS_FAILED) :
-				 add_libraries(copier, copier->files.items[i], i < given, error);
-		/* The user's initrd may have interpreters, which ours would replace. */
-		if (!failed && !copier->machine->initrd)
-			failed = add_interpreters(copier, copier->files.items[i], error);
+	/* BusyBox provides these three. */
+	strings_append(&copier->interpreters, "/bin/sh", "sh", "/usr/bin/env");
+	for (size_t i = 0; i < copier->files.count; i++) {
+		const char *file = copier->files.items[i];
+
+		if (signals_stop_request())
+			return error_silent(error, STATUS_FAILED);
+		if (add_libraries(copier, file, i >= first_interpreter, error))
+			return -1;
+		/* The user's initrd may have interpreters, which the host's would replace. */
+		if (!copier->machine->initrd && add_interpreters(copier, file, error))
+			return -1;
 	}
-	return failed;
+	return 0;
 }
 
-/* First what the guest cannot do without, then what fits. */
-static int add_needs(struct copier *copier, struct error *error)
+static int complete_trees(struct copier *copier, struct error *error)
 {
-	int failed;
-
-	/* These are BusyBox's. */
-	strings_append(&copier->interpreters, "/bin/sh", "sh", "/usr/bin/env");
-	failed = add_needs_from(copier, 0, error);
-
-	copier->follows_links = true;
-	for (size_t i = 0; !failed && i < copier->links.count; i++) {
-		size_t first = copier->files.count;
-
-		failed = follow_link(copier, copier->links.items[i], error) ?:
-				 add_needs_from(copier, first, error);
-	}
-	if (!failed && copier->character_sets && cpio_has_room(copier->cpio, CHARACTER_SETS_SIZE))
-		failed = add_tree(copier, copier->character_sets, error);
-	return failed;
+	if (add_dependencies(copier, error))
+		return -1;
+	for (size_t i = 0; i < copier->links.count; i++)
+		if (connect_link(copier, copier->links.items[i], error))
+			return -1;
+	/* Most programs run without character sets, so these are left out where memory is short. */
+	if (copier->character_sets && cpio_has_room(copier->cpio, CHARACTER_SETS_SIZE))
+		return add_tree(copier, copier->character_sets, error);
+	return 0;
 }
 
 int copy_check(const char *path, struct error *error)
@@ -336,7 +335,7 @@ int copy_from_host(struct cpio *cpio, const struct machine *machine, const struc
 		failed = add_tree(&copier, more->items[i], error);
 	/* A root has libraries and programs of its own, and the host's must not replace them. */
 	if (!failed && !machine->root)
-		failed = add_needs(&copier, error);
+		failed = complete_trees(&copier, error);
 
 	strings_free(&copier.directories);
 	strings_free(&copier.links);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Puts the host's files and trees that --copy names into the initramfs, at their own paths. */
 #ifndef CLI_VM_GUEST_COPY_H
 #define CLI_VM_GUEST_COPY_H
 
@@ -9,9 +10,11 @@
 int copy_check(const char *path, struct error *error);
 
 /*
- * Makes each of the machine's copies, and of @more, mean in the guest what it means on the host.
- * Adds the file or tree, the directories and links on the way to it, the files that its links lead
- * to, and the libraries and interpreters of its programs. A notice names what has to stay behind.
+ * Adds each path of @machine's copies and of @more: the file or tree, and the directories and links
+ * on the way to it. A link within a tree stays a link, and never brings its target along.
+ *
+ * Unless the machine has a root, the libraries and interpreters of programs are added too, and a
+ * notice names each library, interpreter and link target that the guest will lack.
  */
 int copy_from_host(struct cpio *cpio, const struct machine *machine, const struct strings *more,
 		   struct error *error);

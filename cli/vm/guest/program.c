@@ -37,7 +37,9 @@ static void take_listed_library(char *line, const char *program, struct strings 
 	if (!address || address == path || !strchr(path, '/'))
 		return;
 	address[-1] = '\0';
-	strings_add(paths, path);
+	/* The name of a library may hold a newline, and so pass for a line that names any file. */
+	if (is_program_or_library(path))
+		strings_add(paths, path);
 }
 
 /* glibc opens some files only as the program runs, so the loader does not list them. */
@@ -66,7 +68,7 @@ void program_list_libraries(const char *path, struct strings *paths)
 	if (!is_program_or_library(path))
 		return;
 
-	/* It fails for a static program, which needs nothing. */
+	/* ldd fails for a static program, which needs nothing. */
 	if (!process_capture((const char *[]){ "ldd", path, NULL }, true, &list, &ignored)) {
 		strings_split(&lines, list, "\t\n");
 		strings_append(paths, LOADER, LOADER_CACHE);
@@ -74,9 +76,9 @@ void program_list_libraries(const char *path, struct strings *paths)
 	for (size_t i = 0; i < lines.count; i++)
 		take_listed_library(lines.items[i], path, paths);
 
-	/* For pthread_exit(), pthread_cancel() and backtrace(). */
+	/* glibc loads the unwinder for pthread_exit(), pthread_cancel() and backtrace(). */
 	unwinder = find_beside_libc(paths, "libgcc_s.so.1");
-	if (unwinder)
+	if (unwinder && is_program_or_library(unwinder))
 		strings_add_once(paths, unwinder);
 	free(unwinder);
 	strings_free(&lines);
@@ -100,9 +102,28 @@ static bool names_symbol(const char *path, const char *symbol)
 
 char *program_character_sets(const char *path, const struct strings *libraries)
 {
+	struct stat file;
+	char *directory;
+
 	if (!libraries->count || !names_symbol(path, "iconv_open"))
 		return NULL;
-	return find_beside_libc(libraries, "gconv");
+	directory = find_beside_libc(libraries, "gconv");
+	/* A copied tree may bring its own libc, and a link of this name that leads anywhere. */
+	if (directory && !lstat(directory, &file) && S_ISDIR(file.st_mode))
+		return directory;
+	free(directory);
+	return NULL;
+}
+
+bool program_is_executable(const char *path)
+{
+	struct strings words = { 0 };
+	bool is_script;
+
+	program_read_interpreter(path, &words);
+	is_script = words.count;
+	strings_free(&words);
+	return is_script || is_program_or_library(path);
 }
 
 void program_read_interpreter(const char *path, struct strings *words)
