@@ -15,7 +15,7 @@
 
 #include "guest/init/cpus.h"
 #include "guest/init/files.h"
-#include "guest/init/furnish.h"
+#include "guest/init/populate.h"
 #include "guest/init/modules.h"
 #include "guest/init/root.h"
 #include "guest/init/shares.h"

@@ -5,7 +5,7 @@
 
 #include "shared/lib/virtiofsd.h"
 #include "shared/lib/xml.h"
-#include "tools/libvirt/request.h"
+#include "tools/libvirt/spec.h"
 
 static xmlNode *add_port(xmlNode *devices, const char *kind, const struct request *request,
 			 const char *socket)

@@ -13,7 +13,7 @@
 
 #include "shared/lib/output.h"
 #include "tools/libvirt/port.h"
-#include "tools/libvirt/request.h"
+#include "tools/libvirt/spec.h"
 
 /* From libvirt's event thread to the main one. */
 #define SIGNAL_ENDED SIGUSR1

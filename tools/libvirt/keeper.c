@@ -31,7 +31,7 @@
 #include "shared/lib/userns.h"
 #include "shared/lib/virtiofsd.h"
 #include "tools/libvirt/port.h"
-#include "tools/libvirt/request.h"
+#include "tools/libvirt/spec.h"
 
 /* Not TMPDIR: a socket's path has 107 bytes at most, and in the lab /tmp is a remote mount. */
 #define DIRECTORY_TEMPLATE "/dev/shm/pvflush-XXXXXX"

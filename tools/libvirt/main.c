@@ -2,7 +2,7 @@
 /* pvflush-libvirt is a program of its own, so that pvflush does not link libvirt. */
 #include <errno.h>
 
-#include "tools/libvirt/request.h"
+#include "tools/libvirt/spec.h"
 
 static const struct option_row options[] = { { "connect", "URI",
 					       "Use a local libvirtd, not the embedded driver",

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "guest/init/furnish.h"
+#include "guest/init/populate.h"
 
 #include <errno.h>
 #include <net/if.h>
