@@ -26,7 +26,7 @@ static _Noreturn void execute(const struct plan *plan)
 	for (char *const *variable = plan->environment; *variable; variable++)
 		putenv(*variable);
 
-	/* /dev/stdout and its like open a stream anew, with the rights of whichever user asks. */
+	/* Opening /dev/stdout checks the permissions of the pipe, so every user is given access. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		fchmod(fd, DEFFILEMODE);
 
@@ -103,7 +103,7 @@ int command_run_on_console(const struct plan *plan)
 		execute(plan);
 	}
 
-	/* Orphans are ours to reap too. */
+	/* As process 1, init has to reap orphans too. */
 	while ((ended = wait(&status)) != pid)
 		if (ended < 0)
 			return -1;

@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Starts the user's command, with the user and the environment of the plan, in a session of its own.
+ * A command that cannot be run exits with 126 or 127, as in a shell.
+ */
 #ifndef GUEST_INIT_COMMAND_H
 #define GUEST_INIT_COMMAND_H
 
@@ -6,7 +10,7 @@
 
 #include "guest/init/plan.h"
 
-/* The user's command, and init's ends of its streams: non-blocking, or -1 once closed. */
+/* The descriptors are init's ends of the command's streams. Each is non-blocking, or -1 once closed. */
 struct command {
 	pid_t pid;
 	int input;
@@ -14,9 +18,9 @@ struct command {
 	int errors;
 };
 
-/* 0, or -1 with errno. A command that cannot be run exits with 126 or 127, as in a shell. */
+/* Starts the command on pipes, or on a pseudo-terminal if the plan says so. 0, or -1 with errno. */
 int command_start(struct command *command, const struct plan *plan);
-/* Returns its status as a shell gives it, or -1 with errno. */
+/* Runs the command on the console to its end. Returns its status as a shell gives it, or -1 with errno. */
 int command_run_on_console(const struct plan *plan);
 
 #endif

@@ -9,7 +9,7 @@
 
 #define PROGRESS_SECONDS 15
 
-static int open_switch(unsigned int cpu)
+static int open_online_file(unsigned int cpu)
 {
 	char path[64];
 
@@ -17,12 +17,12 @@ static int open_switch(unsigned int cpu)
 	return open(path, O_WRONLY | O_CLOEXEC);
 }
 
-/* CPU 0 has no switch, and neither has the one after the last. */
+/* CPU 0 has no "online" file, so the count starts at 1. */
 static unsigned int count_cpus(void)
 {
 	unsigned int count = 1;
 
-	for (int fd; (fd = open_switch(count)) >= 0; count++)
+	for (int fd; (fd = open_online_file(count)) >= 0; count++)
 		close(fd);
 	return count;
 }
@@ -33,7 +33,7 @@ int cpus_start(struct channel *channel, struct error *error)
 	unsigned int count = count_cpus();
 
 	for (unsigned int cpu = 1; cpu < count; cpu++) {
-		int fd = open_switch(cpu);
+		int fd = open_online_file(cpu);
 		int failed =
 			write(fd, "1", 1) == 1 ? 0 : error_errno(error, "cannot start CPU %u", cpu);
 

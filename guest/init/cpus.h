@@ -6,7 +6,7 @@
 #include "shared/protocol/channel.h"
 #include "shared/lib/error.h"
 
-/* If that is slow, it tells the host of its progress, unless @channel is NULL. */
+/* Brings every CPU on line. If that takes long, the host hears of the progress. @channel may be NULL. */
 int cpus_start(struct channel *channel, struct error *error);
 
 #endif

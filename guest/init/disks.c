@@ -13,7 +13,7 @@
 #define EXIT_POLL_US 10000
 #define EXIT_POLLS   3000
 
-/* A killed process holds its files until it has exited. One that is stuck in the kernel never does. */
+/* A killed process holds its files until it has exited. The wait is bounded, as one may be stuck. */
 static void wait_for_processes(void)
 {
 	pid_t pid;
@@ -25,7 +25,7 @@ static void wait_for_processes(void)
 		}
 }
 
-/* Also overlays, which keep the disk of their upper layer writable. */
+/* Lists the mounts of disks, and overlays too, which keep the disk of their upper layer writable. */
 static void list_mounts(struct strings *targets)
 {
 	FILE *table = setmntent("/proc/self/mounts", "re");
@@ -44,12 +44,12 @@ void disks_finish(void)
 {
 	struct strings targets = { 0 };
 
-	/* Until then a process could still mount one, or write to it in a namespace of its own. */
+	/* Until it has exited, a process can still mount a disk, or write to one in its own namespace. */
 	if (!access("/dev/vda", F_OK))
 		wait_for_processes();
 	list_mounts(&targets);
 
-	/* The latest first: it may lie within an earlier one, or in a file there. */
+	/* The latest mount goes first, because it may lie within an earlier one, or in a file there. */
 	for (size_t i = targets.count; i--;)
 		if (umount(targets.items[i]))
 			mount(NULL, targets.items[i], NULL, MS_REMOUNT | MS_RDONLY, NULL);

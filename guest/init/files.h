@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Making directories and mounts, for all parts of init. */
 #ifndef GUEST_INIT_FILES_H
 #define GUEST_INIT_FILES_H
 
@@ -11,7 +12,7 @@
 
 #include "shared/lib/error.h"
 
-/* As "mkdir -p", from the directory @base. What could not be made shows when it is used. */
+/* As "mkdir -p", from the directory @base. A failure shows when the directory is used. */
 static inline void make_directories(int base, const char *path)
 {
 	char prefix[PATH_MAX];

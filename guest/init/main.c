@@ -14,7 +14,7 @@
 #include "guest/init/system.h"
 #include "shared/protocol/plan.h"
 
-/* A UART costs an exit a byte, so little is fetched that the command may never read. */
+/* Each byte through a UART costs a VM exit, so init asks for little input ahead of the command. */
 #define SERIAL_INPUT_SIZE 1024
 
 static int run_command(struct channel *channel, const struct plan *plan, struct error *error)
@@ -27,11 +27,11 @@ static int run_command(struct channel *channel, const struct plan *plan, struct 
 
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
-	/* That one is for modules.c. */
+	/* modules.c reads SIGRTMIN from a descriptor of its own. */
 	sigdelset(&all, SIGRTMIN);
 	signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
 
-	/* Output should reach the host before the command's next step, which may be a crash. */
+	/* At real-time priority, init sends output on before the command can go on to crash the guest. */
 	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK,
 			   &(struct sched_param){ .sched_priority = 1 });
 

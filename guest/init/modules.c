@@ -28,7 +28,7 @@
 static char *names[MAX_FILES]; /* of the files that are still empty, by descriptor */
 static int directory = -1;
 static int signals = -1;
-static int arriving = -1;
+static int arriving = -1; /* the file that the host is sending */
 
 static void offer(const char *path)
 {
@@ -54,7 +54,7 @@ void modules_offer(bool replace)
 	make_directories(AT_FDCWD, path);
 	if (replace) {
 		mount("modules", path, "tmpfs", 0, "mode=755");
-		/* kmod's reads indices that we do not offer. */
+		/* The tree's modprobe is kmod's, which reads binary indices that init does not offer. */
 		unlink("/sbin/modprobe");
 	}
 	directory = open(path, O_PATH | O_CLOEXEC);
@@ -67,19 +67,22 @@ void modules_offer(bool replace)
 	offer("modules.builtin");
 	offer("modules.dep");
 
-	/* What the kernel runs when it misses a file system, a cipher or the like. */
+	/* The kernel runs /sbin/modprobe when it lacks a file system, a cipher or the like. */
 	make_directories(AT_FDCWD, "/sbin");
 	if (symlink(GUEST_BUSYBOX, "/sbin/modprobe") && errno != EEXIST)
 		notice("cannot link /sbin/modprobe: %m");
 }
 
-/* modprobe reads this index first, so a guest that never runs it pays for three files only. */
+/*
+ * Offers each module that modules.dep lists. modprobe reads that index first, so a guest that never
+ * runs modprobe is spared the thousands of files.
+ */
 static void offer_listed(FILE *index)
 {
 	char *line = NULL;
 	size_t size = 0;
 
-	/* Only now, so that the command has the usual limit. */
+	/* The command has started by now, so it does not inherit this higher limit. */
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ MAX_FILES, GUEST_FILE_LIMIT });
 	rewind(index);
 	while (getline(&line, &size, index) > 0) {
@@ -132,7 +135,7 @@ void modules_receive(const struct frame *frame)
 		offer_listed(file);
 	free(names[arriving]);
 	names[arriving] = NULL;
-	/* This ends the lease. */
+	/* Closing the file ends the lease. */
 	if (file)
 		fclose(file);
 	arriving = -1;

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Reads the plan, in which the host tells init what to set up and what to run. */
 #ifndef GUEST_INIT_PLAN_H
 #define GUEST_INIT_PLAN_H
 
-/* What the host asks of init. Each member is a NULL-ended list that shared/protocol/plan.h describes. */
+/* Each member is a NULL-ended list that shared/protocol/plan.h describes. */
 struct plan {
 	char **channel;
 	char **channel_modules;
@@ -22,7 +23,7 @@ struct plan {
 	char **command;
 };
 
-/* 0, or -1 with errno. */
+/* Returns 0, or -1 with errno if a list is missing. The lists are never freed. */
 int plan_read(struct plan *plan);
 
 #endif

@@ -18,7 +18,7 @@
 #include "shared/lib/strings.h"
 #include "shared/protocol/plan.h"
 
-/* The one name that resolves in any tree, and so also in the lab. */
+/* No other name resolves with every /etc/hosts, which in the lab is the host's. */
 #define HOSTNAME "localhost"
 
 static int mount_devices(struct error *error)
@@ -34,7 +34,7 @@ static int mount_devices(struct error *error)
 	return 0;
 }
 
-/* Not mounts of their own, which would hide the files that are there. */
+/* These are plain directories, because a mount would hide the files that --copy has put there. */
 static int make_public_directories(struct error *error)
 {
 	static const char *const paths[] = { "/tmp", "/var/tmp", "/run/lock" };
@@ -48,7 +48,7 @@ static int make_public_directories(struct error *error)
 	return 0;
 }
 
-/* A program that was copied into @directory keeps its place. */
+/* Links BusyBox's commands into @directory. A program that is there already is not replaced. */
 static int install_busybox(char *directory, struct error *error)
 {
 	char program[] = GUEST_BUSYBOX;
@@ -84,7 +84,7 @@ static int make_links(struct error *error)
 	return 0;
 }
 
-/* Appends @line to a table, unless some line there begins with the same field. */
+/* Appends @line to a file such as /etc/passwd, unless some line there begins with the same field. */
 static void add_entry(const char *path, const char *line)
 {
 	size_t key = strcspn(line, ":\t");
@@ -104,7 +104,7 @@ static void add_entry(const char *path, const char *line)
 	}
 }
 
-/* For a user who came from the host. Debian's name for "no home" must stay missing. */
+/* Makes the home of the account in the passwd @line, unless that is Debian's /nonexistent. */
 static void make_home(char *line)
 {
 	FILE *stream = checked(fmemopen(line, strlen(line), "r"));
@@ -144,7 +144,7 @@ static void raise_loopback(void)
 	close(fd);
 }
 
-int furnish(const struct plan *plan, struct error *error)
+int populate_root(const struct plan *plan, struct error *error)
 {
 	struct utsname system;
 

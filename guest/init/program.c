@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The kernel says "No such file" of a program that is there, if its interpreter is not. */
 #include "guest/init/program.h"
 
 #include <elf.h>
@@ -14,7 +13,7 @@
 #include "shared/lib/path.h"
 #include "shared/lib/strings.h"
 
-/* The kernel follows no longer chain of interpreters. */
+/* The longest chain of interpreters that the kernel follows. */
 #define MAX_INTERPRETERS 5
 
 #define HINT "(--root / or --copy brings programs from the host)"
@@ -37,7 +36,7 @@ static char *read_loader(int fd)
 	return NULL;
 }
 
-/* What a script's first line or an ELF file names to run it, or NULL. */
+/* The interpreter of a script, or the loader of an ELF file; NULL if @path has neither. */
 static char *read_interpreter(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -57,6 +56,7 @@ static char *read_interpreter(const char *path)
 	return interpreter;
 }
 
+/* The kernel also gives ENOENT for a program that exists, if its interpreter does not. */
 static void blame_interpreter(const char *program, struct error *error)
 {
 	char *path = read_interpreter(program);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Executes a program, and explains in plain words why that failed. */
 #ifndef GUEST_INIT_PROGRAM_H
 #define GUEST_INIT_PROGRAM_H
 

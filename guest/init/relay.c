@@ -13,8 +13,9 @@
 #include <unistd.h>
 
 #include "guest/init/modules.h"
+#include "shared/lib/process.h"
 
-struct relay {
+struct command_relay {
 	struct channel *channel;
 	struct command *command;
 	int status; /* -1 while the command runs */
@@ -34,17 +35,17 @@ static void close_stream(int *fd)
 	*fd = -1;
 }
 
-static void end_with(struct relay *relay, int status)
+static void end_with(struct command_relay *relay, int status)
 {
 	if (relay->status >= 0)
 		return;
 
 	relay->status = status;
-	/* A daemon would hold the pipes open for ever. */
+	/* All processes are killed, because a daemon would hold the command's pipes open for ever. */
 	kill(-1, SIGKILL);
 }
 
-static void handle_signal(struct relay *relay, int signals)
+static void handle_signal(struct command_relay *relay, int signals)
 {
 	struct signalfd_siginfo info;
 	int status;
@@ -53,17 +54,16 @@ static void handle_signal(struct relay *relay, int signals)
 	if (read(signals, &info, sizeof(info)) != sizeof(info))
 		return;
 
-	/* BusyBox's halt, poweroff and reboot ask init with these. */
+	/* BusyBox's halt, poweroff and reboot send these signals to init. */
 	if (info.ssi_signo == SIGUSR1 || info.ssi_signo == SIGUSR2 || info.ssi_signo == SIGTERM)
 		end_with(relay, 0);
 
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
 		if (pid == relay->command->pid)
-			end_with(relay,
-				 WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+			end_with(relay, process_status(status));
 }
 
-static void handle_frame(struct relay *relay, const struct frame *frame)
+static void handle_frame(struct command_relay *relay, const struct frame *frame)
 {
 	uint32_t number = frame_number(frame);
 	struct winsize size = { .ws_row = number >> 16, .ws_col = (uint16_t)number };
@@ -100,7 +100,7 @@ static void handle_frame(struct relay *relay, const struct frame *frame)
 	}
 }
 
-static void feed_input(struct relay *relay)
+static void feed_input(struct command_relay *relay)
 {
 	ssize_t written = write(relay->command->input, relay->input + relay->input_start,
 				relay->input_end - relay->input_start);
@@ -147,7 +147,7 @@ static void serve_channel(struct channel *channel, const struct pollfd ready[sta
 		channel_receive(channel);
 }
 
-static void relay_step(struct relay *relay, int signals)
+static void relay_step(struct command_relay *relay, int signals)
 {
 	enum {
 		SIGNALS,
@@ -194,7 +194,7 @@ static void relay_step(struct relay *relay, int signals)
 
 int relay_run(struct channel *channel, struct command *command, int signals, uint32_t input_size)
 {
-	struct relay relay = {
+	struct command_relay relay = {
 		.channel = channel,
 		.command = command,
 		.status = -1,
@@ -211,7 +211,7 @@ int relay_run(struct channel *channel, struct command *command, int signals, uin
 	return relay.status;
 }
 
-/* Sends what is queued, and skips what arrives before a frame of this type. */
+/* Sends what is queued, and drops the frames that arrive until one has @type. */
 static void await_frame(struct channel *channel, enum frame_type type, struct frame *frame)
 {
 	for (;;) {
@@ -238,7 +238,7 @@ void relay_set_clock(struct channel *channel)
 	memcpy(&theirs, frame.payload, sizeof(theirs));
 	channel_consume(channel, &frame);
 
-	/* The answer is a little old, so a clock that is ahead of it may well be right. */
+	/* The host's answer is a little old, so the guest's clock is only ever set forward. */
 	clock_gettime(CLOCK_REALTIME, &ours);
 	if (ours.tv_sec < theirs.tv_sec ||
 	    (ours.tv_sec == theirs.tv_sec && ours.tv_nsec < theirs.tv_nsec))

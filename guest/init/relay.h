@@ -14,8 +14,8 @@
 int relay_run(struct channel *channel, struct command *command, int signals, uint32_t input_size);
 
 /*
- * A clock that was read from an RTC can be a second behind the host's. A new file on a share would
- * then lie in the future, which upsets make.
+ * Advances the guest's clock to the host's. A clock that was read from an RTC can be a second
+ * behind. A new file on a share would then be dated in the future, which upsets make.
  */
 void relay_set_clock(struct channel *channel);
 

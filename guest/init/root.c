@@ -26,7 +26,7 @@
 	"workdir=" LAYERS "/work,redirect_dir=on,xino=off"
 
 /*
- * The tree's /run describes the daemons of another machine. Ours starts empty, but for the
+ * The tree's /run describes the daemons of another machine. The guest's has only the
  * directories that packages make there for their users at boot, such as PostgreSQL's.
  */
 static int mount_run(struct error *error)
@@ -64,18 +64,19 @@ static int mount_overlay(const char *tag, struct error *error)
 
 	/*
 	 * When an ordinary user serves the tree, the files of the host's root seem to be nobody's.
-	 * A set-user-id program such as mount would then take the guest's root its rights away.
+	 * A set-user-id program such as mount would then run as nobody, even for the guest's root.
 	 */
 	if (mount_at("root", NEW_ROOT, "overlay", tree.st_uid ? MS_NOSUID : 0, OVERLAY_OPTIONS,
 		     error))
 		return -1;
 
-	/* The tree may have files of these names, as that of another guest does. */
+	/* Bind mounts keep our driver and GUEST_HOME visible, even if the tree has files of those names. */
 	if (!access(GUEST_DRIVER, F_OK) &&
 	    mount(GUEST_DRIVER, NEW_ROOT GUEST_DRIVER, NULL, MS_BIND, NULL))
 		return error_errno(error, "cannot mount " GUEST_DRIVER);
-	return mount_at(GUEST_HOME, NEW_ROOT GUEST_HOME, NULL, MS_BIND, NULL, error) ?:
-		       mount_run(error);
+	if (mount_at(GUEST_HOME, NEW_ROOT GUEST_HOME, NULL, MS_BIND, NULL, error))
+		return -1;
+	return mount_run(error);
 }
 
 int root_enter(const char *tag, struct error *error)
@@ -90,7 +91,7 @@ int root_enter(const char *tag, struct error *error)
 		if (mount_at(moved[i], moved[i] + 1, NULL, MS_MOVE, NULL, error))
 			return -1;
 
-	/* The kernel refuses user namespaces to a process in a chroot, unless that covers "/". */
+	/* The kernel refuses user namespaces in a chroot, unless its root is mounted on "/". */
 	if (mount(".", "/", NULL, MS_MOVE, NULL) || chroot("."))
 		return error_errno(error, "cannot change the root");
 	return 0;

@@ -6,8 +6,9 @@
 #include "shared/lib/error.h"
 
 /*
- * Leaves the initramfs, which cannot be pivoted, for a root that can. That has the same files,
- * and above them those of the share @tag, if there is one. /dev, /proc and /sys move along.
+ * Changes to a new root, because pivot_root() does not work in an initramfs. With a NULL @tag, the
+ * new root is a bind mount of the initramfs. Otherwise it is an overlay of the share @tag on the
+ * initramfs, whose changes stay in RAM. /dev, /proc and /sys move to the new root.
  */
 int root_enter(const char *tag, struct error *error);
 

@@ -15,9 +15,9 @@
 
 #define WHOLE_HOST GUEST_HOME "/host"
 
-/* More files than a server can look up in a millisecond. */
+/* An upper bound on the files that a server can look up in a millisecond. */
 #define LOOKUPS_PER_MS 100
-/* The Rust server keeps some 610 of its limit back, for its own use. */
+/* The Rust server keeps about 610 descriptors for its own use. */
 #define SERVER_RESERVE 640L
 
 static bool is_guests_own(const char *name)
@@ -32,8 +32,8 @@ static bool is_guests_own(const char *name)
 }
 
 /*
- * One mount on "/" would cover what is the guest's own, so each entry gets a mount. The root is the
- * host's too, and has the mount points and the links.
+ * For --share /. A mount on "/" would cover the guest's own /dev, /proc and so on, so each other
+ * entry of "/" gets a bind mount. The mount points and links exist, since this implies --root /.
  */
 static int mount_whole_host(const char *tag, unsigned long flags, struct error *error)
 {
@@ -55,18 +55,21 @@ static int mount_whole_host(const char *tag, unsigned long flags, struct error *
 	return failed;
 }
 
+static int mount_share(const char *tag, const char *path, unsigned long flags, struct error *error)
+{
+	if (!strcmp(path, "/"))
+		return mount_whole_host(tag, flags, error);
+	return mount_at(tag, path, "virtiofs", flags, NULL, error);
+}
+
 int shares_mount(const struct plan *plan, struct error *error)
 {
 	for (char *const *share = plan->shares; share[0]; share += 3) {
-		unsigned long flags = *share[2] ? MS_RDONLY : 0;
-
-		if (!strcmp(share[1], "/") ?
-			    mount_whole_host(share[0], flags, error) :
-			    mount_at(share[0], share[1], "virtiofs", flags, NULL, error))
+		if (mount_share(share[0], share[1], *share[2] ? MS_RDONLY : 0, error))
 			return -1;
 	}
 
-	/* Where the guest has the host's links, the name leads there already, or nowhere. */
+	/* An alias needs no mount if the guest has the host's link, even one that dangles here. */
 	for (char *const *alias = plan->aliases; alias[0]; alias += 2) {
 		make_directories(AT_FDCWD, alias[1]);
 		if (!access(alias[1], F_OK) && !file_is_same(alias[0], alias[1]) &&
@@ -90,8 +93,8 @@ static long count_cached_files(void)
 
 /*
  * A server holds open each file that the guest has looked up, until the guest forgets it, and
- * Linux forgets only when it is short of memory. Nothing tells of the count, so we look, as seldom
- * as is safe: with the usual limit of half a million, once in five seconds.
+ * Linux forgets only when it is short of memory. This loop drops the guest's unused names once
+ * half of @limit is reached. It polls as seldom as is safe: at the usual limit, every five seconds.
  */
 static _Noreturn void trim(long limit)
 {
@@ -100,7 +103,7 @@ static _Noreturn void trim(long limit)
 
 	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 	while ((count = count_cached_files()) >= 0) {
-		/* 4 keeps this out of the kernel's log, and 2 drops the unused names. */
+		/* Writing 4 silences the kernel's log message, and writing 2 drops the unused names. */
 		if (count > limit / 2 && !write_text(drop_caches, "4"))
 			write_text(drop_caches, "2");
 		poll(NULL, 0, (int)((limit - MIN(count, limit / 2)) / LOOKUPS_PER_MS) + 1);

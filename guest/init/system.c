@@ -15,8 +15,8 @@
 
 #include "guest/init/cpus.h"
 #include "guest/init/files.h"
-#include "guest/init/populate.h"
 #include "guest/init/modules.h"
+#include "guest/init/populate.h"
 #include "guest/init/root.h"
 #include "guest/init/shares.h"
 #include "shared/protocol/plan.h"
@@ -37,7 +37,7 @@ static void append_kernel_messages(int log, struct error *error)
 
 		record[length] = '\0';
 		text = record + strcspn(record, ";") + 1;
-		/* The last ones name the cause. */
+		/* If the messages do not all fit, the last ones are kept, since they name the cause. */
 		if (used + strlen(text) >= sizeof(error->message))
 			used = start;
 		snprintf(error->message + used, sizeof(error->message) - used, "\n  %.*s",
@@ -46,8 +46,8 @@ static void append_kernel_messages(int log, struct error *error)
 }
 
 /*
- * A module that was only brought along may fail, as a cipher for another kind of CPU does. If it
- * was needed, the one that was asked for fails next, and the log tells of both.
+ * A mere dependency may fail to load, as a cipher for another kind of CPU does. If it was really
+ * needed, the module that was asked for fails next, and the kernel's log tells of both.
  */
 static int load_modules(char *const *list, struct error *error)
 {
@@ -134,20 +134,20 @@ int system_prepare(const struct plan *plan, struct channel *channel, struct erro
 	if ((plan->start_cpus[0] && cpus_start(channel, error)) ||
 	    load_modules(plan->modules, error))
 		return -1;
-	if (root_enter(plan->root[0], error) || furnish(plan, error))
+	if (root_enter(plan->root[0], error) || populate_root(plan, error))
 		return -1;
 
-	/* Before the shares cover anything, so that no directory is made on the host. */
+	/* This comes before the shares are mounted, so that no directory is made on the host. */
 	make_directories(AT_FDCWD, plan->directory[0]);
 	if (shares_start_trimming(plan, error))
 		return -1;
-	/* After that fork, or the child would share the leases. */
+	/* The trimming process is forked first, so that it does not inherit the leases on modules. */
 	if (plan->modprobe[0])
 		modules_offer(plan->root[0]);
 	if (shares_mount(plan, error))
 		return -1;
 
-	/* An absolute --workdir is the way out of a directory that the guest cannot enter. */
+	/* With an absolute --workdir, it does not matter whether the host's directory can be entered. */
 	if ((!plan->workdir[0] || *plan->workdir[0] != '/') && enter(plan->directory[0], error))
 		return -1;
 	return enter(plan->workdir[0], error);

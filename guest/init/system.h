@@ -7,9 +7,12 @@
 #include "shared/protocol/channel.h"
 #include "shared/lib/error.h"
 
-/* Does the least that is needed to reach the host. */
+/* Mounts /dev, loads the channel's modules and opens the channel, so that errors can reach the host. */
 int system_open_channel(struct channel *channel, const struct plan *plan, struct error *error);
-/* Does the rest. @channel is NULL if no host serves one. */
+/*
+ * Starts the CPUs, loads the other modules, sets up the root and the shares, and enters the working
+ * directory. @channel is NULL if no host serves one.
+ */
 int system_prepare(const struct plan *plan, struct channel *channel, struct error *error);
 
 #endif

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Measuring times, and sorting them. */
 #ifndef SHARED_LIB_CLOCK_H
 #define SHARED_LIB_CLOCK_H
 
 #include <time.h>
 
-/* Since some fixed moment; it never steps. */
+/* Seconds since an arbitrary moment. Setting the date does not affect this clock. */
 static inline double clock_seconds(void)
 {
 	struct timespec time;

@@ -9,7 +9,7 @@
 #include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
-/* As the kernel does, this takes any number of them between two entries, and at either end. */
+/* As in the kernel, any number of separators may stand between two entries, and at either end. */
 #define SEPARATORS ", \t\r\n"
 
 static bool take_number(const char **cursor, unsigned long *number)

@@ -17,7 +17,7 @@ struct cpulist {
 
 /* Keeps the order and any repeats. No number may be above @highest. */
 int cpulist_parse(struct cpulist *list, const char *text, uint32_t highest, struct error *error);
-/* The caller frees it. */
+/* Returns the numbers with commas between them, for the caller to free. */
 char *cpulist_format(const struct cpulist *list);
 
 #endif

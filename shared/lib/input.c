@@ -34,7 +34,7 @@ int input_file_open(struct input_file *file, const char *path, struct error *err
 	struct stat status;
 
 	*file = (struct input_file){ .path = path, .fd = -1 };
-	/* First, because to open a pipe is to wait, and to open a device may start it. */
+	/* The check comes first, because opening a pipe blocks, and opening a device may start it. */
 	if (input_file_check(path, error))
 		return -1;
 	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -53,7 +53,7 @@ int input_stream_open(const char *path, struct error *error)
 	if (!is_stdin && !stat(path, &status) && !S_ISREG(status.st_mode) &&
 	    !S_ISFIFO(status.st_mode))
 		return error_usage(error, "it is %s", kind_name(status.st_mode));
-	/* Opened anew, a FIFO would wait for another writer. */
+	/* stdin is duplicated, because opening a FIFO again would wait for another writer. */
 	fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
 	return fd < 0 ? error_usage(error, "%m") : fd;
 }

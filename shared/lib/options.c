@@ -100,7 +100,7 @@ int option_size(const struct option_value *value, struct error *error)
 	return size_parse(value->text, value->field, error) ? option_blame(value, error) : 0;
 }
 
-/* Takes the unit at *@cursor, and returns its seconds, or NAN. */
+/* Takes the unit at *@cursor, and returns its length in seconds, or NAN if it is unknown. */
 static double take_time_unit(const char **cursor)
 {
 	static const struct {
@@ -122,7 +122,7 @@ static double take_time_unit(const char **cursor)
 	return NAN;
 }
 
-/* NAN for what is no time. Only a lone number may lack a unit: "1h30" could mean either. */
+/* Returns NAN if @text is no time. Only a lone number may lack a unit, since "1h30" is ambiguous. */
 static double read_seconds(const char *text)
 {
 	const char *cursor = text;
@@ -152,30 +152,30 @@ int option_seconds(const struct option_value *value, struct error *error)
 	return 0;
 }
 
-/* The rows of all groups: as getopt takes them, as argp prints them, and with their fields. */
-struct catalogue {
+/* The rows of all groups in three forms: for getopt, for argp's help, and with their fields. */
+struct option_index {
 	struct option longs[MAX_OPTIONS + 3];
 	struct argp_option help[2 * MAX_OPTIONS + 1];
 	struct option_value values[MAX_OPTIONS];
 	int count, help_count;
 };
 
-static void add_row(struct catalogue *all, const struct option_row *row, void *base)
+static void add_row(struct option_index *index, const struct option_row *row, void *base)
 {
-	int key = FIRST_KEY + all->count;
+	int key = FIRST_KEY + index->count;
 
-	if (all->count == MAX_OPTIONS)
+	if (index->count == MAX_OPTIONS)
 		abort();
-	all->help[all->help_count++] =
+	index->help[index->help_count++] =
 		(struct argp_option){ row->name, key, row->placeholder, 0, row->help, 0 };
-	all->longs[all->count] =
+	index->longs[index->count] =
 		(struct option){ row->name, row->placeholder ? required_argument : no_argument,
 				 NULL, key };
-	all->values[all->count++] =
+	index->values[index->count++] =
 		(struct option_value){ .row = row, .field = (char *)base + row->offset };
 }
 
-static void collect(struct catalogue *all, const struct option_group *group)
+static void collect(struct option_index *index, const struct option_group *group)
 {
 	struct strings taken = { 0 };
 
@@ -183,26 +183,28 @@ static void collect(struct catalogue *all, const struct option_group *group)
 		struct strings only = { 0 };
 
 		if (group->title)
-			all->help[all->help_count++].doc = group->title;
+			index->help[index->help_count++].doc = group->title;
 		strings_split(&only, group->only ?: "", " ");
 		for (const struct option_row *row = group->rows; row->name; row++) {
 			if (strings_contain(&taken, row->name) ||
 			    (group->only && !strings_contain(&only, row->name)))
 				continue;
 			strings_add(&taken, row->name);
-			add_row(all, row, group->base);
+			add_row(index, row, group->base);
 		}
 		strings_free(&only);
 	}
 	strings_free(&taken);
-	all->longs[all->count] = (struct option){ "help", no_argument, NULL, 'h' };
-	all->longs[all->count + 1] = (struct option){ "version", no_argument, NULL, 'V' };
+	index->longs[index->count] = (struct option){ "help", no_argument, NULL, 'h' };
+	index->longs[index->count + 1] = (struct option){ "version", no_argument, NULL, 'V' };
 }
 
-static int print_help(const struct syntax *syntax, const struct catalogue *all, char *program,
+static int print_help(const struct syntax *syntax, const struct option_index *index, char *program,
 		      struct error *error)
 {
-	struct argp page = { .options = all->help, .args_doc = syntax->usage, .doc = syntax->help };
+	struct argp page = { .options = index->help,
+			     .args_doc = syntax->usage,
+			     .doc = syntax->help };
 
 	argp_help(&page, stdout, ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_DOC, program);
 	return error_silent(error, STATUS_OK);
@@ -232,20 +234,20 @@ int options_parse(const struct syntax *syntax, int argc, char **argv, struct err
 	/* "+" stops at the first word, and "-" hands each one over with the key 1. */
 	const char *letters = syntax->words_are_command ? "+:hV" : "-:hV";
 	char *program = basename(argv[0]);
-	struct catalogue all = { 0 };
+	struct option_index index = { 0 };
 	int key;
 
-	collect(&all, syntax->groups);
+	collect(&index, syntax->groups);
 	optind = 0;
-	while ((key = getopt_long(argc, argv, letters, all.longs, NULL)) != -1) {
-		if (key >= FIRST_KEY && all.values[key - FIRST_KEY].row) {
-			struct option_value value = all.values[key - FIRST_KEY];
+	while ((key = getopt_long(argc, argv, letters, index.longs, NULL)) != -1) {
+		if (key >= FIRST_KEY && index.values[key - FIRST_KEY].row) {
+			struct option_value value = index.values[key - FIRST_KEY];
 
 			value.text = optarg;
 			if (value.row->parse(&value, error))
 				return -1;
 		} else if (key == 'h') {
-			return print_help(syntax, &all, program, error);
+			return print_help(syntax, &index, program, error);
 		} else if (key == 'V') {
 			printf("%.*s " PACKAGE_VERSION "\n", (int)strcspn(program, " "), program);
 			return error_silent(error, STATUS_OK);

@@ -13,7 +13,7 @@
 #include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
-/* One use of an option, on its way to @field. */
+/* One use of an option, as its parser sees it. The parser stores the value in @field. */
 struct option_value {
 	const struct option_row *row;
 	char *text; /* part of argv; NULL for a flag */
@@ -41,7 +41,7 @@ option_parser option_flag, option_text, option_texts, option_count, option_choic
 
 #define OPTION_FLAG(type, member) OPTION(option_flag, bool, type, member)
 #define OPTION_TEXT(type, member) OPTION(option_text, const char *, type, member)
-/* Repeatable. */
+/* The option can be repeated, and each use adds a string. */
 #define OPTION_TEXTS(type, member) OPTION(option_texts, struct strings, type, member)
 #define OPTION_COUNT(type, member, from, to) \
 	OPTION(option_count, uint32_t, type, member), .least = (from), .most = (to)
@@ -53,18 +53,19 @@ option_parser option_flag, option_text, option_texts, option_count, option_choic
 /* As timeout(1) and systemd write them: "90", "1.5m", "2min", "1h 30min". */
 #define OPTION_SECONDS(type, member) OPTION(option_seconds, double, type, member)
 
-/* For a parser of your own. The first says what the option takes; the second keeps a cause. */
+/* For a parser: fails with "--NAME takes <format>, not 'VALUE'". */
 PRINTF_LIKE(3)
 int option_refuse(const struct option_value *value, struct error *error, const char *format, ...);
+/* For a parser: makes the failure in @error a usage error, with "--NAME: " before it. */
 int option_blame(const struct option_value *value, struct error *error);
-/* The place of the value among the NULL-ended @names, or -1. */
+/* For a parser: the index of the value among the NULL-ended @names, or -1. */
 int option_choose(const struct option_value *value, const char *const *names, struct error *error);
 
 struct option_group {
-	const char *title; /* in the help; NULL to go on with the group before */
+	const char *title; /* a heading in the help; NULL continues the previous group */
 	const struct option_row *rows; /* ended by a zeroed row */
 	void *base; /* the struct that the rows fill */
-	const char *only; /* the names to take, between spaces; NULL for all */
+	const char *only; /* the names of the rows to use, separated by spaces; NULL for all */
 };
 
 struct syntax {
@@ -72,13 +73,13 @@ struct syntax {
 	const char *help; /* what comes before the list of options, a \v, and what comes after */
 	/* Ended by a zeroed group. Of two rows with one name, the first counts. */
 	const struct option_group *groups;
-	struct strings *words; /* takes what is no option; with NULL that is refused */
-	bool words_are_command; /* so the first of them ends the options */
+	struct strings *words; /* receives the arguments that are no options; NULL refuses them */
+	bool words_are_command; /* the first such argument ends the options */
 };
 
 #define OPTION_GROUPS(...) ((const struct option_group[]){ __VA_ARGS__, { 0 } })
 
-/* After --help or --version it "fails" with STATUS_OK, since there is nothing left to do. */
+/* After --help or --version, it returns -1 with STATUS_OK, so that the caller does nothing more. */
 int options_parse(const struct syntax *syntax, int argc, char **argv, struct error *error);
 
 #endif

@@ -32,10 +32,10 @@ static char *output_target(const char *path)
 		bool is_link = readlink(target, link, sizeof(link) - 1) > 0;
 		char *next = NULL;
 
-		if (directory && *name)
-			next = *link == '/' ?
-				       checked(strdup(link)) :
-				       format_text("%s/%s", directory, is_link ? link : name);
+		if (directory && *name && *link == '/')
+			next = checked(strdup(link));
+		else if (directory && *name)
+			next = format_text("%s/%s", directory, is_link ? link : name);
 		free(directory);
 		free(parent);
 		free(target);
@@ -59,19 +59,19 @@ bool output_is_same(const char *path, const char *other_path)
 	return same && !file_is_same(path, "/dev/null");
 }
 
-/* /dev/stdout and its like lead to a file that is open, and may hold output already. */
+/* A path such as /dev/stdout names a file that is already open, and may already hold output. */
 static bool names_descriptor(const char *path)
 {
 	return !strncmp(path, "/dev/std", strlen("/dev/std")) || path_is_under(path, "/dev/fd") ||
 	       path_is_under(path, "/proc");
 }
 
-/* A file that does not exist yet counts as the regular one that it will be. */
+/* The kind and the resolved path of a file, as text. A missing file counts as a regular one. */
 static char *describe_destination(const char *path)
 {
 	struct stat file = { .st_mode = S_IFREG };
-	char *target = !stat(path, &file) && S_ISDIR(file.st_mode) ? realpath(path, NULL) :
-								     output_target(path);
+	bool is_directory = !stat(path, &file) && S_ISDIR(file.st_mode);
+	char *target = is_directory ? realpath(path, NULL) : output_target(path);
 	char *text = format_text("%o %ju %s", file.st_mode & S_IFMT, (uintmax_t)file.st_rdev,
 				 target ?: "");
 
@@ -103,7 +103,7 @@ bool output_is_replaced(const char *path)
 	return !names_descriptor(path) && (access(path, F_OK) || file_is_regular(path));
 }
 
-/* A new file beside @target, to take its place. Its name goes to *@draft, which the caller frees. */
+/* Makes a file that will be renamed to @target. Its name goes to *@draft, which the caller frees. */
 static FILE *open_draft(const char *target, char **draft)
 {
 	*draft = format_text("%.*s/.pvflush-%08x", (int)(strrchr(target, '/') - target), target,
@@ -111,7 +111,7 @@ static FILE *open_draft(const char *target, char **draft)
 	return fopen(*draft, "wxe");
 }
 
-/* Only an attempt tells, since access() lets root write anywhere, even in /proc. */
+/* Tries it, because access() says that root can write anywhere, even in /proc. */
 static bool can_create(const char *path)
 {
 	char *target = output_target(path), *draft = NULL;
@@ -138,8 +138,9 @@ int output_check(const char *path, struct error *error)
 	else
 		failed = access(path, W_OK);
 
-	return failed ? error_usage(error, "cannot write %s: %m", path) :
-			path_check_unchanged(path, error);
+	if (failed)
+		return error_usage(error, "cannot write %s: %m", path);
+	return path_check_unchanged(path, error);
 }
 
 int socket_path_check(const char *path, struct error *error)
@@ -160,7 +161,7 @@ static bool write_stream(FILE *stream, const void *data, size_t size)
 	return !fclose(stream) && written;
 }
 
-/* False once a signal has asked us to stop. */
+/* Waits a moment for @fd to become writable. Returns false once a signal has asked us to stop. */
 static bool wait_for_reader(int fd)
 {
 	poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, READER_POLL_MS);
@@ -170,7 +171,7 @@ static bool wait_for_reader(int fd)
 	return false;
 }
 
-/* It may be a pipe that nobody has opened, or reads, and signals may be held. */
+/* Never blocks for long: @path may be a pipe that nobody reads, while signals are held back. */
 static bool write_in_place(const char *path, const char *data, size_t size)
 {
 	int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK |
@@ -209,7 +210,7 @@ static int write_output(const char *path, const void *data, size_t size, struct 
 			unlink(draft);
 		}
 	} else {
-		/* In a directory that is closed to us, a file can only be written in place. */
+		/* In a directory that we may not write to, a file can only be written in place. */
 		bool in_place = !target || errno == EACCES || errno == EPERM || errno == EROFS;
 
 		if (!in_place || !write_in_place(path, data, size))

@@ -9,16 +9,16 @@
 struct error;
 
 /*
- * A guest can turn any name in its share into a link or a device. So this notes where @path leads
- * when it is first asked, which must be before a guest runs, and fails once it leads elsewhere.
+ * A guest can turn any name in its share into a link or a device. The first call for @path, which
+ * must come before a guest runs, records where it leads. A later call fails if it leads elsewhere.
  */
 int path_check_unchanged(const char *path, struct error *error);
 
-/* Finds out before long work that its result can be saved. Existing contents are kept. */
+/* Fails if @path cannot be written. Call it before long work; it keeps existing contents. */
 int output_check(const char *path, struct error *error);
 /* Whether two outputs are one file, which need not exist yet. */
 bool output_is_same(const char *path, const char *other_path);
-/* False for a device or a pipe, which is written through. */
+/* Whether output_write() replaces the file. It writes into a device or a pipe instead. */
 bool output_is_replaced(const char *path);
 /*
  * A regular file is replaced whole or not at all, also through a symbolic link. @path must lead
@@ -26,9 +26,9 @@ bool output_is_replaced(const char *path);
  */
 int output_write(const char *path, const void *data, size_t size, struct error *error);
 
-/* Of the 107 bytes that the kernel takes, one is left for the suffix of a draft. */
+/* The kernel takes 107 bytes, and tools/qemu/debugger.c needs one for a socket's temporary name. */
 #define SOCKET_PATH_LIMIT 106
-/* Whether a socket can be made at @path. One may be there already. */
+/* Fails unless a socket can be made at @path. An existing socket there is no obstacle. */
 int socket_path_check(const char *path, struct error *error);
 
 #endif

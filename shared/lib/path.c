@@ -16,7 +16,7 @@ char *path_of_part(const char *name)
 {
 	char self[PATH_MAX] = "";
 
-	/* The link is resolved already, and realpath() fails below a directory closed to the user. */
+	/* The kernel has resolved this link. realpath() would fail if the user may not search a parent. */
 	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
 		err(STATUS_FAILED, "cannot read /proc/self/exe");
 	return format_text("%s/%s", dirname(self), name);

@@ -7,13 +7,15 @@
 
 struct strings;
 
-/* A part of pvflush, such as "pvflush-vmm": they all lie beside the real executable. */
+/* The path of a part of pvflush, such as "pvflush-vmm". All parts lie beside the running executable. */
 char *path_of_part(const char *name);
+/* Adds path_of_part(@name) to @argv. */
 void strings_add_part(struct strings *argv, const char *name);
-/* Links are not resolved. */
+/* Puts the working directory before a relative @path. Links are not resolved. */
 char *path_absolute(const char *path);
+/* Whether @path is @directory or lies below it. Only the texts are compared. */
 bool path_is_under(const char *path, const char *directory);
-/* The regular file that a shell takes @name for, or NULL. @rights are as for access(). */
+/* The regular file that a shell would run for @name, or NULL. @rights are as for access(). */
 char *path_search(const char *name, const char *search_path, int rights);
 
 #endif

@@ -32,7 +32,7 @@ static pid_t start(const char *const *argv, const int streams[static 3], struct 
 	if (getppid() != parent)
 		_exit(STATUS_FAILED);
 
-	/* This is how we ask it to end, even if our own parent has us ignore it. */
+	/* We end the child with SIGTERM, so it must not inherit a SIGTERM that is ignored. */
 	signal(SIGTERM, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
@@ -49,7 +49,7 @@ pid_t process_start(const struct strings *argv, int input, int output, struct er
 		     error);
 }
 
-/* False if a signal has asked us to stop first. */
+/* Returns false if a signal asks us to stop before @fd is readable. */
 static bool wait_until_readable(int fd)
 {
 	struct pollfd fds[] = { { fd, POLLIN, 0 }, { signals_hold(), POLLIN, 0 } };
@@ -59,11 +59,11 @@ static bool wait_until_readable(int fd)
 	return !signals_stop_request();
 }
 
-/* A build has many processes. Its orphans become our children, so that we can see them all end. */
+/* Ends a process group, such as a build. As a subreaper, we can wait for its orphans too. */
 static void end_group(pid_t leader)
 {
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	/* One that has no group yet has no children either. */
+	/* A child that has not called setsid() yet has no children either. */
 	if (kill(-leader, SIGTERM))
 		kill(leader, SIGTERM);
 	waitpid(leader, NULL, 0);

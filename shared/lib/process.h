@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Runs other programs. Each child is killed when we die, and has a session of its own, so that a
+ * terminal's signals reach us alone.
+ */
 #ifndef SHARED_LIB_PROCESS_H
 #define SHARED_LIB_PROCESS_H
 
@@ -8,28 +12,25 @@
 #include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
-/*
- * Starts @argv with @input and @output as its stdin and stdout. It dies with us, and has a
- * session of its own, so that a terminal's signals reach us alone.
- */
+/* Starts @argv with @input and @output as its stdin and stdout. Returns its process id, or -1. */
 pid_t process_start(const struct strings *argv, int input, int output, struct error *error);
 
 /*
- * Runs a tool to its end. If it fails, @error has its status and no message. A signal that asks us
- * to stop first ends the tool and all that it has started.
+ * Runs @argv to its end. If the program fails, @error has its status and no message. If a signal
+ * asks us to stop meanwhile, the program and all that it has started are ended.
  */
 int process_run(const struct strings *argv, struct error *error);
 
 /*
- * The same, and *@output is what it printed, less the last newline. That is the caller's to free
- * even after a failure. Its stderr is ours unless @quiet.
+ * As process_run(), and stores the program's output, less the last newline, in *@output. The caller
+ * frees *@output even after a failure. With @quiet, the program's stderr is thrown away.
  */
 int process_capture(const char *const *argv, bool quiet, char **output, struct error *error);
 
 /* Whether "@program --version" succeeds. */
 bool process_is_installed(const char *program);
 
-/* A wait status as a shell gives it. */
+/* Turns a status from wait() into a shell's: the exit code, or 128 plus the signal. */
 int process_status(int wait_status);
 
 #endif

@@ -13,8 +13,8 @@ char *scratch_create(struct error *error)
 {
 	const char *wanted = getenv("TMPDIR");
 	/* The lab has a /dev of its own, and would not see a directory in /dev/shm. */
-	char *parent = path_absolute(wanted && *wanted && !path_is_under(wanted, "/dev") ? wanted :
-											   "/tmp");
+	bool is_usable = wanted && *wanted && !path_is_under(wanted, "/dev");
+	char *parent = path_absolute(is_usable ? wanted : "/tmp");
 	char *directory = format_text("%s/pvflush-XXXXXX", parent);
 
 	if (!mkdtemp(directory)) {

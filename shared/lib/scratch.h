@@ -5,9 +5,9 @@
 
 struct error;
 
-/* A new private directory. */
+/* Makes a private directory in TMPDIR or /tmp. Returns its absolute path, or NULL. */
 char *scratch_create(struct error *error);
-/* Also frees @directory. */
+/* Removes @directory with its contents, and frees the string. NULL is allowed. */
 void scratch_remove(char *directory);
 
 #endif

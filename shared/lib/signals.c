@@ -32,7 +32,8 @@ int signals_hold(void)
 	sigaddset(&set, SIGUSR1);
 	sigaddset(&set, SIGWINCH);
 	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++)
-		if (stopping[i] != SIGHUP || !is_ignored(SIGHUP)) /* nohup */
+		/* Under nohup, SIGHUP stays ignored. */
+		if (stopping[i] != SIGHUP || !is_ignored(SIGHUP))
 			sigaddset(&set, stopping[i]);
 	signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 

@@ -13,7 +13,7 @@
 
 static const char *const unit_names[] = { "B", "KiB", "MiB", "GiB", "TiB" };
 
-/* 0 if @suffix is no unit. */
+/* The bytes in the unit @suffix, or 0 if there is no such unit. */
 static uint64_t parse_unit(const char *suffix)
 {
 	static const char letters[] = "BKMGT";
@@ -25,7 +25,7 @@ static uint64_t parse_unit(const char *suffix)
 	return UINT64_C(1) << (10 * (strchr(letters, toupper((unsigned char)*suffix)) - letters));
 }
 
-/* 0.DIGITS of @unit, rounded down. From the last digit up, so that nothing overflows. */
+/* @unit times the fraction 0.DIGITS, rounded down. Starting at the last digit avoids overflow. */
 static uint64_t fraction_of(uint64_t unit, const char *digits, size_t count)
 {
 	uint64_t bytes = 0;

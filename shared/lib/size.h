@@ -27,7 +27,7 @@ struct size_text {
 	char text[32];
 };
 
-/* Exact, in the largest unit that divides it: printf("%s", size_format(bytes).text). */
+/* Writes a size exactly, in the largest unit that divides it: printf("%s", size_format(bytes).text). */
 struct size_text size_format(uint64_t bytes);
 
 #endif

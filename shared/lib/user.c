@@ -17,7 +17,7 @@ bool user_parse_id(const char *text, unsigned int *id)
 	unsigned long number = strtoul(text, &end, 10);
 
 	*id = (unsigned int)number;
-	/* To the kernel, the highest means "no change". */
+	/* To the kernel, the id UINT_MAX means "no change". */
 	return isdigit((unsigned char)*text) && !*end && number < UINT_MAX;
 }
 
@@ -45,7 +45,7 @@ static bool has_member(const struct group *group, const char *name)
 	return false;
 }
 
-/* Joins the groups that list @user, and makes @chosen the main one, or else @id. */
+/* Joins the groups that list @user. The main group is @chosen, or @id if @chosen is NULL. */
 static int join_groups(const char *user, const char *chosen, gid_t id, struct error *error)
 {
 	static gid_t ids[NGROUPS_MAX];

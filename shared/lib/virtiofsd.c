@@ -279,7 +279,7 @@ static int spawn(struct virtiofsd *server, const struct vm_config *vm, size_t in
 	return 0;
 }
 
-/* The server answers only from within its sandbox, so by then all that can fail has worked. */
+/* The server answers only once it is in its sandbox, so an answer shows that it has started. */
 static bool answers(int socket)
 {
 	/* VHOST_USER_GET_FEATURES, in version 1, with no payload. */
@@ -342,7 +342,9 @@ int virtiofsd_serve(const struct vm_config *vm, size_t index, int listener, stru
 	struct virtiofsd server;
 
 	/* The other program would not tell why a server failed, so a trial server comes first. */
-	return try_server(vm, index, error) ?: spawn(&server, vm, index, listener, error);
+	if (try_server(vm, index, error))
+		return -1;
+	return spawn(&server, vm, index, listener, error);
 }
 
 bool virtiofsd_works(const char *directory)

@@ -9,7 +9,7 @@
 #include "shared/lib/size.h"
 #include "shared/lib/user.h"
 
-/* The 15 bits of an interrupt's extended destination. */
+/* An interrupt's extended destination id has 15 bits. */
 #define HIGHEST_APIC_ID	 32767U
 #define HIGHEST_HOST_CPU 8191U
 
@@ -53,11 +53,11 @@ int vm_config_add_disk(struct vm_config *config, struct path_option disk, struct
 	return 0;
 }
 
-/* What pvflush adds to a share for a VMM, in this order, after ",ro" or ",rw". */
+/* When pvflush passes a share to a VMM, these may follow its ",ro" or ",rw", in this order. */
 #define ROOT_MARK  ",lowerdir"
 #define OWNER_MARK ",owner="
 
-/* As mount, QEMU and Docker write them. */
+/* The spellings of ",ro" and ",rw" that mount, QEMU and Docker use. */
 #define READ_ONLY "[,:]*([[:space:]])@(ro|read?(-)only?(=on))*([[:space:]])"
 #define WRITABLE  "[,:]*([[:space:]])?(rw|read?(-)write|readonly=off)*([[:space:]])"
 
@@ -109,7 +109,9 @@ static int parse_disk(const struct option_value *value, struct error *error)
 {
 	struct path_option disk;
 
-	return parse_path(value, &disk, error) ?: vm_config_add_disk(value->field, disk, error);
+	if (parse_path(value, &disk, error))
+		return -1;
+	return vm_config_add_disk(value->field, disk, error);
 }
 
 static int parse_share(const struct option_value *value, struct error *error)

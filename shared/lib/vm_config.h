@@ -28,18 +28,18 @@ extern const char *const channel_names[];
 
 struct memory_config {
 	uint64_t size;
-	uint64_t high_address; /* where the RAM that does not fit below the hole goes */
-	uint64_t low_size; /* the most RAM to put below the hole */
-	uint64_t huge_page_size; /* of the host's pages behind it */
+	uint64_t high_address; /* where the RAM that does not fit below 4 GiB goes */
+	uint64_t low_size; /* the most RAM to put below 4 GiB */
+	uint64_t huge_page_size; /* of the host's pages that back the RAM; 0 for small pages */
 };
 
 /* A disk or a share: "PATH[,ro]". */
 struct path_option {
 	const char *path;
 	bool read_only;
-	bool is_root; /* a read-only share that is to lie under the overlay of the guest's root */
-	unsigned int
-		owner; /* of a share: the guest's user that an ordinary user's files belong to */
+	/* These two are for shares only. */
+	bool is_root; /* the share is read-only, and lies under the overlay of the guest's root */
+	unsigned int owner; /* the guest's user id for the files of an ordinary user of the host */
 };
 
 /* Strings are borrowed. NULL and zero mean "not given". */
@@ -71,7 +71,7 @@ struct vm_config {
 	bool probe;
 };
 
-/* Both programs take the first; only pvflush-vmm takes the second. */
+/* Both programs take vm_options. Only pvflush-vmm takes vm_boot_options. */
 extern const struct option_row vm_options[];
 extern const struct option_row vm_boot_options[];
 

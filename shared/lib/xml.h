@@ -16,7 +16,10 @@ void xml_add_text(xmlNode *element, const char *text);
 /* Whether @text is UTF-8, and all of its characters are allowed in XML. */
 bool xml_can_hold(const char *text);
 
-/* Gives the last child of <devices> a PCI slot. Each root port that libvirt would add slows the boot. */
+/*
+ * Gives @device, the last child of <devices>, a slot on the root bus. Otherwise libvirt would add a
+ * PCIe root port for it, and each of those slows the boot.
+ */
 void xml_place_on_root_bus(xmlNode *device);
 
 struct number_text {
@@ -25,7 +28,7 @@ struct number_text {
 
 struct number_text xml_number(uint64_t number);
 
-/* As UTF-8, for the caller to free. */
+/* Returns @element as UTF-8 text, for the caller to free. */
 char *xml_to_text(xmlNode *element);
 
 #endif

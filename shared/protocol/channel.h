@@ -15,21 +15,22 @@
 #define CHANNEL_FRAME_MAX   (CHANNEL_HEADER_SIZE + CHANNEL_PAYLOAD_MAX)
 
 /*
- * The guest may be this far ahead of the host's writes, on stdout and on stderr each. The host can
- * therefore always take a frame, and one stalled stream holds up nothing else.
+ * The guest may send this many bytes of stdout, and as many of stderr, that the host has not yet
+ * written out. The host can therefore always take a frame, and a stalled stream blocks no other.
  */
 #define CHANNEL_OUTPUT_WINDOW (4 * CHANNEL_PAYLOAD_MAX)
 
 enum frame_type {
 	/* From the guest. */
-	FRAME_WANT_TIME = 0xe0, /* The host sends nothing earlier: a tty would echo it. */
-	FRAME_CPUS_STARTED, /* number: that many << 16 | all; only while their start is slow */
-	FRAME_STARTED,
+	FRAME_WANT_TIME =
+		0xe0, /* the first request; until then the tty would echo what the host sent */
+	FRAME_CPUS_STARTED, /* number: started CPUs << 16 | all CPUs; sent only if they start slowly */
+	FRAME_STARTED, /* the command has started */
 	FRAME_WANT_INPUT, /* number: the host may send one FRAME_INPUT of at most that size */
 	FRAME_STDOUT,
 	FRAME_STDERR,
 	FRAME_EXIT, /* number: the command's status */
-	FRAME_SETUP_FAILED, /* text */
+	FRAME_SETUP_FAILED, /* text: why the command could not be started */
 	FRAME_WANT_FILE, /* text: the name of a module's file, or of an index; one at a time */
 
 	/* From the host. */
@@ -37,10 +38,10 @@ enum frame_type {
 	FRAME_INPUT, /* empty at the end of the input */
 	FRAME_STDOUT_WRITTEN, /* number: that many bytes of the window are free again */
 	FRAME_STDERR_WRITTEN,
-	FRAME_SIGNAL, /* number */
+	FRAME_SIGNAL, /* number: a signal for the command */
 	FRAME_WINDOW_SIZE, /* number: rows << 16 | columns */
-	FRAME_FILE, /* the next part of that file; empty at its end */
-	FRAME_POWER_OFF, /* All output that is wanted has arrived. A command that runs is killed. */
+	FRAME_FILE, /* the next part of the wanted file; empty at its end */
+	FRAME_POWER_OFF, /* the host wants no more output; a command that still runs is killed */
 };
 
 struct frame {
@@ -67,15 +68,16 @@ bool channel_queue(struct channel *channel, enum frame_type type, const void *pa
 		   size_t length);
 bool channel_queue_number(struct channel *channel, enum frame_type type, uint32_t number);
 
-/* Each moves what it can without waiting. False once the other end is gone. */
+/* These move as many bytes as they can without waiting. They return false once the other end is gone. */
 bool channel_send(struct channel *channel);
 bool channel_receive(struct channel *channel);
 
-/* 1 with the oldest frame, 0 if it is still incomplete, or -1 if the stream holds no frames. */
+/* Returns 1 and the oldest frame, 0 if that frame is incomplete, or -1 if the bytes are not a frame. */
 int channel_peek(const struct channel *channel, struct frame *frame);
+/* Removes the frame that channel_peek() returned. */
 void channel_consume(struct channel *channel, const struct frame *frame);
 
-/* Zero if the payload is no number. */
+/* The number that @frame carries, or 0 if its payload is no number. */
 uint32_t frame_number(const struct frame *frame);
 
 #endif

@@ -10,7 +10,7 @@
 #define PORT_SLEEP	 0x600
 #define PORT_RESET	 0x601
 
-/* With --guest-counters, a port each for the low halves of these sums over all vCPUs. */
+/* With --guest-counters, each of these ports gives the low 32 bits of a sum over all vCPUs. */
 #define PORT_COUNTERS	     0x610
 #define COUNTER_WIDTH	     4
 #define COUNTER_HALT_EXITS   0
@@ -22,14 +22,14 @@
 #define IRQ_CHANNEL 3
 #define IRQ_CONSOLE 4
 
-/* What PORT_SLEEP takes: ACPI's enable bit, and the type. */
+/* Writing SLEEP_OFF to PORT_SLEEP powers off. It holds ACPI's SLP_EN bit and the sleep type. */
 #define SLEEP_TYPE_OFF 5
 #define SLEEP_OFF      (0x20 | SLEEP_TYPE_OFF << 2)
 
 /* The virtiofs tag of a share, from its number. */
 #define SHARE_TAG "share%u"
 
-/* Stand-ins in virtio.asl, replaced for each device. */
+/* Placeholders in virtio.asl, which the VMM replaces for each device. */
 #define TEMPLATE_UID	 0x5a5a5a01
 #define TEMPLATE_ADDRESS 0x5a5a5a02
 #define TEMPLATE_IRQ	 0x5a5a5a03

@@ -3,7 +3,7 @@
 # shellcheck source=tests/lib/host.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/host.sh"
 
-# Its stock kernel flushes for each huge page, so the driver's share is plain.
+# The oldest series flushes once for each huge page, so the driver's effect is easy to see.
 series=$(table_kernels oldest)
 
 # enter_lab [LAB-OPTION...] -- [WRAPPER...]: starts the calling script again inside a lab, even with

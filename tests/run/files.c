@@ -102,7 +102,7 @@ static bool careful_renames(void)
 	       !renameat2(AT_FDCWD, "right", AT_FDCWD, "free", RENAME_NOREPLACE);
 }
 
-/* Programs know this refusal, and then unlink a named file. */
+/* Programs expect EOPNOTSUPP of some file systems, and then unlink a named file instead. */
 static bool nameless_files(void)
 {
 	int fd = open(".", O_TMPFILE | O_RDWR, 0600);
@@ -237,9 +237,9 @@ int main(void)
 	for (size_t i = 0; i < count; i++) {
 		errno = 0;
 		if (checks[i].works())
-			printf("ok %zu - %s\n", i + 1, checks[i].name);
+			printf("ok %zu - works: %s\n", i + 1, checks[i].name);
 		else
-			printf("not ok %zu - %s: %m\n", i + 1, checks[i].name);
+			printf("not ok %zu - works: %s: %m\n", i + 1, checks[i].name);
 	}
 	printf("1..%zu\n", count);
 	return 0;

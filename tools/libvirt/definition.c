@@ -7,32 +7,31 @@
 #include "shared/lib/xml.h"
 #include "tools/libvirt/spec.h"
 
-static xmlNode *add_port(xmlNode *devices, const char *kind, const struct request *request,
+static xmlNode *add_port(xmlNode *devices, const char *kind, const struct domain_spec *spec,
 			 const char *socket)
 {
 	xmlNode *port = xml_add(devices, kind, "type", "unix");
-	char *path = format_text("%s/%s", request->directory, socket);
+	char *path = format_text("%s/%s", spec->directory, socket);
 
 	xml_add(port, "source", "mode", "connect", "path", path);
 	free(path);
 	return port;
 }
 
-static void add_ports(xmlNode *devices, const struct request *request)
+static void add_ports(xmlNode *devices, const struct domain_spec *spec)
 {
-	xml_add(add_port(devices, "serial", request, CONSOLE_SOCKET), "target", "port", "0");
-	if (request->vm.channel == CHANNEL_SERIAL)
-		xml_add(add_port(devices, "serial", request, CHANNEL_SOCKET), "target", "port",
-			"1");
-	else if (request->vm.channel == CHANNEL_VIRTIO)
-		xml_add(add_port(devices, "channel", request, CHANNEL_SOCKET), "target", "type",
+	xml_add(add_port(devices, "serial", spec, CONSOLE_SOCKET), "target", "port", "0");
+	if (spec->vm.channel == CHANNEL_SERIAL)
+		xml_add(add_port(devices, "serial", spec, CHANNEL_SOCKET), "target", "port", "1");
+	else if (spec->vm.channel == CHANNEL_VIRTIO)
+		xml_add(add_port(devices, "channel", spec, CHANNEL_SOCKET), "target", "type",
 			"virtio", "name", "pvflush");
 }
 
-static void add_share(xmlNode *devices, const struct request *request, const char *tag)
+static void add_share(xmlNode *devices, const struct domain_spec *spec, const char *tag)
 {
 	xmlNode *share = xml_add(devices, "filesystem", "type", "mount");
-	char *socket = format_text("%s/%s", request->directory, tag);
+	char *socket = format_text("%s/%s", spec->directory, tag);
 
 	xml_add(share, "driver", "type", "virtiofs");
 	xml_add(share, "source", "socket", socket);
@@ -55,9 +54,10 @@ static void run_as_caller(xmlNode *domain)
 	free(ids);
 }
 
-char *definition_complete(const struct request *request, bool is_system_daemon, struct error *error)
+char *definition_complete(const struct domain_spec *spec, bool is_system_daemon,
+			  struct error *error)
 {
-	xmlDoc *document = xmlReadDoc(BAD_CAST request->xml, NULL, "UTF-8",
+	xmlDoc *document = xmlReadDoc(BAD_CAST spec->xml, NULL, "UTF-8",
 				      XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOBLANKS);
 	xmlNode *domain = xmlDocGetRootElement(document);
 	xmlNode *devices = xmlFirstElementChild(domain);
@@ -67,10 +67,10 @@ char *definition_complete(const struct request *request, bool is_system_daemon, 
 		devices = xmlNextElementSibling(devices);
 
 	if (devices) {
-		xml_add_text(xml_add(domain, "name"), request->name);
-		add_ports(devices, request);
-		for (size_t i = 0; i < request->vm.share_count; i++)
-			add_share(devices, request, virtiofsd_tag(i).text);
+		xml_add_text(xml_add(domain, "name"), spec->name);
+		add_ports(devices, spec);
+		for (size_t i = 0; i < spec->vm.share_count; i++)
+			add_share(devices, spec, virtiofsd_tag(i).text);
 		if (is_system_daemon)
 			run_as_caller(domain);
 		text = xml_to_text(domain);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The worker: connects to libvirt, starts the domain, and follows it to its end. */
+/* The client process connects to libvirt, starts the domain, and follows it to its end. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libvirt/libvirt.h>
@@ -15,10 +15,10 @@
 #include "tools/libvirt/port.h"
 #include "tools/libvirt/spec.h"
 
-/* From libvirt's event thread to the main one. */
+/* libvirt's event thread sends this signal to the main thread when the domain has ended. */
 #define SIGNAL_ENDED SIGUSR1
 
-struct watch {
+struct domain_watch {
 	const char *name;
 	struct port console;
 	struct port channel;
@@ -26,7 +26,7 @@ struct watch {
 	_Atomic(const char *) failure; /* stored before SIGNAL_ENDED is sent */
 };
 
-/* Each failure is reported where it is known what was being tried. */
+/* libvirt would print each error. We report them at the call, which knows what was being tried. */
 static void ignore_error(void *context, virErrorPtr error)
 {
 	(void)context, (void)error;
@@ -52,7 +52,7 @@ static int prepare_embedded(const char *root, struct error *error)
 {
 	/* By default QEMU's messages would go through virtlogd, which is a daemon. */
 	static const char settings[] = "stdio_handler = \"file\"\n";
-	/* The driver keeps a few files outside its root, in these. */
+	/* The driver keeps a few files outside its root, in the directories that these name. */
 	static const char *const homes[] = { "HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME",
 					     "XDG_RUNTIME_DIR" };
 	char *directory = format_text("%s/etc", root);
@@ -72,7 +72,7 @@ static int open_connection(virConnectPtr *connection, const char *uri, struct er
 {
 	pthread_t thread;
 
-	/* Its warnings, such as of a host name that does not resolve, would join the guest's stderr. */
+	/* libvirt's warnings, as of a host name that does not resolve, would join the guest's stderr. */
 	setenv("LIBVIRT_DEBUG", "error", 0);
 	virSetErrorFunc(NULL, ignore_error);
 	if (virInitialize() || virEventRegisterDefaultImpl())
@@ -99,13 +99,13 @@ static bool is_system_daemon(virConnectPtr connection)
 	return system;
 }
 
-static void end_with(struct watch *watch, const char *failure)
+static void end_with(struct domain_watch *watch, const char *failure)
 {
 	watch->failure = failure;
 	kill(getpid(), SIGNAL_ENDED);
 }
 
-static void handle_stop(struct watch *watch, int cause)
+static void handle_stop(struct domain_watch *watch, int cause)
 {
 	if (cause == VIR_DOMAIN_EVENT_STOPPED_SAVED)
 		notice("the domain %s was saved; waiting for it to be restored", watch->name);
@@ -120,7 +120,7 @@ static void handle_stop(struct watch *watch, int cause)
 static int handle_event(virConnectPtr connection, virDomainPtr domain, int event, int cause,
 			void *context)
 {
-	struct watch *watch = context;
+	struct domain_watch *watch = context;
 
 	(void)connection;
 	if (strcmp(virDomainGetName(domain), watch->name) != 0)
@@ -139,35 +139,36 @@ static void handle_close(virConnectPtr connection, int cause, void *context)
 	end_with(context, "is out of reach: libvirtd closed the connection");
 }
 
-static int open_ports(struct watch *watch, const struct request *request, struct error *error)
+static int open_ports(struct domain_watch *watch, const struct domain_spec *spec,
+		      struct error *error)
 {
-	watch->on_stdio =
-		request->vm.channel == CHANNEL_CONSOLE ? &watch->console : &watch->channel;
+	watch->on_stdio = spec->vm.channel == CHANNEL_CONSOLE ? &watch->console : &watch->channel;
 	watch->on_stdio->on_stdio = true;
 	watch->console.log = watch->channel.log = -1;
 
-	if (request->vm.console) {
+	if (spec->vm.console) {
 		watch->console.log =
-			open(request->vm.console, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+			open(spec->vm.console, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 		if (watch->console.log < 0)
-			return error_errno(error, "cannot write %s", request->vm.console);
+			return error_errno(error, "cannot write %s", spec->vm.console);
 	}
-	return port_open(&watch->console, request->directory, CONSOLE_SOCKET, error) ?:
-		       port_open(&watch->channel, request->directory, CHANNEL_SOCKET, error);
+	if (port_open(&watch->console, spec->directory, CONSOLE_SOCKET, error))
+		return -1;
+	return port_open(&watch->channel, spec->directory, CHANNEL_SOCKET, error);
 }
 
-static virDomainPtr start(virConnectPtr connection, struct watch *watch,
-			  const struct request *request, struct error *error)
+static virDomainPtr start(virConnectPtr connection, struct domain_watch *watch,
+			  const struct domain_spec *spec, struct error *error)
 {
-	char *xml = definition_complete(request, is_system_daemon(connection), error);
-	/* For a worker that is killed. The embedded driver lacks this, and has its namespace. */
-	unsigned int flags = request->connect ? VIR_DOMAIN_START_AUTODESTROY : 0;
+	char *xml = definition_complete(spec, is_system_daemon(connection), error);
+	/* A daemon ends the domain if we are killed. The embedded driver's ends with its namespace. */
+	unsigned int flags = spec->connect ? VIR_DOMAIN_START_AUTODESTROY : 0;
 	virDomainPtr domain = NULL;
 
 	if (!xml)
 		return NULL;
 
-	/* Before the start, because a guest may end at once. */
+	/* The callbacks are registered first, because a guest may end at once. */
 	virConnectRegisterCloseCallback(connection, handle_close, watch, NULL);
 	if (!virConnectDomainEventRegister(connection, handle_event, watch, NULL))
 		domain = virDomainCreateXML(connection, xml, flags);
@@ -177,7 +178,7 @@ static virDomainPtr start(virConnectPtr connection, struct watch *watch,
 	return domain;
 }
 
-static int await_end(struct watch *watch, virDomainPtr domain, struct error *error)
+static int await_end(struct domain_watch *watch, virDomainPtr domain, struct error *error)
 {
 	int signal_number;
 	sigset_t set;
@@ -201,19 +202,19 @@ static int await_end(struct watch *watch, virDomainPtr domain, struct error *err
 	return port_drain(&watch->console, error) ?: port_drain(&watch->channel, error);
 }
 
-int domain_run(const struct request *request, struct error *error)
+int domain_run(const struct domain_spec *spec, struct error *error)
 {
-	/* Threads use it until the process exits. */
-	static struct watch watch;
-	char *embedded = format_text("qemu:///embed?root=%s", request->directory);
+	/* This is static because threads use it until the process exits. */
+	static struct domain_watch watch;
+	char *embedded = format_text("qemu:///embed?root=%s", spec->directory);
 	virConnectPtr connection = NULL;
 	virDomainPtr domain = NULL;
 
-	watch.name = request->name;
-	if ((request->connect || !prepare_embedded(request->directory, error)) &&
-	    !open_connection(&connection, request->connect ?: embedded, error) &&
-	    !open_ports(&watch, request, error))
-		domain = start(connection, &watch, request, error);
+	watch.name = spec->name;
+	if ((spec->connect || !prepare_embedded(spec->directory, error)) &&
+	    !open_connection(&connection, spec->connect ?: embedded, error) &&
+	    !open_ports(&watch, spec, error))
+		domain = start(connection, &watch, spec, error);
 	free(embedded);
 	return domain ? await_end(&watch, domain, error) : -1;
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * libvirt detaches QEMU from its caller, and we may be killed without warning. So the work is done
- * two processes down:
+ * libvirt detaches QEMU from its caller, and we may be killed without warning. So there are three
+ * processes, each the parent of the next:
  *
  *   caller   starts the servers of shared directories, passes SIGTERM on, and waits
- *   keeper   outlives a killed caller, ends the worker, and removes the directory
- *   worker   talks to libvirt
+ *   keeper   outlives a killed caller, ends the client, and removes the directory
+ *   client   talks to libvirt
  *
  * For the embedded driver the keeper is process 1 of new PID, mount and user namespaces. If it is
  * killed too, the kernel ends all that libvirt has started. Nobody has user id 0 there, because to
@@ -33,7 +33,7 @@
 #include "tools/libvirt/port.h"
 #include "tools/libvirt/spec.h"
 
-/* Not TMPDIR: a socket's path has 107 bytes at most, and in the lab /tmp is a remote mount. */
+/* TMPDIR will not do: a socket's path has 107 bytes at most, and in the lab /tmp is a remote mount. */
 #define DIRECTORY_TEMPLATE "/dev/shm/pvflush-XXXXXX"
 
 #define NAMESPACE_FAILURE \
@@ -50,7 +50,7 @@ static int write_setting(pid_t child, const char *name, char *text, struct error
 	return result;
 }
 
-/* A map in which each id of @own_map appears @shift higher. */
+/* Returns an id map in which each id of @own_map appears @shift higher. */
 static char *map_every_id(const char *own_map, unsigned long shift)
 {
 	char *ranges = checked(read_file(own_map, NULL));
@@ -78,34 +78,33 @@ static int map_ids(pid_t child, struct error *error)
 {
 	uid_t user = geteuid();
 	gid_t group = getegid();
+	char *map;
 
 	if (write_setting(child, "setgroups", format_text("deny"), error))
 		return -1;
-	if (user)
-		return write_setting(child, "uid_map", format_text("%u %u 1", user, user), error) ?:
-			       write_setting(child, "gid_map", format_text("%u %u 1", group, group),
-					     error);
-	/* Root's right to open a file extends only to owners that the namespace knows. */
-	return write_setting(child, "uid_map", map_every_id("/proc/self/uid_map", 1), error) ?:
-		       write_setting(child, "gid_map", map_every_id("/proc/self/gid_map", 0),
-				     error);
+	/* Root gets every id, because it may open only the files of owners that the namespace knows. */
+	map = user ? format_text("%u %u 1", user, user) : map_every_id("/proc/self/uid_map", 1);
+	if (write_setting(child, "uid_map", map, error))
+		return -1;
+	map = user ? format_text("%u %u 1", group, group) : map_every_id("/proc/self/gid_map", 0);
+	return write_setting(child, "gid_map", map, error);
 }
 
-static int furnish_namespace(struct error *error)
+static int prepare_namespace(struct error *error)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 
-	/* libvirt looks QEMU up there, by the number that it has in this namespace. */
+	/* libvirt looks QEMU up in /proc, by the process id that QEMU has in this namespace. */
 	if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL))
 		return userns_error(
 			error,
 			"cannot mount a /proc for libvirt's embedded driver (--connect URI needs none)");
 
 	/*
-	 * Lets root's QEMU open other users' files, as it can without libvirt. An ordinary user gains
-	 * nothing by it, being the only owner that the namespace knows. Without the secure bit,
-	 * access() would leave the capability out of account.
+	 * CAP_DAC_OVERRIDE lets root's QEMU open other users' files, as it can without libvirt. An
+	 * ordinary user gains nothing by it, being the only owner that the namespace knows. Without
+	 * the secure bit, access() would ignore the capability.
 	 */
 	sets[0].effective = sets[0].permitted = sets[0].inheritable = CAP_TO_MASK(CAP_DAC_OVERRIDE);
 	if (prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) ||
@@ -115,7 +114,7 @@ static int furnish_namespace(struct error *error)
 	return 0;
 }
 
-/* Ends as @child does. A request to stop reaches it as @stop_signal. Orphans are reaped. */
+/* Waits for @child, and fails if it does. A signal to stop reaches @child as @stop_signal. */
 static int wait_for(pid_t child, int stop_signal, struct error *error)
 {
 	static const int awaited[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
@@ -138,8 +137,8 @@ static int wait_for(pid_t child, int stop_signal, struct error *error)
 	}
 }
 
-/* Returns in the keeper and in the worker. */
-static int keep(const struct request *request, int link, struct error *error)
+/* The keeper's work. It forks the client, and returns in both processes. */
+static int keep(const struct domain_spec *spec, int link, struct error *error)
 {
 	char byte = 0;
 	int result = 0;
@@ -148,19 +147,19 @@ static int keep(const struct request *request, int link, struct error *error)
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (write(link, &byte, 1) != 1 || read(link, &byte, 1) != 1)
 		result = error_silent(error, STATUS_FAILED);
-	else if (!request->connect)
-		result = furnish_namespace(error);
+	else if (!spec->connect)
+		result = prepare_namespace(error);
 
 	if (!result) {
-		pid_t worker = fork();
+		pid_t client = fork();
 
-		if (!worker) {
+		if (!client) {
 			prctl(PR_SET_PDEATHSIG, SIGTERM);
-			return domain_run(request, error);
+			return domain_run(spec, error);
 		}
-		/* Only a daemon's domain needs the worker's help to end. */
-		result = worker < 0 ? error_errno(error, "cannot start a process") :
-				      wait_for(worker, request->connect ? SIGTERM : SIGKILL, error);
+		/* The client must destroy a daemon's domain. An embedded one ends with the namespace. */
+		result = client < 0 ? error_errno(error, "cannot start a process") :
+				      wait_for(client, spec->connect ? SIGTERM : SIGKILL, error);
 	}
 
 	/* Nothing in our namespace may be left to write into the directory while it is removed. */
@@ -169,12 +168,12 @@ static int keep(const struct request *request, int link, struct error *error)
 		while (wait(NULL) > 0)
 			;
 	}
-	scratch_remove(checked(strdup(request->directory)));
+	scratch_remove(checked(strdup(spec->directory)));
 	return result;
 }
 
 /* As fork(). Each side gets its end of a socket in *@link. */
-static pid_t start_keeper(const struct request *request, int *link, struct error *error)
+static pid_t start_keeper(const struct domain_spec *spec, int *link, struct error *error)
 {
 	const unsigned long flags = CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | SIGCHLD;
 	int ends[2];
@@ -182,8 +181,8 @@ static pid_t start_keeper(const struct request *request, int *link, struct error
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_errno(error, "cannot make a socket");
-	keeper = request->connect ? fork() : (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, 0);
-	if (keeper < 0 && request->connect)
+	keeper = spec->connect ? fork() : (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, 0);
+	if (keeper < 0 && spec->connect)
 		error_errno(error, "cannot start a process");
 	else if (keeper < 0)
 		userns_error(error, NAMESPACE_FAILURE);
@@ -192,11 +191,12 @@ static pid_t start_keeper(const struct request *request, int *link, struct error
 	return keeper;
 }
 
-static int attend_keeper(const struct request *request, int link, pid_t keeper, struct error *error)
+static int attend_keeper(const struct domain_spec *spec, int link, pid_t keeper,
+			 struct error *error)
 {
 	char byte;
 
-	if (!request->connect && map_ids(keeper, error)) {
+	if (!spec->connect && map_ids(keeper, error)) {
 		/* A keeper that gets no answer gives up. */
 		close(link);
 		waitpid(keeper, NULL, 0);
@@ -212,18 +212,18 @@ static int attend_keeper(const struct request *request, int link, pid_t keeper, 
  * libvirt would start virtiofsd only for root. The servers stay outside the namespaces, where they
  * would not see the files' true owners.
  */
-static int serve_shares(const struct request *request, struct error *error)
+static int serve_shares(const struct domain_spec *spec, struct error *error)
 {
-	for (size_t i = 0; i < request->vm.share_count; i++) {
-		int listener = port_listen(request->directory, virtiofsd_tag(i).text, error);
+	for (size_t i = 0; i < spec->vm.share_count; i++) {
+		int listener = port_listen(spec->directory, virtiofsd_tag(i).text, error);
 
-		if (listener < 0 || virtiofsd_serve(&request->vm, i, listener, error))
-			return error_prefix(error, "share %s", request->vm.shares[i].path);
+		if (listener < 0 || virtiofsd_serve(&spec->vm, i, listener, error))
+			return error_prefix(error, "share %s", spec->vm.shares[i].path);
 	}
 	return 0;
 }
 
-int keeper_run(struct request *request, struct error *error)
+int keeper_run(struct domain_spec *spec, struct error *error)
 {
 	static char directory[] = DIRECTORY_TEMPLATE;
 	int result, link = -1;
@@ -235,14 +235,14 @@ int keeper_run(struct request *request, struct error *error)
 	signal(SIGCHLD, SIG_DFL);
 	if (!mkdtemp(directory))
 		return error_errno(error, "cannot make " DIRECTORY_TEMPLATE);
-	request->directory = directory;
-	request->name = strrchr(directory, '/') + 1;
+	spec->directory = directory;
+	spec->name = strrchr(directory, '/') + 1;
 
-	keeper = serve_shares(request, error) ?: start_keeper(request, &link, error);
+	keeper = serve_shares(spec, error) ?: start_keeper(spec, &link, error);
 	if (!keeper)
-		return keep(request, link, error);
-	result = keeper < 0 ? -1 : attend_keeper(request, link, keeper, error);
-	/* In case the keeper could not. */
+		return keep(spec, link, error);
+	result = keeper < 0 ? -1 : attend_keeper(spec, link, keeper, error);
+	/* The keeper removes the directory, unless it was killed or never started. */
 	scratch_remove(checked(strdup(directory)));
 	return result;
 }

@@ -6,19 +6,19 @@
 
 static const struct option_row options[] = { { "connect", "URI",
 					       "Use a local libvirtd, not the embedded driver",
-					       OPTION_TEXT(struct request, connect) },
+					       OPTION_TEXT(struct domain_spec, connect) },
 					     { 0 } };
 
-static int parse(struct request *request, int argc, char **argv, struct error *error)
+static int parse(struct domain_spec *spec, int argc, char **argv, struct error *error)
 {
 	static struct strings words;
 	const struct syntax syntax = {
 		.usage = "XML",
 		.help = "Run a transient libvirt domain, which ends with this process. It gets a name and its serial ports here. "
 			"Usually started by \"pvflush run --vmm libvirt\".",
-		.groups = OPTION_GROUPS({ NULL, options, request, NULL },
-					{ NULL, vm_options, &request->vm, "console share" },
-					{ NULL, vm_boot_options, &request->vm, "channel" }),
+		.groups = OPTION_GROUPS({ NULL, options, spec, NULL },
+					{ NULL, vm_options, &spec->vm, "console share" },
+					{ NULL, vm_boot_options, &spec->vm, "channel" }),
 		.words = &words,
 	};
 
@@ -26,17 +26,17 @@ static int parse(struct request *request, int argc, char **argv, struct error *e
 		return -1;
 	if (words.count != 1)
 		return error_usage(error, "give the domain's XML, as one argument");
-	request->xml = words.items[0];
+	spec->xml = words.items[0];
 	return 0;
 }
 
 int main(int argc, char **argv)
 {
-	static struct request request;
+	static struct domain_spec spec;
 	struct error error;
 
 	program_invocation_short_name = "pvflush";
-	if (parse(&request, argc, argv, &error) || keeper_run(&request, &error))
+	if (parse(&spec, argc, argv, &error) || keeper_run(&spec, &error))
 		return error_report(&error);
 	return STATUS_OK;
 }

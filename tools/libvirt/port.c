@@ -54,7 +54,7 @@ static void *copy_output(void *context)
 	return NULL;
 }
 
-/* A duplicate, because the output thread closes the original when QEMU goes. */
+/* Returns a duplicate of QEMU's socket, because the output thread closes the original when QEMU goes. */
 static int await_peer(struct port *port)
 {
 	int peer;
@@ -73,7 +73,7 @@ static void *copy_input(void *context)
 	ssize_t count;
 
 	while ((count = file_read_some(STDIN_FILENO, data, sizeof(data))) > 0) {
-		/* What one QEMU does not take is for the next. */
+		/* If QEMU goes, the rest of the input waits for the QEMU of the restored domain. */
 		for (ssize_t done = 0; done < count;) {
 			int peer = await_peer(context);
 			ssize_t written = write(peer, data + done, (size_t)(count - done));

@@ -13,29 +13,30 @@
 
 struct port {
 	/* Set by the caller. */
-	bool on_stdio;
+	bool on_stdio; /* the port is joined to our stdin and stdout */
 	int log; /* gets a copy of the guest's output; or -1 */
 
 	int listener;
 	pthread_t output_thread;
-	int output_error; /* an errno, read once that thread has ended */
+	int output_error; /* an errno, read once @output_thread has ended */
 
-	pthread_mutex_t lock; /* for all below; never held while blocking on a descriptor */
+	pthread_mutex_t
+		lock; /* guards @peer and @held; never held while blocking on a descriptor */
 	pthread_cond_t changed;
 	int peer; /* -1 without a QEMU */
-	bool held;
+	bool held; /* see port_hold_input() */
 };
 
-/* Only the socket, for a server other than our threads. */
+/* Returns a socket that listens at @directory/@name, or -1. It starts no thread. */
 int port_listen(const char *directory, const char *name, struct error *error);
 
-/* @port must last until the process exits. */
+/* Listens at @directory/@name, and starts the threads. @port must last until the process exits. */
 int port_open(struct port *port, const char *directory, const char *name, struct error *error);
 
 /* Keeps input from a paused guest, whose memory may have been saved already. */
 void port_hold_input(struct port *port, bool held);
 
-/* Once QEMU has gone: waits until all its output has been passed on. */
+/* Waits until all of QEMU's output has been passed on. Call it once QEMU has gone. */
 int port_drain(struct port *port, struct error *error);
 
 #endif

@@ -4,7 +4,8 @@
  * gets its own when QEMU is ready.
  *
  * A socket made in the lab cannot be reached from outside. So the lab's own QEMU makes the draft,
- * and joins it to a serial port of the lab. Inside, we relay that port, and rename the draft.
+ * and joins it to a serial port of the lab. The pvflush-qemu inside the lab relays that port to
+ * its QEMU, and renames the draft.
  */
 #include "tools/qemu/debugger.h"
 
@@ -21,7 +22,7 @@
 
 #define DRAFT_SUFFIX "~"
 
-/* The lab has a /dev of its own. */
+/* The socket of a QEMU inside the lab. It lies in /dev because 9p cannot hold sockets. */
 #define LAB_SOCKET "/dev/gdb"
 
 static struct sockaddr_un address_of(const char *path)
@@ -49,7 +50,7 @@ static int clear_path(const char *path, struct error *error)
 	if (!is_socket(path))
 		return 0;
 
-	/* Of the wrong type on purpose: a connection that succeeded would stop that other guest. */
+	/* The probe has the wrong type on purpose: a real connection would stop the socket's guest. */
 	probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	is_stale = connect(probe, (struct sockaddr *)&address, sizeof(address)) &&
 		   errno == ECONNREFUSED;
@@ -59,7 +60,7 @@ static int clear_path(const char *path, struct error *error)
 	return unlink(path) ? error_errno(error, "cannot remove the old socket %s", path) : 0;
 }
 
-/* The descriptor is for QEMU to inherit. */
+/* Returns a listening socket that QEMU will inherit, or -1 with errno. */
 static int listen_privately(const char *path)
 {
 	struct sockaddr_un address = address_of(path);

@@ -2,7 +2,7 @@
 /*
  * QEMU could serve the port itself, but only once: after a detach its stub has no current CPU until
  * a new connection arrives, and crashes on the next packet. A serial line has no connections, so
- * they are made here, at the first packet and at the first after each detach.
+ * this relay connects anew at gdb's first packet, and at the first packet after each detach.
  */
 #include "tools/qemu/lab_relay.h"
 
@@ -19,11 +19,11 @@
 /* The lab's console is its first serial port, and its channel is virtio. */
 #define LAB_PORT "/dev/ttyS1"
 
-/* gdb escapes the first wherever it does not start a packet. */
+/* gdb escapes a '$' that does not start a packet, so "$D" is always a detach. */
 #define PACKET_START '$'
 #define DETACH	     'D'
 
-struct relay {
+struct gdb_relay {
 	struct sockaddr_un address;
 	int port;
 	int stub; /* or -1 */
@@ -31,14 +31,14 @@ struct relay {
 	char last_byte;
 };
 
-static void disconnect(struct relay *relay)
+static void disconnect(struct gdb_relay *relay)
 {
 	close(relay->stub);
 	relay->stub = -1;
 	relay->is_attached = false;
 }
 
-static void pass_to_stub(struct relay *relay, const char *data, size_t size)
+static void pass_to_stub(struct gdb_relay *relay, const char *data, size_t size)
 {
 	for (size_t i = 0; i < size; relay->last_byte = data[i++]) {
 		if (data[i] == PACKET_START && !relay->is_attached) {
@@ -56,7 +56,7 @@ static void pass_to_stub(struct relay *relay, const char *data, size_t size)
 
 static void *run(void *argument)
 {
-	struct relay *relay = argument;
+	struct gdb_relay *relay = argument;
 	char data[4096];
 	ssize_t count;
 
@@ -76,11 +76,11 @@ static void *run(void *argument)
 
 int lab_relay_start(struct sockaddr_un stub, struct error *error)
 {
-	static struct relay relay;
+	static struct gdb_relay relay;
 	struct termios mode;
 	pthread_t thread;
 
-	relay = (struct relay){ .address = stub, .stub = -1 };
+	relay = (struct gdb_relay){ .address = stub, .stub = -1 };
 	relay.port = open(LAB_PORT, O_RDWR | O_NOCTTY | O_CLOEXEC);
 	if (relay.port < 0 || tcgetattr(relay.port, &mode))
 		return error_errno(error, "cannot open " LAB_PORT);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* pvflush-qemu runs QEMU, and does for it what its command line cannot. */
+/* pvflush-qemu runs QEMU, pins its vCPUs, starts the servers of its shares, and makes gdb's socket. */
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
@@ -16,18 +16,18 @@
 #include "shared/lib/vm_config.h"
 #include "tools/qemu/debugger.h"
 
-struct request {
+struct qemu_settings {
 	struct vm_config vm; /* only the pins and the shares */
 	struct debugger debugger;
 };
 
 static const struct option_row options[] = {
 	{ "gdb", "SOCKET", "Serve gdb there, once QEMU is ready",
-	  OPTION_TEXT(struct request, debugger.path) },
+	  OPTION_TEXT(struct qemu_settings, debugger.path) },
 	{ "gdb-wait", NULL, "Leave it to gdb to start the guest",
-	  OPTION_FLAG(struct request, debugger.holds_guest) },
+	  OPTION_FLAG(struct qemu_settings, debugger.holds_guest) },
 	{ "gdb-of-guest", "SOCKET", "For the lab: pass on the --gdb of a QEMU inside it",
-	  OPTION_TEXT(struct request, debugger.path_of_guest) },
+	  OPTION_TEXT(struct qemu_settings, debugger.path_of_guest) },
 	{ 0 }
 };
 
@@ -54,7 +54,7 @@ static int add_shares(struct strings *command, const struct vm_config *vm, struc
 	return 0;
 }
 
-/* The command's result, or NULL. The greeting and any events are skipped. */
+/* Runs a QMP command, and returns its result or NULL. QEMU's greeting and events are skipped. */
 static json_t *execute(FILE *monitor, const char *command)
 {
 	json_t *message, *result = NULL;
@@ -82,10 +82,11 @@ static int pin(const json_t *vcpu, const struct cpulist *hosts, struct error *er
 	return 0;
 }
 
-/* For a QEMU that waits under -S, with QMP on @monitor. That is closed here. */
-static int prepare_and_continue(int monitor, const struct request *request, struct error *error)
+/* Pins the vCPUs of a QEMU that waits under -S, and lets it run. Closes the QMP socket @monitor. */
+static int prepare_and_continue(int monitor, const struct qemu_settings *settings,
+				struct error *error)
 {
-	const struct cpulist *hosts = &request->vm.pin;
+	const struct cpulist *hosts = &settings->vm.pin;
 	FILE *stream = checked(fdopen(monitor, "r"));
 	json_t *vcpus;
 	int result;
@@ -95,18 +96,18 @@ static int prepare_and_continue(int monitor, const struct request *request, stru
 	result = vcpus ? 0 : error_set(error, "QEMU did not start");
 	for (size_t i = 0; !result && hosts->count && i < json_array_size(vcpus); i++)
 		result = pin(json_array_get(vcpus, i), hosts, error);
-	if (!result && !request->debugger.holds_guest)
+	if (!result && !settings->debugger.holds_guest)
 		json_decref(execute(stream, "cont"));
-	/* Only now, or that "cont" could let go of a guest that gdb has just stopped. */
-	result = result ?: debugger_announce(&request->debugger, error);
+	/* gdb's socket appears last, because "cont" would resume a guest that gdb had already stopped. */
+	result = result ?: debugger_announce(&settings->debugger, error);
 	json_decref(vcpus);
 	fclose(stream);
 	return result;
 }
 
 /*
- * Our stderr is the guest command's too. It should not hear that vCPUs outnumber the host's CPUs,
- * which scaling tests intend, or that QEMU obeys our signal.
+ * Our stderr is also the stderr of the guest's command, so two of QEMU's messages are dropped: that
+ * vCPUs outnumber the host's CPUs, which scaling tests intend, and that QEMU got our signal.
  */
 static void forward_messages(int fd)
 {
@@ -152,9 +153,9 @@ static void mask_sigterm(int how)
 	sigprocmask(how, &set, NULL);
 }
 
-static int run(struct strings *command, const struct request *request, struct error *error)
+static int run(struct strings *command, const struct qemu_settings *settings, struct error *error)
 {
-	bool starts_paused = request->vm.pin.count || request->debugger.path;
+	bool starts_paused = settings->vm.pin.count || settings->debugger.path;
 	int monitor[2], messages[2];
 	int result = 0, ending;
 
@@ -173,11 +174,11 @@ static int run(struct strings *command, const struct request *request, struct er
 	signal(SIGTERM, pass_signal_on);
 	mask_sigterm(SIG_UNBLOCK);
 	signal(SIGPIPE, SIG_IGN);
-	if (starts_paused && (result = prepare_and_continue(monitor[0], request, error)))
+	if (starts_paused && (result = prepare_and_continue(monitor[0], settings, error)))
 		kill(qemu, SIGTERM);
 	forward_messages(messages[0]);
 
-	/* Once QEMU is reaped, its number may become another process's. */
+	/* Once QEMU is reaped, its process id may become another process's. */
 	signal(SIGTERM, SIG_DFL);
 	if (waitpid(qemu, &ending, 0) < 0)
 		return error_errno(error, "cannot wait for QEMU");
@@ -187,24 +188,24 @@ static int run(struct strings *command, const struct request *request, struct er
 int main(int argc, char **argv)
 {
 	static struct strings command;
-	static struct request request;
+	static struct qemu_settings settings;
 	const struct syntax syntax = {
 		.usage = "-- QEMU [ARG...]",
 		.help = "Run QEMU with pinned vCPUs, shared directories and a debugger. Usually started by \"pvflush run --vmm qemu\".",
-		.groups = OPTION_GROUPS({ NULL, vm_options, &request.vm, "pin share" },
-					{ NULL, options, &request, NULL }),
+		.groups = OPTION_GROUPS({ NULL, vm_options, &settings.vm, "pin share" },
+					{ NULL, options, &settings, NULL }),
 		.words = &command,
 	};
 	struct error error;
 	bool failed;
 
 	program_invocation_short_name = "pvflush";
-	/* Until it can be passed on, it would end us with the debugger's socket left behind. */
+	/* SIGTERM is blocked until QEMU runs. It would otherwise end us, and leave gdb's socket behind. */
 	mask_sigterm(SIG_BLOCK);
 	failed = options_parse(&syntax, argc, argv, &error) ||
 		 (!command.count && error_usage(&error, "QEMU's command line is missing")) ||
-		 debugger_open(&request.debugger, &command, &error) ||
-		 add_shares(&command, &request.vm, &error) || run(&command, &request, &error);
-	debugger_close(&request.debugger);
+		 debugger_open(&settings.debugger, &command, &error) ||
+		 add_shares(&command, &settings.vm, &error) || run(&command, &settings, &error);
+	debugger_close(&settings.debugger);
 	return failed ? error_report(&error) : STATUS_OK;
 }

@@ -36,7 +36,7 @@ static bool activate(struct virtio_device *device)
 	return true;
 }
 
-/* If the server has gone, run_relay() says so. */
+/* Failures are ignored here, because forward_interrupts() reports a server that has gone. */
 static void reset(struct virtio_device *device)
 {
 	struct virtio_fs *fs = (struct virtio_fs *)device;
@@ -46,8 +46,8 @@ static void reset(struct virtio_device *device)
 	fs->active = false;
 }
 
-/* The server cannot interrupt the guest itself, since a register has to give the cause. */
-static void run_relay(void *context)
+/* The server cannot interrupt the guest itself: the VMM has to set the cause in a register first. */
+static void forward_interrupts(void *context)
 {
 	struct virtio_fs *fs = context;
 	struct pollfd events[] = {
@@ -61,7 +61,7 @@ static void run_relay(void *context)
 		if (poll(events, 2, -1) > 0 && !eventfd_read(fs->call_fd, &count))
 			virtio_interrupt(&fs->device, VIRTIO_MMIO_INT_VRING);
 	}
-	/* The guest would wait for its files for ever. */
+	/* Without the server, the guest would wait for its files for ever. */
 	virtiofsd_explain_end(&fs->server, &error);
 	ending_set(&fs->device.vm->ending, ENDING_FAILURE, "share %s: %s", share_path(fs),
 		   error.message);
@@ -93,7 +93,7 @@ static int start(struct virtio_device *device, struct error *error)
 	fs->call_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (fs->call_fd < 0)
 		return error_errno(error, "cannot create an eventfd");
-	return thread_start("virtio-fs", run_relay, fs, error) < 0 ? -1 : 0;
+	return thread_start("virtio-fs", forward_interrupts, fs, error) < 0 ? -1 : 0;
 }
 
 int virtio_fs_open(struct virtio_fs *fs, const struct vm_config *options, unsigned int number,

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A shared directory. virtiofsd serves the queues, and checks their descriptors itself. */
+/*
+ * The virtio device of a shared directory. The VMM hands its queues to virtiofsd, which checks the
+ * guest's descriptors itself, and passes on the server's interrupts. If the server ends, so does the VM.
+ */
 #ifndef PVFLUSH_VMM_VIRTIO_FS_H
 #define PVFLUSH_VMM_VIRTIO_FS_H
 
@@ -9,7 +12,7 @@
 #include "shared/lib/vm_config.h"
 #include "vmm/virtio/device.h"
 
-/* One for urgent requests, and one for the rest. */
+/* The first queue is for urgent requests, and the second for all others. */
 #define VIRTIO_FS_QUEUES 2U
 
 struct virtio_fs {
@@ -23,7 +26,7 @@ struct virtio_fs {
 	bool active;
 };
 
-/* The guest mounts it by the tag "share@number". The server starts with the device. */
+/* Prepares the device of the share @number, whose tag is SHARE_TAG. The server starts with the device. */
 int virtio_fs_open(struct virtio_fs *fs, const struct vm_config *options, unsigned int number,
 		   struct error *error);
 

@@ -10,7 +10,7 @@
 
 #define PROTOCOL_VERSION 1U
 
-enum request {
+enum vhost_request {
 	GET_FEATURES = 1,
 	SET_FEATURES = 2,
 	SET_OWNER = 3,
@@ -23,7 +23,7 @@ enum request {
 	SET_VRING_CALL = 13,
 };
 
-struct header {
+struct vhost_header {
 	uint32_t request;
 	uint32_t flags;
 	uint32_t size;
@@ -39,11 +39,11 @@ struct memory_table {
 	} regions[MEMORY_MAX_REGIONS];
 };
 
-/* Sends @copies of the descriptor @fd along. */
-static bool send_with_fd(int socket, enum request request, void *payload, uint32_t size, int fd,
-			 unsigned int copies)
+/* Sends a request, and with it the descriptor @fd, @copies times over. */
+static bool send_with_fd(int socket, enum vhost_request request, void *payload, uint32_t size,
+			 int fd, unsigned int copies)
 {
-	struct header header = { request, PROTOCOL_VERSION, size };
+	struct vhost_header header = { request, PROTOCOL_VERSION, size };
 	struct iovec parts[] = { { &header, sizeof(header) }, { payload, size } };
 	union {
 		struct cmsghdr header;
@@ -64,12 +64,12 @@ static bool send_with_fd(int socket, enum request request, void *payload, uint32
 	return sendmsg(socket, &message, MSG_NOSIGNAL) == (ssize_t)(sizeof(header) + size);
 }
 
-static bool send_request(int socket, enum request request, void *payload, uint32_t size)
+static bool send_request(int socket, enum vhost_request request, void *payload, uint32_t size)
 {
 	return send_with_fd(socket, request, payload, size, -1, 0);
 }
 
-/* A signal can cut even a MSG_WAITALL short. */
+/* This loops because a signal can cut recv() short even with MSG_WAITALL. */
 static bool receive_all(int socket, void *bytes, size_t size)
 {
 	for (ssize_t count; size; size -= (size_t)count) {
@@ -81,9 +81,9 @@ static bool receive_all(int socket, void *bytes, size_t size)
 	return true;
 }
 
-static bool receive_reply(int socket, enum request request, void *payload, uint32_t size)
+static bool receive_reply(int socket, enum vhost_request request, void *payload, uint32_t size)
 {
-	struct header header;
+	struct vhost_header header;
 
 	return receive_all(socket, &header, sizeof(header)) && header.request == request &&
 	       header.size == size && receive_all(socket, payload, size);

@@ -12,7 +12,7 @@
 /* A node's _private points to one of these, or is NULL while nothing in it has been taken. */
 static char taken_in_part, taken_whole;
 
-/* Later errors only follow from the first. */
+/* The parser's later errors are only consequences of its first. */
 static void keep_first_error(void *first, xmlError *error)
 {
 	if (error->level > XML_ERR_WARNING && !((xmlError *)first)->code)
@@ -47,16 +47,16 @@ int document_open(struct document *document, const char *file, struct strings *t
 	int failed;
 
 	*document = (struct document){ .file = file, .texts = texts };
+	if (fd < 0 && access(file, F_OK))
+		return error_prefix(error, "cannot read the domain %s", file);
 	if (fd < 0)
-		return access(file, F_OK) ?
-			       error_prefix(error, "cannot read the domain %s", file) :
-			       error_prefix(error, "%s: cannot read this as XML", file);
+		return error_prefix(error, "%s: cannot read this as XML", file);
 	failed = parse(document, fd, error);
 	close(fd);
 	if (failed)
 		return failed;
 
-	/* Unexpanded, an entity would leave a hole in a path. */
+	/* Entities are not expanded, so a path that used one would silently lose a part. */
 	dtd = document->xml->intSubset;
 	if (dtd && (dtd->children || dtd->SystemID))
 		return error_usage(
@@ -129,7 +129,7 @@ void document_take_all(struct document *document, xmlNode *node, const char *pat
 	xmlXPathFreeObject(matches);
 }
 
-/* With one attribute that tells its kind. The others may hold a password. */
+/* The notice shows only one attribute, which tells the kind. The others may hold a password. */
 static void name_element(const struct document *document, const xmlNode *element)
 {
 	static const char *const kinds[] = { "type", "model", "mode", "name", "dev" };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * An XML file that remembers which of its parts have been taken. Whatever no reader takes is named
- * in the end, so a setting cannot be dropped in silence, even one that libvirt has yet to invent.
+ * An XML file that records which of its parts the caller has taken, that is, acted on. At the end a
+ * notice names each other part, so no setting is dropped in silence, even one that is new in libvirt.
  *
  * Each @path is an XPath from @node.
  */
@@ -22,7 +22,7 @@ struct document {
 	struct strings *texts; /* the caller's; owns every string that is returned */
 };
 
-/* Reads @file and nothing else. Close it in either case. */
+/* Reads @file, and no file or URL that it refers to. Call document_close() even after a failure. */
 int document_open(struct document *document, const char *file, struct strings *texts,
 		  struct error *error);
 void document_close(struct document *document);
@@ -37,6 +37,7 @@ const char *document_take(struct document *document, xmlNode *node, const char *
 /* Takes every match, with all that it holds. */
 void document_take_all(struct document *document, xmlNode *node, const char *path);
 
+/* Prints a notice for each element and attribute that has not been taken. */
 void document_name_untaken(const struct document *document);
 
 /* A message that starts with the file and @node's line. */

@@ -11,7 +11,7 @@
 
 #define MAX_SIZE (UINT64_C(1) << 52)
 
-/* Labels, libvirt's own bookkeeping, and settings that ask for what our VMM does anyway. */
+/* These need no action: labels, libvirt's bookkeeping, and settings that our VMM meets anyway. */
 static const char *const satisfied[] = {
 	"@id | @type[. = 'kvm' or . = 'qemu'] | name | uuid | title | description | metadata",
 	"resource/partition[. = '/machine'] | seclabel[@type = 'none']",
@@ -39,7 +39,7 @@ static bool parse_number(const char *text, uint64_t *number)
 	return !errno && !*end;
 }
 
-/* In libvirt, unlike on our command line, KB is 1000 bytes. Zero if @unit is none. */
+/* In libvirt, unlike on our command line, KB is 1000 bytes. Returns 0 for an unknown unit. */
 static uint64_t unit_bytes(const char *unit)
 {
 	static const char prefixes[] = "kmgtpe";
@@ -52,15 +52,18 @@ static uint64_t unit_bytes(const char *unit)
 	if (!prefix)
 		return 0;
 
-	base = !unit[1] || !strcasecmp(unit + 1, "iB") ? 1024 :
-	       !strcasecmp(unit + 1, "B")	       ? 1000 :
-							 0;
+	if (!unit[1] || !strcasecmp(unit + 1, "iB"))
+		base = 1024;
+	else if (!strcasecmp(unit + 1, "B"))
+		base = 1000;
+	else
+		return 0;
 	for (const char *step = prefixes; step <= prefix; step++)
 		bytes *= base;
 	return bytes;
 }
 
-/* The size is at @path from @element, which has the unit. */
+/* Reads the number at @path from @element, in the unit that @element has as an attribute. */
 static int read_size(struct document *document, xmlNode *element, const char *path, uint64_t *bytes,
 		     struct error *error)
 {
@@ -99,7 +102,7 @@ static int read_memory(struct document *document, struct vm_config *vm, struct e
 	    (current && read_size(document, current, ".", &current_size, error)))
 		return -1;
 
-	/* As libvirt does for QEMU. */
+	/* libvirt too rounds up to whole MiB for QEMU. */
 	vm->memory.size = size_round_up(size, MIB);
 	if (current && size_round_up(current_size, MIB) < vm->memory.size)
 		document_notice(
@@ -160,7 +163,7 @@ static int read_cpus(struct document *document, struct vm_config *vm, struct err
 	return 0;
 }
 
-/* Our VMM binds every vCPU to one host CPU, or none at all. */
+/* --pin gives every vCPU a single host CPU, so any other pinning is left untaken. */
 static void read_pins(struct document *document, struct vm_config *vm)
 {
 	const char *shared = document_peek(document, document->root, "vcpu/@cpuset");
@@ -180,17 +183,17 @@ static void read_pins(struct document *document, struct vm_config *vm)
 	document_take_all(document, document->root, "cputune/vcpupin | vcpu/@cpuset");
 }
 
-/* Well above what the VMM takes, which has its own message. */
+/* This is well above VM_MAX_DISKS, since disks that are left out count too. */
 #define MAX_DISKS 256
 
-struct disk {
+struct domain_disk {
 	xmlNode *node;
 	const char *name;
 	bool left_out;
 };
 
-struct disks {
-	struct disk items[MAX_DISKS];
+struct domain_disks {
+	struct domain_disk items[MAX_DISKS];
 	size_t count;
 };
 
@@ -199,15 +202,20 @@ static bool is_virtio(const char *name)
 	return !strncmp(name, "vd", 2);
 }
 
-/* vda, vdb, ..., vdaa, and then those of other buses, so that the former keep their names. */
+/* Sorts vda, vdb, ..., vdaa before the disks of other buses, so that virtio disks keep their names. */
 static int compare_names(const void *left, const void *right)
 {
-	const char *a = ((const struct disk *)left)->name, *b = ((const struct disk *)right)->name;
+	const char *a = ((const struct domain_disk *)left)->name,
+		   *b = ((const struct domain_disk *)right)->name;
 
-	return is_virtio(b) - is_virtio(a) ?: (int)strlen(a) - (int)strlen(b) ?: strcmp(a, b);
+	if (is_virtio(a) != is_virtio(b))
+		return is_virtio(b) - is_virtio(a);
+	if (strlen(a) != strlen(b))
+		return (int)strlen(a) - (int)strlen(b);
+	return strcmp(a, b);
 }
 
-static int list_disks(struct document *document, struct disks *disks, struct error *error)
+static int list_disks(struct document *document, struct domain_disks *disks, struct error *error)
 {
 	xmlNode *node = document_find(document, document->root, "devices/disk");
 
@@ -220,14 +228,14 @@ static int list_disks(struct document *document, struct disks *disks, struct err
 		if (disks->count == MAX_DISKS)
 			return document_refuse(error, document, node, "there are over %d disks",
 					       MAX_DISKS);
-		disks->items[disks->count++] = (struct disk){ .node = node, .name = name };
+		disks->items[disks->count++] = (struct domain_disk){ .node = node, .name = name };
 	}
 	qsort(disks->items, disks->count, sizeof(disks->items[0]), compare_names);
 	return 0;
 }
 
-/* Whether the guest would see other bytes than under libvirt; if so, it says why. */
-static bool leave_out(struct document *document, const struct disk *disk, const char *path)
+/* Returns true, after a notice, if the guest would not see the same bytes on @disk as under libvirt. */
+static bool leave_out(struct document *document, const struct domain_disk *disk, const char *path)
 {
 	static const struct {
 		const char *path;
@@ -262,7 +270,7 @@ static bool leave_out(struct document *document, const struct disk *disk, const 
 	return true;
 }
 
-static bool is_read_only(struct document *document, const struct disk *disk)
+static bool is_read_only(struct document *document, const struct domain_disk *disk)
 {
 	if (document_find(document, disk->node, "transient")) {
 		document_notice(document, disk->node,
@@ -273,9 +281,10 @@ static bool is_read_only(struct document *document, const struct disk *disk)
 	return document_find(document, disk->node, "readonly | @device[. = 'cdrom']");
 }
 
-/* The guest names disks by their order. What it writes for one must not land on another. */
-static int check_name(struct document *document, const struct disks *disks, const struct disk *disk,
-		      size_t position, bool read_only, struct error *error)
+/* The guest names disks by their order. Writes meant for a disk that is left out must not hit another. */
+static int check_name(struct document *document, const struct domain_disks *disks,
+		      const struct domain_disk *disk, size_t position, bool read_only,
+		      struct error *error)
 {
 	const char name[] = { 'v', 'd', (char)('a' + position), '\0' };
 
@@ -295,12 +304,12 @@ static int check_name(struct document *document, const struct disks *disks, cons
 
 static int read_disks(struct document *document, struct vm_config *vm, struct error *error)
 {
-	struct disks disks = { 0 };
+	struct domain_disks disks = { 0 };
 
 	if (list_disks(document, &disks, error))
 		return -1;
 	for (size_t i = 0; i < disks.count; i++) {
-		struct disk *disk = &disks.items[i];
+		struct domain_disk *disk = &disks.items[i];
 		const char *path =
 			document_take(document, disk->node, "source/@file | source/@dev");
 		bool read_only;
@@ -346,7 +355,7 @@ static void read_system(struct document *document, struct domain *domain, struct
 	const char *options = document_take(document, document->root, "os/cmdline");
 	struct strings append = { 0 };
 
-	/* An initrd holds the modules of its own kernel, so it goes when that is replaced. */
+	/* An initrd holds the modules of its own kernel, so it is ignored under --kernel. */
 	if (!machine->kernel) {
 		const char *initrd = document_take(document, document->root, "os/initrd");
 
@@ -379,7 +388,7 @@ static void read_network(struct document *document, struct vm_config *vm)
 			  "@type | target/@managed | model[@type = 'virtio'] | address | alias");
 }
 
-/* Our VMM has a flush of its own, which serves the same end and costs the guest nothing. */
+/* On our VMM, the pvflush hypercall takes the place of Hyper-V's flush. */
 static void read_hyperv(struct document *document, struct machine *machine)
 {
 	xmlNode *flush =

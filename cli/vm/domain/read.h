@@ -8,12 +8,12 @@
 struct domain {
 	const char *file;
 	bool gave_kernel; /* so the domain's own system can boot, even without an initrd */
-	struct strings texts; /* what the machine borrows; the caller frees it */
+	struct strings texts; /* the strings that the machine points to; the caller frees them */
 };
 
 /*
  * Fills in what the command line left open in @machine, and puts the domain's disks and kernel
- * options before its own. Names what cannot be honoured.
+ * options before those of the command line. A notice names each setting that cannot be honoured.
  */
 int domain_read(struct domain *domain, struct machine *machine, struct error *error);
 

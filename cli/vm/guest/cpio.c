@@ -24,10 +24,13 @@ static int compare_paths(const void *left, const void *right)
 
 static int fail_archive(const struct cpio *cpio, const char *path, struct error *error)
 {
-	return error_set(
-		error, "cannot add %s to the initramfs: %s%s%s", path,
-		archive_error_string(cpio->archive), archive_errno(cpio->archive) > 0 ? ": " : "",
-		archive_errno(cpio->archive) > 0 ? strerror(archive_errno(cpio->archive)) : "");
+	const char *cause = archive_error_string(cpio->archive);
+	int number = archive_errno(cpio->archive);
+
+	if (number <= 0)
+		return error_set(error, "cannot add %s to the initramfs: %s", path, cause);
+	return error_set(error, "cannot add %s to the initramfs: %s: %s", path, cause,
+			 strerror(number));
 }
 
 /*
@@ -129,8 +132,9 @@ int cpio_add_data(struct cpio *cpio, const char *path, const void *data, size_t 
 {
 	struct stat file = { .st_mode = S_IFREG | 0644, .st_size = (off_t)size };
 
-	return cpio_add_node(cpio, path, &file, NULL, error) ?:
-		       add_contents(cpio, path, data, size, error);
+	if (cpio_add_node(cpio, path, &file, NULL, error))
+		return -1;
+	return add_contents(cpio, path, data, size, error);
 }
 
 int cpio_add_file(struct cpio *cpio, const char *path, const char *source, struct error *error)
@@ -148,7 +152,7 @@ int cpio_add_file(struct cpio *cpio, const char *path, const char *source, struc
 	else
 		failed = cpio_add_node(cpio, path, &file, NULL, error);
 
-	/* No further than its header says: it may be a log that grows, or this very archive. */
+	/* Only the size in the header is read, since the file may be a growing log, or this archive. */
 	for (off_t left = file.st_size; !failed && !only_counts(cpio) && left > 0; left -= count) {
 		count = read(fd, block, MIN(sizeof(block), (size_t)left));
 		if (count < 0)

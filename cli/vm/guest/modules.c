@@ -12,7 +12,7 @@
 #define BLANKS	    " \t\n"
 #define DRIVER_NAME "pvflush"
 
-/* The host's modprobe.d says nothing about a guest. */
+/* The list of configuration files is empty, because the host's modprobe.d does not apply to a guest. */
 static struct kmod_ctx *open_index(const char *directory)
 {
 	return checked(kmod_new(directory, (const char *[]){ NULL }));
@@ -24,7 +24,7 @@ static const char *parameters_of(const char *request)
 	return request + strcspn(request, BLANKS);
 }
 
-/* The first module that the request names, or NULL. One that is built in has no path. */
+/* The first module that the request names, or NULL. A built-in module has no path. */
 static struct kmod_module *look_up(struct kmod_ctx *index, const char *request)
 {
 	const char *start = request + strspn(request, BLANKS);
@@ -55,10 +55,9 @@ const char *modules_driver_parameters(const char *request)
 	const char *name = request + strspn(request, BLANKS);
 	const char *parameters = parameters_of(request);
 
-	return parameters - name == sizeof(DRIVER_NAME) - 1 &&
-			       !strncmp(name, DRIVER_NAME, sizeof(DRIVER_NAME) - 1) ?
-		       parameters :
-		       NULL;
+	if (parameters - name != sizeof(DRIVER_NAME) - 1)
+		return NULL;
+	return strncmp(name, DRIVER_NAME, sizeof(DRIVER_NAME) - 1) ? NULL : parameters;
 }
 
 /* Puts "NAME." before each word. As in the kernel, double quotes keep a word together. */
@@ -91,7 +90,7 @@ void modules_print_builtin_parameters(const char *directory, const struct string
 	kmod_unref(index);
 }
 
-/* Unpacked here, because an emulated guest is far slower at it. */
+/* Modules are decompressed on the host, because an emulated guest is far slower at that. */
 static char *read_unpacked(const char *path, size_t *size, struct error *error)
 {
 	struct archive *reader = checked(archive_read_new());
@@ -152,7 +151,7 @@ static void list_module(struct kmod_ctx *index, const struct kmod_module *module
 	free(text);
 }
 
-/* libkmod gives its callback no context. */
+/* This is static because libkmod passes no context to note_in_order(). */
 static struct strings load_order;
 
 static void note_in_order(struct kmod_module *module, bool install, const char *options)
@@ -187,7 +186,7 @@ static int add_module(struct cpio *cpio, struct kmod_ctx *index, const char *sou
 int modules_add(struct cpio *cpio, const char *directory, const struct strings *requests,
 		size_t first, size_t end, struct strings *load_list, struct error *error)
 {
-	/* A dry run loads nothing here, and only tells what modprobe would. */
+	/* A dry run loads nothing on the host. It only reports what modprobe would load, in order. */
 	const unsigned int flags = KMOD_PROBE_DRY_RUN | KMOD_PROBE_IGNORE_LOADED;
 	struct kmod_ctx *index = open_index(directory);
 	int failed = 0;
@@ -207,12 +206,11 @@ int modules_add(struct cpio *cpio, const char *directory, const struct strings *
 		failed = add_module(cpio, index, load_order.items[i], requests, load_list, error);
 
 	strings_free(&load_order);
-	load_order = (struct strings){ 0 };
 	kmod_unref(index);
 	return failed;
 }
 
-/* The name only ever picks from the index, so a guest reaches no other file. */
+/* The guest's @file_name only selects an index or an indexed module, so it can reach no other file. */
 char *modules_read(const char *directory, const char *file_name, size_t *size, struct error *error)
 {
 	char *name = checked(strndup(file_name, strcspn(file_name, ".")));

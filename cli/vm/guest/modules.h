@@ -9,19 +9,20 @@
 #include "cli/vm/guest/cpio.h"
 #include "shared/lib/strings.h"
 
-/* Whether it is there to load, or is built in. */
+/* Whether the module @name can be loaded, or is built in. */
 bool modules_have(const char *directory, const char *name);
 
-/* The parameters, if @request names the driver, which no directory has; otherwise NULL. */
+/* Returns the parameters of @request if it names our driver, which is in no directory; otherwise NULL. */
 const char *modules_driver_parameters(const char *request);
 
-/* A module that is built in takes its parameters from the kernel's command line. */
+/* Prints the parameters of the built-in modules among @requests, for the kernel's command line. */
 void modules_print_builtin_parameters(const char *directory, const struct strings *requests,
 				      FILE *command_line);
 
 /*
  * Adds the modules of requests @first up to @end, with their hard and soft dependencies, and lists
- * them in @load_list as plan.h describes. Each is added once, with what all requests give it.
+ * them in @load_list in the form of PLAN_MODULES. Each is added once, with the parameters of all
+ * requests that name it.
  */
 int modules_add(struct cpio *cpio, const char *directory, const struct strings *requests,
 		size_t first, size_t end, struct strings *load_list, struct error *error);

@@ -18,14 +18,17 @@
 #include "shared/lib/process.h"
 #include "shared/lib/signals.h"
 
-/* From SIGTERM to SIGKILL. A lab's is the shorter, so that it can tidy up within its parent's. */
+/*
+ * The time from SIGTERM to SIGKILL. "pvflush lab" may itself be the VM process of an outer session,
+ * so it gives the lab less time, and has some left to clean up.
+ */
 #define GRACE_SECONDS	  8.0
 #define LAB_GRACE_SECONDS 4.0
 
-/* For a guest to unmount its disks, before that SIGTERM. */
+/* The time that a guest gets to unmount its disks, before its VMM gets SIGTERM. */
 #define UNMOUNT_SECONDS 5.0
 
-/* Of the console: enough for an oops and the panic that follows it. */
+/* How much of the console's end is shown after a crash: enough for an oops and the panic after it. */
 #define TAIL_BYTES 8192
 
 struct session {
@@ -42,7 +45,7 @@ struct session {
 	struct streams streams;
 };
 
-/* Passes every key to the guest, but for Ctrl-], which raises SIGINT. False if nothing changed. */
+/* Passes every key to the guest, except Ctrl-], which raises SIGINT. False if the mode is unchanged. */
 static bool make_terminal_raw(const struct job *job, struct termios *saved)
 {
 	struct termios mode;
@@ -53,7 +56,7 @@ static bool make_terminal_raw(const struct job *job, struct termios *saved)
 
 	mode = *saved;
 	cfmakeraw(&mode);
-	/* Messages end in a bare newline. A command's output passes through us, and is spared. */
+	/* Our messages need output processing. streams.c turns it off for the command's output. */
 	if (job->command.count)
 		mode.c_oflag = saved->c_oflag;
 	mode.c_lflag |= ISIG;
@@ -79,7 +82,7 @@ static void terminate(struct session *session)
 	/* A VMM in the lab is asked first, so that it can save its statistics and console. */
 	if (is_lab && streams_send_signal(&session->streams, SIGTERM))
 		return;
-	/* A bare QEMU would remark on SIGTERM. With --gdb there is a socket to remove. */
+	/* The lab's QEMU would print a message on SIGTERM. With --gdb it gets one, to remove the socket. */
 	signal_process(session, is_lab && !session->machine->gdb ? SIGKILL : SIGTERM);
 }
 
@@ -183,7 +186,7 @@ static void start(struct session *session, const struct job *job, const struct s
 /* The end of the console, from the start of a line, with nothing that a terminal would act on. */
 static const char *read_console_tail(const char *path, char tail[static TAIL_BYTES + 1])
 {
-	/* In a share, the guest may have made it a FIFO. */
+	/* O_NONBLOCK, because a guest can replace a console file in its share with a FIFO. */
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	off_t start = MAX(lseek(fd, 0, SEEK_END) - TAIL_BYTES, 0);
 	ssize_t count = pread(fd, tail, TAIL_BYTES, start);
@@ -205,28 +208,28 @@ static void show_tail(const char *tail)
 	fprintf(stderr, "%s%s", tail, tail[strlen(tail) - 1] == '\n' ? "" : "\n");
 }
 
-/* For a VMM that ended well without a status from the command. NULL if the guest chose to end. */
-static const char *early_end(const struct session *session, const char *tail)
+/* Why a VMM exited with 0 before the command's status arrived. NULL if the guest chose to end. */
+static const char *cause_of_early_end(const struct session *session, const char *tail)
 {
-	/* Our VMM has judged that, and can tell the kernel's words from a program's. */
+	/* Our VMM detects a panic itself, so there this text can only be a program's output. */
 	if (!session->is_our_vmm && strstr(tail, "Kernel panic - not syncing"))
 		return "the guest's kernel panicked";
 	if (session->boot->channel != CHANNEL_CONSOLE && !session->streams.started)
 		return "the guest ended before its command started";
 	if (session->boot->is_lab)
 		return "the lab ended before its command did";
-	/* QEMU ends alike after a reboot and a triple fault. Linux announces the former. */
+	/* QEMU exits with 0 after both a reboot and a triple fault, but Linux announces a reboot. */
 	return !session->is_our_vmm && !strstr(tail, "reboot: ") ? "the guest crashed" : NULL;
 }
 
-static int judge(const struct session *session, double timeout, struct error *error)
+static int report_outcome(const struct session *session, double timeout, struct error *error)
 {
 	const struct streams *streams = &session->streams;
 	bool booting = !streams->started && session->boot->channel != CHANNEL_CONSOLE;
 	int process = session->process_status;
 	char buffer[TAIL_BYTES + 1];
 	const char *tail = read_console_tail(session->boot->console, buffer);
-	const char *cause = early_end(session, tail);
+	const char *cause = cause_of_early_end(session, tail);
 
 	if (signals_stop_request())
 		return error_silent(error, 128 + signals_stop_request());
@@ -277,5 +280,5 @@ int session_run(const struct machine *machine, const struct boot *boot, const st
 	if (raw)
 		tcsetattr(STDIN_FILENO, TCSANOW, &saved);
 	streams_close(&session.streams);
-	return judge(&session, timeout, error);
+	return report_outcome(&session, timeout, error);
 }

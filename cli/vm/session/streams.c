@@ -99,7 +99,7 @@ static void forward_input(struct streams *streams)
 	if (count < 0 && errno == EAGAIN)
 		return;
 
-	/* EIO is how a terminal turns a background job away. */
+	/* A background job gets EIO from its terminal. That, like a closed stdin, just ends the input. */
 	if (count < 0 && errno != EIO && errno != EBADF) {
 		error_errno(streams->error, "cannot read the standard input");
 		streams->broken = true;
@@ -175,7 +175,7 @@ static bool fill_sink(struct streams *streams, struct sink *sink, const struct f
 
 	memcpy(sink->data + sink->waiting, frame->payload, frame->length);
 	sink->waiting += frame->length;
-	/* At once, so that the two streams keep their order on a terminal. */
+	/* Writing at once makes the two streams keep their order on a terminal. */
 	drain_sink(streams, sink);
 	return true;
 }
@@ -219,7 +219,7 @@ static void send_file(struct streams *streams)
 	}
 }
 
-/* False if it breaks the protocol. */
+/* Returns false if @frame breaks the protocol. */
 static bool handle_frame(struct streams *streams, const struct frame *frame)
 {
 	const struct job *job = streams->job;
@@ -305,7 +305,7 @@ void streams_serve(struct streams *streams, const struct pollfd fds[STREAMS_POLL
 	if (fds[ERRORS].revents)
 		drain_sink(streams, &streams->errors);
 
-	/* If the VMM has gone, its exit says why. */
+	/* A failure to send means that the VMM has gone, and its exit status will say why. */
 	if (fds[TO_GUEST].revents && !channel_send(channel))
 		channel->queued = 0;
 	if (fds[FROM_GUEST].revents && !channel_receive(channel))

@@ -53,7 +53,7 @@ Test(values, times_take_the_units_of_timeout)
 	}
 }
 
-Test(values, other_times_are_refused)
+Test(values, malformed_and_overlong_times_are_refused)
 {
 	const char *cases[] = { "",	"s",	"-1",	"nan", "inf",	"1,5",	 "5ms",
 				"1e30", "1h30", "1:30", "1 2", "1m-5s", "1month" };

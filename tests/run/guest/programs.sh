@@ -12,7 +12,7 @@ check_files "a share" "$2/tests/run/files" operations
 
 echo 'int main(void) { return 7; }' >seven.c
 check "gcc compiles on the share" gcc -o seven seven.c
-check_equal "and the program runs" "$(./seven || echo $?)" 7
+check_equal "the compiled program runs" "$(./seven || echo $?)" 7
 
 check_equal "Python runs, with processes, a database and a resolver" "$(python3 -c '
 import multiprocessing, socket, sqlite3
@@ -28,9 +28,9 @@ check_match "Java runs, with its heap on huge pages" \
 
 export PGDATA=/tmp/database PGCTLTIMEOUT=600
 check "PostgreSQL makes a database" initdb --no-sync --auth trust
-check "starts on huge pages" pg_ctl start -l /tmp/log -o '-c huge_pages=on -c shared_buffers=16MB -k /tmp'
-check_equal "answers" "$(psql -h localhost -XAtc 'select 6 * 7')" 42
-check "and stops" pg_ctl stop
+check "PostgreSQL starts on huge pages" pg_ctl start -l /tmp/log -o '-c huge_pages=on -c shared_buffers=16MB -k /tmp'
+check_equal "PostgreSQL answers a query" "$(psql -h localhost -XAtc 'select 6 * 7')" 42
+check "PostgreSQL stops" pg_ctl stop
 
 check_match "pvflush itself finds the driver" "$(pvflush check 2>&1)" 'transport +(pvflush|ipi)'
 finish
