@@ -94,7 +94,7 @@ longest_tests = \
 	tests/gigantic/backing.test \
 	tests/driver/soak.test \
 	tests/driver/differential.test \
-	tests/install/gates.test \
+	tests/install/refusals.test \
 	tests/driver/hyperv.test \
 	tests/driver/spare.test \
 	tests/cli/bench.test \

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# usage: gates.sh DIRECTORY, which has the modules that gates.test makes.
+# usage: refusals.sh DIRECTORY, which has the modules that refusals.test makes.
 # shellcheck source=tests/install/guest/lib.sh
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=tests/lib/kernel.sh
