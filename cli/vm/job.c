@@ -195,7 +195,7 @@ static int run_and_copy_out(const struct machine *machine, const struct boot *bo
  */
 static char *make_lasting_scratch(struct error *error)
 {
-	char *tool = path_of_part("pvflush-kernel"), *directory;
+	char *tool = path_of_part("pvflush-cache"), *directory;
 
 	if (process_capture((const char *[]){ tool, "room", "dry-run", NULL }, true, &directory,
 			    error)) {
@@ -326,6 +326,8 @@ int job_run(const struct machine *given, const struct job *job, struct error *er
 		 kernel_find(&kernel, &machine, job->command.count && !job->is_lab, error) ||
 		 launch(&machine, &kernel, job, error);
 
+	if (!failed && !machine.dry_run && !job->check_only)
+		kernel_remember(&kernel, machine.kernel);
 	kernel_free(&kernel);
 	return failed ? -1 : 0;
 }

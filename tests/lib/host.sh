@@ -43,7 +43,7 @@ table_kernels() {
 	}
 }
 
-# kernels CHOICE [FLAVOUR]: the same, for a test to loop over. PVFLUSH_TEST_MATRIX=full makes it
+# kernels CHOICE [FLAVOUR]: table_kernels, for a test to loop over. PVFLUSH_TEST_MATRIX=full chooses
 # every row, and PVFLUSH_TEST_KERNELS names the kernels outright.
 kernels() {
 	if [ -n "${PVFLUSH_TEST_KERNELS:-}" ]; then
@@ -55,7 +55,8 @@ kernels() {
 	fi
 }
 
-# The series before the table's newest. Debian offers it, and it has no hugetlb hooks.
+# The series before the table's newest. Debian offers it, and it has no hugetlb hooks. Its own HVO
+# may be listed in faulty.table.
 kernel_without_row() {
 	series_of "$(table_kernels newest)" | awk -F . '{ print $1 "." $2 - 1 }'
 }
@@ -69,17 +70,31 @@ series_of() {
 	grep -oE '^[0-9]+\.[0-9]+' <<<"$1"
 }
 
+# codename_of KERNEL: the release of Debian that has a kernel of the table.
+codename_of() {
+	awk -v name="${1%%-*}" '$1 "" == name { sub(/-.*/, "", $3); print $3 }' "$build/driver/kernels.table"
+}
+
+# settle_series KERNEL: boots a series that the cache does not remember yet. All tests then get one
+# build of it, and none has to ask apt from inside a lab.
+settle_series() {
+	local name=$1 cache=${PVFLUSH_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pvflush}
+	[[ $name == *-* ]] || name+=-cloud-amd64
+	[[ $name == *.*.* || -d $1 || -s $cache/names/$name ]] ||
+		pvflush run --vmm emulator --cpus 1 --timeout 300 --kernel "$1" --no-driver --driver "$0" -- true </dev/null
+}
+
 # prepare_kernels KERNEL...: fills the cache ahead of a lab, where building a driver takes many minutes.
 prepare_kernels() {
 	local kernel
 	[ -z "${PVFLUSH_IN_LAB:-}" ] || return 0
 	for kernel; do
-		pvflush-kernel image "$kernel" && pvflush-kernel driver "$kernel" || exit
+		settle_series "$kernel" && pvflush-kernel image "$kernel" && pvflush-kernel driver "$kernel" || exit
 	done >/dev/null
 }
 
 # adopt_checks LABEL COMMAND...: the checks that the command prints, as from a guest, become ours.
-# It must succeed, and end with a plan that counts them.
+# The command must succeed, and end with a plan that counts them.
 adopt_checks() {
 	local label=$1 status=0 count=0 output line
 	shift
@@ -110,7 +125,7 @@ again_in_lab() {
 		"$(readlink -f "$0")"
 }
 
-# need_kvm [LAB-OPTION...]: likewise, if there is no hardware KVM, or a lab is asked for.
+# need_kvm [LAB-OPTION...]: calls again_in_lab if there is no hardware KVM, or a lab is asked for.
 need_kvm() {
 	if [ -z "${PVFLUSH_IN_LAB:-}" ] && { [ -n "${PVFLUSH_TEST_LAB:-}" ] || ! pvflush check --hardware-kvm; }; then
 		again_in_lab "$@"

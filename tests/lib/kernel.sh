@@ -2,7 +2,7 @@
 # shellcheck shell=sh
 # In a guest: what its kernel does without the driver. Tests branch on this, and never on a version.
 
-# kernel_has FUNCTION, of those that tell kernels apart. Reading all symbols takes a while.
+# kernel_has FUNCTION: for the two functions below alone. Reading all symbols is slow, so the answer is kept.
 kernel_has() {
 	[ -e /tmp/telling-symbols ] ||
 		grep -E ' (hugetlb_vmemmap_optimize_folios|__prep_compound_gigantic_page)$' \
@@ -13,7 +13,7 @@ kernel_has() {
 # kernel_does TRAIT
 kernel_does() {
 	case $1 in
-	# The last two show no sign of their own, and are older than the first.
+	# No symbol tells of the last two traits, but a kernel that batches resizes has them both.
 	batch_resizes | restore_from_any_node | migrate_for_long_pins)
 		kernel_has hugetlb_vmemmap_optimize_folios
 		;;
@@ -27,12 +27,12 @@ kernel_does() {
 		{ echo 0 >/proc/sys/kernel/ftrace_enabled; } 2>/dev/null &&
 			echo 1 >/proc/sys/kernel/ftrace_enabled
 		;;
-	# Its idle code lies among the code that is never instrumented, and so is sorted before its end.
+	# The idle code lies within the code that is never instrumented, so it starts before that ends.
 	idle_in_noinstr)
 		[ "$(grep -Eom 1 ' __(cpuidle_text_start|noinstr_text_end)$' /proc/kallsyms)" = ' __cpuidle_text_start' ]
 		;;
 	count_vmemmap) grep -q '^nr_memmap_pages ' /proc/vmstat ;;
-	# Tails alias their own head, which takes a static key. It needs the audit module.
+	# Tails that alias their own head come with a static key. Load the audit module before asking.
 	alias_heads) grep -q '^key_references ' /proc/vmemmap_audit ;;
 	*) echo "no such trait: $1" >&2 && kill $$ ;;
 	esac

@@ -83,6 +83,7 @@ finish() {
 	echo "1..$tap_count"
 }
 
+# Runs its arguments after the first as a command.
 tap_skip_first() {
 	shift
 	"$@"
@@ -90,7 +91,7 @@ tap_skip_first() {
 
 # wait_until SECONDS COMMAND...: polls until the command succeeds; fails if it never does.
 wait_until() {
-	# The deadline rides in the arguments, so that calls can nest.
+	# The deadline is kept in the arguments, not in a variable, so that calls can nest.
 	tap_deadline=$(($(date +%s) + $1))
 	shift
 	set -- "$tap_deadline" "$@"

@@ -22,31 +22,42 @@ bool kernel_is_name(const char *kernel)
 			FNM_EXTMATCH | FNM_PATHNAME);
 }
 
+/* A series stands for a release that is still to be chosen. It need not have a row in the table. */
+static bool is_series(const char *kernel)
+{
+	return !fnmatch("+([0-9]).+([0-9])?(+deb+([0-9]))?(?(-cloud)-amd64)", kernel, FNM_EXTMATCH);
+}
+
 static bool is_image(const char *kernel)
 {
 	struct stat file;
 
 	if (kernel_is_name(kernel))
 		return false;
-	return stat(kernel, &file) ? strchr(kernel, '/') != NULL : !S_ISDIR(file.st_mode);
+	if (stat(kernel, &file))
+		return strchr(kernel, '/') != NULL;
+	return !S_ISDIR(file.st_mode);
 }
 
-/* Replaces *@path with the tool's answer, or with NULL. */
-static int ask_tool(const char *what, const char *kernel, char **path, struct error *error)
+/* Runs a command of @tool, which says why if it fails. Replaces *@answer with its output, or NULL. */
+static int ask(const char *tool, const char *command, const char *subject, char **answer,
+	       struct error *error)
 {
-	char *tool = path_of_part("pvflush-kernel");
-	char *answer;
-	int failed = process_capture((const char *[]){ tool, what, kernel, NULL }, false, &answer,
-				     error);
+	char *path = path_of_part(tool);
+	char *output;
+	int failed = process_capture((const char *[]){ path, command, subject, NULL }, false,
+				     &output, error);
 
 	if (failed) {
 		if (!signals_stop_request())
-			error_set(error, "cannot get the %s for %s", what, kernel);
-		free(answer);
+			error_set(error, "cannot get the %s for %s",
+				  strcmp(command, "status") ? command : "image and headers",
+				  subject);
+		free(output);
 	}
-	free(*path);
-	*path = failed ? NULL : answer;
-	free(tool);
+	free(*answer);
+	*answer = failed ? NULL : output;
+	free(path);
 	return failed;
 }
 
@@ -89,7 +100,7 @@ static int find_in_cache(struct kernel *kernel, const char *name, struct error *
 	char *directory = NULL, *image, *release;
 	int failed;
 
-	if (ask_tool("image", name, &directory, error))
+	if (ask("pvflush-kernel", "image", name, &directory, error))
 		return -1;
 
 	image = format_text("%s/%s", directory,
@@ -112,29 +123,93 @@ static int use_modules(struct kernel *kernel, const char *directory, struct erro
 		return -1;
 	if (has_file(directory, "modules.dep.bin"))
 		return 0;
-	return ask_tool("index", directory, &kernel->modules, error);
+	return ask("pvflush-cache", "index", directory, &kernel->modules, error);
+}
+
+/* A failure leaves the hooks off, and the guest boots all the same. Only a signal stops us. */
+static int qualify(const char *series, const char *release, struct error *error)
+{
+	char *pvflush = path_of_part("pvflush");
+	char *verdict;
+
+	notice("no checked build of Linux %s can be had, so %s is qualified first; that takes a minute or two, once",
+	       series, release);
+	if (!process_capture((const char *[]){ pvflush, "qualify", "--if-needed", "--seeds=1",
+					       release, NULL },
+			     false, &verdict, error))
+		notice("%s passed, and gets the hugetlb hooks", release);
+	free(verdict);
+	free(pvflush);
+	return signals_stop_request() ? -1 : 0;
+}
+
+/* Sets *@release to the build that @series stands for, which has headers, and the hooks if it can. */
+static int choose_release(const char *series, bool wants_hooks, char **release, struct error *error)
+{
+	bool is_unchecked;
+
+	if (ask("pvflush-kernel", "status", series, release, error))
+		return -1;
+
+	/* The answer is "RELEASE:DIGEST STANDING". */
+	is_unchecked = strstr(*release, " unchecked");
+	(*release)[strcspn(*release, ":")] = '\0';
+	return wants_hooks && is_unchecked ? qualify(series, *release, error) : 0;
+}
+
+static int find_parts(struct kernel *kernel, const struct machine *machine, const char *name,
+		      bool builds_driver, struct error *error)
+{
+	if (!is_image(name)) {
+		if (find_in_cache(kernel, name, error))
+			return -1;
+	} else if (input_file_check(name, error)) {
+		return error_prefix(error, "kernel %s", name);
+	} else if (use_path("kernel", name, &kernel->image, error)) {
+		return -1;
+	}
+
+	if (machine->module_directory && use_modules(kernel, machine->module_directory, error))
+		return -1;
+	if (machine->driver)
+		return use_path("driver", machine->driver, &kernel->driver, error);
+	if (!builds_driver || !ask("pvflush-kernel", "driver", name, &kernel->driver, error))
+		return 0;
+	/* A user's own kernel may be unable to have the driver, and boots all the same. */
+	return machine->no_driver && has_file(name, ".") ? 0 : -1;
 }
 
 int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver,
 		struct error *error)
 {
 	const char *name = machine->kernel;
-	bool bare = is_image(name);
+	bool builds_driver = with_driver && !machine->driver && !is_image(name);
+	char *release = NULL;
+	int failed = 0;
 
 	*kernel = (struct kernel){ 0 };
-	if (bare && input_file_check(name, error))
-		return error_prefix(error, "kernel %s", name);
-	if (bare ? use_path("kernel", name, &kernel->image, error) :
-		   find_in_cache(kernel, name, error))
-		return -1;
-	if (machine->module_directory && use_modules(kernel, machine->module_directory, error))
-		return -1;
-	if (machine->driver)
-		return use_path("driver", machine->driver, &kernel->driver, error);
-	if (bare || !with_driver || !ask_tool("driver", name, &kernel->driver, error))
-		return 0;
-	/* A user's own kernel may be unable to have the driver, and boots all the same. */
-	return machine->no_driver && has_file(name, ".") ? 0 : -1;
+	/* Chosen once, so that the image and the driver are of one build. */
+	if (builds_driver && is_series(name))
+		failed = choose_release(name, !machine->no_driver, &release, error);
+	if (!failed)
+		failed = find_parts(kernel, machine, release ?: name, builds_driver, error);
+	free(release);
+	return failed;
+}
+
+void kernel_remember(const struct kernel *kernel, const char *name)
+{
+	struct error ignored; /* a read-only cache only means that the next run chooses again */
+	char *tool, *output;
+
+	if (!kernel->release || !is_series(name))
+		return;
+
+	tool = path_of_part("pvflush-kernel");
+	process_capture((const char *[]){ tool, "remember", name, kernel->release, NULL }, true,
+			&output, &ignored);
+	free(output);
+	free(tool);
 }
 
 void kernel_free(struct kernel *kernel)

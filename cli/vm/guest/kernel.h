@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Turns --kernel, --modules and --driver into the files that a guest boots. --kernel is a series, one
+ * of Debian's releases, a directory, or a bare image. For all but a bare image, pvflush-kernel fetches
+ * and builds what the cache lacks, and tells of its progress on stderr.
+ */
 #ifndef CLI_VM_GUEST_KERNEL_H
 #define CLI_VM_GUEST_KERNEL_H
 
@@ -6,24 +11,29 @@
 
 #include "cli/vm/machine.h"
 
-/* Absolute paths. All but the image are NULL where a bare image lacks them. */
+/* For a bare image, all but the image are NULL unless an option gives them. */
 struct kernel {
-	char *image;
+	char *image; /* an absolute path, as are the next two */
 	char *modules;
 	char *driver;
-	char *release; /* no path, but what "uname -r" prints */
-	const char *hvo_fault; /* as from kernel_version_hvo_fault(); NULL for a bare image */
+	char *release; /* what "uname -r" prints */
+	const char *hvo_fault; /* as from kernel_version_hvo_fault() */
 };
 
-/* A name of the support table stays one, even where a run's output has been saved under it. */
+/* Whether @kernel is a series of kernels.table, or a release of one. No file can hide such a name. */
 bool kernel_is_name(const char *kernel);
 
 /*
- * Finds the machine's kernel: a name, a directory or an image. For the first two, what is missing
- * is made on first use, and with @with_driver that includes the driver.
+ * Finds the machine's kernel, and with @with_driver builds the driver for it. If a series then stands
+ * for an unchecked build, that build is first qualified, in guests of its own.
+ * Call kernel_free() even after a failure.
  */
 int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver,
 		struct error *error);
+
+/* Call this once @kernel has booted. If @name is a series, it stands for that build from now on. */
+void kernel_remember(const struct kernel *kernel, const char *name);
+
 void kernel_free(struct kernel *kernel);
 
 #endif
