@@ -19,7 +19,7 @@
 #include "guest/differential/operations.h"
 #include "shared/lib/file.h"
 
-/* Present if the test module of that name is loaded. */
+/* Present if vmemmap_audit.ko is loaded. */
 #define AUDIT "/proc/vmemmap_audit"
 
 #define COUNTERS                                                         \
@@ -34,7 +34,7 @@ static int prepare_guest(struct error *error)
 {
 	cpu_set_t first_cpu;
 
-	/* It fails where cgroups are mounted already, so this is no machine in use. */
+	/* The mount fails where cgroups are mounted already, which keeps us off a machine in use. */
 	if (mount("none", "/sys/fs/cgroup", "cgroup2", 0, NULL))
 		return error_errno(error,
 				   "cannot mount /sys/fs/cgroup; run this only in a new guest");
@@ -55,6 +55,7 @@ static int prepare_guest(struct error *error)
 	return 0;
 }
 
+/* Prints the words of each line that contains @having, without a newline. */
 static int print_lines(const char *path, const char *having, struct error *error)
 {
 	FILE *file = fopen(path, "r");
@@ -72,6 +73,7 @@ static int print_lines(const char *path, const char *having, struct error *error
 	return 0;
 }
 
+/* Ends the line of an operation with the result of the audit, and every counter. */
 static int end_step(struct error *error)
 {
 	bool failed;

@@ -15,7 +15,7 @@
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
 
-#define PICK(array) ((array)[below(ARRAY_SIZE(array))])
+#define PICK(array) ((array)[random_below(ARRAY_SIZE(array))])
 
 #define HUGE_PAGE_SIZE (2UL << 20)
 #define GIGANTIC_SHIFT 30
@@ -25,8 +25,8 @@
 /* More than the driver's batch, so that some operations take several. */
 #define MANY_PAGES 1100U
 
-/* How many pages fit on a node is chance, so a pool of this size is emptied. */
-#define CROWDED 1300
+/* How many pages fit on a node is chance, so a pool that is larger than this is emptied. */
+#define MAX_POOL_PAGES 1300
 
 struct mapping {
 	char *base;
@@ -37,20 +37,20 @@ struct mapping {
 
 static struct mapping mappings[8];
 
-static unsigned int below(size_t limit)
+static unsigned int random_below(size_t limit)
 {
 	return (unsigned int)((size_t)lrand48() % limit);
 }
 
-/* Mostly few, so that limits are met from both sides. */
+/* Mostly a small number, so that operations fall on both sides of the limits that they set. */
 static unsigned int page_count(void)
 {
 	static const unsigned int limits[] = { 2, 8, 8, 32, 32, 32, 128 };
 
-	return below(12) ? below(PICK(limits)) : MANY_PAGES - 1 - below(128);
+	return random_below(12) ? random_below(PICK(limits)) : MANY_PAGES - 1 - random_below(128);
 }
 
-static void report(long result)
+static void print_result(long result)
 {
 	printf(" -> %s", result < 0 ? strerrorname_np(errno) : "ok");
 }
@@ -61,7 +61,7 @@ static void write_setting(const char *path, const char *text)
 
 	/* The second node is missing on a kernel that cannot emulate one. */
 	printf("write %s %s", path, text);
-	report(fd < 0 ? -1 : write(fd, text, strlen(text)));
+	print_result(fd < 0 ? -1 : write(fd, text, strlen(text)));
 	if (fd >= 0)
 		close(fd);
 }
@@ -83,7 +83,10 @@ static long read_number(const char *path)
 	return number;
 }
 
-/* The kernel can get there, and 6.12 then takes a write to the other node for "all memory". */
+/*
+ * A stock kernel can count more surplus pages on a node than pages in all. 6.12 then takes a write
+ * to the other node's pool as a request for all memory, and how much that gets is chance.
+ */
 static bool node_surplus_exceeds_total(void)
 {
 	return read_number(NODE_POOLS(0) SMALL "surplus_hugepages") >
@@ -104,12 +107,12 @@ static void resize_pool(void)
 	write_number(file, page_count());
 }
 
-/* These only give up pages reserved at boot: whether a new one is found depends on the layout. */
-static void use_up_gigantic(void)
+/* Only gives up 1 GiB pages that were reserved at boot: whether a new one is found is chance. */
+static void give_up_gigantic(void)
 {
-	if (below(4))
+	if (random_below(4))
 		write_setting(NODE_POOLS(1) GIGANTIC "demote", "0");
-	else if (below(2))
+	else if (random_below(2))
 		write_setting(POOLS GIGANTIC "demote", "1");
 	else
 		write_setting(NODE_POOLS(0) GIGANTIC "nr_hugepages", "0");
@@ -117,19 +120,21 @@ static void use_up_gigantic(void)
 
 static void set_overcommit(void)
 {
-	write_number(POOLS SMALL "nr_overcommit_hugepages", below(2) ? MANY_PAGES : page_count());
+	write_number(POOLS SMALL "nr_overcommit_hugepages",
+		     random_below(2) ? MANY_PAGES : page_count());
 }
 
 static void switch_hvo(void)
 {
-	write_number("/proc/sys/vm/hugetlb_optimize_vmemmap", below(4) != 0);
+	write_number("/proc/sys/vm/hugetlb_optimize_vmemmap", random_below(4) != 0);
 }
 
 static void set_cgroup_limit(void)
 {
-	const char *file = below(2) ? CGROUP "hugetlb.2MB.max" : CGROUP "hugetlb.2MB.rsvd.max";
+	const char *file =
+		random_below(2) ? CGROUP "hugetlb.2MB.max" : CGROUP "hugetlb.2MB.rsvd.max";
 
-	if (below(4))
+	if (random_below(4))
 		write_setting(file, "max");
 	else
 		write_number(file, page_count() * HUGE_PAGE_SIZE);
@@ -145,7 +150,7 @@ static void set_cpuset(void)
 static void use_policy(int mode, unsigned long nodes)
 {
 	printf("set_mempolicy %d %#lx", mode, nodes);
-	report(syscall(SYS_set_mempolicy, mode, &nodes, NODE_MASK_BITS));
+	print_result(syscall(SYS_set_mempolicy, mode, &nodes, NODE_MASK_BITS));
 }
 
 static void set_policy(void)
@@ -154,17 +159,17 @@ static void set_policy(void)
 				     MPOL_INTERLEAVE, MPOL_PREFERRED, MPOL_PREFERRED_MANY };
 	int mode = PICK(modes);
 
-	use_policy(mode, mode == MPOL_DEFAULT ? 0 : 1 + below(3));
+	use_policy(mode, mode == MPOL_DEFAULT ? 0 : 1 + random_below(3));
 }
 
 static int map(struct mapping *mapping, struct error *error)
 {
 	unsigned int pages = 1 + page_count();
-	int flags = below(2) ? MAP_SHARED : MAP_PRIVATE;
+	int flags = random_below(2) ? MAP_SHARED : MAP_PRIVATE;
 	int fd = -1;
 
-	flags |= below(3) ? 0 : MAP_NORESERVE;
-	if (below(4))
+	flags |= random_below(3) ? 0 : MAP_NORESERVE;
+	if (random_below(4))
 		flags |= MAP_ANONYMOUS | MAP_HUGETLB;
 	else if ((fd = open(LIMITED_MOUNT "/file", O_RDWR | O_CREAT, 0600)) < 0 ||
 		 unlink(LIMITED_MOUNT "/file"))
@@ -173,7 +178,7 @@ static int map(struct mapping *mapping, struct error *error)
 	char *base = mmap(NULL, pages * HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE, flags, fd, 0);
 
 	printf("mmap %u %#x", pages, flags);
-	report(base == MAP_FAILED ? -1 : 0);
+	print_result(base == MAP_FAILED ? -1 : 0);
 	if (base != MAP_FAILED)
 		*mapping = (struct mapping){ .base = base, .pages = pages };
 	if (fd >= 0)
@@ -184,15 +189,15 @@ static int map(struct mapping *mapping, struct error *error)
 static void unmap(struct mapping *mapping)
 {
 	printf("munmap %u", mapping->pages);
-	report(munmap(mapping->base, mapping->pages * HUGE_PAGE_SIZE));
+	print_result(munmap(mapping->base, mapping->pages * HUGE_PAGE_SIZE));
 	mapping->base = NULL;
 }
 
 /* Populating gives an errno where a plain store would give SIGBUS. */
 static void touch(struct mapping *mapping)
 {
-	unsigned int page = below(mapping->pages);
-	unsigned int end = page + 1 + below(MAX_TOUCHED);
+	unsigned int page = random_below(mapping->pages);
+	unsigned int end = page + 1 + random_below(MAX_TOUCHED);
 	int result = 0;
 
 	printf("touch %u-%u", page, end);
@@ -202,28 +207,28 @@ static void touch(struct mapping *mapping)
 		result = madvise(address, HUGE_PAGE_SIZE, MADV_POPULATE_WRITE);
 		if (result)
 			break;
-		*address = mapping->marks[page] = (char)(1 + below(INT8_MAX));
+		*address = mapping->marks[page] = (char)(1 + random_below(INT8_MAX));
 	}
-	report(result);
+	print_result(result);
 }
 
 static void punch(struct mapping *mapping)
 {
-	unsigned int pages = 1 + below(mapping->pages);
-	int advice = below(2) ? MADV_DONTNEED : MADV_REMOVE;
+	unsigned int pages = 1 + random_below(mapping->pages);
+	int advice = random_below(2) ? MADV_DONTNEED : MADV_REMOVE;
 
 	memset(mapping->marks, 0, pages);
 	printf("madvise %u %d", pages, advice);
-	report(madvise(mapping->base, pages * HUGE_PAGE_SIZE, advice));
+	print_result(madvise(mapping->base, pages * HUGE_PAGE_SIZE, advice));
 }
 
 static void migrate(struct mapping *mapping)
 {
-	unsigned long nodes = 1UL << below(2);
+	unsigned long nodes = 1UL << random_below(2);
 
 	printf("mbind %#lx", nodes);
-	report(syscall(SYS_mbind, mapping->base, mapping->pages * HUGE_PAGE_SIZE, MPOL_BIND, &nodes,
-		       NODE_MASK_BITS, MPOL_MF_MOVE | MPOL_MF_STRICT));
+	print_result(syscall(SYS_mbind, mapping->base, mapping->pages * HUGE_PAGE_SIZE, MPOL_BIND,
+			     &nodes, NODE_MASK_BITS, MPOL_MF_MOVE | MPOL_MF_STRICT));
 }
 
 static int use_mapping(struct error *error)
@@ -247,7 +252,7 @@ static int check_contents(const struct mapping *mapping, struct error *error)
 	return 0;
 }
 
-static void make_room(void)
+static void empty_pool(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(mappings); i++) {
 		if (mappings[i].base) {
@@ -266,19 +271,19 @@ static void *map_gigantic(size_t pages, int flags)
 			  -1, 0);
 
 	printf("mmap %zu GiB %#x", pages, flags);
-	report(base == MAP_FAILED ? -1 : 0);
+	print_result(base == MAP_FAILED ? -1 : 0);
 	return base;
 }
 
 static void unmap_gigantic(void *base, size_t pages)
 {
 	printf("munmap %zu GiB", pages);
-	report(munmap(base, pages << GIGANTIC_SHIFT));
+	print_result(munmap(base, pages << GIGANTIC_SHIFT));
 }
 
 /*
- * Where a free GiB lies is chance, above all on the node that holds the kernel, and once one has
- * been freed again. So these steps come first, and keep to the other node.
+ * Whether a free GiB can be found is chance on node 0, which holds the kernel, and anywhere once
+ * memory has been used and freed. So these steps come before all others, and keep to node 1.
  */
 int do_gigantic_operations(int (*end_step)(struct error *error), struct error *error)
 {
@@ -298,13 +303,13 @@ int do_gigantic_operations(int (*end_step)(struct error *error), struct error *e
 	failed |= end_step(error);
 	unreserved = map_gigantic(1, MAP_NORESERVE);
 	printf("; touch 1 GiB");
-	report(madvise(unreserved, 1UL << GIGANTIC_SHIFT, MADV_POPULATE_WRITE));
+	print_result(madvise(unreserved, 1UL << GIGANTIC_SHIFT, MADV_POPULATE_WRITE));
 	failed |= end_step(error);
 	unmap_gigantic(unreserved, 1);
 	failed |= end_step(error);
 	unmap_gigantic(reserved, 2);
 	failed |= end_step(error);
-	/* Beyond the limit, so that the pages gathered for it have to go back. */
+	/* Beyond the overcommit limit, so the kernel must free the pages that it has gathered. */
 	map_gigantic(4, 0);
 	failed |= end_step(error);
 	unmap_gigantic(from_boot, 2);
@@ -316,21 +321,21 @@ int do_gigantic_operations(int (*end_step)(struct error *error), struct error *e
 int do_random_operation(struct error *error)
 {
 	static void (*const settings[])(void) = {
-		resize_pool,	 resize_pool, resize_pool, set_overcommit, set_cgroup_limit,
-		use_up_gigantic, switch_hvo,  set_cpuset,  set_policy,
+		resize_pool,	  resize_pool, resize_pool, set_overcommit, set_cgroup_limit,
+		give_up_gigantic, switch_hvo,  set_cpuset,  set_policy,
 	};
-	/* How many of the choices are the use of a mapping. */
+	/* The weight of using a mapping, against one for each of the settings. */
 	const unsigned int uses = 8;
 	unsigned int choice;
 
 	for (size_t i = 0; i < ARRAY_SIZE(mappings); i++)
 		if (check_contents(&mappings[i], error))
 			return -1;
-	if (read_number(POOLS SMALL "nr_hugepages") > CROWDED) {
-		make_room();
+	if (read_number(POOLS SMALL "nr_hugepages") > MAX_POOL_PAGES) {
+		empty_pool();
 		return 0;
 	}
-	choice = below(uses + ARRAY_SIZE(settings));
+	choice = random_below(uses + ARRAY_SIZE(settings));
 	if (choice < uses)
 		return use_mapping(error);
 	settings[choice - uses]();

@@ -1,4 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The hugetlb operations of the differential test. Each prints what it does and its result, and
+ * keeps to what two guests with the same seed do alike. An operation that the kernel refuses is a
+ * result like any other; the functions fail only if the test itself cannot go on, or data was lost.
+ * The caller has joined CGROUP, and has mounted a hugetlbfs with a size limit on LIMITED_MOUNT.
+ */
 #ifndef GUEST_DIFFERENTIAL_OPERATIONS_H
 #define GUEST_DIFFERENTIAL_OPERATIONS_H
 
@@ -13,7 +19,7 @@
 
 /* Picks an operation with lrand48(), does it, and prints it with its result, without a newline. */
 int do_random_operation(struct error *error);
-/* A few fixed steps with surplus pages of 1 GiB, where the kernel has those. */
+/* A few fixed steps with surplus 1 GiB pages, if the kernel has those. Calls @end_step after each. */
 int do_gigantic_operations(int (*end_step)(struct error *error), struct error *error);
 
 #endif

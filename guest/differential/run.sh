@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
 # usage: run.sh stock|driver AUDIT-MODULE PROGRAM SEED STEPS
-# One half of the differential test, in its guest. The program prints a line a step. Each other
-# line begins with a word and a colon, for pvflush-differential to find it by.
+# One half of the differential test, in its guest. The program prints one line for each step.
+# Every other line begins with a word and a colon, by which pvflush-differential finds it.
 set -eu
 
 driver=/sys/kernel/pvflush
-# An out-of-tree and an unsigned module.
+# The taints of an out-of-tree module and of an unsigned one.
 harmless_taints=0x3000
 
-insmod "$2"
+insmod "$2" stop_zeroing=1
 if [ "$1" = driver ]; then
 	insmod /pvflush.ko
 	(cd $driver/features && grep . -- *) | sed 's/^/feature: /'

@@ -14,6 +14,15 @@
 #define BLOCK_PAGES	 (PMD_SIZE / PAGE_SIZE)
 #define STRUCTS_PER_PAGE (PAGE_SIZE / sizeof(struct page))
 
+/*
+ * On 6.12, only a debugging or hardening option turns on the allocator's checks of struct pages.
+ * init_on_alloc=1 does, but then every huge page is zeroed, which takes minutes and gigabytes of an
+ * emulated guest. The checks have a static key of their own, and stay on when the zeroing stops.
+ */
+static bool stop_zeroing;
+module_param(stop_zeroing, bool, 0444);
+MODULE_PARM_DESC(stop_zeroing, "Undo init_on_alloc=1, but keep the page checks that it turned on");
+
 struct audit {
 	unsigned long optimized;
 	unsigned long plain;
@@ -38,8 +47,8 @@ static bool is_unsplit(const struct page *page)
 #ifdef NR_VMEMMAP_TAILS
 
 /*
- * The tails of all optimised pages of one order and zone map one shared page. That is writable, so
- * a stray write does not fault. It shows as a struct page unlike the others, or as a new checksum.
+ * The tails of all optimised pages of one order and zone map one shared page. That page is writable,
+ * so a stray write does not fault, but shows as a struct page unlike the others, or as a new checksum.
  */
 static u32 first_checksums[MAX_NUMNODES][MAX_NR_ZONES][NR_VMEMMAP_TAILS];
 
@@ -91,14 +100,14 @@ static bool is_mapped_right(struct page *page, struct page *optimized_head)
 
 static void show_key(struct seq_file *file)
 {
-	/* There is no static key. */
+	/* A kernel with shared tails has no static key for HVO. */
 }
 
 #else
 
 static void audit_shared_tails(struct audit *audit, int nid)
 {
-	/* There are none. */
+	/* This kernel has no shared tails. */
 }
 
 /* Tails of an optimised page are read-only aliases of its head. All else is writable. */
@@ -130,7 +139,7 @@ static void audit_block(struct audit *audit, struct page *block)
 		audit->first_pfn = audit->first_pfn ?: page_to_pfn(head);
 	}
 
-	/* One entry maps all of such a block. */
+	/* One large entry maps the struct pages of this block, so HVO has not touched them. */
 	if (!head && is_unsplit(block))
 		return;
 
@@ -166,6 +175,8 @@ static int show_audit(struct seq_file *file, void *unused)
 
 static int __init audit_init(void)
 {
+	if (stop_zeroing)
+		static_branch_disable(&init_on_alloc);
 	return proc_create_single("vmemmap_audit", 0400, NULL, show_audit) ? 0 : -ENOMEM;
 }
 module_init(audit_init);
