@@ -9,7 +9,7 @@
 #include "shared/lib/path.h"
 #include "shared/lib/process.h"
 
-struct request {
+struct check_options {
 	struct lab_options lab;
 	bool json;
 	bool driver;
@@ -17,18 +17,19 @@ struct request {
 };
 
 static const struct option_row options[] = {
-	{ "json", NULL, "Print the findings as JSON", OPTION_FLAG(struct request, json) },
+	{ "json", NULL, "Print the findings as JSON", OPTION_FLAG(struct check_options, json) },
 	{ "driver", NULL, "Boot nothing, and exit with 0 only if the driver is loaded and at work",
-	  OPTION_FLAG(struct request, driver) },
+	  OPTION_FLAG(struct check_options, driver) },
 	{ "hardware-kvm", NULL,
 	  "Print nothing, and exit with 0 only if guests can run without the lab",
-	  OPTION_FLAG(struct request, hardware_kvm) },
+	  OPTION_FLAG(struct check_options, hardware_kvm) },
 	{ 0 }
 };
 
 static const char help[] =
 	"Say which paths are active, and why not better ones. On a host it tests the flush engines for stale reads, "
-	"beside a control that flushes nothing. In a guest it reports HVO and the driver."
+	"beside a control that flushes nothing. In a guest it reports HVO and the driver. "
+	"Inside a VM it starts the lab only if one of the lab's options asks for it."
 	"\vExit status: 1 if guests can run here but no flush engine is usable. "
 	"With --driver, 0 if HVO and its hooks are on, or if the hypercall is and HVO was not asked for; else 1.\n\n"
 	"Examples:\n"
@@ -39,7 +40,7 @@ static json_t *probe_engines(const struct lab_options *lab, bool in_lab)
 {
 	struct strings argv = { 0 };
 	json_t *probe = NULL;
-	struct error ignored; /* it has spoken, and the findings show no engines */
+	struct error ignored; /* the probe prints its own error, and the findings show no engines */
 	char *output;
 
 	if (in_lab) {
@@ -59,17 +60,35 @@ static json_t *probe_engines(const struct lab_options *lab, bool in_lab)
 	return probe;
 }
 
-/* This machine as a host. It runs the engines' self-test, in the lab if guests would be. */
-static json_t *findings_of_host(const struct lab_options *lab)
+/* Where guests would run: "lab", "kvm", or NULL for nowhere. */
+static const char *place_of_guests(const struct lab_options *lab, bool has_kvm, bool has_lab)
+{
+	if (has_kvm && lab->use != LAB_ALWAYS)
+		return "kvm";
+	return has_lab && lab->use != LAB_NEVER ? "lab" : NULL;
+}
+
+/* In a VM, check is mostly asked about the guest, and a lab there can take minutes to start. */
+static bool may_start_lab(const struct lab_options *lab, const json_t *kernel)
+{
+	bool is_asked_for = memcmp(lab, &(struct lab_options){ 0 }, sizeof(*lab)) != 0;
+
+	return is_asked_for || json_is_null(json_object_get(kernel, "hypervisor"));
+}
+
+/* This machine as a host. The engines' self-test runs where guests would. */
+static json_t *findings_of_host(const struct lab_options *lab, const json_t *kernel)
 {
 	const char *obstacle = host_kvm_obstacle();
 	bool has_lab = lab_is_available(lab);
-	bool wants_lab = lab->use == LAB_ALWAYS || (lab->use == LAB_AUTO && obstacle);
-	const char *place = wants_lab ? (has_lab ? "lab" : NULL) : (obstacle ? NULL : "kvm");
+	const char *place = place_of_guests(lab, !obstacle, has_lab);
+	bool in_lab = place && !strcmp(place, "lab");
+	bool tested = in_lab ? may_start_lab(lab, kernel) : place != NULL;
 
-	return json_pack("{s:b, s:s?, s:b, s:s?, s:o?}", "hardware_kvm", !obstacle, "kvm_obstacle",
-			 obstacle, "lab_available", has_lab, "guests_run_on", place, "kvm",
-			 place ? probe_engines(lab, wants_lab) : NULL);
+	return json_pack("{s:b, s:s?, s:b, s:s?, s:b, s:o?}", "hardware_kvm", !obstacle,
+			 "kvm_obstacle", obstacle, "lab_available", has_lab, "guests_run_on", place,
+			 "engines_tested", tested, "kvm",
+			 tested ? probe_engines(lab, in_lab) : NULL);
 }
 
 static void print_engines(const json_t *kvm)
@@ -105,30 +124,35 @@ static void print_host(const json_t *host)
 	printf(LABEL "%s\n", "the lab",
 	       flag_of(host, "lab_available") ? "available" :
 						"not available: it needs qemu-system-x86_64");
+	if (!*place) {
+		printf(LABEL "nowhere\n", "guests run");
+		return;
+	}
+
 	printf(LABEL "%s\n", "guests run",
-	       !strcmp(place, "lab") ? "in the lab, where times are emulated" :
-	       *place		     ? "on KVM" :
-				       "nowhere");
+	       !strcmp(place, "lab") ? "in the lab, where times are emulated" : "on KVM");
 	if (json_is_object(kvm))
 		print_engines(kvm);
-	else if (*place)
+	else if (flag_of(host, "engines_tested"))
 		printf(LABEL "the self-test did not run\n", "engines");
+	else
+		printf(LABEL "not tested: inside a VM, that takes --lab always\n", "engines");
 }
 
-static int check(const struct request *request, struct error *error)
+static int check(const struct check_options *given, struct error *error)
 {
-	json_t *host = request->driver ? NULL : findings_of_host(&request->lab);
 	json_t *kernel = findings_of_kernel();
+	json_t *host = given->driver ? NULL : findings_of_host(&given->lab, kernel);
 	json_t *findings = json_pack("{s:s, s:o*, s:o}", "pvflush", PACKAGE_VERSION, "host", host,
 				     "kernel", kernel);
 	const json_t *driver = json_object_get(kernel, "driver");
 	const char *engine = text_of(json_object_get(host, "kvm"), "engine");
 	int failed = host ? 0 : findings_judge_driver(kernel, error);
 
-	if (!text_is(host, "guests_run_on", "") && (!*engine || !strcmp(engine, "none")))
+	if (flag_of(host, "engines_tested") && (!*engine || !strcmp(engine, "none")))
 		failed = error_status(error, STATUS_FOUND_FAULT, "no flush engine is usable");
 
-	if (request->json) {
+	if (given->json) {
 		json_dumpf(findings, stdout, JSON_INDENT(1));
 		putchar('\n');
 	} else if (host) {
@@ -147,18 +171,18 @@ static int check(const struct request *request, struct error *error)
 
 int command_check(int argc, char **argv, struct error *error)
 {
-	struct request request = { 0 };
+	struct check_options given = { 0 };
 	const struct syntax syntax = {
 		.help = help,
-		.groups = OPTION_GROUPS({ .rows = options, .base = &request },
-					LAB_OPTION_GROUP(&request.lab)),
+		.groups = OPTION_GROUPS({ .rows = options, .base = &given },
+					LAB_OPTION_GROUP(&given.lab)),
 	};
 
 	if (options_parse(&syntax, argc, argv, error))
 		return -1;
-	if (request.hardware_kvm && request.driver)
+	if (given.hardware_kvm && given.driver)
 		return error_usage(error, "--driver cannot be used with --hardware-kvm");
-	if (request.hardware_kvm)
+	if (given.hardware_kvm)
 		return host_kvm_obstacle() ? error_silent(error, STATUS_FOUND_FAULT) : 0;
-	return check(&request, error);
+	return check(&given, error);
 }

@@ -19,7 +19,7 @@
 
 static void add_hypervisor(json_t *findings)
 {
-	uint32_t eax, ebx, ecx, edx, signature[4] = { 0 }; /* the last word ends the text */
+	uint32_t eax, ebx, ecx, edx, signature[4] = { 0 }; /* the fourth word is the NUL */
 	uint32_t features = 0;
 	bool offered = false;
 
@@ -128,16 +128,16 @@ static enum standing take_standing(char *word)
 enum standing running_kernel_standing(void)
 {
 	struct kernel_version version = kernel_version_running();
-	enum standing of_driver;
+	enum standing from_driver;
 
 	if (kernel_version_hvo_fault(version))
 		return STANDING_FAULTY;
 
 	/* Only the driver knows of a qualified= id. */
-	of_driver = take_standing(read_first_line(DRIVER_STATE "kernel_status"));
-	if (of_driver == STANDING_QUALIFIED)
-		return of_driver;
-	return take_standing(standing_in_tables(version)) ?: of_driver;
+	from_driver = take_standing(read_first_line(DRIVER_STATE "kernel_status"));
+	if (from_driver == STANDING_QUALIFIED)
+		return from_driver;
+	return take_standing(standing_in_tables(version)) ?: from_driver;
 }
 
 int running_kernel_may_enable_hvo(struct error *error)
@@ -158,10 +158,20 @@ int running_kernel_may_enable_hvo(struct error *error)
 	}
 }
 
+static const char *read_hvo_state(void)
+{
+	char *value = read_first_line(HVO_SWITCH);
+	bool is_off;
+
+	if (!value)
+		return "absent";
+	is_off = !strcmp(value, "0");
+	free(value);
+	return is_off ? "off" : "on";
+}
+
 json_t *findings_of_kernel(void)
 {
-	char *hvo = read_first_line(HVO_SWITCH);
-	const char *hvo_state = !hvo ? "absent" : strcmp(hvo, "0") ? "on" : "off";
 	struct utsname system;
 	json_t *findings;
 
@@ -169,11 +179,10 @@ json_t *findings_of_kernel(void)
 	findings = json_pack("{s:o?, s:s?, s:s?, s:s, s:b, s:o, s:n}", "release",
 			     json_string(system.release), "support",
 			     standing_names[running_kernel_standing()], "hvo_fault",
-			     kernel_version_hvo_fault(kernel_version_running()), "hvo", hvo_state,
-			     "gigantic_pages", !access(POOL_1G, F_OK), "driver", driver_findings(),
-			     "hypervisor");
+			     kernel_version_hvo_fault(kernel_version_running()), "hvo",
+			     read_hvo_state(), "gigantic_pages", !access(POOL_1G, F_OK), "driver",
+			     driver_findings(), "hypervisor");
 	add_hypervisor(findings);
-	free(hvo);
 	return findings;
 }
 
@@ -182,7 +191,7 @@ static const json_t *of_driver(const json_t *kernel, const char *key)
 	return json_object_get(json_object_get(kernel, "driver"), key);
 }
 
-/* HVO is advised only beside its hooks: without them it makes the machine slower. */
+/* HVO is advised only while the driver's hooks are on: without them it slows the machine down. */
 static const char *describe_hvo(const json_t *kernel)
 {
 	const json_t *enable_hvo = json_object_get(of_driver(kernel, "parameters"), "enable_hvo");

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The running kernel: its hypervisor, HVO, and the driver. Text and verdict come from the JSON. */
+/*
+ * What can be told about the running kernel, without root and without changing anything: its
+ * standing, its hypervisor, HVO, and the driver's state. findings_of_kernel() gathers all that as
+ * JSON. The other findings_ functions read only that JSON, so text, verdict and --json always agree.
+ */
 #ifndef CLI_CHECK_KERNEL_H
 #define CLI_CHECK_KERNEL_H
 
@@ -8,6 +12,7 @@
 
 #include "shared/lib/error.h"
 
+/* The format of the label that begins each line of the report. */
 #define LABEL "  %-22s"
 
 /* A member that is missing reads as "", 0 or false. */
@@ -29,10 +34,12 @@ enum standing running_kernel_standing(void);
 /* Fails, with the reason, unless the running kernel is checked or qualified. */
 int running_kernel_may_enable_hvo(struct error *error);
 
+/* The caller owns the result. "support" names the standing, and "hvo_fault" is text or null. */
 json_t *findings_of_kernel(void);
+/* Prints a warning on stderr if HVO is on in a faulty kernel. */
 void findings_warn_of_broken_hvo(const json_t *kernel);
 void findings_print_kernel(const json_t *kernel);
-/* Fails unless the driver is at work. */
+/* Fails unless HVO and its hooks are on, or the hypercall is on and nobody asked for HVO. */
 int findings_judge_driver(const json_t *kernel, struct error *error);
 
 #endif

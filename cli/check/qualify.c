@@ -12,7 +12,7 @@
 
 #define MAX_SEEDS 1000
 
-struct request {
+struct qualify_options {
 	struct strings kernels;
 	const struct launcher *launcher;
 	uint32_t seeds;
@@ -22,16 +22,17 @@ struct request {
 };
 
 static const struct option_row options[] = {
-	{ "if-needed", NULL, "Pass over a kernel that is checked, or has passed with this driver",
-	  OPTION_FLAG(struct request, if_needed) },
+	{ "if-needed", NULL,
+	  "Do not test a kernel that is checked, or has a verdict for this driver",
+	  OPTION_FLAG(struct qualify_options, if_needed) },
 	{ "seeds", "N", "Sequences of random operations, two boots each (2)",
-	  OPTION_COUNT(struct request, seeds, 1, MAX_SEEDS) },
+	  OPTION_COUNT(struct qualify_options, seeds, 1, MAX_SEEDS) },
 	{ "vmm", "NAME", "As for run (builtin with hardware KVM, else emulator)",
-	  OPTION_LAUNCHER(struct request, launcher) },
+	  OPTION_LAUNCHER(struct qualify_options, launcher) },
 	{ "headers", "DIR", "The build directory of a KERNEL that is an image file",
-	  OPTION_TEXT(struct request, headers) },
+	  OPTION_TEXT(struct qualify_options, headers) },
 	{ "modules", "DIR", "Its lib/modules/RELEASE directory, which is optional",
-	  OPTION_TEXT(struct request, modules) },
+	  OPTION_TEXT(struct qualify_options, modules) },
 	{ 0 }
 };
 
@@ -39,47 +40,48 @@ static const char help[] =
 	"Test the driver's hugetlb hooks on a kernel, in throw-away guests, and tell how to turn them on for it. "
 	"KERNEL is a name or a directory as for run, or an image with --headers; without one it is the release that this machine runs. "
 	"There are hooks for the series of " KERNEL_NAMES ". "
-	"After a pass, the guests of run and bench get them."
+	"After a pass, the guests of run and bench get them. "
+	"A kernel whose own HVO is known to be broken fails without a test."
 	"\vExit status: 0 if all passed; 1 if one failed; 2 for bad usage; 125 if one could not be tested.\n\n"
 	"Examples:\n"
 	"  pvflush qualify --if-needed " KERNEL_DEFAULT "\n"
 	"  pvflush qualify ~/linux\n"
 	"  pvflush qualify --headers usr/src/linux-headers boot/vmlinuz";
 
-static int check_request(const struct request *request, struct error *error)
+static int check_image_options(const struct qualify_options *given, struct error *error)
 {
-	bool is_image = file_is_regular(request->kernels.items[0]);
+	bool is_image = file_is_regular(given->kernels.items[0]);
 
-	if (request->headers && (request->kernels.count > 1 || !is_image))
+	if (given->headers && (given->kernels.count > 1 || !is_image))
 		return error_usage(error, "--headers goes with one KERNEL, which is an image file");
-	if (request->modules && !request->headers)
+	if (given->modules && !given->headers)
 		return error_usage(error, "--modules goes with --headers");
 	return 0;
 }
 
-static int run_script(const struct request *request, struct error *error)
+static int run_script(const struct qualify_options *given, struct error *error)
 {
 	char *script = path_of_part("pvflush-qualify");
 	struct strings argv = { 0 };
 	int failed;
 
-	strings_append(&argv, script, request->if_needed ? "if-needed" : "always");
-	strings_addf(&argv, "%u", request->seeds);
-	if (request->headers) {
+	strings_append(&argv, script, given->if_needed ? "if-needed" : "always");
+	strings_addf(&argv, "%u", given->seeds);
+	if (given->headers) {
 		/* The headers stand for the kernel, and the guests boot the image. */
-		char *headers = path_absolute(request->headers);
-		char *image = path_absolute(request->kernels.items[0]);
+		char *headers = path_absolute(given->headers);
+		char *image = path_absolute(given->kernels.items[0]);
 
 		strings_append(&argv, headers, "--", "--kernel", image);
 		free(headers);
 		free(image);
 	} else {
-		strings_extend(&argv, &request->kernels);
+		strings_extend(&argv, &given->kernels);
 		strings_add(&argv, "--");
 	}
-	if (request->modules)
-		strings_append(&argv, "--modules", request->modules);
-	strings_append(&argv, "--vmm", request->launcher->name);
+	if (given->modules)
+		strings_append(&argv, "--modules", given->modules);
+	strings_append(&argv, "--vmm", given->launcher->name);
 	failed = process_run(&argv, error);
 	strings_free(&argv);
 	free(script);
@@ -89,23 +91,23 @@ static int run_script(const struct request *request, struct error *error)
 int command_qualify(int argc, char **argv, struct error *error)
 {
 	/* The tests do not depend on the transport, so the slower lab would add nothing. */
-	struct request request = {
+	struct qualify_options given = {
 		.launcher = host_kvm_obstacle() ? &launcher_emulator : &launcher_builtin,
 		.seeds = 2,
 	};
 	const struct syntax syntax = {
 		.usage = "[KERNEL...]",
 		.help = help,
-		.groups = OPTION_GROUPS({ .rows = options, .base = &request }),
-		.words = &request.kernels,
+		.groups = OPTION_GROUPS({ .rows = options, .base = &given }),
+		.words = &given.kernels,
 	};
 	int failed = options_parse(&syntax, argc, argv, error);
 	struct utsname system;
 
 	uname(&system);
-	if (!request.kernels.count)
-		strings_add(&request.kernels, system.release);
-	failed = failed || check_request(&request, error) || run_script(&request, error) ? -1 : 0;
-	strings_free(&request.kernels);
+	if (!given.kernels.count)
+		strings_add(&given.kernels, system.release);
+	failed = failed || check_image_options(&given, error) || run_script(&given, error) ? -1 : 0;
+	strings_free(&given.kernels);
 	return failed;
 }

@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# usage: probe.sh BUILD SETPRIV
+# usage: probe.sh BUILD SETPRIV FAULTY-MODULE STATUS
+# FAULTY-MODULE believes that this kernel's HVO is broken. STATUS is from "pvflush-kernel status".
 set -u
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../../lib/tap.sh"
 PATH=$1:$PATH
 hvo=/proc/sys/vm/hugetlb_optimize_vmemmap
+state=/sys/kernel/pvflush
 switches=/sys/module/pvflush/parameters
 
-# check_sick NAME CAUSE-REGEX
-check_sick() {
+# check_probe_fails NAME CAUSE-REGEX
+check_probe_fails() {
 	check_fails "the probe fails $1" 1 "$2" pvflush check --driver
 }
 
@@ -18,35 +20,55 @@ check_says() {
 	check_match "$1" "$(pvflush check --lab never)" "$2"
 }
 
-check_sick "without the driver" 'not loaded$'
+# A script stands in for QEMU, so that there seems to be a lab. Starting that lab would fail the check.
+printf '#!/bin/sh\n' >/bin/qemu-system-x86_64 && chmod +x /bin/qemu-system-x86_64
+check_match "inside a VM, check starts no lab unasked" "$(pvflush check 2>&1; echo "status $?")" \
+	'engines +not tested: .*--lab always'
+check "inside a VM, check passes without a lab" pvflush check
+for option in --lab=always --lab-npt=off; do
+	check_fails "check $option asks for the lab" 1 'testing the flush engines in the lab' pvflush check $option
+done
+
+check_probe_fails "without the driver" 'not loaded$'
 check_says "check does not advise HVO without the driver" '^ +HVO +off$'
 
 insmod /pvflush.ko
-check_sick "while the driver has nothing to do" 'HVO is off.*enable_hvo=1'
+check_equal "the driver tells the kernel's standing" "$(cat $state/kernel_status)" "${4#* }"
+check_match "check finds the kernel's standing, though uname hides the point release" \
+	"$(pvflush check --driver --json)" "\"support\": \"${4#* }\""
+check_probe_fails "while the driver has nothing to do" 'HVO is off.*enable_hvo=1'
 check_says "check advises the switch once the hooks are on" 'HVO +off; .*enable_hvo=1'
 echo 1 >$switches/enable_hvo
-check "the probe passes with that switch" pvflush check --driver
+check "the probe passes with enable_hvo=1" pvflush check --driver
 closed=$(mktemp -d)
 cp "$1/pvflush" "$closed"
-check "it needs no root, nor a way into its own directory" \
+check "the probe needs no root, and no access to its own directory" \
 	"$2" --reuid=1000 --regid=1000 --clear-groups /proc/self/fd/3 check --driver 3<"$closed/pvflush"
-check_equal "with --json it looks at the kernel alone" \
+check_equal "the probe with --json looks at the kernel alone" \
 	"$(pvflush check --driver --json | grep -E '^ "(host|kernel)"')" ' "kernel": {'
 
 echo 0 >$hvo
-check_sick "if HVO is turned off behind the driver" 'was cleared'
+check_probe_fails "if HVO is turned off behind the driver" 'was cleared'
 echo 0 >$switches/batch
-check_sick "with the hooks switched off" 'hooks are off: the batch parameter is 0$'
-check_fails "also with --json" 1 'batch parameter' pvflush check --driver --json
+check_probe_fails "with the hooks switched off" 'hooks are off: the batch parameter is 0$'
+check_fails "the probe with --json fails with the hooks switched off" 1 'batch parameter' pvflush check --driver --json
 echo 1 >$hvo
-check_sick "and tells of HVO that runs without them" 'HVO is on without them'
+check_probe_fails "if HVO is on without the hooks" 'HVO is on without them'
 echo 1 >$switches/batch
-check "it passes once they are back" pvflush check --driver
+check "the probe passes once the hooks are back" pvflush check --driver
 rmmod pvflush
 
 echo 0 >$hvo
+insmod "$3" enable_hvo=1 force=1 qualified="${4% *}"
+check_equal "on a faulty kernel, HVO stays off whatever force and qualified say" "$(cat $hvo $state/kernel_status | xargs)" "0 faulty"
+for feature in hvo enable_hvo; do
+	check_equal "on a faulty kernel, the feature $feature says why it is off" \
+		"$(cat $state/features/$feature)" "off: HVO is broken in this kernel: it is made up"
+done
+rmmod pvflush
+
 sed -i '/^[0-9]/d' "$1/driver/kernels.table"
 check_says "check names a series that the table lacks" 'hugetlb hooks +none: .*unsupported'
-check_says "and does not advise HVO there" '^ +HVO +off$'
+check_says "check does not advise HVO on a series that the table lacks" '^ +HVO +off$'
 check_equal "the kernel has no complaint" "$(kernel_complaints)" ""
 finish

@@ -31,30 +31,33 @@ check_on "the module as built has its hooks on"
 reload other-build.ko
 check_off "a module of another build of this release is off" 'built for another kernel'
 reload other-build.ko qualified="$(cat id)"
-check_off "qualifying that other build does not turn it on" 'built for another kernel'
+check_off "a module of another build is off even with its own id as qualified" 'built for another kernel'
 reload other-build.ko force=1
-check_on "force does"
+check_on "force=1 turns on a module of another build"
 check_equal "force taints the kernel" $(($(cat /proc/sys/kernel/tainted) & 64)) 64
+reload other-release.ko force=1 enable_hvo=1
+check_match "force=1 does not let a module of another release turn HVO on" \
+	"$(cat /sys/kernel/pvflush/features/enable_hvo)" '^off: .*cannot tell'
 
 reload other-parameter.ko force=1
 check_off "a hook with another parameter is off, even if forced" "kernel's free_hpage_workfn is not"
 reload other-result.ko force=1
-check_off "so is a call with another result" "kernel's size_to_hstate is not"
+check_off "a call with another result type keeps the hooks off" "kernel's size_to_hstate is not"
 reload other-offset.ko force=1
-check_off "so is a member at another offset" 'layout of hstate differs in resv_huge_pages'
+check_off "a member at another offset keeps the hooks off" 'layout of hstate differs in resv_huge_pages'
 reload other-flag.ko force=1
-check_off "so is a flag of another value" 'layout of pageflags differs in PG_swapcache'
+check_off "a flag of another value keeps the hooks off" 'layout of pageflags differs in PG_swapcache'
 rmmod pvflush
 
 if kernel_does switch_ftrace_off; then
 	echo 0 >$ftrace
 	reload /pvflush.ko
-	check_off "with ftrace_enabled=0 it loads, and is off" 'ftrace_enabled is 0'
+	check_off "with ftrace_enabled=0 the driver loads, and its hooks are off" 'ftrace_enabled is 0'
 	echo 1 >$ftrace
 	echo 1 >$batch
-	check_on "it can be turned on once ftrace is back"
+	check_on "the hooks can be turned on once ftrace is back"
 	check_fails "ftrace cannot be turned off under the hooks" 1 'busy' sh -c "echo 0 >$ftrace"
-	check_on "they go on working"
+	check_on "the hooks outlive an attempt to turn ftrace off"
 else
 	note "this kernel does not let ftrace be turned off"
 	reload /pvflush.ko
