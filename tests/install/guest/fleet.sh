@@ -38,7 +38,7 @@ start_system() {
 	/lib/systemd/systemd-modules-load && /lib/systemd/systemd-sysctl
 }
 
-# check_dpkg NAME MESSAGE-REGEX COMMAND...: all ends up configured, and pvflush says that, or nothing.
+# check_dpkg NAME MESSAGE-REGEX COMMAND...: dpkg configures every package, and what pvflush says matches.
 check_dpkg() {
 	local status=0
 	"${@:3}" >log 2>&1 || status=$?
@@ -54,7 +54,7 @@ check_built() {
 		"pvflush/$version, $1, x86_64: installed, $2"
 }
 
-# check_at_work NAME VERSION: the probe passes, and rightly so.
+# check_at_work NAME VERSION: the probe passes, and the driver does optimise pages.
 check_at_work() {
 	local before pool
 	check "$1: the probe passes" pvflush check --driver
@@ -64,18 +64,18 @@ check_at_work() {
 	sysctl -q vm.nr_hugepages="$pool"
 }
 
-# check_no_advice REGEX: plain check says that, and leaves HVO off without a word.
+# check_no_advice REGEX: plain check says that, and does not advise HVO.
 check_no_advice() {
 	local report
 	report=$(pvflush check --lab never)
 	check_match "check says why there are no hooks" "$report" "$1"
-	check_match "it does not advise turning HVO on" "$report" '^ +HVO +off$'
+	check_match "check does not advise turning HVO on" "$report" '^ +HVO +off(, and must stay off)?$'
 }
 
 upgrade() {
 	echo pvflush >/etc/modules-load.d/pvflush.conf
-	printf '%s\n' vm.hugetlb_optimize_vmemmap=1 vm.nr_hugepages=4 >/etc/sysctl.d/50-pvflush.conf
-	echo 'options pvflush discard=0' >/etc/modprobe.d/pvflush.conf
+	echo vm.nr_hugepages=4 >/etc/sysctl.d/50-pvflush.conf
+	echo 'options pvflush enable_hvo=1 discard=0' >/etc/modprobe.d/pvflush.conf
 	check "the released driver starts, set up as its manual said" start_system
 	local released
 	released=$(dpkg-deb -f released/pvflush-dkms_*.deb Version)
@@ -86,12 +86,12 @@ upgrade() {
 	check_at_work "with the released driver still loaded" "$released"
 	check_match "the probe tells its version" "$(pvflush check --driver)" "$released"
 
-	check "the manual's upgrade step works" follow "Upgrading from 0.1"
-	check_at_work "after it" "$version"
-	check_equal "other settings are kept" \
+	modprobe -r pvflush && modprobe pvflush
+	check_at_work "after a reload" "$version"
+	check_equal "the settings are kept" \
 		"$(</etc/sysctl.d/50-pvflush.conf) $(</sys/module/pvflush/parameters/discard)" "vm.nr_hugepages=4 0"
 
-	# No kernel beyond the range exists yet, so the range is moved back.
+	# Debian may offer no kernel beyond the range, so the range is moved back.
 	sed -i -E '/^[0-9]/ s/^((\S+ +){4})[0-9]+ +[0-9]+/\10 0/' \
 		/usr/src/pvflush-*/kernels.table /usr/libexec/pvflush/driver/kernels.table
 	check_dpkg "a kernel past the range installs" 'hooks stay off .* pvflush qualify' dpkg -i update/*.deb
@@ -124,11 +124,11 @@ past_the_range() {
 }
 
 fresh_install() {
-	check_no_advice 'hugetlb hooks +.*unsupported'
-	check_dpkg "the driver's package installs" 'has no hugetlb hooks' dpkg -i new/*.deb
-	check_built "$first" unsupported
-	check_fails "that does not load it" 1 'not loaded' pvflush check --driver
-	check_fails "the manual's set-up loads it, and ends with a probe that fails" 1 'hugetlb hooks are off: .+' \
+	check_no_advice 'hugetlb hooks +none: HVO is broken'
+	check_dpkg "the driver's package installs" 'keep HVO off' dpkg -i new/*.deb
+	check_built "$first" faulty
+	check_fails "installing does not load the driver" 1 'not loaded' pvflush check --driver
+	check_fails "the manual's set-up loads the driver, and ends with a probe that fails" 1 'must stay off: .+' \
 		follow "Loading the driver"
 	check_equal "HVO stays off" "$(hvo)" 0
 	check_no_advice 'feature hvo +off: .+'
@@ -141,9 +141,9 @@ fresh_install() {
 hypercall_alone() {
 	modprobe pvflush spare=kernel
 	check_equal "the flush hooks are on" "$(<$state/features/flush) $(<$state/transport)" "on pvflush"
-	check_fails "the probe fails all the same, as HVO is asked for" 1 'hooks are off' pvflush check --driver
+	check_fails "the probe fails while enable_hvo=1 asks for HVO" 1 'must stay off' pvflush check --driver
 	echo 0 >/sys/module/pvflush/parameters/enable_hvo
-	check "it passes where only the hypercall is" pvflush check --driver
+	check "the probe passes where only the hypercall is wanted" pvflush check --driver
 
 	local before
 	before=$(<$state/hypercalls)
