@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The two steps that dkms.conf gives to DKMS.
 
-# build MAKE-ARGUMENT...: DKMS fails the kernel's package unless it gets a pvflush.ko. So if the
-# hugetlb hooks do not compile, it gets the driver without them. If nothing compiles, it gets a
-# file that needs neither headers nor the kernel's compiler, says "unbuilt", and cannot be loaded.
+# build MAKE-ARGUMENT...: DKMS fails the installation of a kernel unless the build leaves a pvflush.ko.
+# So if the hugetlb hooks do not compile, the driver is built without them. If nothing compiles, a
+# placeholder is assembled, which needs no headers, has the status "unbuilt", and cannot be loaded.
 build() {
 	make "$@" M="$PWD" || make "$@" M="$PWD" hugetlb= || as -o pvflush.ko <<-END
 		.section .modinfo, "a"
@@ -12,7 +12,7 @@ build() {
 	END
 }
 
-# report RELEASE DIRECTORY: tells whoever installs a kernel what it will lack after the reboot.
+# report RELEASE DIRECTORY: tells whoever installs a kernel what that kernel will lack after the reboot.
 report() {
 	case $(modinfo -F kernel_status "$2"/module/pvflush.ko*) in
 	checked) ;;

@@ -34,7 +34,7 @@ check_main_job() {
 	as_user rm -f results.json
 	check "$1: bench runs" as_user "$2" bench --cpus 2 --workload pool --mode stock,batch,pv \
 		--pages 64 --repeat 1 --timeout 600 --json results.json
-	check_equal "$1: its grow takes one IPI a page without the driver, and a few hypercalls with it" \
+	check_equal "$1: a grow takes one IPI a page without the driver, and a few hypercalls with it" \
 		"$(jq -c '[.results[] | select(.phase == "grow")
 			| [.mode, .ipis >= 64, .hypercalls > 0 and .hypercalls < 16]] | sort' "$home/results.json")" \
 		'[["batch",false,false],["pv",false,true],["stock",true,false]]'

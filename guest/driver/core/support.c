@@ -49,7 +49,7 @@ MODULE_PARM_DESC(qualified, "The id of a kernel that passed \"pvflush qualify\";
 
 int support_check_kernel(struct reason *why)
 {
-	/* Its host is not trusted to flush, and cannot read a batch in its encrypted memory. */
+	/* The host of such a guest is not trusted to flush, and cannot read an encrypted batch. */
 	if (cc_platform_has(CC_ATTR_GUEST_MEM_ENCRYPT))
 		return refuse(why, -EOPNOTSUPP, "this is a confidential guest (SEV or TDX)");
 

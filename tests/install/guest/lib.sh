@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# Shared by the scripts that try the driver's gates, in a guest.
+# In a guest: checks of whether the driver's hugetlb hooks are on. Sourcing this turns HVO on.
 set -u
 
 # shellcheck source=tests/lib/tap.sh
@@ -27,7 +27,7 @@ check_on() {
 	check_equal "$1" "$(hooks), $(resize_and_tell)" "on, 8 0 driver"
 }
 
-# check_off NAME REASON-REGEX: the driver is loaded, says why twice, and leaves the pool alone.
+# check_off NAME REASON-REGEX: the driver is loaded, says why in sysfs and in the log, and leaves the pool alone.
 check_off() {
 	check_match "$1" "$(hooks), $(resize_and_tell), $(dmesg | grep 'hvo is off' | tail -n 1)" \
 		"^off: .*$2.*, 8 0 stock, .*pvflush: hvo is off: .*$2"

@@ -10,9 +10,9 @@ check_on "after the pass, a guest of run has the hooks"
 reload "$1"
 check_off "a module built as usual is still off" "is unchecked; run: pvflush qualify $(uname -r)"
 reload "$1" qualified="$(uname -r):0123456789ab"
-check_off "the id of another build leaves it off" 'is unchecked'
+check_off "the id of another build leaves the hooks off" 'is unchecked'
 reload "$1" force=1
-check_on "force turns it on"
+check_on "force=1 turns the hooks on"
 reload "$1"
 
 # The real modprobe, in place of BusyBox's.
@@ -23,5 +23,5 @@ cp "$1" "/lib/modules/$(uname -r)"
 /kmod/depmod 2>/dev/null
 echo 'options pvflush qualified=6.1.0-1-amd64:0123456789ab' >/etc/modprobe.d/pvflush.conf
 sed -n 's|modprobe |/kmod/&|g; s/^  //p' "$2" | sh
-check_on "the commands that qualify printed turn it on, beside an older kernel's line"
+check_on "the commands that qualify printed turn the hooks on, beside an older kernel's line"
 finish_with_clean_log

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A livepatch of a function that the driver hooks on both series. */
+/* A livepatch of a function that the driver hooks on every series. */
 #include <linux/livepatch.h>
 #include <linux/module.h>
 #include <linux/workqueue.h>
