@@ -50,6 +50,8 @@ check_gigantic_surplus() {
 	write $gigantic/nr_overcommit_hugepages 2
 	check_batches "a reservation of gigantic pages and its return are one batch each" 2 		huge-map reserve 2G "grep -q '^optimized=2 plain=0 errors=0' /proc/vmemmap_audit"
 	check_fails "one beyond their limit fails" 1 "Cannot allocate memory" huge-map reserve 3G
+	# A worker frees the two pages of the failed reservation, and the next check may need their memory.
+	drain
 	check_equal "a gigantic page taken at a fault is optimised, and passes pool_exit once" 		"$(exits huge-map fault 1G "grep -q '^optimized=1 plain=0 errors=0' /proc/vmemmap_audit")" 1
 	check_equal "no gigantic surplus is left" 		"$(cat $gigantic/nr_hugepages $gigantic/surplus_hugepages $gigantic/resv_hugepages | xargs) $(pool)" 		"0 0 0 $empty"
 }
