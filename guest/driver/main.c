@@ -2,26 +2,34 @@
 /* Puts the parts together: which features this build has, and the order of load and unload. */
 #include <linux/module.h>
 
-#include "core/features.h"
-#include "shared/kernel/hooks.h"
-#include "core/sysfs.h"
-#include "core/version.h"
+#include "broadcast/choice.h"
 #include "broadcast/flush.h"
-#include "transport/hypercall.h"
-#include "transport/hyperv.h"
 #include "broadcast/sleepers.h"
 #include "broadcast/spare.h"
 #include "broadcast/timer.h"
-#include "pin/pin.h"
+#include "core/features.h"
+#include "core/sysfs.h"
+#include "core/version.h"
+#include "pin/device.h"
+#include "shared/kernel/hooks.h"
+#include "transport/hypercall.h"
+#include "transport/hyperv.h"
+#include "transport/table.h"
 
 #ifdef PVFLUSH_HUGETLB
 #include "backing/backing.h"
 #include "hugetlb/hvo.h"
 #endif
 
+/* The feature flush starts the transport. The feature hyperv only tells whether that is Hyper-V. */
+static int require_hyperv(struct reason *why)
+{
+	return transport_require_in_use(&hyperv_transport, why);
+}
+
 static const struct feature_ops feature_ops[FEATURE_COUNT] = {
-	[FEATURE_HYPERV] = { hyperv_start, hyperv_stop, hyperv_is_usable },
-	[FEATURE_FLUSH] = { flush_start, flush_stop },
+	[FEATURE_FLUSH] = { flush_start, flush_stop, .must_restart = flush_must_restart },
+	[FEATURE_HYPERV] = { require_hyperv },
 	[FEATURE_SPARE_KERNEL] = { spare_kernel_start, spare_kernel_stop, spare_is_chosen },
 	[FEATURE_SPARE_WALK] = { spare_walk_start, spare_walk_stop, spare_is_chosen },
 	[FEATURE_SPARE_TEXT] = { spare_text_start, spare_text_stop, spare_is_chosen },
@@ -70,7 +78,7 @@ static int __init pvflush_init(void)
 	features_init(feature_ops);
 	warn_of_unbatched_hvo();
 
-	error = pvflush_sysfs_init();
+	error = pvflush_sysfs_init(&transport_files);
 	if (error)
 		goto stop;
 	error = pin_device_init();

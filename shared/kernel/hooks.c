@@ -25,7 +25,7 @@ struct hook_set {
 
 DEFINE_KERNEL_CALL(unsigned long, ftrace_location, (unsigned long address));
 
-/* Every wrapper is a reader. SRCU, because wrappers sleep, and some run in interrupts. */
+/* Every running wrapper is a reader. SRCU allows readers that sleep, and readers in interrupts. */
 DEFINE_STATIC_SRCU(wrappers);
 
 int hook_enter(void) __acquires(&wrappers)
@@ -68,7 +68,7 @@ static int add_hook(struct hook_set *set, const struct hook *hook, struct reason
 	if (error)
 		return refuse(why, error, "ftrace cannot hook %s (error %d)", name, error);
 
-	/* Entering behind the ftrace call runs the original without coming back to the wrapper. */
+	/* Entering just after the ftrace call runs the original without coming back to the wrapper. */
 	symbol_set_target(&hook->original, site + MCOUNT_INSN_SIZE);
 	set->hooks[set->count].site = site;
 	set->hooks[set->count++].entry = (unsigned long)hook->entry;
@@ -134,9 +134,9 @@ void hooks_remove(struct hook_set *set)
 		return;
 	}
 
-	/* After an anomaly ftrace changes no more code. The set stays in use, and so must we. */
+	/* After an internal error, ftrace changes no more code. The wrappers then stay in use. */
 	pr_crit("ftrace cannot remove the hooks; the module must stay loaded\n");
-	/* That fails only once rmmod has begun, which then must never finish. */
+	/* try_module_get() fails only once rmmod has begun, and then rmmod must never finish. */
 	while (!try_module_get(THIS_MODULE))
 		schedule_timeout_idle(MAX_SCHEDULE_TIMEOUT);
 }

@@ -1,5 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Wrappers around kernel functions. Only hooks.c knows that ftrace puts them in place. */
+/*
+ * A hook sends every call of a kernel function to a wrapper in this module. The wrapper may call
+ * the original function, or do the work itself. Only hooks.c knows that ftrace makes the redirection.
+ *
+ * A hook is refused unless the running kernel has the function, with the prototype that
+ * DEFINE_HOOK() gives. Nothing here checks what the function's body does.
+ *
+ * Before the module unloads, it must remove every set and then call hooks_wait_until_unused().
+ * Installing, removing and waiting all sleep.
+ */
 #ifndef PVFLUSH_HOOKS_H
 #define PVFLUSH_HOOKS_H
 
@@ -36,6 +45,7 @@ struct hook_set;
 		.original = KERNEL_FUNCTION_AS(original_##name, #name), .entry = name##_entry \
 	}
 
+/* For DEFINE_HOOK() only. */
 int hook_enter(void);
 void hook_leave(const int *ticket);
 
@@ -50,10 +60,10 @@ int hooks_install(const struct hook *const *tables, struct hook_set **set, struc
 /* Later calls go to the originals. Wrappers may still be running. */
 void hooks_remove(struct hook_set *set);
 
-/* Waits for the wrappers that have begun: any that begins later sees the caller's stores. */
+/* Waits for the wrappers that have begun. A wrapper that begins later sees the caller's stores. */
 void hooks_wait_for_wrappers(void);
 
-/* With every set removed, waits until no task can still be in the module's code. */
+/* With every set removed, waits until no task can still be in a wrapper. */
 void hooks_wait_until_unused(void);
 
 #endif

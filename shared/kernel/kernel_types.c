@@ -9,7 +9,7 @@
 
 #define NOT_FOUND LONG_MIN
 
-/* Static calls, for the reason in symbols.h. */
+/* Under IBT, an unexported function can be reached only by a direct call, such as a static call. */
 typedef struct btf *get_btf_prototype(void);
 DEFINE_STATIC_CALL_NULL(pvflush_get_btf, get_btf_prototype);
 typedef s32 find_type_prototype(const struct btf *btf, const char *name, u8 kind);
@@ -89,7 +89,7 @@ static bool take(const char **text, const char *tokens)
 	return true;
 }
 
-/* BTF has the compiler's names for integers. */
+/* BTF spells integer types as the compiler does, which differs from kernel source. */
 static const char *usual_spelling(const char *name)
 {
 	static const char *const spellings[][2] = {

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The running kernel's description of itself (BTF). Neither the compiler nor MODVERSIONS checks
- * a function that is not exported, or a structure that only such functions take.
+ * Compares the prototypes and layouts that the module was built with against BTF, the running
+ * kernel's description of its own types. Neither the compiler nor MODVERSIONS checks a function that
+ * is not exported, or a structure that only such functions take.
  *
- * A kernel without BTF passes. It is never a checked one, so its hugetlb hooks depend on
- * qualification or force. The checks need an earlier symbol_find() that has succeeded.
+ * Each check returns 0, or an error with the reason. On a kernel without BTF every check passes, so
+ * the caller must decide whether to trust such a kernel. kernel_types_open() must have succeeded
+ * first, which any successful symbol_find() ensures.
  */
 #ifndef PVFLUSH_KERNEL_TYPES_H
 #define PVFLUSH_KERNEL_TYPES_H
@@ -17,7 +19,7 @@ enum layout_kind {
 	LAYOUT_VALUE, /* of an enum's member */
 };
 
-/* A number that the compiler built into the driver. */
+/* A number that the compiler built into the module. */
 struct layout {
 	enum layout_kind kind;
 	const char *type;
@@ -34,7 +36,7 @@ struct layout {
 	LAYOUT_ROW(LAYOUT_OFFSET, #type, #member, offsetof(struct type, member))
 #define VALUE_OF(type, member) LAYOUT_ROW(LAYOUT_VALUE, #type, #member, member)
 
-/* For symbols.c, with the addresses of the kernel's three functions that read BTF. */
+/* Takes the addresses of bpf_get_btf_vmlinux(), btf_find_by_name_kind() and btf_name_by_offset(). */
 int kernel_types_open(unsigned long get_btf, unsigned long find_type, unsigned long name_at,
 		      struct reason *why);
 

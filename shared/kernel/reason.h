@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* A function that can refuse takes a struct reason, and fills it in only when it refuses. */
 #ifndef PVFLUSH_REASON_H
 #define PVFLUSH_REASON_H
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Kernel functions and variables that are not exported.
+ * Finds kernel functions and variables that are not exported, by name. A function is declared with
+ * DEFINE_KERNEL_CALL(), bound with symbols_bind(), and only then called with kernel_call().
  *
  * Functions are reached by static calls, which become direct calls. Under IBT the kernel
  * removes ENDBR from functions whose address it never takes, so a call through a pointer
@@ -53,7 +54,7 @@ struct code_range {
 	unsigned long end;
 };
 
-/* All of these sleep. They are for the module's and the features' starts, which run one at a time. */
+/* All of these sleep. Each returns 0, or an error with the reason. */
 int symbols_bind(const struct symbol *symbols, size_t count, struct reason *why);
 int symbol_find(const char *name, unsigned long *address, struct reason *why);
 int symbol_find_code(const char *name, struct code_range *range, struct reason *why);

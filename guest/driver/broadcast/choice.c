@@ -1,73 +1,75 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/log2.h>
 #include <linux/moduleparam.h>
 #include <linux/string.h>
 #include <linux/sysfs.h>
 
-#include "core/stats.h"
-#include "core/support.h"
 #include "broadcast/choice.h"
+#include "core/support.h"
 #include "transport/hypercall.h"
 
-static_assert(FEATURE_SPARE_KERNEL + SPARE_MM == FEATURE_SPARE_MM);
-static_assert(STAT_SPARED_KERNEL + SPARE_MM == STAT_SPARED_MM);
-static_assert(STAT_INTERRUPTED_KERNEL + SPARE_TEXT == STAT_INTERRUPTED_TEXT);
-
-#define SPARE_ALL  (BIT(SPARE_KINDS) - 1)
-#define SPARE_AUTO BIT(SPARE_KINDS)
+/* A value of the parameter has the bits of the features that it names, and perhaps SPARE_AUTO. */
+#define SPARE_AUTO BIT(FEATURE_COUNT)
+#define SPARE_ALL                                                                        \
+	(BIT(FEATURE_SPARE_KERNEL) | BIT(FEATURE_SPARE_WALK) | BIT(FEATURE_SPARE_TEXT) | \
+	 BIT(FEATURE_SPARE_MM))
 
 #define SEPARATORS ", \t\r\n"
 
-/* The kinds come first. */
 static const struct {
 	const char *name;
-	unsigned long kinds;
+	unsigned long bits;
 } spare_words[] = {
-	[SPARE_KERNEL] = { "kernel", BIT(SPARE_KERNEL) },
-	[SPARE_WALK] = { "walk", BIT(SPARE_WALK) },
-	[SPARE_TEXT] = { "text", BIT(SPARE_TEXT) },
-	[SPARE_MM] = { "mm", BIT(SPARE_MM) },
+	{ "auto", SPARE_AUTO },
+	{ "kernel", BIT(FEATURE_SPARE_KERNEL) },
+	{ "walk", BIT(FEATURE_SPARE_WALK) },
+	{ "text", BIT(FEATURE_SPARE_TEXT) },
+	{ "mm", BIT(FEATURE_SPARE_MM) },
 	{ "all", SPARE_ALL },
 	{ "none", 0 },
-	{ "auto", SPARE_AUTO },
 };
 
 static unsigned long spare = SPARE_AUTO;
 
-static bool auto_includes(enum spare_kind kind, struct reason *why)
+static bool auto_includes(enum feature_id feature, struct reason *why)
 {
 	struct reason cause;
 
-	/* Those two switches together give the stock kernel back. */
+	/* Those two switches together promise to leave the kernel without any hook. */
 	if (!features_get_switch(SWITCH_BATCH) && !features_get_switch(SWITCH_HYPERCALL))
 		return refuse(why, false, "spare is auto, and batch and hypercall are 0");
-	if (kind == SPARE_KERNEL && !hypercall_has(PVFLUSH_FEATURE_CHEAP_FLUSH))
+	if (feature == FEATURE_SPARE_TEXT || feature == FEATURE_SPARE_MM)
+		return refuse(why, false, "spare is auto, which leaves it out");
+	/* Sparing skips the bodies of kernel functions, and a prototype says nothing of a body. */
+	if (support_check_series(&cause))
+		return refuse(why, false, "spare is auto, and %.130s", cause.text);
+	if (feature == FEATURE_SPARE_KERNEL &&
+	    hypercall_require(PVFLUSH_FEATURE_CHEAP_FLUSH, "cheap flushes", &cause))
 		return refuse(why, false,
 			      "spare is auto, and there is no hypercall that is cheaper than IPIs");
-	if (kind == SPARE_WALK && support_check_series(&cause))
-		return refuse(why, false, "spare is auto, and %.130s", cause.text);
-	if (kind == SPARE_TEXT || kind == SPARE_MM)
-		return refuse(why, false, "spare is auto, which leaves it out");
 	return true;
+}
+
+bool spare_names(enum feature_id feature)
+{
+	return READ_ONCE(spare) & BIT(feature);
 }
 
 bool spare_is_chosen(enum feature_id feature, struct reason *why)
 {
-	enum spare_kind kind = feature - FEATURE_SPARE_KERNEL;
-	unsigned long kinds = READ_ONCE(spare);
-
-	if (kinds & BIT(kind))
+	if (spare_names(feature))
 		return true;
-	if (kinds & SPARE_AUTO)
-		return auto_includes(kind, why);
+	if (READ_ONCE(spare) & SPARE_AUTO)
+		return auto_includes(feature, why);
 	return refuse(why, false, "the spare parameter leaves it out");
 }
 
-static int add_word(const char *word, size_t length, unsigned long *kinds)
+static int add_word(const char *word, size_t length, unsigned long *bits)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(spare_words); i++) {
 		if (strlen(spare_words[i].name) == length &&
 		    !strncasecmp(word, spare_words[i].name, length)) {
-			*kinds |= spare_words[i].kinds;
+			*bits |= spare_words[i].bits;
 			return 0;
 		}
 	}
@@ -78,33 +80,32 @@ static int add_word(const char *word, size_t length, unsigned long *kinds)
 
 static int set_spare(const char *text, const struct kernel_param *param)
 {
-	unsigned long kinds = 0;
+	unsigned long bits = 0;
 
 	text += strspn(text, SEPARATORS);
 	do {
 		size_t length = strcspn(text, SEPARATORS);
-		int error = add_word(text, length, &kinds);
+		int error = add_word(text, length, &bits);
 
 		if (error)
 			return error;
 		text += length + strspn(text + length, SEPARATORS);
 	} while (*text);
 
-	WRITE_ONCE(spare, kinds);
+	WRITE_ONCE(spare, bits);
 	features_reconsider();
 	return 0;
 }
 
 static int get_spare(char *buffer, const struct kernel_param *param)
 {
-	unsigned long kinds = READ_ONCE(spare);
+	unsigned long bits = READ_ONCE(spare);
 	int length = 0;
 
-	if (kinds & SPARE_AUTO)
-		length += sysfs_emit(buffer, "auto,");
-	for (int kind = 0; kind < SPARE_KINDS; kind++)
-		if (kinds & BIT(kind))
-			length += sysfs_emit_at(buffer, length, "%s,", spare_words[kind].name);
+	/* "all" is shown as its four kinds. */
+	for (size_t i = 0; i < ARRAY_SIZE(spare_words); i++)
+		if (is_power_of_2(spare_words[i].bits) && bits & spare_words[i].bits)
+			length += sysfs_emit_at(buffer, length, "%s,", spare_words[i].name);
 	if (!length)
 		return sysfs_emit(buffer, "none\n");
 

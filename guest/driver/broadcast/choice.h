@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The parameter spare, which chooses the broadcasts that idle CPUs sleep through. */
+/*
+ * The module parameter spare, which lists the kinds of broadcast that idle CPUs may sleep through.
+ * Each kind is one of the four features FEATURE_SPARE_*. A write returns once they follow it.
+ *
+ * The default, "auto", chooses nothing on a kernel that is neither checked nor qualified. On others
+ * it chooses walk, and also kernel if the hypercall is cheaper than IPIs.
+ */
 #ifndef PVFLUSH_CHOICE_H
 #define PVFLUSH_CHOICE_H
 
 #include "core/features.h"
 
-/* In the order of their features and their counters. */
-enum spare_kind {
-	SPARE_KERNEL,
-	SPARE_WALK,
-	SPARE_TEXT,
-	SPARE_MM,
-	SPARE_KINDS
-};
+/* Whether the user has asked for @feature by its own word, or by "all". */
+bool spare_names(enum feature_id feature);
 
-/* For the features of those kinds. Fills in @why if the answer is no. */
+/* The is_chosen() operation of the four features: named, or included by "auto". */
 bool spare_is_chosen(enum feature_id feature, struct reason *why);
 
 #endif

@@ -1,26 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "broadcast/cross_calls.h"
+#include <linux/rculist.h>
 
+#include "broadcast/cross_calls.h"
 #include "shared/kernel/hooks.h"
 
-/* Written by the features' starts and stops, which run one at a time. */
-static unsigned long claimed[SPARE_KINDS];
-static unsigned int claims;
+static LIST_HEAD(filters);
 static struct hook_set *installed;
 
-static bool is_claimed(enum spare_kind kind, const struct cross_call *call)
+/* Returns true if a filter has made the call. */
+static bool apply_filter(struct cross_call *call)
 {
-	/* Pairs with the claim, so that a handler finds what its feature has set up. */
-	return smp_load_acquire(&claimed[kind]) == (unsigned long)call->function;
-}
+	const struct cross_call_filter *filter;
+	bool made = false;
 
-static bool handle(struct cross_call *call)
-{
-	if (is_claimed(SPARE_MM, call))
-		return spare_mm_handle(call);
-	if (is_claimed(SPARE_KERNEL, call))
-		return spare_kernel_handle(call);
-	return is_claimed(SPARE_TEXT, call) && spare_text_handle(call);
+	rcu_read_lock();
+	list_for_each_entry_rcu(filter, &filters, link)
+	{
+		if (filter->address == (unsigned long)call->function) {
+			made = filter->handle(call);
+			break;
+		}
+	}
+	rcu_read_unlock();
+	return made;
 }
 
 DEFINE_HOOK(void, on_each_cpu_cond_mask,
@@ -30,32 +32,28 @@ DEFINE_HOOK(void, on_each_cpu_cond_mask,
 {
 	struct cross_call call = { condition, function, argument, cpus };
 
-	if (!wait || !handle(&call))
+	if (!wait || !apply_filter(&call))
 		call_original(on_each_cpu_cond_mask)(call.condition, function, argument, wait,
 						     cpus);
 }
 
 static const struct hook hooks[] = { HOOK(on_each_cpu_cond_mask), {} };
 
-int cross_calls_claim(enum spare_kind kind, const char *function, struct reason *why)
+int cross_calls_add_filter(struct cross_call_filter *filter, struct reason *why)
 {
-	unsigned long address;
-	int error = symbol_find(function, &address, why);
+	int error = symbol_find(filter->function, &filter->address, why);
 
-	if (!error && !claims)
+	if (!error && list_empty(&filters))
 		error = hooks_install(HOOK_TABLES(hooks), &installed, why);
-	if (error)
-		return error;
-
-	claims++;
-	/* Pairs with is_claimed(). */
-	smp_store_release(&claimed[kind], address);
-	return 0;
+	if (!error)
+		list_add_rcu(&filter->link, &filters);
+	return error;
 }
 
-void cross_calls_release(enum spare_kind kind)
+void cross_calls_remove_filter(struct cross_call_filter *filter)
 {
-	WRITE_ONCE(claimed[kind], 0);
-	if (!--claims)
+	list_del_rcu(&filter->link);
+	synchronize_rcu();
+	if (list_empty(&filters))
 		hooks_remove(installed);
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The hooks on the kernel's two functions that flush its own addresses on every CPU. */
 #include <linux/cpumask.h>
 #include <linux/mm.h>
 #include <linux/smp.h>
@@ -9,7 +8,9 @@
 #include "shared/kernel/hooks.h"
 #include "core/support.h"
 #include "core/trace.h"
+#include "broadcast/choice.h"
 #include "broadcast/flush.h"
+#include "transport/table.h"
 #include "transport/hypercall.h"
 #include "broadcast/sleepers.h"
 
@@ -33,7 +34,7 @@ static void flush_this_cpu(void *argument)
 		kernel_call(flush_tlb_one_kernel)(address);
 }
 
-/* Reaches busy CPUs too, without an IPI, and so without waiting until they have interrupts on. */
+/* Has the host flush running CPUs too. With no IPI, nothing waits until they have interrupts on. */
 static bool flush_without_waiting(struct flush *flush)
 {
 	unsigned long irq_flags;
@@ -48,7 +49,7 @@ static bool flush_without_waiting(struct flush *flush)
 	smp_mb();
 	done = flush_by_hypercall(cpu_online_mask, flush);
 	if (done) {
-		/* An IPI could switch to another PCID before that one has been marked stale. */
+		/* As in an IPI's handler: an interrupt could switch to a PCID that is not yet marked stale. */
 		local_irq_save(irq_flags);
 		flush_this_cpu(flush);
 		local_irq_restore(irq_flags);
@@ -57,7 +58,7 @@ static bool flush_without_waiting(struct flush *flush)
 	return done;
 }
 
-/* False if the flush is left to the kernel's IPIs. */
+/* Returns false if the flush is left to the kernel's IPIs. */
 static bool try_flush(unsigned long start, unsigned long end, bool of_vmemmap)
 {
 	struct flush flush = { start, end };
@@ -68,7 +69,7 @@ static bool try_flush(unsigned long start, unsigned long end, bool of_vmemmap)
 	else if (of_vmemmap && vmemmap_needs_no_wait)
 		done = flush_without_waiting(&flush);
 	else
-		done = broadcast_sparing_sleepers(SPARE_KERNEL, &flush, flush_this_cpu, &flush);
+		done = broadcast_sparing_sleepers(BROADCAST_KERNEL, &flush, flush_this_cpu, &flush);
 	trace_pvflush_flush(start, end, done);
 	return done;
 }
@@ -100,7 +101,7 @@ void flush_describe_vmemmap(const char *const flushers[MAX_VMEMMAP_FLUSHERS], bo
 {
 	struct reason ignored;
 
-	/* The flushes of a function that is not found are treated as any other. */
+	/* If a function is not found, its flushes do not count as the vmemmap's, which is safe. */
 	for (size_t i = 0; i < MAX_VMEMMAP_FLUSHERS && flushers[i]; i++)
 		symbol_find_code(flushers[i], &vmemmap_flushers[i], &ignored);
 	vmemmap_needs_no_wait = need_no_wait;
@@ -117,23 +118,29 @@ int flush_start(struct reason *why)
 		KERNEL_FUNCTION(flush_tlb_one_kernel),
 		KERNEL_FUNCTION(__flush_tlb_all),
 	};
-	enum pvflush_status status;
-	int error = hypercall_require(PVFLUSH_FEATURE_FLUSH, "flushes", why);
+	const struct transport *transport = transport_choose(why);
+	int error = transport ? support_check_ipi_flushes(why) : -ENODEV;
 
-	error = error ?: support_check_ipi_flushes(why);
 	error = error ?: symbols_bind(local_flushes, ARRAY_SIZE(local_flushes), why);
+	error = error ?: hypercall_start_flushes(transport, why);
 	if (error)
 		return error;
 
-	/* The VMM may remember the vCPUs as an earlier kernel left them, before kexec. */
-	status = hypercall_reset();
-	if (status != PVFLUSH_STATUS_OK)
-		return refuse(why, -EIO, "the first hypercall failed with status %u", status);
-
-	return hooks_install(HOOK_TABLES(hooks), &installed, why);
+	error = hooks_install(HOOK_TABLES(hooks), &installed, why);
+	if (error)
+		transport_stop();
+	return error;
 }
 
 void flush_stop(void)
 {
 	hooks_remove(installed);
+	transport_stop();
+}
+
+bool flush_must_restart(void)
+{
+	struct reason ignored;
+
+	return transport_choose(&ignored) != transport_in_use();
 }

@@ -1,5 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Sends flush_tlb_kernel_range() and flush_tlb_all() through the hypercall. */
+/*
+ * The feature flush: hooks that replace flush_tlb_kernel_range() and flush_tlb_all(), and use the
+ * best transport. A flush goes one of three ways:
+ *
+ * - A flush of the vmemmap that would empty the whole TLB anyway goes to all other CPUs by hypercall.
+ * - A shorter flush of the vmemmap, and with flush_take_every_flush() any other flush, goes to
+ *   sleepers by hypercall and to running CPUs by IPI, as sleepers.h describes.
+ * - All others, and any flush whose hypercall fails, are left to the kernel's own function.
+ *
+ * On a kernel that is neither checked nor qualified, the feature starts only if the parameter spare
+ * names "kernel", and then no flush goes the first way.
+ */
 #ifndef PVFLUSH_FLUSH_H
 #define PVFLUSH_FLUSH_H
 
@@ -11,14 +22,15 @@
 
 int flush_start(struct reason *why);
 void flush_stop(void);
+bool flush_must_restart(void);
 
 /* Whether the hooks take all flushes of kernel addresses, or only those of the vmemmap. */
 void flush_take_every_flush(bool every);
 
 /*
- * Before the first start. Names the functions whose flush_tlb_all() is for the vmemmap.
- * @need_no_wait promises that nothing after a vmemmap flush relies on the other CPUs having left
- * their interrupts-off sections. Only code that has been read can be vouched for.
+ * Call before the first start. @flushers names the kernel functions whose flush_tlb_all() is for the
+ * vmemmap. @need_no_wait allows the first way above. It promises that nothing after a flush of the
+ * vmemmap relies on the other CPUs having had interrupts on, which is known only of checked kernels.
  */
 void flush_describe_vmemmap(const char *const flushers[MAX_VMEMMAP_FLUSHERS], bool need_no_wait);
 

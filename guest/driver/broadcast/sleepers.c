@@ -18,6 +18,15 @@
 #define CT_STATE_IDLE	CONTEXT_IDLE
 #endif
 
+static const struct {
+	enum stat_id spared;
+	enum stat_id interrupted;
+} counters[] = {
+	[BROADCAST_KERNEL] = { STAT_SPARED_KERNEL, STAT_INTERRUPTED_KERNEL },
+	[BROADCAST_WALK] = { STAT_SPARED_WALK, STAT_INTERRUPTED_WALK },
+	[BROADCAST_TEXT] = { STAT_SPARED_TEXT, STAT_INTERRUPTED_TEXT },
+};
+
 /* Used with preemption off. No interrupt may broadcast, so a CPU's mask has one user at a time. */
 static struct cpumask __percpu *masks;
 
@@ -33,8 +42,8 @@ void sleepers_exit(void)
 }
 
 /*
- * Idle, and not in an interrupt or NMI either: those make RCU watch the CPU again. Never inlined,
- * so that the tests' controls can falsify the answer.
+ * Whether @cpu is idle and RCU is not watching it. An interrupt or NMI makes RCU watch the CPU
+ * again. Never inlined, so that the tests' controls can falsify the answer.
  */
 static noinline bool is_asleep(int cpu)
 {
@@ -48,7 +57,7 @@ static noinline bool is_asleep(int cpu)
 #endif
 }
 
-/* Takes the CPUs that are awake, as this one is, out of @cpus. Returns how many are left. */
+/* Takes this CPU, and all others that are awake, out of @cpus. Returns how many are left. */
 static unsigned int keep_sleepers(struct cpumask *cpus)
 {
 	int cpu;
@@ -60,7 +69,8 @@ static unsigned int keep_sleepers(struct cpumask *cpus)
 	return cpumask_weight(cpus);
 }
 
-static unsigned int settle_sleepers(struct cpumask *sleepers, const struct flush *flush)
+/* Fills @sleepers with the CPUs that need no IPI, after flushing them. Returns their number. */
+static unsigned int find_and_flush_sleepers(struct cpumask *sleepers, const struct flush *flush)
 {
 	unsigned int count;
 
@@ -82,27 +92,27 @@ static unsigned int settle_sleepers(struct cpumask *sleepers, const struct flush
 	return flush_by_hypercall(sleepers, flush) ? keep_sleepers(sleepers) : 0;
 }
 
-bool broadcast_sparing_sleepers(enum spare_kind kind, const struct flush *flush,
+bool broadcast_sparing_sleepers(enum broadcast_kind kind, const struct flush *flush,
 				smp_call_func_t function, void *argument)
 {
 	struct cpumask *cpus;
 	unsigned int spared;
 
-	/* Keeps the mask ours, and the CPUs on line: taking one off needs stop_machine(). */
+	/* Protects this CPU's mask. It also keeps CPUs on line, as taking one off needs stop_machine(). */
 	preempt_disable();
 	cpus = this_cpu_ptr(masks);
-	spared = settle_sleepers(cpus, flush);
+	spared = find_and_flush_sleepers(cpus, flush);
 	if (spared) {
 		cpumask_andnot(cpus, cpu_online_mask, cpus);
 		on_each_cpu_mask(cpus, function, argument, true);
 	}
-	stat_add(STAT_SPARED_KERNEL + kind, spared);
-	stat_add(STAT_INTERRUPTED_KERNEL + kind, num_online_cpus() - 1 - spared);
+	stat_add(counters[kind].spared, spared);
+	stat_add(counters[kind].interrupted, num_online_cpus() - 1 - spared);
 	preempt_enable();
 	return spared;
 }
 
-static bool submit(struct pvflush_batch *batch, const struct flush *flush)
+static bool submit_flush(struct pvflush_batch *batch, const struct flush *flush)
 {
 	if (flush_is_full(flush))
 		pvflush_batch_add_flush_all(batch);
@@ -123,13 +133,13 @@ bool flush_by_hypercall(const struct cpumask *named, const struct flush *flush)
 			continue;
 
 		/* This APIC id lies outside the batch's window. */
-		done = submit(batch, flush);
+		done = submit_flush(batch, flush);
 		if (!done)
 			break;
 		pvflush_batch_init(batch);
 		pvflush_batch_add_vcpu(batch, cpu_physical_id(cpu));
 	}
-	done = done && (!batch->set_words || submit(batch, flush));
+	done = done && (!batch->set_words || submit_flush(batch, flush));
 	hypercall_end(irq_flags);
 	return done;
 }

@@ -1,11 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Broadcasts that leave sleeping CPUs asleep. docs/broadcasts.md has the argument. */
+/*
+ * A broadcast runs a function on every CPU, by IPI. A sleeper is a CPU that is idle, and not in an
+ * interrupt. This part makes broadcasts that leave sleepers asleep, and still wait, as the kernel's
+ * do, for every CPU that has interrupts off. docs/design.md has the argument.
+ */
 #ifndef PVFLUSH_SLEEPERS_H
 #define PVFLUSH_SLEEPERS_H
 
+#include <linux/mm.h>
 #include <linux/smp.h>
 
-#include "broadcast/choice.h"
+/* Says which counters a broadcast raises. */
+enum broadcast_kind {
+	BROADCAST_KERNEL,
+	BROADCAST_WALK,
+	BROADCAST_TEXT,
+};
 
 /* Kernel addresses [start, end). */
 struct flush {
@@ -13,7 +23,7 @@ struct flush {
 	unsigned long end;
 };
 
-/* Above this the kernel, too, flushes the whole TLB in place of one page after another. */
+/* The kernel's default limit, above which it flushes the whole TLB rather than page by page. */
 #define RANGE_CEILING (33 * PAGE_SIZE)
 
 static inline bool flush_is_full(const struct flush *flush)
@@ -26,15 +36,18 @@ static inline bool flush_is_full(const struct flush *flush)
 int sleepers_init(void);
 void sleepers_exit(void);
 
-/* Has the VMM flush the CPUs of @named, other than this one. Preemption is off. */
+/*
+ * Has the host flush the CPUs of @named, other than this one. The host may drop their whole TLB, and
+ * does not wait for them to have interrupts on. Call with preemption off. Returns false on failure.
+ */
 bool flush_by_hypercall(const struct cpumask *named, const struct flush *flush);
 
 /*
  * Does what on_each_cpu(@function, @argument, true) does, but CPUs that are asleep get @flush from
- * the VMM in place of the call, or nothing if that is NULL. False if nobody could be spared: then
- * the caller has yet to broadcast.
+ * the host in place of the call, or nothing if @flush is NULL. Returns false if no CPU could be
+ * spared: then @function has not run, and the caller must broadcast. Call in task context.
  */
-bool broadcast_sparing_sleepers(enum spare_kind kind, const struct flush *flush,
+bool broadcast_sparing_sleepers(enum broadcast_kind kind, const struct flush *flush,
 				smp_call_func_t function, void *argument);
 
 #endif

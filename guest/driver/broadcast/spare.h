@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The four features of the spare parameter. docs/broadcasts.md describes them. */
+/*
+ * The starts and stops of the four features that the parameter spare chooses among. Each lets idle
+ * CPUs sleep through one kind of broadcast, and its own file gives the argument:
+ *
+ *   kernel  flushes of kernel addresses     needs the feature flush
+ *   walk    waits for page-table walkers
+ *   text    patches of the kernel's code    needs the feature flush, and a checked kernel
+ *   mm      flushes of user addresses       needs a checked kernel
+ */
 #ifndef PVFLUSH_SPARE_H
 #define PVFLUSH_SPARE_H
 

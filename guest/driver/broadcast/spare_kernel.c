@@ -1,23 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * spare=kernel. flush.c has the hooks on the kernel's two flush functions. That leaves set_memory_*(),
- * which flushes a few pages with a broadcast of its own.
+ * spare=kernel: idle CPUs sleep through flushes of kernel addresses. Most of those pass the hooks in
+ * flush.c. The exception is set_memory_*(), which flushes a few pages by a cross call of its own.
  */
 #include "broadcast/cross_calls.h"
 #include "broadcast/flush.h"
 #include "broadcast/sleepers.h"
 #include "broadcast/spare.h"
 
-bool spare_kernel_handle(struct cross_call *call)
+static bool handle_set_memory(struct cross_call *call)
 {
-	/* Which pages it flushes is private to the kernel, so the sleepers lose all of theirs. */
-	return is_broadcast(call) &&
-	       broadcast_sparing_sleepers(SPARE_KERNEL, FULL_FLUSH, call->function, call->argument);
+	/* The list of pages is private to the kernel, so the sleepers lose their whole TLB. */
+	return is_broadcast(call) && broadcast_sparing_sleepers(BROADCAST_KERNEL, FULL_FLUSH,
+								call->function, call->argument);
 }
+
+static struct cross_call_filter filter = { "__cpa_flush_tlb", handle_set_memory };
 
 int spare_kernel_start(struct reason *why)
 {
-	int error = cross_calls_claim(SPARE_KERNEL, "__cpa_flush_tlb", why);
+	int error = cross_calls_add_filter(&filter, why);
 
 	if (!error)
 		flush_take_every_flush(true);
@@ -27,5 +29,5 @@ int spare_kernel_start(struct reason *why)
 void spare_kernel_stop(void)
 {
 	flush_take_every_flush(false);
-	cross_calls_release(SPARE_KERNEL);
+	cross_calls_remove_filter(&filter);
 }

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * spare=mm. An idle CPU keeps the page tables of its last task loaded, so it is woken when that
- * process frees any of them: in fork, mremap or munmap. Here it leaves them before it sleeps, as
- * the kernel has it do before the deep sleeps of real processors.
+ * spare=mm. An idle CPU keeps the page tables (the mm) of its last task loaded, so the CPU is woken
+ * when that process frees any of them: in fork, mremap or munmap. With this feature the CPU switches
+ * to the kernel's page tables before it sleeps, as the kernel itself does before the deep sleep
+ * states of real processors.
  *
- * Leaving costs two writes of CR3, so it is done only when the kernel stops the CPU's tick: it then
- * expects a long sleep. Tasks that wake each other in quick turns seldom pay.
+ * Leaving an mm and coming back costs two writes of CR3. So a CPU leaves only when the kernel stops
+ * its tick, and thus expects a long sleep. Tasks that wake each other in quick turns seldom pay.
  */
 #include <linux/mm_types.h>
 #include <linux/percpu.h>
@@ -22,7 +23,7 @@
 #include "broadcast/cross_calls.h"
 #include "broadcast/spare.h"
 
-/* From here on, a CPU stays in the mask of every mm that it has run, until an IPI takes it out. */
+/* Since Linux 6.14, a CPU stays in mm_cpumask() of every mm that it has run, until the next IPI. */
 #define MASKS_ARE_STALE (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0))
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 9, 0)
@@ -34,7 +35,7 @@ DEFINE_KERNEL_CALL(void, leave_mm, (void));
 #endif
 DEFINE_KERNEL_CALL(bool, should_flush_tlb, (int cpu, void *flush));
 
-/* The first members of two per-CPU structures that modules are not shown. */
+/* The first members of two per-CPU structures whose declarations are hidden from modules. */
 static struct mm_struct *__percpu *loaded_mm;
 static bool __percpu *is_lazy;
 static const struct layout layouts[] = {
@@ -47,7 +48,7 @@ static struct mm_struct *kernel_mm;
 static void *kernel_condition;
 static struct hook_set *installed;
 
-/* In the idle task, with interrupts off. */
+/* Runs in the idle task, with interrupts off. */
 DEFINE_HOOK(void, tick_nohz_idle_stop_tick, (void), ())
 {
 	struct mm_struct *mm = *this_cpu_ptr(loaded_mm);
@@ -56,8 +57,8 @@ DEFINE_HOOK(void, tick_nohz_idle_stop_tick, (void), ())
 	if (*this_cpu_ptr(is_lazy) && mm != kernel_mm && !tick_nohz_full_cpu(smp_processor_id())) {
 		kernel_call(leave_mm)(LEAVE_MM_ARGUMENTS);
 		/*
-		 * Only a CPU itself may do this, as it may not set a bit again that it has found
-		 * set. The idle task still has its reference to the mm.
+		 * Only the CPU itself may clear its bit: a CPU that switches to an mm and finds the
+		 * bit set does not set it again. The idle task still has its reference to the mm.
 		 */
 		if (MASKS_ARE_STALE)
 			cpumask_clear_cpu(smp_processor_id(), mm_cpumask(mm));
@@ -69,9 +70,9 @@ DEFINE_HOOK(void, tick_nohz_idle_stop_tick, (void), ())
 static const struct hook hooks[] = { HOOK(tick_nohz_idle_stop_tick), {} };
 
 /*
- * The flusher has raised the mm's generation with a locked instruction. A CPU that takes up an mm
- * first replaces loaded_mm, and reads that generation after a full barrier. So either it is seen
- * here, or it flushes by itself.
+ * The sender of the flush has raised the mm's TLB generation with a locked instruction. A CPU that
+ * switches to an mm first replaces loaded_mm, and reads the generation after a full barrier. So
+ * either the sender sees the new loaded_mm here, or the CPU sees the generation and flushes itself.
  */
 static bool has_user_mm(int cpu, void *flush)
 {
@@ -83,8 +84,11 @@ static bool has_user_mm_to_flush(int cpu, void *flush)
 	return has_user_mm(cpu, flush) && kernel_call(should_flush_tlb)(cpu, flush);
 }
 
-/* A CPU that has left is no longer lazy, so the stale masks of its earlier mms would wake it. */
-bool spare_mm_handle(struct cross_call *call)
+/*
+ * The kernel skips idle CPUs by their flag is_lazy, which leave_mm() clears. Without this filter,
+ * flushes of the earlier mms that still list such a CPU would wake it.
+ */
+static bool handle_user_flush(struct cross_call *call)
 {
 	if (!call->condition)
 		call->condition = has_user_mm;
@@ -92,6 +96,8 @@ bool spare_mm_handle(struct cross_call *call)
 		call->condition = has_user_mm_to_flush;
 	return false;
 }
+
+static struct cross_call_filter filter = { "flush_tlb_func", handle_user_flush };
 
 static int filter_flushes(struct reason *why)
 {
@@ -101,12 +107,12 @@ static int filter_flushes(struct reason *why)
 	};
 
 	return symbols_bind(symbols, ARRAY_SIZE(symbols), why) ?:
-		       cross_calls_claim(SPARE_MM, "flush_tlb_func", why);
+								 cross_calls_add_filter(&filter, why);
 }
 
 static int check_user_flushes_are_ipis(struct reason *why)
 {
-	/* Their hypercalls skip a CPU that is lazy, and would name one that has left. */
+	/* Their flush hypercalls skip a lazy CPU already, but would name one that has left its mm. */
 	if (hypervisor_is_type(X86_HYPER_MS_HYPERV) || hypervisor_is_type(X86_HYPER_XEN_PV))
 		return refuse(why, -EOPNOTSUPP, "the kernel leaves user flushes to its hypervisor");
 	return support_check_ipi_flushes(why);
@@ -138,5 +144,5 @@ void spare_mm_stop(void)
 {
 	hooks_remove(installed);
 	if (MASKS_ARE_STALE)
-		cross_calls_release(SPARE_MM);
+		cross_calls_remove_filter(&filter);
 }

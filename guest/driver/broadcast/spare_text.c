@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * spare=text. The kernel patches an instruction in three steps: it writes an INT3 over the first
- * byte, then the other bytes, and then the first. After each, a broadcast makes every CPU drop the
+ * byte, then the other bytes, and then the first. After each step, a broadcast makes every CPU drop the
  * instructions that it has fetched. A VMM can promise to do that for the sleepers.
  *
- * The last broadcast also waits for a CPU that has trapped on the INT3, since the kernel then
- * forgets the patch, and would die of that trap. The trap does not mark a CPU as awake. So where an
+ * The last broadcast also waits for any CPU that has trapped on the INT3. Afterwards the kernel
+ * forgets the patch, and such a trap would be fatal. A trap does not mark a CPU as awake. So if an
  * INT3 is taken out of code that runs while a CPU counts as asleep, every CPU gets its IPI.
  */
 #include <linux/cpuidle.h>
@@ -24,13 +24,14 @@
 
 typedef void text_poke_f(void *target, const void *source, size_t length);
 
-/* What runs between a CPU's last and next update of its state: idling, and taking an interrupt. */
+/* The code that can run while a CPU counts as asleep: the idle loop, and interrupt entry. */
 static struct code_range noinstr_text, entry_text, static_call_trampolines;
 static struct hook_set *installed;
 
 /*
- * The task whose next broadcast must reach everyone. The kernel's text_mutex is held from the write
- * to that broadcast, so there is only one. Patches of user code broadcast without the mutex.
+ * The task whose next broadcast must reach every CPU. It holds text_mutex from its write to that
+ * broadcast, so there is only one such task. A flag would not do, because uprobes send the same
+ * broadcast without the mutex.
  */
 static struct task_struct *waking_patcher;
 
@@ -62,7 +63,7 @@ static bool idles_in_unknown_code(void)
 	const struct cpuidle_driver *driver;
 	bool unknown;
 
-	/* A driver that leaves waits for a grace period. */
+	/* Unregistering a cpuidle driver waits for a grace period. */
 	rcu_read_lock();
 	driver = cpuidle_get_driver();
 	unknown = driver && strcmp(driver->name, "haltpoll") != 0;
@@ -70,7 +71,7 @@ static bool idles_in_unknown_code(void)
 	return unknown;
 }
 
-bool spare_text_handle(struct cross_call *call)
+static bool handle_sync_core(struct cross_call *call)
 {
 	if (!is_broadcast(call))
 		return false;
@@ -80,8 +81,11 @@ bool spare_text_handle(struct cross_call *call)
 		stat_add(STAT_INTERRUPTED_TEXT, num_online_cpus() - 1);
 		return false;
 	}
-	return broadcast_sparing_sleepers(SPARE_TEXT, FULL_FLUSH, call->function, call->argument);
+	return broadcast_sparing_sleepers(BROADCAST_TEXT, FULL_FLUSH, call->function,
+					  call->argument);
 }
+
+static struct cross_call_filter filter = { "do_sync_core", handle_sync_core };
 
 static int find_section(const char *start, const char *end, struct code_range *range,
 			struct reason *why)
@@ -111,14 +115,14 @@ int spare_text_start(struct reason *why)
 	error = error ?: support_check_series(why);
 	error = error ?: find_code_that_runs_while_asleep(why);
 	/*
-	 * The writes are watched before any broadcast is changed, and until after. Installing or
-	 * removing a hook takes text_mutex, so no patch is seen only in part.
+	 * The hook on the writes is in place for as long as the filter is. Installing or removing a
+	 * hook takes text_mutex, so the hook sees all the writes of a patch, or none.
 	 */
 	error = error ?: hooks_install(HOOK_TABLES(hooks), &installed, why);
 	if (error)
 		return error;
 
-	error = cross_calls_claim(SPARE_TEXT, "do_sync_core", why);
+	error = cross_calls_add_filter(&filter, why);
 	if (error)
 		hooks_remove(installed);
 	return error;
@@ -126,6 +130,6 @@ int spare_text_start(struct reason *why)
 
 void spare_text_stop(void)
 {
-	cross_calls_release(SPARE_TEXT);
+	cross_calls_remove_filter(&filter);
 	hooks_remove(installed);
 }

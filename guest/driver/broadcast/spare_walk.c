@@ -2,7 +2,7 @@
 /*
  * spare=walk. Before it reuses a page table, the kernel waits for any CPU that may be walking it
  * with interrupts off. That broadcast flushes nothing, and a CPU that is asleep walks nothing, so
- * it needs no hypercall.
+ * sparing the sleepers needs no hypercall.
  */
 #include "shared/kernel/hooks.h"
 #include "core/support.h"
@@ -11,14 +11,14 @@
 
 static struct hook_set *installed;
 
-/* A CPU that gets here has had interrupts on. */
+/* A CPU that takes the IPI had interrupts on, and so has ended any such walk. */
 static void leave_page_walk(void *unused)
 {
 }
 
 DEFINE_HOOK(void, tlb_remove_table_sync_one, (void), ())
 {
-	if (!broadcast_sparing_sleepers(SPARE_WALK, NULL, leave_page_walk, NULL))
+	if (!broadcast_sparing_sleepers(BROADCAST_WALK, NULL, leave_page_walk, NULL))
 		call_original(tlb_remove_table_sync_one)();
 }
 

@@ -7,7 +7,7 @@
 #include "shared/kernel/symbols.h"
 #include "broadcast/timer.h"
 
-/* A call of its own, which enters at the top, and so meets the hook if there is one. */
+/* flush_tlb_kernel_range(). Unlike call_original(), this call meets the hook if there is one. */
 DEFINE_KERNEL_CALL(void, timed_flush, (unsigned long start, unsigned long end));
 
 static struct dentry *directory;

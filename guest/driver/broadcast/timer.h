@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * pvflush/flush_ns in debugfs, for "pvflush bench": each read has the kernel flush one
- * page on every CPU, by whichever transport is in force, and gives the nanoseconds taken.
+ * page on every CPU, as it would for any kernel address, and gives the nanoseconds taken.
  */
 #ifndef PVFLUSH_FLUSH_TIMER_H
 #define PVFLUSH_FLUSH_TIMER_H

@@ -15,16 +15,16 @@ struct feature_state {
 
 static const struct {
 	const char *name;
-	/* The switches that must all be on, a bit each. */
+	/* The switches, and the earlier features, that must all be on. A bit for each. */
 	unsigned long follows;
-	/* It makes flush hypercalls, which FEATURE_FLUSH prepares for. */
-	bool needs_flush;
+	unsigned long needs;
 } features[FEATURE_COUNT] = {
-	[FEATURE_HYPERV] = { "hyperv", BIT(SWITCH_HYPERCALL) | BIT(SWITCH_HYPERV) },
 	[FEATURE_FLUSH] = { "flush", BIT(SWITCH_HYPERCALL) },
-	[FEATURE_SPARE_KERNEL] = { "spare_kernel", BIT(SWITCH_HYPERCALL), .needs_flush = true },
+	[FEATURE_HYPERV] = { "hyperv", BIT(SWITCH_HYPERCALL) | BIT(SWITCH_HYPERV),
+			     BIT(FEATURE_FLUSH) },
+	[FEATURE_SPARE_KERNEL] = { "spare_kernel", BIT(SWITCH_HYPERCALL), BIT(FEATURE_FLUSH) },
 	[FEATURE_SPARE_WALK] = { "spare_walk" },
-	[FEATURE_SPARE_TEXT] = { "spare_text", BIT(SWITCH_HYPERCALL), .needs_flush = true },
+	[FEATURE_SPARE_TEXT] = { "spare_text", BIT(SWITCH_HYPERCALL), BIT(FEATURE_FLUSH) },
 	[FEATURE_SPARE_MM] = { "spare_mm" },
 	[FEATURE_HVO] = { "hvo", BIT(SWITCH_BATCH) },
 	[FEATURE_PARALLEL] = { "parallel", BIT(SWITCH_BATCH) },
@@ -43,7 +43,11 @@ static const char *const switch_names[SWITCH_COUNT] = {
 
 static const struct feature_ops *ops;
 
-/* Covers everything below, and so runs one start or stop at a time. */
+/*
+ * Covers states, switches and loaded, and makes the features' operations run one at a time. It is
+ * taken under the module's kernel_param_lock and inside notifiers, so no operation may register a
+ * module, power or reboot notifier, or load a module.
+ */
 static DEFINE_MUTEX(features_lock);
 static struct feature_state states[FEATURE_COUNT];
 static bool switches[SWITCH_COUNT] = {
@@ -53,7 +57,7 @@ static bool switches[SWITCH_COUNT] = {
 };
 static bool loaded;
 
-/* If not, fills in @why. */
+/* Fills in @why if the answer is no. */
 static bool is_wanted(int id, struct reason *why)
 {
 	if (!loaded)
@@ -64,11 +68,31 @@ static bool is_wanted(int id, struct reason *why)
 	return !ops[id].is_chosen || ops[id].is_chosen(id, why);
 }
 
-static void stop_feature(int id, const struct reason *why)
+/* The feature is left without a reason, until update_features() has tried to start it again. */
+static void stop_feature(int id)
 {
-	if (states[id].on)
+	if (ops[id].stop)
 		ops[id].stop();
-	states[id] = (struct feature_state){ .why = *why };
+	states[id] = (struct feature_state){};
+}
+
+static void stop_with_dependents(int id)
+{
+	for (int other = FEATURE_COUNT - 1; other > id; other--)
+		if (states[other].on && features[other].needs & BIT(id))
+			stop_feature(other);
+	stop_feature(id);
+}
+
+static int try_start(int id, struct reason *why)
+{
+	for (int other = 0; other < id; other++)
+		if (features[id].needs & BIT(other) && !states[other].on)
+			return refuse(why, -ENODEV, "%.12s is off: %.135s", features[other].name,
+				      states[other].why.text);
+
+	/* A build without hugetlb code has no operations for the features that need that code. */
+	return ops[id].start ? ops[id].start(why) : support_check_hugetlb(why);
 }
 
 static void start_feature(int id)
@@ -76,13 +100,8 @@ static void start_feature(int id)
 	struct feature_state *state = &states[id];
 	struct reason why;
 
-	if (features[id].needs_flush && !states[FEATURE_FLUSH].on)
-		snprintf(why.text, sizeof(why.text), "flush is off: %.140s",
-			 states[FEATURE_FLUSH].why.text);
-	else if (ops[id].start)
-		state->on = !ops[id].start(&why);
-	else
-		support_check_hugetlb(&why);
+	state->on = !try_start(id, &why);
+	/* Each update tries again, so only a new reason is logged. */
 	if (state->on || !strcmp(why.text, state->why.text))
 		return;
 
@@ -90,48 +109,38 @@ static void start_feature(int id)
 	pr_info("%s is off: %s\n", features[id].name, why.text);
 }
 
-/* What flushes through Hyper-V stops first, for a reason that the rest of the pass will find. */
-static void leave_hyperv(const struct reason *why)
-{
-	for (int id = FEATURE_COUNT - 1; id > FEATURE_HYPERV && states[FEATURE_HYPERV].on; id--)
-		if (id == FEATURE_FLUSH || features[id].needs_flush)
-			stop_feature(id, &(struct reason){});
-	stop_feature(FEATURE_HYPERV, why);
-}
-
-static void follow_switches(void)
+static void update_features(void)
 {
 	struct reason why;
 
-	/* First, as the others depend on it, and only once, as the answer can change under us. */
-	if (!is_wanted(FEATURE_HYPERV, &why))
-		leave_hyperv(&why);
-	else if (!states[FEATURE_HYPERV].on)
-		start_feature(FEATURE_HYPERV);
+	for (int id = FEATURE_COUNT - 1; id >= 0; id--) {
+		if (!states[id].on)
+			continue;
+		if (!is_wanted(id, &why) || (ops[id].must_restart && ops[id].must_restart()))
+			stop_with_dependents(id);
+	}
 
-	for (int id = FEATURE_COUNT - 1; id > FEATURE_HYPERV; id--)
-		if (!is_wanted(id, &why))
-			stop_feature(id, &why);
-
-	for (int id = FEATURE_HYPERV + 1; id < FEATURE_COUNT; id++)
-		if (is_wanted(id, &why) && !states[id].on)
+	for (int id = 0; id < FEATURE_COUNT; id++) {
+		if (states[id].on)
+			continue;
+		if (is_wanted(id, &why))
 			start_feature(id);
-
-	/* KVM's hypercalls are not given up for nothing. */
-	if (states[FEATURE_HYPERV].on && !states[FEATURE_FLUSH].on)
-		stop_feature(FEATURE_HYPERV, &states[FEATURE_FLUSH].why);
+		else
+			states[id].why = why;
+	}
 }
 
-/* A copy for readers, as a stop holds features_lock until a resize in progress has ended. */
+/* A copy of states for readers, as a stop may hold features_lock until a long resize has ended. */
 static DEFINE_SPINLOCK(shown_lock);
 static struct feature_state shown[FEATURE_COUNT];
 
-static void set_and_follow(bool *setting, bool value)
+/* @setting may be NULL. */
+static void set_and_update(bool *setting, bool value)
 {
 	mutex_lock(&features_lock);
 	if (setting)
 		WRITE_ONCE(*setting, value);
-	follow_switches();
+	update_features();
 
 	spin_lock(&shown_lock);
 	memcpy(shown, states, sizeof(shown));
@@ -145,17 +154,17 @@ void features_init(const struct feature_ops all_ops[FEATURE_COUNT])
 	for (int id = 0; id < FEATURE_COUNT; id++)
 		if (ops[id].init)
 			ops[id].init();
-	set_and_follow(&loaded, true);
+	set_and_update(&loaded, true);
 }
 
 void features_exit(void)
 {
-	set_and_follow(&loaded, false);
+	set_and_update(&loaded, false);
 }
 
 void features_reconsider(void)
 {
-	set_and_follow(NULL, false);
+	set_and_update(NULL, false);
 }
 
 void features_drain(void)
@@ -186,7 +195,7 @@ bool feature_is_on(enum feature_id id, struct reason *why)
 	return on;
 }
 
-/* Returns once the features follow the switch. Before features_init() it only takes note. */
+/* Returns once the features follow the switch. Before features_init(), only stores the value. */
 static int set_switch(const char *text, const struct kernel_param *param)
 {
 	bool on = true;
@@ -195,7 +204,7 @@ static int set_switch(const char *text, const struct kernel_param *param)
 	if (text && kstrtobool(text, &on))
 		return -EINVAL;
 
-	set_and_follow(param->arg, on);
+	set_and_update(param->arg, on);
 	return 0;
 }
 

@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The parts of the driver that can be on or off. Each follows switches, which are module
- * parameters. One that the kernel or the VMM cannot support stays off, and keeps the reason.
+ * A feature is a part of the driver that can be on or off. A switch is a module parameter that
+ * features follow. A feature is on if its switches are on, the features that it needs are on, and
+ * its start has succeeded. Otherwise it keeps the reason, which sysfs shows.
+ *
+ * An update stops and starts features until that holds. There is one at load, at each write to a
+ * switch, and at each features_reconsider(). Updates run one at a time, and can take as long as a
+ * resize of a pool, since a stop waits for the work in progress.
  */
 #ifndef PVFLUSH_FEATURES_H
 #define PVFLUSH_FEATURES_H
@@ -19,8 +24,8 @@ enum feature_switch {
 
 /* Features start in this order, and stop in the reverse. */
 enum feature_id {
-	FEATURE_HYPERV,
 	FEATURE_FLUSH,
+	FEATURE_HYPERV,
 	FEATURE_SPARE_KERNEL,
 	FEATURE_SPARE_WALK,
 	FEATURE_SPARE_TEXT,
@@ -38,9 +43,12 @@ enum feature_id {
 struct feature_ops {
 	/* A start that fails leaves nothing behind, and may be tried again. */
 	int (*start)(struct reason *why);
+	/* Optional, for a feature that has something to undo. */
 	void (*stop)(void);
 	/* Optional, for a feature with a parameter of its own. If false, it fills in @why. */
 	bool (*is_chosen)(enum feature_id id, struct reason *why);
+	/* Optional: true if what the start relied on has changed, so that it has to be made again. */
+	bool (*must_restart)(void);
 	/* Optional, and called whether the feature is on or not: at load, and by features_drain(). */
 	void (*init)(void);
 	void (*drain)(void);
@@ -49,12 +57,13 @@ struct feature_ops {
 void features_init(const struct feature_ops ops[FEATURE_COUNT]);
 void features_exit(void);
 
-/* Returns once the features follow what is_chosen() now says. */
+/* Makes an update, after a change that the features depend on. Not from their own operations. */
 void features_reconsider(void);
 
-/* Waits for deferred work. */
+/* Waits for the features' deferred work. */
 void features_drain(void);
 
+/* These three never wait for an update. */
 bool features_get_switch(enum feature_switch which);
 const char *feature_name(enum feature_id id);
 

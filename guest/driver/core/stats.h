@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The counters that sysfs shows. They can be raised in any context. */
+/*
+ * The driver's counters, which start at 0 when it loads. Each is a file in sysfs, under the name
+ * that stat_name() gives. A counter can be raised in any context, and takes no lock.
+ */
 #ifndef PVFLUSH_STATS_H
 #define PVFLUSH_STATS_H
 
@@ -21,7 +24,7 @@ enum stat_id {
 	STAT_INTERRUPTED_WALK,
 	STAT_INTERRUPTED_TEXT,
 
-	/* The rest are fall-backs, which stay at zero in a healthy run without spare=text. */
+	/* The rest are in fallbacks/. In a healthy run, only spare=text raises one of them. */
 	STAT_FIRST_FALLBACK,
 	STAT_HYPERCALL_FAULT = STAT_FIRST_FALLBACK,
 	STAT_HYPERCALL_ERROR,
@@ -42,7 +45,7 @@ void stat_add(enum stat_id id, u64 amount);
 u64 stat_read(enum stat_id id);
 const char *stat_name(enum stat_id id);
 
-/* Counts and traces a batch of huge pages of @order. An empty one is no batch. */
+/* Counts and traces a batch of huge pages of @order. Does nothing if @pages is 0. */
 void stat_batch(enum batch_kind kind, unsigned int order, unsigned long pages);
 
 #endif

@@ -28,27 +28,6 @@ static ssize_t kernel_status_show(struct kobject *kobj, struct kobj_attribute *f
 	return sysfs_emit(buffer, "%s\n", support_kernel_status());
 }
 
-static ssize_t transport_show(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
-{
-	struct reason why;
-
-	if (!feature_is_on(FEATURE_FLUSH, &why))
-		return sysfs_emit(buffer, "ipi\n");
-	return sysfs_emit(buffer, "%s\n",
-			  feature_is_on(FEATURE_HYPERV, &why) ? "hyperv" : "pvflush");
-}
-
-static ssize_t transport_reason_show(struct kobject *kobj, struct kobj_attribute *file,
-				     char *buffer)
-{
-	struct reason why;
-
-	if (!feature_is_on(FEATURE_FLUSH, &why))
-		return sysfs_emit(buffer, "%s\n", why.text);
-	return sysfs_emit(buffer, "the VMM serves the %s hypercall\n",
-			  feature_is_on(FEATURE_HYPERV, &why) ? "Hyper-V" : "pvflush");
-}
-
 static ssize_t drain_store(struct kobject *kobj, struct kobj_attribute *file, const char *text,
 			   size_t length)
 {
@@ -80,19 +59,20 @@ static ssize_t feature_show(struct kobject *kobj, struct kobj_attribute *file, c
 
 static struct kobj_attribute version_file = __ATTR_RO(version);
 static struct kobj_attribute kernel_status_file = __ATTR_RO(kernel_status);
-static struct kobj_attribute transport_file = __ATTR_RO(transport);
-static struct kobj_attribute transport_reason_file = __ATTR_RO(transport_reason);
 static struct kobj_attribute drain_file = __ATTR_WO(drain);
 
 static struct attribute *state_list[] = {
-	&version_file.attr,	     &kernel_status_file.attr, &transport_file.attr,
-	&transport_reason_file.attr, &drain_file.attr,	       NULL,
+	&version_file.attr,
+	&kernel_status_file.attr,
+	&drain_file.attr,
+	NULL,
 };
 static struct attribute *counter_list[STAT_FIRST_FALLBACK + 1];
 static struct attribute *fallback_list[STAT_COUNT - STAT_FIRST_FALLBACK + 1];
 static struct attribute *feature_list[FEATURE_COUNT + 1];
 
 static const struct attribute_group *groups[] = {
+	NULL, /* the group that pvflush_sysfs_init() is given */
 	&(const struct attribute_group){ .attrs = state_list },
 	&(const struct attribute_group){ .attrs = counter_list },
 	&(const struct attribute_group){ .name = "fallbacks", .attrs = fallback_list },
@@ -126,7 +106,7 @@ static void describe_rows(void)
 		feature_list[id] = describe_row(feature_files, id, feature_name(id), feature_show);
 }
 
-int pvflush_sysfs_init(void)
+int pvflush_sysfs_init(const struct attribute_group *more_files)
 {
 	int error;
 
@@ -134,6 +114,7 @@ int pvflush_sysfs_init(void)
 	if (!directory)
 		return -ENOMEM;
 
+	groups[0] = more_files;
 	describe_rows();
 	error = sysfs_create_groups(directory, groups);
 	if (error)
@@ -143,7 +124,6 @@ int pvflush_sysfs_init(void)
 
 void pvflush_sysfs_exit(void)
 {
-	/* Waits for reads and writes in progress. */
 	sysfs_remove_groups(directory, groups);
 	kobject_put(directory);
 }

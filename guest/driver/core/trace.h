@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The driver's tracepoints. pvflush_flush: a kernel flush has passed the hooks, and its transport
+ * reads "pvflush" for any hypercall. pvflush_batch: the vmemmap of some huge pages has been
+ * optimised or restored. pvflush_pool_exit: huge pages have left their pool, and will be freed.
+ */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM pvflush
 

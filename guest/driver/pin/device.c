@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* /dev/pvflush. Each open file has a table of its pins, indexed by handle. */
 #include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
@@ -9,11 +8,14 @@
 #include <linux/xarray.h>
 
 #include "backing/backing.h"
+#include "pin/device.h"
 #include "pin/pin.h"
+#include "pin/timing.h"
 
+/* The pins of one open file, indexed by handle. */
 struct pin_table {
 	struct xarray pins;
-	/* Handles go round, so that one that was released twice does not name a newer pin. */
+	/* Handles are not reused at once, so that a second unpin does not release a newer pin. */
 	u32 next_handle;
 };
 
@@ -151,7 +153,7 @@ static int device_open(struct inode *inode, struct file *file)
 {
 	struct pin_table *table;
 
-	/* Or else a privileged program could be made to pin for whoever opened the file. */
+	/* Without this check, a user could open the file and have a privileged program pin through it. */
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
 

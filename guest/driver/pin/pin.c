@@ -56,7 +56,7 @@ static int survey_range(u64 address, u64 length, struct survey *survey)
 	return error;
 }
 
-/* The count is the process's VmPin, which RDMA's pins share. */
+/* Adds to the process's VmPin, which also counts RDMA's pins. Returns false if over the limit. */
 static bool charge(unsigned long pages)
 {
 	atomic64_t *pinned = &current->mm->pinned_vm;
@@ -80,8 +80,8 @@ static int pin_one(unsigned long address, unsigned int flags, struct page **page
 #define PIN_ATTEMPTS 16
 
 /*
- * With FOLL_LONGTERM, this kernel's slow path hits a WARN() on a huge page that has to stay
- * movable. Its fast path declines quietly, but cannot fault a page in.
+ * With FOLL_LONGTERM, the slow path of Linux 6.1 hits a WARN() on a huge page that has to stay
+ * movable. The fast path declines quietly, but cannot fault a page in.
  */
 static bool pin_if_present(unsigned long address, struct page **page)
 {
@@ -98,7 +98,7 @@ static int fault_in_and_pin(unsigned long address, struct page **page)
 	if (error)
 		return error;
 
-	/* The fast path also declines during a fork, which the lock keeps out. */
+	/* The fast path also declines during a fork. Holding mmap_lock keeps a fork out. */
 	mmap_read_lock(current->mm);
 	if (!pin_if_present(address, page))
 		error = is_zone_movable_page(present) ? -EOPNOTSUPP : -EAGAIN;
@@ -107,7 +107,7 @@ static int fault_in_and_pin(unsigned long address, struct page **page)
 	return error;
 }
 
-static int pin_for_long(unsigned long address, struct page **page)
+static int pin_long_term(unsigned long address, struct page **page)
 {
 	int error = pin_if_present(address, page) ? 0 : -EAGAIN;
 
@@ -119,7 +119,7 @@ static int pin_for_long(unsigned long address, struct page **page)
 	return error == -EAGAIN && IS_ENABLED(CONFIG_CMA) ? -EOPNOTSUPP : error;
 }
 #else
-static int pin_for_long(unsigned long address, struct page **page)
+static int pin_long_term(unsigned long address, struct page **page)
 {
 	return pin_one(address, FOLL_WRITE | FOLL_LONGTERM, page);
 }
@@ -140,7 +140,7 @@ static int pin_folios(struct pin *pin, u64 address, size_t room)
 
 	while (address < end) {
 		struct page *page;
-		int error = pin->count < room ? pin_for_long(address, &page) : -EFAULT;
+		int error = pin->count < room ? pin_long_term(address, &page) : -EFAULT;
 
 		if (error)
 			return error;
@@ -188,7 +188,7 @@ struct pin *pin_create(u64 address, u64 length)
 void pin_destroy(struct pin *pin)
 {
 	for (size_t i = 0; i < pin->count; i++) {
-		/* As dirty, since a device may have written to it. */
+		/* The page is marked dirty, since a device may have written to it. */
 		unpin_user_pages_dirty_lock(&pin->pages[i], 1, true);
 		cond_resched();
 	}

@@ -1,17 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Long-term pins of hugetlb memory, with one reference for each folio. */
+/*
+ * Long-term pins of a process's hugetlb memory, which keep it in place for a device to use. A pin
+ * takes one reference for each folio, where the kernel takes one for each small page. A pin may
+ * outlive the mapping and the process. Every function here may sleep.
+ */
 #ifndef PVFLUSH_DRIVER_PIN_H
 #define PVFLUSH_DRIVER_PIN_H
 
-#include "shared/protocol/pin_timing.h"
+#include <linux/mm_types.h>
+
+#include "shared/abi/pvflush_pin.h"
 
 struct pin {
-	/* Whose RLIMIT_MEMLOCK pays, and for how many small pages: every folio counts whole. */
+	/* The process whose RLIMIT_MEMLOCK is charged, and how many small pages. Folios count whole. */
 	struct mm_struct *mm;
 	unsigned long charge;
 
 	u64 length;
-	/* For each folio, the page where the range enters it. */
+	/* For each folio, the first of its pages that lies in the pinned range. */
 	size_t count;
 	struct page *pages[];
 };
@@ -19,17 +25,10 @@ struct pin {
 /* Pins a range of the calling process. The errors are those of PVFLUSH_PIN, as an ERR_PTR(). */
 struct pin *pin_create(u64 address, u64 length);
 
-/* From any task. Sleeps. */
+/* Any task may call this. */
 void pin_destroy(struct pin *pin);
 
-/* Fills in at most pin->count extents, and returns how many. */
+/* Lists the physical ranges of @pin in @extents, which has room for pin->count. Returns how many. */
 size_t pin_extents(const struct pin *pin, struct pvflush_extent *extents);
-
-/* PVFLUSH_TIME_PINS. */
-int pin_time_kernel(struct pvflush_pin_timing *timing);
-
-/* /dev/pvflush. An open file keeps the module loaded. */
-int pin_device_init(void);
-void pin_device_exit(void);
 
 #endif

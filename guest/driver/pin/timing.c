@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The benchmark's baselines: the kernel's own pins, which fill in an entry for each small page. */
 #include <linux/ktime.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
@@ -7,6 +6,7 @@
 #include <linux/version.h>
 
 #include "pin/pin.h"
+#include "pin/timing.h"
 
 #define YIELD_PAGES 4096
 #define PIN_FLAGS   (FOLL_WRITE | FOLL_LONGTERM)
@@ -35,7 +35,7 @@ static unsigned long pin_range(const struct pvflush_pin_timing *timing, unsigned
 		if (pinned <= 0)
 			break;
 		done += pinned;
-		/* 6.1 never yields within a hugetlb mapping. Seldom enough to cost nothing. */
+		/* Linux 6.1 never yields within a hugetlb mapping. This is too rare to affect the time. */
 		if (done % YIELD_PAGES == 0)
 			cond_resched();
 	}
@@ -84,7 +84,7 @@ int pin_time_kernel(struct pvflush_pin_timing *timing)
 	if (!timing->pages_per_call)
 		return -EINVAL;
 
-	/* It checks the range, pays for it, and leaves every page present and unmovable. */
+	/* The driver's own pin checks the range, charges for it, and keeps every page in place. */
 	pin = pin_create(timing->address, timing->length);
 	if (IS_ERR(pin))
 		return (int)PTR_ERR(pin);

@@ -4,72 +4,23 @@
 #include <linux/mm.h>
 #include <linux/percpu.h>
 
-#include <asm/msr.h>
-
 #include "core/stats.h"
-#include "core/support.h"
-#include "transport/cpuid.h"
 #include "transport/hypercall.h"
-#include "transport/hyperv.h"
-
-/*
- * What Hyper-V's call stands in for. It is cheap, since the host's kernel serves it with a mark for
- * each sleeper. It promises nothing beyond the flush.
- */
-#define HYPERV_FEATURES (PVFLUSH_FEATURE_FLUSH | PVFLUSH_FEATURE_CHEAP_FLUSH)
-
-/* Set once, at load. Without features, why_absent says what is missing. */
-static u32 vmm_features;
-static u32 vmm_msr;
-static struct reason why_absent;
+#include "transport/table.h"
+#include "transport/vmm.h"
 
 static DEFINE_PER_CPU(struct pvflush_batch *, cpu_batch);
 static int hotplug_state;
 
-static int discover(struct reason *why)
-{
-	u32 base, version, features, unused;
-	int error = support_check_kernel(why);
-
-	if (error)
-		return error;
-
-	if (!boot_cpu_has(X86_FEATURE_HYPERVISOR))
-		return refuse(why, -ENODEV, "this machine is not virtual");
-
-	base = cpuid_base_hypervisor(PVFLUSH_CPUID_SIGNATURE, PVFLUSH_CPUID_INFO);
-	if (!base)
-		return refuse(why, -ENODEV, "the VMM does not offer the pvflush hypercall");
-
-	cpuid(base + PVFLUSH_CPUID_INFO, &version, &features, &vmm_msr, &unused);
-	if (version < PVFLUSH_ABI_VERSION)
-		return refuse(why, -ENODEV, "the VMM serves version %u of the hypercall, not %u",
-			      version, PVFLUSH_ABI_VERSION);
-	if (!features)
-		return refuse(why, -ENODEV, "the VMM serves no operation of the hypercall");
-
-	vmm_features = features;
-	return 0;
-}
-
-bool hypercall_has(u32 feature)
-{
-	return feature & (vmm_features ?: hyperv_is_on() ? HYPERV_FEATURES : 0);
-}
-
 int hypercall_require(u32 feature, const char *name, struct reason *why)
 {
-	if (hypercall_has(feature))
-		return 0;
-	if (vmm_features)
-		return refuse(why, -ENODEV, "the VMM's hypercall does not serve %s", name);
+	const struct transport *transport = transport_in_use();
 
-	/* Whoever asked for Hyper-V wants to know what stands in its way. */
-	if (!(feature & HYPERV_FEATURES) || !features_get_switch(SWITCH_HYPERV))
-		return refuse(why, -ENODEV, "%s", why_absent.text);
-	if (!hyperv_is_usable(FEATURE_HYPERV, why))
-		return -ENODEV;
-	return refuse(why, -ENODEV, "the Hyper-V flush did not start; features/hyperv says why");
+	if (feature & (PVFLUSH_FEATURE_POPULATE | PVFLUSH_FEATURE_DISCARD))
+		transport = &vmm_transport;
+	if (!transport)
+		return refuse(why, -ENODEV, "no transport carries flushes");
+	return transport_check(transport, feature, name, why);
 }
 
 struct pvflush_batch *hypercall_begin(unsigned long *irq_flags)
@@ -87,22 +38,27 @@ void hypercall_end(unsigned long irq_flags)
 	local_irq_restore(irq_flags);
 }
 
+static const struct transport *transport_for(const struct pvflush_batch *batch)
+{
+	u32 type = batch->ops[0].type;
+
+	if (type == PVFLUSH_OP_POPULATE || type == PVFLUSH_OP_DISCARD)
+		return &vmm_transport;
+	return transport_in_use();
+}
+
 enum pvflush_status hypercall_submit(struct pvflush_batch *batch)
 {
-	phys_addr_t address = __pa(batch);
+	const struct transport *transport = transport_for(batch);
 	enum pvflush_status status;
 
-	/* Hyper-V was switched off under a flush in progress. That is no fault; IPIs take over. */
-	if (!vmm_features && !hyperv_is_on())
+	/* A flush that began before its transport stopped is left to IPIs, and counts as no failure. */
+	if (!transport)
 		return PVFLUSH_STATUS_PENDING;
 
 	stat_add(STAT_HYPERCALLS, 1);
 	batch->status = PVFLUSH_STATUS_PENDING;
-
-	/* The exit to the VMM orders every earlier store, and the asm is a compiler barrier. */
-	if (!vmm_features) {
-		batch->status = hyperv_flush(batch);
-	} else if (wrmsr_safe(vmm_msr, lower_32_bits(address), upper_32_bits(address))) {
+	if (!transport->submit(batch)) {
 		stat_add(STAT_HYPERCALL_FAULT, 1);
 		pr_warn_once("the hypercall faulted\n");
 		return PVFLUSH_STATUS_PENDING;
@@ -116,7 +72,8 @@ enum pvflush_status hypercall_submit(struct pvflush_batch *batch)
 	return status;
 }
 
-enum pvflush_status hypercall_reset(void)
+/* Makes the host forget what it knows about the vCPUs' TLBs. */
+static enum pvflush_status submit_reset(void)
 {
 	unsigned long irq_flags;
 	struct pvflush_batch *batch = hypercall_begin(&irq_flags);
@@ -128,14 +85,30 @@ enum pvflush_status hypercall_reset(void)
 	return status;
 }
 
+int hypercall_start_flushes(const struct transport *transport, struct reason *why)
+{
+	enum pvflush_status status;
+	int error = transport_start(transport, why);
+
+	if (error)
+		return error;
+
+	/* What the host knows may predate a kexec, or a CPU that started while flushes were off. */
+	status = submit_reset();
+	if (status == PVFLUSH_STATUS_OK)
+		return 0;
+
+	transport_stop();
+	return refuse(why, -EIO, "the first hypercall failed with status %u", status);
+}
+
 /*
- * The INIT that starts a CPU changes its state unseen by the VMM. No flush names the CPU from
- * here until it is online, so the VMM learns nothing new about it before then.
+ * The INIT signal that starts a CPU changes the CPU's state without the VMM seeing it. A reset this
+ * early is enough: the VMM learns about a CPU only from flushes, and none names an offline CPU.
  */
 static int before_cpu_starts(unsigned int cpu)
 {
-	if (vmm_features & PVFLUSH_FEATURE_FLUSH)
-		hypercall_reset();
+	submit_reset();
 	return 0;
 }
 
@@ -163,8 +136,7 @@ static int allocate_batches(void)
 
 int hypercall_init(void)
 {
-	/* The batches are needed either way, as Hyper-V may be switched on later. */
-	discover(&why_absent);
+	/* The batches are needed even without a transport, since one may come later. */
 	hotplug_state = allocate_batches() ?:
 				cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "pvflush:prepare",
 							  before_cpu_starts, NULL);
@@ -172,13 +144,13 @@ int hypercall_init(void)
 		free_batches();
 		return hotplug_state;
 	}
-	hyperv_watch();
+	transports_init();
 	return 0;
 }
 
 void hypercall_exit(void)
 {
-	hyperv_unwatch();
+	transports_exit();
 	cpuhp_remove_state_nocalls(hotplug_state);
 	free_batches();
 }

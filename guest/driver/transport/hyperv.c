@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * KVM serves this call without a trip to the VMM. It notes a flush for each vCPU named, which the
- * vCPU carries out before it next runs guest code, and it waits for the running ones to leave
- * guest mode. A halted vCPU stays halted.
+ * KVM serves Hyper-V's flush call without an exit to the VMM. KVM notes a flush for each vCPU that
+ * is named, which the vCPU carries out before it next runs guest code, and waits for the running
+ * vCPUs to leave guest mode. A halted vCPU stays halted.
  *
- * The call needs a guest OS id. If Linux takes the machine for Hyper-V, it has set one, which is
- * not ours to touch. If it takes the machine for KVM, we set one, and for that long KVM reads every
- * hypercall as Hyper-V's: its own are lost, and their callers do not notice.
+ * The call works only while the VM has a "guest OS id". If Linux has detected Hyper-V, Linux has
+ * set the id, and the driver leaves it alone. If Linux has detected KVM, the driver sets the id.
+ * While an id is set, KVM reads every hypercall as one of Hyper-V's, so KVM's own hypercalls fail
+ * without their callers noticing. This transport is therefore unusable while anything needs them.
  */
 #include <linux/cpuhotplug.h>
 #include <linux/module.h>
@@ -18,7 +19,7 @@
 #include <asm/kvm_para.h>
 #include <asm/mshyperv.h>
 
-#include "core/support.h"
+#include "core/features.h"
 #include "shared/kernel/symbols.h"
 #include "transport/cpuid.h"
 #include "transport/hyperv.h"
@@ -36,15 +37,14 @@
 static DEFINE_PER_CPU(struct hv_tlb_flush_ex *, cpu_input);
 static DEFINE_PER_CPU(u32, cpu_vp) = UNKNOWN_VP;
 static int hotplug_state;
-static bool is_on;
 static bool linux_makes_calls;
 static bool id_is_ours;
 
-/* What the id has to give way to. */
+/* Set by the notifiers at the end of this file. */
 static bool ptp_kvm_going;
 static bool system_going_down;
 
-static bool linux_speaks_hyperv(void)
+static bool linux_uses_hyperv(void)
 {
 	return IS_ENABLED(CONFIG_HYPERV) && hv_is_hyperv_initialized();
 }
@@ -55,7 +55,7 @@ static bool flush_is_offered(void)
 	const u32 calls =
 		HV_X64_REMOTE_TLB_FLUSH_RECOMMENDED | HV_X64_EX_PROCESSOR_MASKS_RECOMMENDED;
 
-	/* Not by the vendor's name, which QEMU lets users change. */
+	/* The interface's signature identifies Hyper-V. QEMU lets users change the vendor's name. */
 	return boot_cpu_has(X86_FEATURE_HYPERVISOR) &&
 	       cpuid_eax(HYPERV_CPUID_VENDOR_AND_MAX_FUNCTIONS) >= HYPERV_CPUID_ENLIGHTMENT_INFO &&
 	       cpuid_eax(HYPERV_CPUID_INTERFACE) == INTERFACE_SIGNATURE &&
@@ -65,7 +65,7 @@ static bool flush_is_offered(void)
 
 static int check_kvm_hypercalls_unused(struct reason *why)
 {
-	/* By QEMU's names, since that is where they are turned off. */
+	/* The features that make KVM's hypercalls, under the names that turn them off in QEMU. */
 	static const struct {
 		unsigned int bit;
 		const char *name;
@@ -89,37 +89,38 @@ static int check_kvm_hypercalls_unused(struct reason *why)
 				"Hyper-V's hypercalls would break %s; turn that off in the VMM",
 				users[i].name);
 
-	/* A look-up that cannot work at all must not pass for the clock's absence. */
+	/* Every kernel has this symbol. If look-ups do not work, ptp_kvm would seem to be absent. */
 	if (symbol_find("flush_tlb_all", &address, why))
 		return -ENOENT;
-	/* A module's symbols show from before it is announced, until after it has said goodbye. */
+	/* A module's symbols appear before MODULE_STATE_COMING, but outlast MODULE_STATE_GOING. */
 	if (!READ_ONCE(ptp_kvm_going) && !symbol_find("ptp_kvm_gettime", &address, why))
 		return refuse(why, -EBUSY, "Hyper-V's hypercalls would break the ptp_kvm clock");
 	return 0;
 }
 
-bool hyperv_is_usable(enum feature_id id, struct reason *why)
+static bool hyperv_is_requested(void)
 {
-	if (support_check_kernel(why))
-		return false;
+	return features_get_switch(SWITCH_HYPERV);
+}
+
+static u32 hyperv_probe(struct reason *why)
+{
 	if (cpuid_base_hypervisor(PVFLUSH_CPUID_SIGNATURE, 0))
-		return refuse(why, false, "the VMM has the pvflush hypercall, which does more");
+		return refuse(why, 0, "the VMM has the pvflush hypercall, which does more");
 	if (!flush_is_offered())
-		return refuse(why, false, "the VMM does not offer the Hyper-V flush (hv-tlbflush)");
+		return refuse(why, 0, "the VMM does not offer the Hyper-V flush (hv-tlbflush)");
 	/* On Intel, KVM 6.1 flushes only the nested guest of a vCPU that is running one. */
 	if (boot_cpu_has(X86_FEATURE_VMX))
 		return refuse(
-			why, false,
+			why, 0,
 			"a Hyper-V flush can miss a CPU that runs a VM; turn vmx off in the VMM");
 	if (READ_ONCE(system_going_down))
-		return refuse(why, false, "the system is about to sleep or restart");
-	return linux_speaks_hyperv() || !check_kvm_hypercalls_unused(why);
-}
+		return refuse(why, 0, "the system is about to sleep or restart");
+	if (!linux_uses_hyperv() && check_kvm_hypercalls_unused(why))
+		return 0;
 
-bool hyperv_is_on(void)
-{
-	/* Pairs with the release in hyperv_start(): the inputs are there. */
-	return smp_load_acquire(&is_on);
+	/* Cheap, since the host's kernel only marks each sleeping vCPU. */
+	return PVFLUSH_FEATURE_FLUSH | PVFLUSH_FEATURE_CHEAP_FLUSH;
 }
 
 static bool batch_names(const struct pvflush_batch *batch, int cpu)
@@ -141,7 +142,7 @@ static u64 fill_banks(struct hv_vpset *set, const struct pvflush_batch *batch)
 		if (!batch_names(batch, cpu))
 			continue;
 
-		/* A CPU is online a little before it has told its index. */
+		/* A CPU is online shortly before learn_vp() has run on it. */
 		if (vp >= MAX_BANKS * BANK_VPS)
 			return 0;
 
@@ -153,10 +154,10 @@ static u64 fill_banks(struct hv_vpset *set, const struct pvflush_batch *batch)
 }
 
 /* The exit orders every earlier store, and the asm is a compiler barrier. */
-static u64 call(u64 control, void *input)
+static u64 make_call(u64 control, void *input)
 {
 	u64 address = __pa(input);
-	/* Should the id be lost, KVM takes this for the number of its own call, and has no call 0. */
+	/* If the id has been lost, KVM reads RAX as the number of its own call, and refuses 0. */
 	u64 result = 0;
 
 #if IS_ENABLED(CONFIG_HYPERV)
@@ -172,10 +173,11 @@ static u64 call(u64 control, void *input)
 }
 
 /*
- * Always whole address spaces. KVM turns the call for lists of pages into INVLPGA on AMD, which is
- * not known to reach every PCID, and a sleeper has little to lose.
+ * Flushes the whole TLB, whatever ranges @batch has. On AMD, KVM carries out the call for a list of
+ * pages with INVLPGA, which is not known to reach every PCID. A reset names no vCPU, and so becomes
+ * a flush of all of them.
  */
-enum pvflush_status hyperv_flush(const struct pvflush_batch *batch)
+static bool hyperv_submit(struct pvflush_batch *batch)
 {
 	struct hv_tlb_flush_ex *input = __this_cpu_read(cpu_input);
 	u64 banks = fill_banks(&input->hv_vp_set, batch);
@@ -185,16 +187,19 @@ enum pvflush_status hyperv_flush(const struct pvflush_batch *batch)
 	input->hv_vp_set.valid_bank_mask = banks ? GENMASK_ULL(banks - 1, 0) : 0;
 	/* Without HV_FLUSH_NON_GLOBAL_MAPPINGS_ONLY, which would keep the kernel's entries. */
 	input->flags = HV_FLUSH_ALL_VIRTUAL_ADDRESS_SPACES;
-	result = call(HVCALL_FLUSH_VIRTUAL_ADDRESS_SPACE_EX | banks << HV_HYPERCALL_VARHEAD_OFFSET,
-		      input);
-	if (hv_result_success(result))
-		return PVFLUSH_STATUS_OK;
-
-	pr_warn_once("the Hyper-V flush returned %#llx\n", result);
-	return PVFLUSH_STATUS_HOST_ERROR;
+	result = make_call(HVCALL_FLUSH_VIRTUAL_ADDRESS_SPACE_EX |
+				   banks << HV_HYPERCALL_VARHEAD_OFFSET,
+			   input);
+	if (hv_result_success(result)) {
+		batch->status = PVFLUSH_STATUS_OK;
+	} else {
+		pr_warn_once("the Hyper-V flush returned %#llx\n", result);
+		batch->status = PVFLUSH_STATUS_HOST_ERROR;
+	}
+	return true;
 }
 
-/* These two run on the CPU in question. A VP index need not be its number or its APIC id. */
+/* Runs on @cpu, as forget_vp() does. A CPU's VP index may differ from its number and APIC id. */
 static int learn_vp(unsigned int cpu)
 {
 	u32 vp, unused;
@@ -232,7 +237,7 @@ static int allocate_inputs(void)
 	return 0;
 }
 
-/* One id serves the whole VM. One that is set already is left to whoever set it. */
+/* The VM has one guest OS id. If the id is set already, it is left to whoever set it. */
 static int set_id(void)
 {
 	u64 id = hv_generate_guest_id(LINUX_VERSION_CODE);
@@ -242,12 +247,21 @@ static int set_id(void)
 		return -EIO;
 
 	id_is_ours = !low && !high;
-	return id_is_ours ?
-		       wrmsr_safe(HV_X64_MSR_GUEST_OS_ID, lower_32_bits(id), upper_32_bits(id)) :
-		       0;
+	if (!id_is_ours)
+		return 0;
+	return wrmsr_safe(HV_X64_MSR_GUEST_OS_ID, lower_32_bits(id), upper_32_bits(id));
 }
 
-int hyperv_start(struct reason *why)
+static void hyperv_stop(void)
+{
+	if (id_is_ours)
+		wrmsr_safe(HV_X64_MSR_GUEST_OS_ID, 0, 0);
+	id_is_ours = false;
+	cpuhp_remove_state(hotplug_state);
+	free_inputs();
+}
+
+static int hyperv_start(struct reason *why)
 {
 	hotplug_state = allocate_inputs() ?:
 				cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "pvflush:hyperv", learn_vp,
@@ -258,68 +272,52 @@ int hyperv_start(struct reason *why)
 			      hotplug_state);
 	}
 
-	linux_makes_calls = linux_speaks_hyperv();
+	linux_makes_calls = linux_uses_hyperv();
 	if (!linux_makes_calls && set_id()) {
 		hyperv_stop();
 		return refuse(why, -EIO, "the VMM does not take a Hyper-V guest OS id");
 	}
-
-	/* Pairs with the acquire in hyperv_is_on(). */
-	smp_store_release(&is_on, true);
 	return 0;
 }
 
-void hyperv_stop(void)
-{
-	WRITE_ONCE(is_on, false);
-	/* A CPU that still saw it on has interrupts off, which holds a grace period up. */
-	synchronize_rcu();
-
-	if (id_is_ours)
-		wrmsr_safe(HV_X64_MSR_GUEST_OS_ID, 0, 0);
-	id_is_ours = false;
-	cpuhp_remove_state(hotplug_state);
-	free_inputs();
-}
-
-static int note(bool *fact, bool value)
+static int record_and_reconsider(bool *fact, bool value)
 {
 	WRITE_ONCE(*fact, value);
-	/* Whatever the switch says: this also waits for a start or a stop that is under way. */
+	/* Even with hyperv=0, since the stop that follows that write may still be under way. */
 	if (flush_is_offered())
 		features_reconsider();
 	return NOTIFY_OK;
 }
 
-/* ptp_kvm makes hypercalls that no feature bit governs. This comes before its first. */
+/* No feature bit announces ptp_kvm's hypercalls. This runs before that module makes its first. */
 static int on_module(struct notifier_block *block, unsigned long state, void *data)
 {
 	const struct module *module = data;
 
 	if (strcmp(module->name, "ptp_kvm") != 0)
 		return NOTIFY_DONE;
-	return note(&ptp_kvm_going, state == MODULE_STATE_GOING);
+	return record_and_reconsider(&ptp_kvm_going, state == MODULE_STATE_GOING);
 }
 
-/* Waking resets the VM, which loses the id, and after hibernation it may be another VM. */
+/* Waking resets the VM, which clears the id. After hibernation it may even be another VM. */
 static int on_sleep(struct notifier_block *block, unsigned long event, void *unused)
 {
-	return note(&system_going_down, event == PM_SUSPEND_PREPARE ||
-						event == PM_HIBERNATION_PREPARE ||
-						event == PM_RESTORE_PREPARE);
+	return record_and_reconsider(&system_going_down, event == PM_SUSPEND_PREPARE ||
+								 event == PM_HIBERNATION_PREPARE ||
+								 event == PM_RESTORE_PREPARE);
 }
 
 /* kexec resets nothing, so the next kernel would inherit the id. */
 static int on_reboot(struct notifier_block *block, unsigned long event, void *unused)
 {
-	return note(&system_going_down, true);
+	return record_and_reconsider(&system_going_down, true);
 }
 
 static struct notifier_block module_watch = { .notifier_call = on_module };
 static struct notifier_block sleep_watch = { .notifier_call = on_sleep };
 static struct notifier_block reboot_watch = { .notifier_call = on_reboot };
 
-void hyperv_watch(void)
+static void register_notifiers(void)
 {
 	/* These fail only for a block that is registered already. */
 	register_module_notifier(&module_watch);
@@ -327,9 +325,21 @@ void hyperv_watch(void)
 	register_reboot_notifier(&reboot_watch);
 }
 
-void hyperv_unwatch(void)
+static void unregister_notifiers(void)
 {
 	unregister_reboot_notifier(&reboot_watch);
 	unregister_pm_notifier(&sleep_watch);
 	unregister_module_notifier(&module_watch);
 }
+
+const struct transport hyperv_transport = {
+	.name = "hyperv",
+	.description = "the VMM serves the Hyper-V hypercall",
+	.init = register_notifiers,
+	.exit = unregister_notifiers,
+	.is_requested = hyperv_is_requested,
+	.probe = hyperv_probe,
+	.start = hyperv_start,
+	.stop = hyperv_stop,
+	.submit = hyperv_submit,
+};

@@ -43,7 +43,7 @@ check_on_kvm() {
 
 	set_switch spare all
 	check_equal "it promises nothing but flushes" \
-		"$(cat $state/features/spare_text $state/features/populate | grep -c '^off: .*pvflush hypercall')" 2
+		"$(cat $state/features/spare_text $state/features/populate | grep -Ec '^off: the VMM.*hypercall')" 2
 	set_switch spare auto
 
 	for switch in hyperv hypercall; do
