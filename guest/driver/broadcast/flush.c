@@ -112,6 +112,20 @@ void flush_take_every_flush(bool every)
 	WRITE_ONCE(takes_every_flush, every);
 }
 
+/* The hooks replace the bodies of two kernel functions, which an unchecked kernel may have changed. */
+static int check_hooks_allowed(struct reason *why)
+{
+	struct reason cause;
+	int error = support_check_ipi_flushes(why);
+
+	if (error || spare_names(FEATURE_SPARE_KERNEL))
+		return error;
+	if (support_check_series(&cause))
+		return refuse(why, -EOPNOTSUPP, "spare does not name kernel, and %.125s",
+			      cause.text);
+	return 0;
+}
+
 int flush_start(struct reason *why)
 {
 	static const struct symbol local_flushes[] = {
@@ -119,7 +133,7 @@ int flush_start(struct reason *why)
 		KERNEL_FUNCTION(__flush_tlb_all),
 	};
 	const struct transport *transport = transport_choose(why);
-	int error = transport ? support_check_ipi_flushes(why) : -ENODEV;
+	int error = transport ? check_hooks_allowed(why) : -ENODEV;
 
 	error = error ?: symbols_bind(local_flushes, ARRAY_SIZE(local_flushes), why);
 	error = error ?: hypercall_start_flushes(transport, why);
@@ -142,5 +156,5 @@ bool flush_must_restart(void)
 {
 	struct reason ignored;
 
-	return transport_choose(&ignored) != transport_in_use();
+	return transport_choose(&ignored) != transport_in_use() || check_hooks_allowed(&ignored);
 }
