@@ -58,7 +58,10 @@ static bool flush_without_waiting(struct flush *flush)
 	return done;
 }
 
-/* Returns false if the flush is left to the kernel's IPIs. */
+/*
+ * Returns false if the flush is left to the kernel's IPIs. The host may empty the whole TLB of each
+ * CPU that a hypercall names. So a running CPU is named only if the kernel would empty its TLB too.
+ */
 static bool try_flush(unsigned long start, unsigned long end, bool of_vmemmap)
 {
 	struct flush flush = { start, end };
@@ -66,7 +69,7 @@ static bool try_flush(unsigned long start, unsigned long end, bool of_vmemmap)
 
 	if (start == end || !(of_vmemmap || READ_ONCE(takes_every_flush)))
 		done = false;
-	else if (of_vmemmap && vmemmap_needs_no_wait)
+	else if (of_vmemmap && vmemmap_needs_no_wait && flush_is_full(&flush))
 		done = flush_without_waiting(&flush);
 	else
 		done = broadcast_sparing_sleepers(BROADCAST_KERNEL, &flush, flush_this_cpu, &flush);
