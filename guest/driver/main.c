@@ -12,6 +12,7 @@
 #include "core/version.h"
 #include "pin/device.h"
 #include "shared/kernel/hooks.h"
+#include "shared/kernel/livepatch.h"
 #include "transport/hypercall.h"
 #include "transport/hyperv.h"
 #include "transport/table.h"
@@ -44,7 +45,7 @@ static const struct feature_ops feature_ops[FEATURE_COUNT] = {
 #endif
 };
 
-/* Someone who turned HVO on for the driver's sake now has a slower machine than without either. */
+/* Whoever turned HVO on because the driver batches it should learn that resizes are slow now. */
 static void warn_of_unbatched_hvo(void)
 {
 	struct reason why, ignored;
@@ -56,11 +57,21 @@ static void warn_of_unbatched_hvo(void)
 		pr_warn("vm.hugetlb_optimize_vmemmap is 1, but HVO is not batched: %s\n", why.text);
 }
 
+static void on_livepatch_change(void)
+{
+	struct reason ignored;
+
+	features_reconsider();
+	if (livepatch_check_absent(&ignored))
+		warn_of_unbatched_hvo();
+}
+
 static void stop_features(void)
 {
 	flush_timer_exit();
 	features_exit();
 	hooks_wait_until_unused();
+	livepatch_unwatch();
 	hypercall_exit();
 	sleepers_exit();
 }
@@ -75,6 +86,7 @@ static int __init pvflush_init(void)
 	}
 
 	flush_timer_init();
+	livepatch_watch(on_livepatch_change);
 	features_init(feature_ops);
 	warn_of_unbatched_hvo();
 

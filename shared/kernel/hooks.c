@@ -82,7 +82,7 @@ static int register_set(struct hook_set *set, struct reason *why)
 	if (error == -EBUSY)
 		return refuse(
 			why, error,
-			"kernel.ftrace_enabled is 0, or a livepatch holds one of the functions");
+			"kernel.ftrace_enabled is 0, or another module redirects one of the functions");
 	if (error)
 		return refuse(why, error, "ftrace refuses the hooks (error %d)", error);
 	return 0;

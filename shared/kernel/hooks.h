@@ -7,7 +7,7 @@
  * DEFINE_HOOK() gives. Nothing here checks what the function's body does.
  *
  * Before the module unloads, it must remove every set and then call hooks_wait_until_unused().
- * Installing, removing and waiting all sleep.
+ * It must also do so while a livepatch is loaded. Installing, removing and waiting all sleep.
  */
 #ifndef PVFLUSH_HOOKS_H
 #define PVFLUSH_HOOKS_H

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/kprobes.h>
+#include <linux/mutex.h>
 
 #include "shared/kernel/kernel_types.h"
 #include "shared/kernel/symbols.h"
@@ -33,15 +34,27 @@ static int symbols_init(struct reason *why)
 				 kernel_call(kallsyms_lookup_name)("btf_name_by_offset"), why);
 }
 
+/* A module's notifiers can look up a symbol while its init function is doing so. */
+static int symbols_init_once(struct reason *why)
+{
+	static DEFINE_MUTEX(lock);
+	static bool ready;
+	int error;
+
+	mutex_lock(&lock);
+	error = ready ? 0 : symbols_init(why);
+	ready = !error;
+	mutex_unlock(&lock);
+	return error;
+}
+
 int symbol_find(const char *name, unsigned long *address, struct reason *why)
 {
-	static bool ready;
-	int error = ready ? 0 : symbols_init(why);
+	int error = symbols_init_once(why);
 
 	if (error)
 		return error;
 
-	ready = true;
 	*address = kernel_call(kallsyms_lookup_name)(name);
 	if (!*address)
 		return refuse(why, -ENOENT, "the kernel has no symbol %s", name);

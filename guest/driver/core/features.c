@@ -7,6 +7,7 @@
 
 #include "core/features.h"
 #include "core/support.h"
+#include "shared/kernel/livepatch.h"
 
 struct feature_state {
 	bool on;
@@ -65,6 +66,8 @@ static bool is_wanted(int id, struct reason *why)
 	for (int which = 0; which < SWITCH_COUNT; which++)
 		if ((features[id].follows & BIT(which)) && !switches[which])
 			return refuse(why, false, "the %s parameter is 0", switch_names[which]);
+	if (livepatch_check_absent(why))
+		return false;
 	return !ops[id].is_chosen || ops[id].is_chosen(id, why);
 }
 

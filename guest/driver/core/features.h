@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * A feature is a part of the driver that can be on or off. A switch is a module parameter that
- * features follow. A feature is on if its switches are on, the features that it needs are on, and
- * its start has succeeded. Otherwise it keeps the reason, which sysfs shows.
+ * features follow. A feature is on if its switches are on, no livepatch is loaded, the features
+ * that it needs are on, and its start has succeeded. Otherwise it keeps the reason for sysfs.
  *
  * An update stops and starts features until that holds. There is one at load, at each write to a
  * switch, and at each features_reconsider(). Updates run one at a time, and can take as long as a

@@ -113,6 +113,11 @@ use_tracing() {
 	[ -e $tracing/trace ] || must mount -t tracefs none $tracing
 }
 
+# How many functions the driver has hooked. Its hooks are the ftrace callback "redirect".
+hooked_functions() {
+	grep -c 'redirect.*pvflush' $tracing/enabled_functions
+}
+
 # count_calls GROUP [MODULE:]FUNCTION...: has the kernel count calls, which owes nothing to the driver's counters.
 count_calls() {
 	calls_group=$1

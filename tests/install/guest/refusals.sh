@@ -7,23 +7,8 @@
 . "$(dirname "$0")/../../lib/kernel.sh"
 cd "$1" || exit
 
-patch=/sys/kernel/livepatch/rival_patch
 batch=/sys/module/pvflush/parameters/batch
 ftrace=/proc/sys/kernel/ftrace_enabled
-
-# eventually COMMAND...
-eventually() {
-	for _ in $(seq 600); do
-		"$@" 2>/dev/null && return
-		sleep 0.1
-	done
-	return 1
-}
-
-remove_patch() {
-	eventually grep -qx 0 $patch/transition && echo 0 >$patch/enabled &&
-		eventually rmmod rival_patch
-}
 
 reload /pvflush.ko
 check_on "the module as built has its hooks on"
@@ -60,17 +45,5 @@ if kernel_does switch_ftrace_off; then
 	check_on "the hooks outlive an attempt to turn ftrace off"
 else
 	note "this kernel does not let ftrace be turned off"
-	reload /pvflush.ko
 fi
-
-check_fails "a livepatch cannot take a hooked function" 16 'busy' insmod rival_patch.ko
-check_on "the hooks outlive the attempt"
-echo 0 >$batch
-check "batch=0 makes way for the livepatch" eventually insmod rival_patch.ko
-reload /pvflush.ko
-check_off "beside that livepatch it loads, and is off" 'livepatch holds'
-check_equal "the livepatch stays in force" "$(cat $patch/enabled)" 1
-check "the livepatch can be removed" remove_patch
-echo 1 >$batch
-check_on "then the hooks can be turned on"
 finish_with_clean_log
