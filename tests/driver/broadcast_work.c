@@ -2,8 +2,10 @@
 /*
  * usage: broadcast-work collapse|secret|remap-asleep|remap-spinning COUNT
  *
- * Work that makes the kernel interrupt other CPUs, and checks its own results. The remaps replace a
- * page under threads on all other CPUs, and print the stale reads and the TLB interrupts.
+ * Work that makes the kernel interrupt other CPUs, COUNT times, and that checks its own results.
+ * "collapse" makes transparent huge pages, and "secret" touches pages of secret memory. The remaps
+ * replace a page that a thread on each other CPU reads, while those threads sleep or spin. They
+ * print the number of stale reads and the number of TLB interrupts.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -95,7 +97,7 @@ static void *read_probe(void *cpu)
 	return NULL;
 }
 
-/* It must allocate nothing, as that could flush. */
+/* Sums the TLB line of /proc/interrupts. It must not allocate, as that could cause a flush. */
 static unsigned long tlb_interrupts(void)
 {
 	static char text[1 << 16];
@@ -116,7 +118,7 @@ static unsigned long tlb_interrupts(void)
 	return sum;
 }
 
-/* Odd rounds flush as for freed page tables, and even ones as for a page alone. */
+/* Odd rounds use mremap(), whose flush also wakes lazy CPUs. Even rounds flush only the page. */
 static void replace_probe(unsigned int round, unsigned int *spare_pages)
 {
 	unsigned int *page = spare_pages + round * SMALL / sizeof(*page);

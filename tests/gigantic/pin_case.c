@@ -112,7 +112,7 @@ static void pin_pages(uint64_t count, uint64_t page_size)
 	require(references() == (int64_t)count && charged() == count * page_size);
 	unpin(whole);
 
-	/* A part holds, and pays for, all of each huge page that it touches. */
+	/* A pin of part of a huge page holds the whole page, and is charged for all of it. */
 	part = pin(memory + 3 * SMALL_PAGE, count * page_size - 5 * SMALL_PAGE);
 	require_extents(memory + 3 * SMALL_PAGE, part);
 	require(references() == (int64_t)count && charged() == count * page_size);
@@ -246,7 +246,7 @@ static void test_truncate(void)
 	require(memory != MAP_FAILED);
 	request = pin(memory, SIZE);
 	require(!ftruncate(file, HUGE_PAGE) && free_pages() == before - PAGES);
-	/* This one fails at its second page, and must let go of the first. */
+	/* This pin fails at its second page, and must release the first. */
 	require(is_refused(request_for(memory, SIZE), EFAULT) && references() == PAGES);
 	unpin(request);
 	require(free_pages() == before - 1);
@@ -274,7 +274,7 @@ static bool is_movable(const char *memory)
 	return physical_address(memory) / SMALL_PAGE >= first;
 }
 
-/* The pool's first pages come from ZONE_MOVABLE. Its last, which is to be moved to, cannot. */
+/* Maps a page of ZONE_MOVABLE, and grows the pool beyond that zone, to give migration a target. */
 static char *map_movable(void)
 {
 	char *memory;

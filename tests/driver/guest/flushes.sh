@@ -12,7 +12,7 @@ set_switch() {
 	write "$switches/$1" "$2"
 }
 
-# cycle PAGES
+# cycle PAGES: grows the pool to that size, and empties it again.
 cycle() {
 	resize "$1" && read -r grown <$small/nr_hugepages && must [ "$grown" -eq "$1" ] && resize 0
 }
@@ -22,7 +22,7 @@ other_flushes() {
 	must rmmod vmemmap_audit && must insmod "$MODULES/vmemmap_audit.ko"
 }
 
-# flush_ipis COMMAND...: the kernel's own record of the flushes that other CPUs were asked to run.
+# flush_ipis COMMAND...: prints how many flushes CPUs 1 and 2 ran, by the kernel's own record.
 flush_ipis() {
 	write $tracing/events/remote/enable 1
 	echo >$tracing/trace
@@ -35,7 +35,7 @@ flush_ipis() {
 count_calls remote do_kernel_range_flush do_flush_tlb_all
 write $tracing/events/remote/enable 0
 
-# load_watched_driver PARAMETER...: the driver sends IPIs of its own to CPUs that are awake.
+# load_watched_driver PARAMETER...: has flush_ipis count the driver's own IPIs too.
 load_watched_driver() {
 	must insmod /pvflush.ko "$@"
 	count_calls remote pvflush:flush_this_cpu
@@ -53,36 +53,59 @@ traced() {
 
 check_hypercall_switch() {
 	set_switch hypercall 0
-	check_equal "hypercall=0 makes none" "$(rise hypercalls flushing_work)" 0
-	check_equal "and says so" "$(cat $state/transport $state/transport_reason | xargs)" \
+	check_equal "hypercall=0 makes no hypercall" "$(rise hypercalls flushing_work)" 0
+	check_equal "with hypercall=0, the transport is ipi for that reason" "$(cat $state/transport $state/transport_reason | xargs)" \
 		"ipi the hypercall parameter is 0"
 	set_switch hypercall 1
 }
 
-# check_hot_plug LOW HIGH: how many of the flushes of flushing_work are hypercalls.
+# check_hot_plug LOW HIGH: flushing_work makes between LOW and HIGH hypercalls.
 check_hot_plug() {
 	write /sys/devices/system/cpu/cpu1/online 0
 	check_between "flushes go on with a CPU off line" "$(rise hypercalls flushing_work)" "$1" "$2"
 	write /sys/devices/system/cpu/cpu1/online 1
-	check "and it can use new huge pages when it is back" taskset 2 huge-map use 4
+	check "a CPU that is back on line can use new huge pages" taskset 2 huge-map use 4
 }
 
 traced_work() {
 	traced flushing_work >/tmp/trace
 }
 
-# check_fallbacks LOW HIGH: the same.
+# check_fallbacks LOW HIGH: flushing_work makes between LOW and HIGH hypercalls.
 check_fallbacks() {
-	check_equal "nothing fell back" "$(fallbacks)" 0
+	check_equal "no flush has fallen back to IPIs so far" "$(fallbacks)" 0
 	for mishap in version:hypercall_error address:hypercall_fault; do
 		must insmod "$MODULES/mishaps.ko" spoil_hypercall="${mishap%:*}"
-		check_between "a bad ${mishap%:*} is counted" \
+		check_between "a hypercall with a bad ${mishap%:*} is counted" \
 			"$(rise "fallbacks/${mishap#*:}" traced_work)" "$1" "$2"
-		check_equal "and every such flush is left to IPIs" \
+		check_equal "with a bad ${mishap%:*}, every flush is left to IPIs" \
 			"$(grep -o 'transport=.*' /tmp/trace | sort -u)" transport=ipi
-		check_between "which reach both other CPUs" "$(flush_ipis flushing_work)" $((2 * $1)) $((2 * $2))
+		check_between "with a bad ${mishap%:*}, the IPIs reach both other CPUs" \
+			"$(flush_ipis flushing_work)" $((2 * $1)) $((2 * $2))
 		must rmmod mishaps
 	done
+}
+
+# check_unchecked_kernel TRANSPORT PARAMETER...: call it while no driver is loaded. A driver that was
+# built for another build of this release has no check that applies to the running kernel.
+check_unchecked_kernel() {
+	expected_transport=$1
+	shift
+	sed 's/#1 SMP/#2 SMP/g' /pvflush.ko >/tmp/other-build.ko
+	must insmod /tmp/other-build.ko "$@"
+	check_equal "on an unchecked kernel, the driver hooks nothing by default" "$(hooked_functions)" 0
+	check_match "on an unchecked kernel, the transport is ipi for that reason" \
+		"$(cat $state/transport $state/transport_reason | xargs)" \
+		'^ipi spare does not name kernel, and the driver was built for another kernel'
+	set_switch spare auto,kernel
+	check_equal "on an unchecked kernel, spare=kernel starts the transport" \
+		"$(cat $state/transport)" "$expected_transport"
+	check_between "on an unchecked kernel, spare=kernel installs hooks" "$(hooked_functions)" 2 3
+	check_between "on an unchecked kernel, spare=kernel spares sleepers" \
+		"$(rise spared_kernel broadcast-work secret 20)" 1 1000
+	set_switch spare auto
+	check_equal "on an unchecked kernel, spare=auto takes the hooks away again" "$(hooked_functions)" 0
+	must rmmod pvflush
 }
 
 check_unloading() {
@@ -91,7 +114,7 @@ check_unloading() {
 	# loop spends so little time in user mode that it has to sleep.
 	while [ -e /tmp/go-on ] && cycle 300; do : >/tmp/cycled && sleep 0.01; done &
 	must wait_until 300 test -e /tmp/cycled
-	check "it unloads during resizes" taskset 2 rmmod pvflush
+	check "the driver unloads during resizes" taskset 2 rmmod pvflush
 	rm /tmp/go-on
 	wait
 }

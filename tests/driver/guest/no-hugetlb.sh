@@ -20,12 +20,12 @@ check_match "batching is off, with a reason" "$(cat $state/features/hvo)" '^off:
 hypercalls=$(rise hypercalls flushing_work) interrupted=$(flush_ipis flushing_work)
 note "a reservation makes $hypercalls hypercalls and $interrupted flush IPIs, and $stock without the driver"
 check_between "most of the kernel's flushes are hypercalls" "$hypercalls" 32 200
-check_between "which leave idle CPUs alone" "$interrupted" 0 $((stock / 2))
+check_between "the hypercalls leave idle CPUs alone" "$interrupted" 0 $((stock / 2))
 check "pages taken at faults keep their contents" huge-map fault 8
 resize 64
 check_equal "the kernel optimises a pool" "$(pool)" "$(idle_pool 64)"
 resize 0
-check_equal "and the driver batches nothing" "$(cat $state/batches) $(pool)" "0 $empty"
+check_equal "the driver batches nothing" "$(cat $state/batches) $(pool)" "0 $empty"
 check_between "other flushes are hypercalls too" "$(rise hypercalls other_flushes)" 1 1000
 
 check_hypercall_switch

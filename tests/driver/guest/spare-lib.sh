@@ -6,7 +6,7 @@ spare() {
 	write "$switches/spare" "$1"
 }
 
-# spinner PARAMETER...: what became of a CPU that had interrupts off during a broadcast.
+# spinner PARAMETER...: prints whether a CPU with interrupts off was "waited for" or "overtaken".
 spinner() {
 	must insmod "$MODULES/spinner.ko" "$@" && cat /sys/module/spinner/parameters/outcome &&
 		must rmmod spinner
@@ -17,7 +17,7 @@ overtaking_spinner() {
 	spinner patience_ms=15000 "$@"
 }
 
-# check_spares KIND BROADCASTS COMMAND...: the command makes at least that many of that kind.
+# check_spares KIND BROADCASTS COMMAND...: COMMAND makes at least BROADCASTS broadcasts of KIND.
 check_spares() {
 	kind=$1 targets=$((2 * $2))
 	shift 2
@@ -32,7 +32,8 @@ check_spares() {
 	spared=$(($(cat "$state/spared_$kind") - spared))
 	interrupted=$(($(cat "$state/interrupted_$kind") - interrupted))
 	note "'$*' sends $unspared IPIs, and $sent with spare=$kind: $spared spared, $interrupted not"
-	check_between "spare=$kind leaves most of them asleep" $((unspared - sent)) $((targets / 2)) 1000000
-	check_between "and counts those" $spared $((targets / 2)) 1000000
-	check_between "and the rest" $((spared + interrupted)) $targets $((2 * targets))
+	check_between "spare=$kind leaves most idle CPUs asleep" $((unspared - sent)) $((targets / 2)) 1000000
+	check_between "spare=$kind counts the CPUs that it spares" $spared $((targets / 2)) 1000000
+	check_between "spare=$kind counts every CPU as spared or interrupted" \
+		$((spared + interrupted)) $targets $((2 * targets))
 }

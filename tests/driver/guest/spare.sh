@@ -9,47 +9,44 @@
 
 rounds=24
 
-# Those of the four that are on.
-features() {
+# Prints the kinds of spare that are on.
+kinds_on() {
 	(cd $state/features && grep -lx on spare_* | sed 's/^spare_//' | xargs)
 }
 
-hooks() {
-	grep -c . $tracing/enabled_functions
-}
-
-# remap asleep|spinning
+# remap asleep|spinning: sets $stale and $interrupts.
 remap() {
 	must broadcast-work "remap-$1" $rounds >/tmp/counts
 	read -r stale interrupts </tmp/counts
 }
 
 use_tracing
-stock_hooks=$(hooks)
 must taskset -p 1 $$ >/dev/null
 load_driver
-check_equal "without a hypercall, the default is walk" "$(cat $switches/spare) $(features)" "auto walk"
+check_equal "without a hypercall, the default is walk" "$(cat $switches/spare) $(kinds_on)" "auto walk"
+check_between "control: the default has hooks" "$(hooked_functions)" 1 100
 write $switches/batch 0
 write $switches/hypercall 0
-check_equal "batch=0 and hypercall=0 then leave no hook" "$(hooks)" "$stock_hooks"
+check_equal "with spare=auto, batch=0 and hypercall=0 leave no hook" "$(hooked_functions)" 0
 spare ' MM, walk,'
-check_equal "a list applies even so" "$(cat $switches/spare) $(features)" "walk,mm mm walk"
+check_equal "a list applies even with batch=0 and hypercall=0" \
+	"$(cat $switches/spare) $(kinds_on)" "walk,mm mm walk"
 for bad in walks kernel,x ','; do
 	check_fails "spare=$bad is refused" 1 'Invalid argument' sh -c "echo $bad >$switches/spare"
 done
-check_match "with the cause" "$(dmesg)" "spare takes a list of .* not 'walks'"
-check_equal "and changes nothing" "$(cat $switches/spare) $(features)" "walk,mm mm walk"
+check_match "the log names the bad word" "$(dmesg)" "spare takes a list of .* not 'walks'"
+check_equal "a refused list changes nothing" "$(cat $switches/spare) $(kinds_on)" "walk,mm mm walk"
 write $switches/hypercall 1
 spare all
-check_equal "spare=all is all four" "$(cat $switches/spare)" kernel,walk,text,mm
-check_equal "of which two say that they lack the hypercall" \
+check_equal "spare=all names all four kinds" "$(cat $switches/spare)" kernel,walk,text,mm
+check_equal "spare_kernel and spare_text say that they lack the hypercall" \
 	"$(cat $state/features/spare_kernel $state/features/spare_text | sort -u)" \
 	"off: flush is off: $(cat $state/transport_reason)"
 
 check_spares walk 60 broadcast-work collapse 60
 check_equal "spare=walk waits for a CPU that has interrupts off" \
 	"$(spinner function=tlb_remove_table_sync_one)" "waited for"
-check_equal "control: it overtakes one that it takes for asleep" \
+check_equal "control: spare=walk overtakes a CPU that it takes for asleep" \
 	"$(overtaking_spinner function=tlb_remove_table_sync_one fooled=1)" overtaken
 
 remap asleep
@@ -58,18 +55,19 @@ check_between "control: without spare=mm, each mremap wakes both idle CPUs" "$in
 spare mm
 left=$(cat $state/spared_mm)
 remap asleep
-check_between "spare=mm leaves them asleep" "$interrupts" 0 $((rounds / 4))
-check_between "and counts each time that one leaves" $(($(cat $state/spared_mm) - left)) "$rounds" 1000
-check_equal "they wake to the new pages" "$stale" 0
+check_between "spare=mm leaves idle CPUs asleep during mremap" "$interrupts" 0 $((rounds / 4))
+check_between "spare=mm counts each time that a CPU leaves its mm" \
+	$(($(cat $state/spared_mm) - left)) "$rounds" 1000
+check_equal "with spare=mm, threads that wake see the new pages" "$stale" 0
 remap spinning
-check_equal "threads that run meanwhile see them too" "$stale" 0
-check_between "for they are still interrupted" "$interrupts" $((2 * rounds)) 1000
+check_equal "with spare=mm, running threads see the new pages" "$stale" 0
+check_between "with spare=mm, running threads are still interrupted" "$interrupts" $((2 * rounds)) 1000
 must insmod "$MODULES/mishaps.ko" drop_user_flushes=1
 remap spinning
 check_between "control: a filter that also drops running CPUs gives stale reads" "$stale" 1 1000
 must rmmod mishaps
 
-# The idle tasks run the hook of spare=mm thousands of times meanwhile.
+# While the driver loads and unloads, the idle tasks run the hook of spare=mm thousands of times.
 must rmmod pvflush
 : >/tmp/go-on
 while [ -e /tmp/go-on ]; do
@@ -81,6 +79,7 @@ for _ in 1 2 3; do
 done
 rm /tmp/go-on
 wait
-check_equal "loading and unloading meanwhile loses no flush" "$(cut -d ' ' -f 1 /tmp/counts | sort -u)" 0
-check_equal "and leaves no hook" "$(hooks)" "$stock_hooks"
+check_equal "loading and unloading during remaps loses no flush" \
+	"$(cut -d ' ' -f 1 /tmp/counts | sort -u)" 0
+check_equal "unloading leaves no hook" "$(hooked_functions)" 0
 finish_cleanly

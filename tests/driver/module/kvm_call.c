@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * /proc/kvm_call makes one of KVM's own hypercalls, and shows who answered it, and then the Hyper-V
- * guest OS id. For test guests only.
+ * Reading /proc/kvm_call makes one of KVM's own hypercalls. It prints who answered (kvm, hyperv or
+ * nobody), and the Hyper-V guest OS id. For test guests only.
  */
 #include <linux/kvm_para.h>
 #include <linux/module.h>
@@ -10,18 +10,22 @@
 
 #include <asm/mshyperv.h>
 
+static const char *who_answers(void)
+{
+	/* KVM does nothing for this call. Hyper-V reads the second argument as a code, and refuses 0. */
+	long result = kvm_hypercall2(KVM_HC_VAPIC_POLL_IRQ, 0, 0);
+
+	if (result == HV_STATUS_INVALID_HYPERCALL_CODE)
+		return "hyperv";
+	return result ? "nobody" : "kvm";
+}
+
 static int show(struct seq_file *file, void *unused)
 {
-	/* It does nothing. To Hyper-V the second argument is the call's code, and 0 is none. */
-	long result = kvm_hypercall2(KVM_HC_VAPIC_POLL_IRQ, 0, 0);
 	u32 low = 0, high = 0;
 
 	rdmsr_safe(HV_X64_MSR_GUEST_OS_ID, &low, &high);
-	seq_printf(file, "%s %llx\n",
-		   result == HV_STATUS_INVALID_HYPERCALL_CODE ? "hyperv" :
-		   result				      ? "nobody" :
-								"kvm",
-		   (u64)high << 32 | low);
+	seq_printf(file, "%s %llx\n", who_answers(), (u64)high << 32 | low);
 	return 0;
 }
 

@@ -11,24 +11,26 @@
 #include <linux/static_call.h>
 
 #define SPINNING_CPU 1
-/* Of the first 64 bits of the set of vCPUs, in a batch. */
+/* offsetof(struct pvflush_batch, vcpus) */
 #define VCPUS_OFFSET 80
-/* CPU 1 may be awake by chance, and is then not named by the hypercall. */
+/* With late=1, a try fails if CPU 1 happens to be awake, since the hypercall does not name it then. */
 #define MOST_TRIES 1000
 
 typedef void any_function(unsigned long first, unsigned long second);
 
-/* Under IBT, a kprobe's address is no target for a call through a pointer. These are direct. */
+/* Static calls, since under IBT a call through a pointer to a kprobe's address would fault. */
 DEFINE_STATIC_CALL_NULL(spinner_broadcast, any_function);
 DEFINE_STATIC_CALL_NULL(spinner_undo, any_function);
 
 static char *function = "flush_tlb_kernel_range";
 module_param(function, charp, 0);
-MODULE_PARM_DESC(function, "What broadcasts. It takes a range, a page and a count, or nothing");
+MODULE_PARM_DESC(
+	function,
+	"The kernel function that broadcasts: a flush, set_memory_rw, or one without arguments");
 
-static bool as_hvo;
-module_param(as_hvo, bool, 0);
-MODULE_PARM_DESC(as_hvo, "Flush an address of the vmemmap, as HVO does");
+static uint vmemmap_pages;
+module_param(vmemmap_pages, uint, 0);
+MODULE_PARM_DESC(vmemmap_pages, "Flush this many pages of the vmemmap, as HVO does");
 
 static bool late;
 module_param(late, bool, 0);
@@ -40,9 +42,11 @@ MODULE_PARM_DESC(fooled, "The control: have the driver see the spinning CPU as a
 
 static uint patience_ms = 1000;
 module_param(patience_ms, uint, 0);
+MODULE_PARM_DESC(patience_ms, "How long CPU 1 spins if the broadcast does not return");
 
 static char *outcome = "never spun";
 module_param(outcome, charp, 0444);
+MODULE_PARM_DESC(outcome, "The result: CPU 1 was 'waited for' or 'overtaken'");
 
 static struct task_struct *caller;
 static bool spinning, returned;
@@ -78,14 +82,14 @@ static int before_hypercall(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
-/* Only for our own broadcast, which nothing depends on. Zero has after_look() called. */
-static int before_look(struct kretprobe_instance *call, struct pt_regs *regs)
+/* Returns 0, so that after_is_asleep() runs, only in this module's broadcast, which nothing relies on. */
+static int before_is_asleep(struct kretprobe_instance *call, struct pt_regs *regs)
 {
 	return !(fooled && current == READ_ONCE(caller) && (int)regs->di == SPINNING_CPU &&
 		 READ_ONCE(spinning));
 }
 
-static int after_look(struct kretprobe_instance *call, struct pt_regs *regs)
+static int after_is_asleep(struct kretprobe_instance *call, struct pt_regs *regs)
 {
 	regs_set_return_value(regs, true);
 	return 0;
@@ -93,9 +97,9 @@ static int after_look(struct kretprobe_instance *call, struct pt_regs *regs)
 
 static struct kprobe hypercall = { .symbol_name = "pvflush:hypercall_submit",
 				   .pre_handler = before_hypercall };
-static struct kretprobe look = { .kp.symbol_name = "pvflush:is_asleep",
-				 .entry_handler = before_look,
-				 .handler = after_look };
+static struct kretprobe is_asleep = { .kp.symbol_name = "pvflush:is_asleep",
+				      .entry_handler = before_is_asleep,
+				      .handler = after_is_asleep };
 
 static any_function *find_function(const char *name)
 {
@@ -108,14 +112,14 @@ static any_function *find_function(const char *name)
 }
 
 /* set_memory_*() broadcasts only a change, so the page's protection goes back before each try. */
-static void try(bool undo, unsigned long page)
+static void try_broadcast(bool undo, unsigned long page)
 {
 	if (undo)
 		static_call(spinner_undo)(page, 1);
 	if (!late)
 		start_spinning();
 	WRITE_ONCE(caller, current);
-	static_call(spinner_broadcast)(page, undo ? 1 : page + PAGE_SIZE);
+	static_call(spinner_broadcast)(page, undo ? 1 : page + (vmemmap_pages ?: 1) * PAGE_SIZE);
 	WRITE_ONCE(caller, NULL);
 }
 
@@ -125,8 +129,8 @@ static int __init spinner_init(void)
 	any_function *undo =
 		strcmp(function, "set_memory_rw") ? NULL : find_function("set_memory_ro");
 	unsigned long memory = __get_free_page(GFP_KERNEL);
-	unsigned long page = as_hvo ? (unsigned long)pfn_to_page(1024) & PAGE_MASK : memory;
-	int error = broadcast && memory ? register_kretprobe(&look) : -ENOENT;
+	unsigned long page = vmemmap_pages ? (unsigned long)pfn_to_page(1024) & PAGE_MASK : memory;
+	int error = broadcast && memory ? register_kretprobe(&is_asleep) : -ENOENT;
 
 	if (error)
 		goto free;
@@ -137,7 +141,7 @@ static int __init spinner_init(void)
 	static_call_update(spinner_broadcast, broadcast);
 	static_call_update(spinner_undo, undo);
 	for (int tries = 0; tries < MOST_TRIES; tries++) {
-		try(undo, page);
+		try_broadcast(undo, page);
 		if (READ_ONCE(spinning)) {
 			WRITE_ONCE(returned, true);
 			wait_for_completion(&spun);
@@ -148,7 +152,7 @@ static int __init spinner_init(void)
 	if (late)
 		unregister_kprobe(&hypercall);
 unregister:
-	unregister_kretprobe(&look);
+	unregister_kretprobe(&is_asleep);
 free:
 	free_page(memory);
 	return error;
