@@ -68,7 +68,9 @@ static int add_hook(struct hook_set *set, const struct hook *hook, struct reason
 	if (error)
 		return refuse(why, error, "ftrace cannot hook %s (error %d)", name, error);
 
-	/* Entering just after the ftrace call runs the original without coming back to the wrapper. */
+	/*
+	 * Entering just after the ftrace call runs the original without coming back to the wrapper.
+	 */
 	symbol_set_target(&hook->original, site + MCOUNT_INSN_SIZE);
 	set->hooks[set->count].site = site;
 	set->hooks[set->count++].entry = (unsigned long)hook->entry;
@@ -82,7 +84,7 @@ static int register_set(struct hook_set *set, struct reason *why)
 	if (error == -EBUSY)
 		return refuse(
 			why, error,
-			"kernel.ftrace_enabled is 0, or another module redirects one of the functions");
+			"kernel.ftrace_enabled is 0, or another module hooks one of the functions");
 	if (error)
 		return refuse(why, error, "ftrace refuses the hooks (error %d)", error);
 	return 0;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * A hook sends every call of a kernel function to a wrapper in this module. The wrapper may call
- * the original function, or do the work itself. Only hooks.c knows that ftrace makes the redirection.
+ * the original function, or do the work itself. Only hooks.c knows that ftrace makes the
+ * redirection.
  *
  * A hook is refused unless the running kernel has the function, with the prototype that
  * DEFINE_HOOK() gives. Nothing here checks what the function's body does.

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Compares the prototypes and layouts that the module was built with against BTF, the running
- * kernel's description of its own types. Neither the compiler nor MODVERSIONS checks a function that
- * is not exported, or a structure that only such functions take.
+ * kernel's description of its own types. Neither the compiler nor MODVERSIONS checks a function
+ * that is not exported, or a structure that only such functions take.
  *
  * Each check returns 0, or an error with the reason. On a kernel without BTF every check passes, so
  * the caller must decide whether to trust such a kernel. kernel_types_open() must have succeeded
@@ -36,7 +36,9 @@ struct layout {
 	LAYOUT_ROW(LAYOUT_OFFSET, #type, #member, offsetof(struct type, member))
 #define VALUE_OF(type, member) LAYOUT_ROW(LAYOUT_VALUE, #type, #member, member)
 
-/* Takes the addresses of bpf_get_btf_vmlinux(), btf_find_by_name_kind() and btf_name_by_offset(). */
+/*
+ * Takes the addresses of bpf_get_btf_vmlinux(), btf_find_by_name_kind() and btf_name_by_offset().
+ */
 int kernel_types_open(unsigned long get_btf, unsigned long find_type, unsigned long name_at,
 		      struct reason *why);
 

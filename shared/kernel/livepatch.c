@@ -22,12 +22,14 @@ static const struct module *find_livepatch(const struct module *leaving)
 {
 	struct module *module;
 
-	/* The head of the kernel's list of modules is not exported, so the walk starts at this one. */
+	/*
+	 * The head of the kernel's list of modules is not exported, so the walk starts at this one.
+	 */
 	list_for_each_entry_rcu(module, &THIS_MODULE->list, list)
 	{
 		enum module_state state;
 
-		/* The head is the one node that lies in the kernel's image, and is no struct module. */
+		/* The head is no struct module. It is the one node in the kernel's image. */
 		if ((unsigned long)&module->list < MODULES_VADDR)
 			continue;
 
@@ -73,7 +75,9 @@ static int on_module_event(struct notifier_block *block, unsigned long event, vo
 		return NOTIFY_DONE;
 
 	mutex_lock(&change_lock);
-	/* If a later notifier refuses a module, the event is GOING while its state is still COMING. */
+	/*
+	 * If a later notifier refuses a module, the event is GOING while its state is still COMING.
+	 */
 	must_step_aside = look_for_livepatches(event == MODULE_STATE_GOING ? module : NULL);
 	on_change();
 	/* A wrapper that is still running could enter an original function past the livepatch. */

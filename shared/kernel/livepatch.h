@@ -4,7 +4,8 @@
  * may be in place while any livepatch module is loaded, whatever that module patches:
  *
  * - A livepatch of a hooked function would fail, since ftrace redirects a function only once.
- * - A livepatch of code that a wrapper skips, or does in its own way, would load and have no effect.
+ * - A livepatch of code that a wrapper skips, or does in its own way, would load and have no
+ *   effect.
  * - Those two cannot be told from other livepatches. A livepatch names its functions only when it
  *   applies itself, which is too late, and a fix to inlined code is filed under the callers' names.
  *

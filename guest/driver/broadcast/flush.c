@@ -49,7 +49,10 @@ static bool flush_without_waiting(struct flush *flush)
 	smp_mb();
 	done = flush_by_hypercall(cpu_online_mask, flush);
 	if (done) {
-		/* As in an IPI's handler: an interrupt could switch to a PCID that is not yet marked stale. */
+		/*
+		 * As in an IPI's handler: an interrupt could switch to a PCID that is not yet
+		 * marked stale.
+		 */
 		local_irq_save(irq_flags);
 		flush_this_cpu(flush);
 		local_irq_restore(irq_flags);
@@ -115,7 +118,9 @@ void flush_take_every_flush(bool every)
 	WRITE_ONCE(takes_every_flush, every);
 }
 
-/* The hooks replace the bodies of two kernel functions, which an unchecked kernel may have changed. */
+/*
+ * The hooks replace the bodies of two kernel functions, which an unchecked kernel may have changed.
+ */
 static int check_hooks_allowed(struct reason *why)
 {
 	struct reason cause;

@@ -3,7 +3,8 @@
  * The feature flush: hooks that replace flush_tlb_kernel_range() and flush_tlb_all(), and use the
  * best transport. A flush goes one of three ways:
  *
- * - A flush of the vmemmap that would empty the whole TLB anyway goes to all other CPUs by hypercall.
+ * - A flush of the vmemmap that would empty the whole TLB anyway goes to all other CPUs by
+ *   hypercall.
  * - A shorter flush of the vmemmap, and with flush_take_every_flush() any other flush, goes to
  *   sleepers by hypercall and to running CPUs by IPI, as sleepers.h describes.
  * - All others, and any flush whose hypercall fails, are left to the kernel's own function.
@@ -28,9 +29,10 @@ bool flush_must_restart(void);
 void flush_take_every_flush(bool every);
 
 /*
- * Call before the first start. @flushers names the kernel functions whose flush_tlb_all() is for the
- * vmemmap. @need_no_wait allows the first way above. It promises that nothing after a flush of the
- * vmemmap relies on the other CPUs having had interrupts on, which is known only of checked kernels.
+ * Call before the first start. @flushers names the kernel functions whose flush_tlb_all() is for
+ * the vmemmap. @need_no_wait allows the first way above. It promises that nothing after a flush of
+ * the vmemmap relies on the other CPUs having had interrupts on, which is known only of checked
+ * kernels.
  */
 void flush_describe_vmemmap(const char *const flushers[MAX_VMEMMAP_FLUSHERS], bool need_no_wait);
 

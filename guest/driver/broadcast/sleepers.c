@@ -98,7 +98,10 @@ bool broadcast_sparing_sleepers(enum broadcast_kind kind, const struct flush *fl
 	struct cpumask *cpus;
 	unsigned int spared;
 
-	/* Protects this CPU's mask. It also keeps CPUs on line, as taking one off needs stop_machine(). */
+	/*
+	 * Protects this CPU's mask. It also keeps CPUs on line, as taking one off needs
+	 * stop_machine().
+	 */
 	preempt_disable();
 	cpus = this_cpu_ptr(masks);
 	spared = find_and_flush_sleepers(cpus, flush);

@@ -37,8 +37,9 @@ int sleepers_init(void);
 void sleepers_exit(void);
 
 /*
- * Has the host flush the CPUs of @named, other than this one. The host may drop their whole TLB, and
- * does not wait for them to have interrupts on. Call with preemption off. Returns false on failure.
+ * Has the host flush the CPUs of @named, other than this one. The host may drop their whole TLB,
+ * and does not wait for them to have interrupts on. Call with preemption off. Returns false on
+ * failure.
  */
 bool flush_by_hypercall(const struct cpumask *named, const struct flush *flush);
 

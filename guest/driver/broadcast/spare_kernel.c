@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * spare=kernel: idle CPUs sleep through flushes of kernel addresses. Most of those pass the hooks in
- * flush.c. The exception is set_memory_*(), which flushes a few pages by a cross call of its own.
+ * spare=kernel: idle CPUs sleep through flushes of kernel addresses. Most of those pass the hooks
+ * in flush.c. The exception is set_memory_*(), which flushes a few pages by a cross call of its
+ * own.
  */
 #include "broadcast/cross_calls.h"
 #include "broadcast/flush.h"

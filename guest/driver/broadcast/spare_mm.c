@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * spare=mm. An idle CPU keeps the page tables (the mm) of its last task loaded, so the CPU is woken
- * when that process frees any of them: in fork, mremap or munmap. With this feature the CPU switches
- * to the kernel's page tables before it sleeps, as the kernel itself does before the deep sleep
- * states of real processors.
+ * when that process frees any of them: in fork, mremap or munmap. With this feature the CPU
+ * switches to the kernel's page tables before it sleeps, as the kernel itself does before the deep
+ * sleep states of real processors.
  *
  * Leaving an mm and coming back costs two writes of CR3. So a CPU leaves only when the kernel stops
  * its tick, and thus expects a long sleep. Tasks that wake each other in quick turns seldom pay.
@@ -53,7 +53,9 @@ DEFINE_HOOK(void, tick_nohz_idle_stop_tick, (void), ())
 {
 	struct mm_struct *mm = *this_cpu_ptr(loaded_mm);
 
-	/* With nohz_full the tick stays stopped, and a CPU comes here for its shortest sleeps too. */
+	/*
+	 * With nohz_full the tick stays stopped, and a CPU comes here for its shortest sleeps too.
+	 */
 	if (*this_cpu_ptr(is_lazy) && mm != kernel_mm && !tick_nohz_full_cpu(smp_processor_id())) {
 		kernel_call(leave_mm)(LEAVE_MM_ARGUMENTS);
 		/*
@@ -105,14 +107,16 @@ static int filter_flushes(struct reason *why)
 		KERNEL_FUNCTION(should_flush_tlb),
 		KERNEL_VARIABLE("should_flush_tlb", kernel_condition),
 	};
+	int error = symbols_bind(symbols, ARRAY_SIZE(symbols), why);
 
-	return symbols_bind(symbols, ARRAY_SIZE(symbols), why) ?:
-								 cross_calls_add_filter(&filter, why);
+	return error ?: cross_calls_add_filter(&filter, why);
 }
 
 static int check_user_flushes_are_ipis(struct reason *why)
 {
-	/* Their flush hypercalls skip a lazy CPU already, but would name one that has left its mm. */
+	/*
+	 * Their flush hypercalls skip a lazy CPU already, but would name one that has left its mm.
+	 */
 	if (hypervisor_is_type(X86_HYPER_MS_HYPERV) || hypervisor_is_type(X86_HYPER_XEN_PV))
 		return refuse(why, -EOPNOTSUPP, "the kernel leaves user flushes to its hypervisor");
 	return support_check_ipi_flushes(why);

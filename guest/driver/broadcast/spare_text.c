@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * spare=text. The kernel patches an instruction in three steps: it writes an INT3 over the first
- * byte, then the other bytes, and then the first. After each step, a broadcast makes every CPU drop the
- * instructions that it has fetched. A VMM can promise to do that for the sleepers.
+ * byte, then the other bytes, and then the first. After each step, a broadcast makes every CPU drop
+ * the instructions that it has fetched. A VMM can promise to do that for the sleepers.
  *
  * The last broadcast also waits for any CPU that has trapped on the INT3. Afterwards the kernel
  * forgets the patch, and such a trap would be fatal. A trap does not mark a CPU as awake. So if an

@@ -47,9 +47,13 @@ struct feature_ops {
 	void (*stop)(void);
 	/* Optional, for a feature with a parameter of its own. If false, it fills in @why. */
 	bool (*is_chosen)(enum feature_id id, struct reason *why);
-	/* Optional: true if what the start relied on has changed, so that it has to be made again. */
+	/*
+	 * Optional: true if what the start relied on has changed, so that it has to be made again.
+	 */
 	bool (*must_restart)(void);
-	/* Optional, and called whether the feature is on or not: at load, and by features_drain(). */
+	/*
+	 * Optional, and called whether the feature is on or not: at load, and by features_drain().
+	 */
 	void (*init)(void);
 	void (*drain)(void);
 };

@@ -153,7 +153,10 @@ static int device_open(struct inode *inode, struct file *file)
 {
 	struct pin_table *table;
 
-	/* Without this check, a user could open the file and have a privileged program pin through it. */
+	/*
+	 * Without this check, a user could open the file and have a privileged program pin through
+	 * it.
+	 */
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
 

@@ -12,7 +12,10 @@
 #include "shared/abi/pvflush_pin.h"
 
 struct pin {
-	/* The process whose RLIMIT_MEMLOCK is charged, and how many small pages. Folios count whole. */
+	/*
+	 * The process whose RLIMIT_MEMLOCK is charged, and how many small pages. Folios count
+	 * whole.
+	 */
 	struct mm_struct *mm;
 	unsigned long charge;
 
@@ -28,7 +31,9 @@ struct pin *pin_create(u64 address, u64 length);
 /* Any task may call this. */
 void pin_destroy(struct pin *pin);
 
-/* Lists the physical ranges of @pin in @extents, which has room for pin->count. Returns how many. */
+/*
+ * Lists the physical ranges of @pin in @extents, which has room for pin->count. Returns how many.
+ */
 size_t pin_extents(const struct pin *pin, struct pvflush_extent *extents);
 
 #endif

@@ -35,7 +35,7 @@ static unsigned long pin_range(const struct pvflush_pin_timing *timing, unsigned
 		if (pinned <= 0)
 			break;
 		done += pinned;
-		/* Linux 6.1 never yields within a hugetlb mapping. This is too rare to affect the time. */
+		/* Linux 6.1 never yields within a hugetlb mapping. The rare yield costs little. */
 		if (done % YIELD_PAGES == 0)
 			cond_resched();
 	}

@@ -52,7 +52,10 @@ enum pvflush_status hypercall_submit(struct pvflush_batch *batch)
 	const struct transport *transport = transport_for(batch);
 	enum pvflush_status status;
 
-	/* A flush that began before its transport stopped is left to IPIs, and counts as no failure. */
+	/*
+	 * A flush that began before its transport stopped is left to IPIs, and counts as no
+	 * failure.
+	 */
 	if (!transport)
 		return PVFLUSH_STATUS_PENDING;
 

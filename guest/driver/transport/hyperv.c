@@ -55,7 +55,9 @@ static bool flush_is_offered(void)
 	const u32 calls =
 		HV_X64_REMOTE_TLB_FLUSH_RECOMMENDED | HV_X64_EX_PROCESSOR_MASKS_RECOMMENDED;
 
-	/* The interface's signature identifies Hyper-V. QEMU lets users change the vendor's name. */
+	/*
+	 * The interface's signature identifies Hyper-V. QEMU lets users change the vendor's name.
+	 */
 	return boot_cpu_has(X86_FEATURE_HYPERVISOR) &&
 	       cpuid_eax(HYPERV_CPUID_VENDOR_AND_MAX_FUNCTIONS) >= HYPERV_CPUID_ENLIGHTMENT_INFO &&
 	       cpuid_eax(HYPERV_CPUID_INTERFACE) == INTERFACE_SIGNATURE &&
@@ -89,7 +91,9 @@ static int check_kvm_hypercalls_unused(struct reason *why)
 				"Hyper-V's hypercalls would break %s; turn that off in the VMM",
 				users[i].name);
 
-	/* Every kernel has this symbol. If look-ups do not work, ptp_kvm would seem to be absent. */
+	/*
+	 * Every kernel has this symbol. If look-ups do not work, ptp_kvm would seem to be absent.
+	 */
 	if (symbol_find("flush_tlb_all", &address, why))
 		return -ENOENT;
 	/* A module's symbols appear before MODULE_STATE_COMING, but outlast MODULE_STATE_GOING. */

@@ -50,7 +50,9 @@ int transport_check(const struct transport *transport, u32 feature, const char *
 	return 0;
 }
 
-/* The reason is that of the last transport tried, so a user who requested one learns its obstacle. */
+/*
+ * The reason is that of the last transport tried, so a user who requested one learns its obstacle.
+ */
 const struct transport *transport_choose(struct reason *why)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(transports); i++) {

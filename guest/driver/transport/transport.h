@@ -21,19 +21,24 @@ struct transport {
 	const char *name;
 	const char *description;
 
-	/* Optional: called when the driver loads and unloads, whether the transport is used or not. */
+	/*
+	 * Optional: called when the driver loads and unloads, whether the transport is used or not.
+	 */
 	void (*init)(void);
 	void (*exit)(void);
 
 	/* Optional, for a transport that is used only if a module parameter asks for it. */
 	bool (*is_requested)(void);
 
-	/* Returns the PVFLUSH_FEATURE_* bits that it can serve now, or 0 and fills in @why. May sleep. */
+	/*
+	 * Returns the PVFLUSH_FEATURE_* bits that it can serve now, or 0 and fills in @why. May
+	 * sleep.
+	 */
 	u32 (*probe)(struct reason *why);
 
 	/*
-	 * Optional: called before the first flush, and after the last one has returned. A start that
-	 * fails leaves nothing behind.
+	 * Optional: called before the first flush, and after the last one has returned. A start
+	 * that fails leaves nothing behind.
 	 */
 	int (*start)(struct reason *why);
 	void (*stop)(void);

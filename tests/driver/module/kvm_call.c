@@ -12,7 +12,10 @@
 
 static const char *who_answers(void)
 {
-	/* KVM does nothing for this call. Hyper-V reads the second argument as a code, and refuses 0. */
+	/*
+	 * KVM does nothing for this call. Hyper-V reads the second argument as a code, and refuses
+	 * 0.
+	 */
 	long result = kvm_hypercall2(KVM_HC_VAPIC_POLL_IRQ, 0, 0);
 
 	if (result == HV_STATUS_INVALID_HYPERCALL_CODE)

@@ -13,7 +13,9 @@
 #define SPINNING_CPU 1
 /* offsetof(struct pvflush_batch, vcpus) */
 #define VCPUS_OFFSET 80
-/* With late=1, a try fails if CPU 1 happens to be awake, since the hypercall does not name it then. */
+/*
+ * With late=1, a try fails if CPU 1 happens to be awake, since the hypercall does not name it then.
+ */
 #define MOST_TRIES 1000
 
 typedef void any_function(unsigned long first, unsigned long second);
@@ -82,7 +84,10 @@ static int before_hypercall(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
-/* Returns 0, so that after_is_asleep() runs, only in this module's broadcast, which nothing relies on. */
+/*
+ * Returns 0, so that after_is_asleep() runs, only in this module's broadcast, which nothing relies
+ * on.
+ */
 static int before_is_asleep(struct kretprobe_instance *call, struct pt_regs *regs)
 {
 	return !(fooled && current == READ_ONCE(caller) && (int)regs->di == SPINNING_CPU &&
