@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 
+#include "shared/lib/strings.h"
 #include "kernel_table.h"
 
 /* LINUX_VERSION_CODE from the vDSO's note, or 0 if the kernel was booted with vdso=0. */
@@ -55,7 +56,7 @@ const char *kernel_version_hvo_fault(struct kernel_version version)
 		const char *fault;
 	} rows[] = { KERNEL_FAULTS };
 
-	for (size_t i = 0; i < sizeof(rows) / sizeof(*rows); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
 		if (version.major == rows[i].major && version.minor == rows[i].minor &&
 		    version.point >= rows[i].first && version.point <= rows[i].last)
 			return rows[i].fault;

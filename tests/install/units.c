@@ -5,6 +5,7 @@
 
 #include "cli/check/kernel.h"
 #include "shared/lib/kernel_version.h"
+#include "shared/lib/strings.h"
 
 static bool is_faulty(unsigned int major, unsigned int minor, unsigned int point)
 {
@@ -45,7 +46,7 @@ Test(faulty, check_warns_only_while_broken_hvo_is_on, .init = cr_redirect_stderr
 	json_t *all[] = { findings("on", NULL), findings("off", "one"), findings("on", "two") };
 	char text[512] = "";
 
-	for (size_t i = 0; i < sizeof(all) / sizeof(*all); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
 		findings_warn_of_broken_hvo(all[i]);
 		json_decref(all[i]);
 	}

@@ -126,7 +126,7 @@ static int use_modules(struct kernel *kernel, const char *directory, struct erro
 	return ask("pvflush-cache", "index", directory, &kernel->modules, error);
 }
 
-/* A failure leaves the hooks off, and the guest boots all the same. Only a signal stops us. */
+/* If the kernel does not pass, its guest boots with the hooks off. This fails only on a signal. */
 static int qualify(const char *series, const char *release, struct error *error)
 {
 	char *pvflush = path_of_part("pvflush");
