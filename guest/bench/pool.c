@@ -36,8 +36,9 @@ static struct node_pool *node_pools;
 static size_t node_pool_count;
 static bool several_nodes;
 
-#define for_each_node_pool(part) \
-	for (const struct node_pool *part = node_pools; part < node_pools + node_pool_count; part++)
+#define for_each_node_pool(part)                                                                 \
+	for (const struct node_pool *(part) = node_pools; (part) < node_pools + node_pool_count; \
+	     (part)++)
 
 static const char *pool_file(const char *directory, const char *name)
 {
