@@ -86,7 +86,7 @@ int devices_attach(struct devices *devices, struct vm *vm, const struct vm_confi
 	devices->has_channel = options->channel != CHANNEL_CONSOLE;
 	ioapic_attach(&devices->ioapic, vm);
 	power_attach(vm);
-	/* The channel is the first virtio device, since that number is in its port's name. */
+	/* The channel is the first virtio device, since the guest finds its port by that number. */
 	if (attach_console(devices, vm, error) ||
 	    (devices->has_channel && attach_channel(devices, vm, options->channel, error)))
 		return -1;
@@ -105,7 +105,7 @@ int devices_attach(struct devices *devices, struct vm *vm, const struct vm_confi
 	return 0;
 }
 
-bool devices_drain(struct devices *devices)
+bool devices_are_drained(struct devices *devices)
 {
 	return stream_is_drained(&devices->console_stream) &&
 	       (!devices->has_channel || stream_is_drained(&devices->channel_stream));

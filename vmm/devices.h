@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The guest's devices, put together as the options ask. */
+/*
+ * The guest's devices, put together as the options ask. The "console" is the first serial port. The
+ * "channel", if there is one, is a second serial port or a virtio console, and takes over the VMM's
+ * standard input and output.
+ *
+ * Call devices_open(), devices_open_console() and devices_attach(), in that order.
+ */
 #ifndef PVFLUSH_VMM_DEVICES_H
 #define PVFLUSH_VMM_DEVICES_H
 
@@ -34,11 +40,12 @@ int devices_open(struct devices *devices, const struct vm_config *options, struc
 /* Creates the file of --console, if @path is not NULL. */
 int devices_open_console(struct devices *devices, const char *path, struct error *error);
 
+/* Puts the devices on the VM's buses, and starts their threads. */
 int devices_attach(struct devices *devices, struct vm *vm, const struct vm_config *options,
 		   struct error *error);
 
-/* Whether all of the guest's output is written. If not, vm->ending.event_fd will tell. */
-bool devices_drain(struct devices *devices);
+/* Whether all of the guest's output is written. If not, ask again at vm->ending.event_fd. */
+bool devices_are_drained(struct devices *devices);
 
 /* Prints the kernel's last lines, unless they went to standard output. */
 void devices_print_last_lines(struct devices *devices, FILE *out);

@@ -21,7 +21,7 @@
 
 struct vmm {
 	struct vm_config options;
-	struct boot boot;
+	struct boot_files boot;
 	struct vm vm;
 	struct devices devices;
 	struct stats stats;
@@ -94,7 +94,7 @@ static int build(struct vmm *vmm, struct error *error)
 	const struct vm_config *options = &vmm->options;
 	struct vm *vm = &vmm->vm;
 	struct boot_entry entry;
-	struct flush *flush;
+	struct flush_extension *flush;
 
 	if (vm_create(vm, options, error))
 		return -1;

@@ -5,7 +5,7 @@
 
 #include "shared/lib/vm_config.h"
 
-/* Fills in the defaults too. @config starts out zeroed. */
+/* Fills @config, which must start out zeroed, from the arguments and the defaults. */
 int options_read(struct vm_config *config, int argc, char **argv, struct error *error);
 
 #endif

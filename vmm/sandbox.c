@@ -83,7 +83,7 @@ static int fill_and_load(scmp_filter_ctx filter)
 
 int sandbox_enter(struct error *error)
 {
-	/* Never released: that could unmap memory, which it has just forbidden. */
+	/* The filter is never released: free() could unmap memory, which the filter forbids. */
 	static scmp_filter_ctx filter;
 
 	filter = seccomp_init(SCMP_ACT_KILL_PROCESS);

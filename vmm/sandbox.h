@@ -8,6 +8,7 @@
 
 struct error;
 
+/* Call it once every thread has started, and every file is open. */
 int sandbox_enter(struct error *error);
 
 #endif

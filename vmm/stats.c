@@ -51,7 +51,7 @@ static void read_values(const struct kvm_stats *table, int fd)
 		memset(table->values, 0, size);
 }
 
-int stats_open(struct stats *stats, const struct vm *vm, const struct flush *flush,
+int stats_open(struct stats *stats, const struct vm *vm, const struct flush_extension *flush,
 	       struct error *error)
 {
 	stats->vm = vm;

@@ -28,7 +28,7 @@ struct kvm_stats {
 /* stats_open() opens and allocates all of this, since the sandbox allows neither later. */
 struct stats {
 	const struct vm *vm;
-	const struct flush *flush;
+	const struct flush_extension *flush;
 	int vm_fd;
 	int status_fd;
 	struct kvm_stats vm_table;
@@ -37,7 +37,7 @@ struct stats {
 };
 
 /* Call it once the vCPUs exist. */
-int stats_open(struct stats *stats, const struct vm *vm, const struct flush *flush,
+int stats_open(struct stats *stats, const struct vm *vm, const struct flush_extension *flush,
 	       struct error *error);
 
 /* Sums one of KVM's statistics over all vCPUs, on any thread. An unknown @name gives 0. */

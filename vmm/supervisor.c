@@ -15,8 +15,8 @@
 /* How often we look for a guest that has halted. */
 #define HALT_INTERVAL_MS 500
 /* How long output may wait for its reader after a signal or a time-out. */
-#define LAST_WORDS_MS 200
-#define NEVER	      1e30
+#define LAST_OUTPUT_MS 200
+#define NEVER	       1e30
 
 int supervisor_catch_signals(struct error *error)
 {
@@ -28,7 +28,7 @@ int supervisor_catch_signals(struct error *error)
 	sigemptyset(&set);
 	sigaddset(&set, SIGUSR1);
 	for (size_t i = 0; i < sizeof(fatal) / sizeof(fatal[0]); i++) {
-		/* What nohup has turned off stays off. */
+		/* A signal that we inherited as ignored, as under nohup, stays ignored. */
 		if (!sigaction(fatal[i], NULL, &inherited) && inherited.sa_handler != SIG_IGN)
 			sigaddset(&set, fatal[i]);
 	}
@@ -119,12 +119,12 @@ static void drain_output(const struct supervisor *supervisor, double deadline)
 	const struct ending *ending = &supervisor->vm->ending;
 	double last_moment;
 
-	while (!devices_drain(supervisor->devices) && ending->kind != ENDING_SIGNAL &&
+	while (!devices_are_drained(supervisor->devices) && ending->kind != ENDING_SIGNAL &&
 	       wait_for_event(supervisor, deadline))
 		continue;
 
-	last_moment = now_ms() + LAST_WORDS_MS;
-	while (!devices_drain(supervisor->devices) && now_ms() < last_moment)
+	last_moment = now_ms() + LAST_OUTPUT_MS;
+	while (!devices_are_drained(supervisor->devices) && now_ms() < last_moment)
 		poll(NULL, 0, 1);
 }
 

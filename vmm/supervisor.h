@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The main thread while the guest runs. It waits on no device, so signals are always served. */
+/*
+ * The main thread's work while the guest runs: it serves signals, enforces the time-out, and
+ * notices a guest that has halted. It waits on no device, so signals are always served.
+ */
 #ifndef PVFLUSH_VMM_SUPERVISOR_H
 #define PVFLUSH_VMM_SUPERVISOR_H
 

@@ -22,7 +22,7 @@ start_guest() {
 	vmm=$!
 }
 
-# Waits for it, and sets $status and $output.
+# Waits for $vmm, and sets $status and $output.
 end_guest() {
 	status=0
 	wait "$vmm" || status=$?
@@ -55,7 +55,8 @@ no_stale() {
 		"$status $(said reads) $(said stale)" "0 $2 0"
 }
 
-# Only where a TLB entry lasts through an exit and a halt, as with shadow paging.
+# The engines that lose flushes must cause stale reads. This and the next two functions need a host
+# where a TLB entry lasts through an exit and a halt, as with shadow paging.
 check_controls() {
 	local control
 	for control in do-nothing kick-only; do
@@ -63,10 +64,10 @@ check_controls() {
 		check_between "$control: the spinning vCPU reads stale data" "$(said stale_spinning)" 1 50
 		check_between "$control: the halted vCPU reads stale data" "$(said stale_halted)" 1 50
 	done
-	check_match "a control warns of what it does" "$output" 'WARNING: PVFLUSH_BREAK_FLUSHES'
+	check_match "the VMM warns when a control is selected" "$output" 'WARNING: PVFLUSH_BREAK_FLUSHES'
 }
 
-# check_cases PROBE: likewise, each case of the self-test that this host can have.
+# check_cases PROBE: each case of the self-test that this host can run passes, and its control fails.
 check_cases() {
 	local name cases=(global)
 	# PVM offers no PCIDs, whatever the processor has.
@@ -83,11 +84,11 @@ check_cases() {
 	done
 }
 
-# Likewise: here a stale read is the proof that a vCPU was left alone.
+# A flush reaches its set and no more: a stale read proves that the omitted vCPU was left alone.
 check_sets() {
 	guest 4 'remap rounds=20 omit=2' --apic-ids 0,63,64,700
 	no_stale "the vCPUs of a sparse set" 60
-	check_between "$label: the one outside it is not flushed" "$(said stale_omitted)" 1 20
+	check_between "$label: the vCPU outside the set is not flushed" "$(said stale_omitted)" 1 20
 }
 
 # check_scenarios ROUNDS
@@ -104,7 +105,7 @@ check_scenarios() {
 	no_stale "a guest without steal time" $((3 * rounds))
 	guest 3 "remap rounds=$rounds replug"
 	no_stale "a vCPU goes off line and comes back" $((3 * rounds))
-	check_equal "$label: it did, every eighth round" "$(said boots)" $((rounds / 8 + 1))
+	check_equal "$label: the vCPU came back on line in every eighth round" "$(said boots)" $((rounds / 8 + 1))
 	guest 3 "remap rounds=$rounds kexec"
 	no_stale "a vCPU is restarted as by kexec" $((3 * rounds))
 
@@ -146,7 +147,7 @@ check_malformed() {
 	check_equal "$label: each bad batch gets the status that names its fault" \
 		"$(grep '=' <<<"$output" | sed 1d | xargs)" \
 		"version=2 reserved=3 op_count=4 absent_vcpu=6 op_type=5 wrapping_range=7 unaligned_extent=8 extent_not_ram=9 stop_op=1 unaligned_accepted=0 not_ram_accepted=0 top_accepted=0 good=1 finished=1"
-	check_equal "$label: and only the good one flushed" \
+	check_equal "$label: no refused batch is flushed" \
 		"$(statistic '.flush | "\(.hypercalls) \(.refused) \(.flushes)"')" "12 11 1"
 }
 

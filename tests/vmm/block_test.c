@@ -56,7 +56,7 @@ static uint8_t request(uint32_t type, uint64_t sector, uint32_t length)
 	return ram[STATUS];
 }
 
-/* fdatasync() fails on this, and writes succeed. */
+/* On this image, writes succeed and fdatasync() fails. */
 static int open_unsyncable(void)
 {
 	return open("/dev/null", O_WRONLY);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The bits have the names of the compiler's own header, which checks the filter's numbers too. */
+/*
+ * Tests the CPUID filter. The bits are named as in the compiler's <cpuid.h>, which thus checks the
+ * filter's own numbers too.
+ */
 #include <cpuid.h>
 #include <criterion/criterion.h>
 #include <string.h>
@@ -8,7 +11,7 @@
 
 #define BIT(number) (1U << (number))
 
-/* Those that the header lacks, in some compiler that we support. */
+/* Some of the compilers that we support lack these bits. */
 #define VMX	     BIT(5)
 #define SVM	     BIT(2)
 #define ERMS	     BIT(9)
@@ -29,7 +32,7 @@
 #define TILE_CONFIG  BIT(17)
 #define TILE_DATA    BIT(18)
 
-/* What KVM lists, and what the guest should get of it. */
+/* The table that KVM lists, and the table that the guest should get. */
 static struct cpuid_table listed, wanted;
 
 static struct kvm_cpuid_entry2 *leaf(struct cpuid_table *table, uint32_t function, uint32_t index)
@@ -119,30 +122,30 @@ Test(cpuid, a_full_host_loses_only_nesting_sgx_and_cet)
 	check_filter();
 }
 
-/* Linux 6.1. The guest would try to enable the one half, and die of #GP. */
-Test(cpuid, amx_denied_with_its_configuration_still_listed)
+/* Linux 6.1 lists half of AMX's state. The guest would try to enable that half, and die of #GP. */
+Test(cpuid, denied_amx_is_hidden_although_its_configuration_is_listed)
 {
 	leaf(&listed, 0xd, 0)->eax &= ~TILE_DATA;
 	want_no_amx();
 	check_filter();
 }
 
-/* Later hosts. */
-Test(cpuid, amx_denied_with_its_instructions_still_listed)
+/* Later hosts list none of AMX's state. */
+Test(cpuid, denied_amx_is_hidden_although_its_instructions_are_listed)
 {
 	leaf(&listed, 0xd, 0)->eax &= ~(TILE_CONFIG | TILE_DATA);
 	want_no_amx();
 	check_filter();
 }
 
-Test(cpuid, amx_without_xfd)
+Test(cpuid, amx_is_hidden_without_xfd)
 {
 	leaf(&listed, 0xd, 1)->eax = leaf(&wanted, 0xd, 1)->eax = ~XFD;
 	want_no_amx();
 	check_filter();
 }
 
-Test(cpuid, fsrm_without_erms)
+Test(cpuid, fsrm_is_hidden_without_erms)
 {
 	leaf(&listed, 7, 0)->ebx &= ~ERMS;
 	leaf(&wanted, 7, 0)->ebx &= ~ERMS;
@@ -151,7 +154,7 @@ Test(cpuid, fsrm_without_erms)
 	check_filter();
 }
 
-Test(cpuid, parts_of_the_state_of_avx512_and_mpx)
+Test(cpuid, avx512_and_mpx_are_hidden_if_part_of_their_state_is_missing)
 {
 	leaf(&listed, 0xd, 0)->eax &= ~(BIT(4) | BIT(6));
 	want_no_state(STATE_MPX | STATE_AVX512);
@@ -159,7 +162,7 @@ Test(cpuid, parts_of_the_state_of_avx512_and_mpx)
 	check_filter();
 }
 
-Test(cpuid, no_state_for_avx_or_protection_keys)
+Test(cpuid, avx_and_protection_keys_are_hidden_without_their_state)
 {
 	leaf(&listed, 0xd, 0)->eax &= ~(STATE_AVX | STATE_PKRU);
 	want_no_state(STATE_AVX | STATE_AVX512 | STATE_PKRU);
@@ -169,7 +172,7 @@ Test(cpuid, no_state_for_avx_or_protection_keys)
 	check_filter();
 }
 
-Test(cpuid, leaves_that_are_missing_stay_so)
+Test(cpuid, the_filter_adds_no_leaf)
 {
 	listed.count = wanted.count = 2;
 	leaf(&wanted, 1, 0)->ecx &= ~bit_AVX;

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# For tests that look at a VM while it runs. They wait by reading, since polling would take the
-# lab's one CPU from the guest.
+# Functions for tests that look at a VM while it runs. Such tests wait by reading the VM's output,
+# since polling would take the lab's one CPU from the guest.
 
 # The host's /tmp, as the lab sees it, cannot hold a named pipe.
 [ -z "${PVFLUSH_IN_LAB:-}" ] || export TMPDIR=/dev/shm
@@ -66,7 +66,7 @@ vmm_process() {
 	children "$vm" | tr -d ' '
 }
 
-# private_kib PROCESS: its own memory, less the guest's RAM, which is marked "do not copy".
+# private_kib PROCESS: the process's private memory, less the guest's RAM, which is marked "do not copy".
 private_kib() {
 	awk '/^Private_(Clean|Dirty):/ { mapping += $2 }
 		/^VmFlags:/ { if (!/ dc /) sum += mapping; mapping = 0 }

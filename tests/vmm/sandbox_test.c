@@ -13,7 +13,7 @@
 #include "shared/lib/error.h"
 #include "vmm/sandbox.h"
 
-/* The wait status of a confined child that makes one call. None of them could do anything. */
+/* Returns the wait status of a confined child that makes one call. The arguments are harmless. */
 static int try_call(long number, long first, long second)
 {
 	struct error error;
@@ -38,13 +38,13 @@ static bool is_fatal(long number, long first, long second)
 	return WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS;
 }
 
-Test(sandbox, lets_a_guest_run)
+Test(sandbox, allows_the_calls_of_a_running_guest)
 {
 	cr_expect_eq(try_call(SYS_ioctl, -1, KVM_RUN), 0);
 	cr_expect_eq(try_call(SYS_write, -1, 0), 0);
 }
 
-Test(sandbox, forbids_the_rest)
+Test(sandbox, kills_a_process_that_makes_another_call)
 {
 	static const long calls[] = { SYS_open,	   SYS_openat, SYS_execve,   SYS_socket,
 				      SYS_connect, SYS_mmap,   SYS_mprotect, SYS_unlink };

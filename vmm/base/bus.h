@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Hands the guest's port and memory-mapped accesses to devices. */
+/*
+ * A bus hands the guest's accesses, to ports or to memory-mapped registers, to the device whose
+ * range holds the address. Devices are added before the guest runs, so a bus needs no lock.
+ */
 #ifndef PVFLUSH_VMM_BASE_BUS_H
 #define PVFLUSH_VMM_BASE_BUS_H
 
@@ -8,7 +11,10 @@
 
 #include "vmm/base/layout.h"
 
-/* Called on vCPU threads, several at a time. @offset is within the range, all else unchecked. */
+/*
+ * Called on vCPU threads, several at a time. @offset lies within the device's range. Its alignment
+ * and @value are the guest's, and are unchecked.
+ */
 struct bus_ops {
 	uint32_t (*read)(void *device, uint32_t offset); /* or NULL */
 	void (*write)(void *device, uint32_t offset, uint32_t value); /* or NULL */
@@ -21,7 +27,6 @@ struct bus_range {
 	void *device;
 };
 
-/* Filled before the guest runs. */
 struct bus {
 	struct bus_range ranges[VIRTIO_MAX_DEVICES + 1];
 	unsigned int count;
@@ -30,7 +35,9 @@ struct bus {
 void bus_add(struct bus *bus, uint64_t start, uint32_t size, const struct bus_ops *ops,
 	     void *device);
 
-/* Where no device answers, and above four bytes, reads give all ones and writes are lost. */
+/*
+ * If no device answers, or @length is above four bytes, a read gives all ones and a write is lost.
+ */
 void bus_access(const struct bus *bus, uint64_t address, uint8_t *data, uint32_t length,
 		bool is_write);
 

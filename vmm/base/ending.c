@@ -13,10 +13,10 @@ int ending_init(struct ending *ending, struct error *error)
 }
 
 /*
- * The guest's own clean ending can still give way: its last output may fail to
- * be written, or be waiting for a reader when a signal or the time-out comes.
+ * A clean ending can still be replaced: the guest's last output may fail to be written, or may be
+ * waiting for a reader when a signal or the time-out comes.
  */
-static bool is_open(const struct ending *ending)
+static bool can_be_replaced(const struct ending *ending)
 {
 	return ending->kind == ENDING_NONE || ending->kind == ENDING_CLEAN;
 }
@@ -28,9 +28,9 @@ void ending_set(struct ending *ending, enum ending_kind kind, const char *format
 
 	va_start(arguments, format);
 	pthread_mutex_lock(&ending->lock);
-	if (is_open(ending) && ending->panicked) {
+	if (can_be_replaced(ending) && ending->panicked) {
 		ending->kind = ENDING_FAILURE;
-	} else if (is_open(ending) && kind != ending->kind) {
+	} else if (can_be_replaced(ending) && kind != ending->kind) {
 		vsnprintf(reason->message, sizeof(reason->message), format, arguments);
 		ending->kind = kind;
 	}

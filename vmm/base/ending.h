@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* How a run ends. Any thread may say so; the first word counts, and wakes the main thread. */
+/*
+ * Records how a run ends. Any thread may end the run, which wakes the main thread. The first ending
+ * stands, with two exceptions: a clean ending gives way to any other, and a signal overrides all
+ * other kinds.
+ */
 #ifndef PVFLUSH_VMM_BASE_ENDING_H
 #define PVFLUSH_VMM_BASE_ENDING_H
 
@@ -18,9 +22,9 @@ enum ending_kind {
 };
 
 struct ending {
-	int event_fd; /* written at each change, and by whatever else the main thread waits for */
+	int event_fd; /* wakes the main thread: at each change, and when output has drained */
 	pthread_mutex_t lock;
-	/* Stored after the two below, which a thread that has seen it may read without the lock. */
+	/* kind is stored after signal and reason, so a thread that has seen it needs no lock. */
 	_Atomic enum ending_kind kind;
 	int signal;
 	struct error reason;
@@ -34,7 +38,7 @@ void ending_set(struct ending *ending, enum ending_kind kind, const char *format
 	__attribute__((format(printf, 3, 4)));
 void ending_set_signal(struct ending *ending, int signal);
 
-/* Does not end the run, since the guest may go on to save a crash dump. */
+/* Makes a later ending a failure. The run goes on, since the guest may save a crash dump. */
 void ending_note_panic(struct ending *ending, const char *message);
 
 static inline bool ending_reached(const struct ending *ending)

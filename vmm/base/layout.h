@@ -5,12 +5,12 @@
 
 #include "shared/lib/size.h"
 
-/* What a kernel is handed, in RAM below the legacy area. */
+/* The data that a kernel is handed at boot, in RAM below the legacy area. */
 #define LAYOUT_GDT	 0x500U
 #define LAYOUT_BOOT_INFO 0x7000U
 #define LAYOUT_CMDLINE	 0x20000U
 
-/* Reserved in the memory map. The ACPI tables are at its end, where a BIOS has them. */
+/* The legacy area is reserved in the memory map. The ACPI tables lie where a BIOS has them. */
 #define LAYOUT_LEGACY_START 0x9fc00U
 #define LAYOUT_ACPI	    0xe0000U
 #define LAYOUT_RESET_VECTOR 0xffff0U
@@ -27,7 +27,7 @@
 #define LAYOUT_FLUSH_WINDOW_SIZE (4 * MIB)
 #define LAYOUT_IOAPIC		 0xfec00000U
 #define LAYOUT_LAPIC		 0xfee00000U
-/* Intel's KVM keeps one page and three pages of its own here. */
+/* Intel's KVM keeps a page table (one page) and a TSS (three pages) of its own here. */
 #define LAYOUT_IDENTITY_MAP 0xfffbc000U
 #define LAYOUT_TSS	    0xfffbd000U
 

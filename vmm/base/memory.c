@@ -60,7 +60,7 @@ int memory_plan(struct memory *memory, const struct memory_config *config, struc
 	return 0;
 }
 
-/* RAM is backed as the guest touches it, so only what can never fit is refused. */
+/* RAM is backed only as the guest touches it, so only a size that can never fit is refused. */
 static int check_host_memory(uint64_t size, struct error *error)
 {
 	struct sysinfo host;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Guest RAM: where it lies for the guest, and how the host backs it. */
+/*
+ * Guest RAM: where it lies for the guest, and how the host backs it. memory_plan() lays it out,
+ * memory_map() backs it, and from then on any thread may use memory_at().
+ */
 #ifndef PVFLUSH_VMM_BASE_MEMORY_H
 #define PVFLUSH_VMM_BASE_MEMORY_H
 
@@ -10,7 +13,7 @@
 struct error;
 struct memory_config;
 
-/* One below the hole under 4 GiB, and one above it. Region N is KVM's memory slot N. */
+/* One region lies below the hole for devices, and one above. Region N is KVM's memory slot N. */
 #define MEMORY_MAX_REGIONS 2
 
 struct memory_region {
@@ -32,7 +35,10 @@ struct memory {
 /* Checks the sizes and lays out the regions. Allocates nothing. */
 int memory_plan(struct memory *memory, const struct memory_config *config, struct error *error);
 
-/* Backs the planned regions. Huge pages are reserved here, so no later fault can lack one. */
+/*
+ * Backs the planned regions, with a file that other processes can map if @shared. Huge pages are
+ * reserved here, so no later fault can lack one.
+ */
 int memory_map(struct memory *memory, bool shared, struct error *error);
 
 /*

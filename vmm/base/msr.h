@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One MSR of a vCPU that is not running. Both return 0 or -1. */
+/* Reads or writes one MSR of a vCPU that is outside KVM_RUN. Both return 0, or -1 with errno. */
 #ifndef PVFLUSH_VMM_BASE_MSR_H
 #define PVFLUSH_VMM_BASE_MSR_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Names the format of a file that is refused. */
+/* Recognises a file's format by its first bytes, so that an error can say what the file is. */
 #ifndef PVFLUSH_VMM_BASE_SIGNATURE_H
 #define PVFLUSH_VMM_BASE_SIGNATURE_H
 
@@ -18,7 +18,7 @@ struct signature {
 		(offset), (bytes), sizeof(bytes) - 1, (name) \
 	}
 
-/* The first entry of @table, which ends with an empty one, that @start matches; or NULL. */
+/* Returns the first entry of @table that @start matches, or NULL. An empty entry ends @table. */
 static inline const struct signature *signature_find(const struct signature *table,
 						     const void *start, size_t length)
 {

@@ -9,10 +9,10 @@
 #include "shared/lib/error.h"
 #include "shared/lib/size.h"
 
-/* Below a transparent huge page, which would make the whole stack resident. */
+/* Smaller than a transparent huge page, which would make the whole stack resident. */
 #define STACK_SIZE (256 * KIB)
 
-struct launch {
+struct thread_arguments {
 	const char *name;
 	void (*run)(void *context);
 	void *context;
@@ -20,17 +20,20 @@ struct launch {
 	sem_t started;
 };
 
-static void *enter_thread(void *argument)
+static void *enter_thread(void *opaque)
 {
-	struct launch *launch = argument;
-	void (*run)(void *context) = launch->run;
-	void *context = launch->context;
+	struct thread_arguments *arguments = opaque;
+	void (*run)(void *context) = arguments->run;
+	void *context = arguments->context;
 
-	pthread_setname_np(pthread_self(), launch->name);
-	launch->id = gettid();
-	sem_post(&launch->started);
+	pthread_setname_np(pthread_self(), arguments->name);
+	arguments->id = gettid();
+	sem_post(&arguments->started);
 	run(context);
-	/* Its id stays valid for signals, and the sandbox need not let threads end. */
+	/*
+	 * The thread never exits, so its id stays valid for signals, and the sandbox can forbid
+	 * exit().
+	 */
 	for (;;)
 		pause();
 	return NULL;
@@ -38,20 +41,20 @@ static void *enter_thread(void *argument)
 
 pid_t thread_start(const char *name, void (*run)(void *context), void *context, struct error *error)
 {
-	struct launch launch = { .name = name, .run = run, .context = context };
+	struct thread_arguments arguments = { .name = name, .run = run, .context = context };
 	pthread_attr_t attributes;
 	pthread_t thread;
 
-	sem_init(&launch.started, 0, 0);
+	sem_init(&arguments.started, 0, 0);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	errno = pthread_create(&thread, &attributes, enter_thread, &launch);
+	errno = pthread_create(&thread, &attributes, enter_thread, &arguments);
 	if (errno)
 		return error_errno(error, "cannot start the thread %s", name);
 	pthread_attr_destroy(&attributes);
 
 	/* A thread's first system calls must be over before the sandbox forbids them. */
-	while (sem_wait(&launch.started))
+	while (sem_wait(&arguments.started))
 		continue;
-	return launch.id;
+	return arguments.id;
 }

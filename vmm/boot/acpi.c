@@ -9,7 +9,7 @@
 #include "vmm/base/memory.h"
 #include "vmm/boot/acpi_tables.h"
 
-/* iasl makes these from the .asl files. */
+/* iasl compiles these from the .asl files. */
 #include "vmm/boot/channel.hex"
 #include "vmm/boot/dsdt.hex"
 #include "vmm/boot/virtio.hex"
@@ -21,14 +21,14 @@
 _Static_assert(CPULIST_MAX * sizeof(struct madt_x2apic) + MAX_TABLES * 512 < AREA_SIZE,
 	       "the tables of the largest guest fit");
 
-struct writer {
+struct acpi_writer {
 	uint8_t *area;
 	uint32_t used;
 	uint64_t tables[MAX_TABLES]; /* for the XSDT */
 	unsigned int table_count;
 };
 
-static void *append(struct writer *writer, const void *bytes, size_t size)
+static void *append(struct acpi_writer *writer, const void *bytes, size_t size)
 {
 	void *copy = memcpy(writer->area + writer->used, bytes, size);
 
@@ -36,7 +36,7 @@ static void *append(struct writer *writer, const void *bytes, size_t size)
 	return copy;
 }
 
-/* What makes the bytes add up to zero. */
+/* Returns the byte that makes @bytes add up to zero. */
 static uint8_t checksum(const void *bytes, size_t size)
 {
 	uint8_t sum = 0;
@@ -60,7 +60,7 @@ static struct acpi_header make_header(const char signature[4], uint8_t revision)
 }
 
 /* Ends the table that began at @header, and returns its address. */
-static uint64_t seal(struct writer *writer, struct acpi_header *header)
+static uint64_t finish_table(struct acpi_writer *writer, struct acpi_header *header)
 {
 	uint32_t offset = (uint32_t)((uint8_t *)header - writer->area);
 
@@ -71,9 +71,9 @@ static uint64_t seal(struct writer *writer, struct acpi_header *header)
 	return LAYOUT_ACPI + offset;
 }
 
-static void seal_and_list(struct writer *writer, struct acpi_header *header)
+static void finish_and_list(struct acpi_writer *writer, struct acpi_header *header)
 {
-	writer->tables[writer->table_count++] = seal(writer, header);
+	writer->tables[writer->table_count++] = finish_table(writer, header);
 }
 
 static struct acpi_register port_register(uint16_t port)
@@ -81,7 +81,7 @@ static struct acpi_register port_register(uint16_t port)
 	return (struct acpi_register){ ACPI_SPACE_IO, 8, 0, ACPI_ACCESS_BYTE, port };
 }
 
-static void write_fadt(struct writer *writer)
+static void write_fadt(struct acpi_writer *writer)
 {
 	struct acpi_fadt fadt = {
 		.header = make_header("FACP", 6),
@@ -90,15 +90,15 @@ static void write_fadt(struct writer *writer)
 			 FADT_HARDWARE_REDUCED,
 		.reset = port_register(PORT_RESET),
 		.reset_value = 1,
-		.dsdt = seal(writer, append(writer, dsdt_aml_code, sizeof(dsdt_aml_code))),
+		.dsdt = finish_table(writer, append(writer, dsdt_aml_code, sizeof(dsdt_aml_code))),
 		.sleep_control = port_register(PORT_SLEEP),
 		.sleep_status = port_register(PORT_SLEEP),
 	};
 
-	seal_and_list(writer, append(writer, &fadt, sizeof(fadt)));
+	finish_and_list(writer, append(writer, &fadt, sizeof(fadt)));
 }
 
-static void append_processor(struct writer *writer, uint32_t index, uint32_t id)
+static void append_processor(struct acpi_writer *writer, uint32_t index, uint32_t id)
 {
 	struct madt_apic apic = { MADT_APIC, sizeof(apic), (uint8_t)index, (uint8_t)id,
 				  MADT_ENABLED };
@@ -111,7 +111,7 @@ static void append_processor(struct writer *writer, uint32_t index, uint32_t id)
 		append(writer, &x2apic, sizeof(x2apic));
 }
 
-static void write_madt(struct writer *writer, const struct vm_config *options)
+static void write_madt(struct acpi_writer *writer, const struct vm_config *options)
 {
 	struct acpi_madt madt = {
 		.header = make_header("APIC", 4),
@@ -124,15 +124,15 @@ static void write_madt(struct writer *writer, const struct vm_config *options)
 
 	for (uint32_t i = 0; i < options->vcpu_count; i++)
 		append_processor(writer, i, vm_config_apic_id(options, i));
-	seal_and_list(writer, header);
+	finish_and_list(writer, header);
 }
 
-static void replace_word(void *table, const void *stand_in, const void *value)
+static void replace_word(void *table, const void *placeholder, const void *value)
 {
-	memcpy(memmem(table, sizeof(virtio_aml_code), stand_in, 4), value, 4);
+	memcpy(memmem(table, sizeof(virtio_aml_code), placeholder, 4), value, 4);
 }
 
-static void write_virtio_ssdt(struct writer *writer, uint32_t index)
+static void write_virtio_ssdt(struct acpi_writer *writer, uint32_t index)
 {
 	void *table = append(writer, virtio_aml_code, sizeof(virtio_aml_code));
 	char name[16];
@@ -143,10 +143,10 @@ static void write_virtio_ssdt(struct writer *writer, uint32_t index)
 	replace_word(table, &(uint32_t){ TEMPLATE_ADDRESS },
 		     &(uint32_t){ LAYOUT_VIRTIO + index * LAYOUT_VIRTIO_SIZE });
 	replace_word(table, &(uint32_t){ TEMPLATE_IRQ }, &(uint32_t){ IRQ_FIRST_VIRTIO + index });
-	seal_and_list(writer, table);
+	finish_and_list(writer, table);
 }
 
-static void write_root(struct writer *writer)
+static void write_root(struct acpi_writer *writer)
 {
 	struct acpi_header xsdt = make_header("XSDT", 1);
 	struct acpi_header *header = append(writer, &xsdt, sizeof(xsdt));
@@ -158,7 +158,7 @@ static void write_root(struct writer *writer)
 	};
 
 	append(writer, writer->tables, writer->table_count * sizeof(writer->tables[0]));
-	rsdp.xsdt = seal(writer, header);
+	rsdp.xsdt = finish_table(writer, header);
 	rsdp.checksum = checksum(&rsdp, offsetof(struct acpi_rsdp, length));
 	rsdp.extended_checksum = checksum(&rsdp, sizeof(rsdp));
 	memcpy(writer->area, &rsdp, sizeof(rsdp));
@@ -167,7 +167,7 @@ static void write_root(struct writer *writer)
 void acpi_write_tables(const struct memory *memory, const struct vm_config *options,
 		       unsigned int virtio_count)
 {
-	struct writer writer = {
+	struct acpi_writer writer = {
 		.area = memory->regions[0].host + LAYOUT_ACPI,
 		.used = (uint32_t)size_round_up(sizeof(struct acpi_rsdp), 8),
 	};
@@ -175,7 +175,8 @@ void acpi_write_tables(const struct memory *memory, const struct vm_config *opti
 	write_fadt(&writer);
 	write_madt(&writer, options);
 	if (options->channel == CHANNEL_SERIAL)
-		seal_and_list(&writer, append(&writer, channel_aml_code, sizeof(channel_aml_code)));
+		finish_and_list(&writer,
+				append(&writer, channel_aml_code, sizeof(channel_aml_code)));
 	for (uint32_t i = 0; i < virtio_count; i++)
 		write_virtio_ssdt(&writer, i);
 	write_root(&writer);

@@ -9,6 +9,7 @@
 struct memory;
 struct vm_config;
 
+/* Describes the vCPUs, the serial ports and @virtio_count virtio devices, at LAYOUT_ACPI. */
 void acpi_write_tables(const struct memory *memory, const struct vm_config *options,
 		       unsigned int virtio_count);
 

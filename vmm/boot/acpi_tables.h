@@ -105,7 +105,7 @@ struct madt_ioapic {
 	uint32_t first_irq;
 };
 
-/* The processors follow. */
+/* A struct madt_apic or madt_x2apic for each processor follows this header. */
 struct acpi_madt {
 	struct acpi_header header;
 	uint32_t lapic_address;

@@ -15,7 +15,7 @@
 #define INITRD_ALIGNMENT (4 * KIB)
 #define CMDLINE_ROOM	 (64 * KIB)
 
-/* Linux that runs out of memory before it has a console hangs without a word. */
+/* If Linux runs out of memory before it has a console, it hangs silently. So require enough. */
 #define LINUX_WORKING_MEMORY  (32 * MIB)
 #define LINUX_MEMORY_PER_VCPU (512 * KIB)
 
@@ -37,7 +37,7 @@ struct pvh_module {
 	uint64_t reserved;
 };
 
-/* Version 1 of the start info, followed by what it points to. */
+/* Version 1 of PVH's start info, followed by the module and the memory map that it points to. */
 struct pvh_info {
 	uint32_t magic;
 	uint32_t version;
@@ -54,7 +54,7 @@ struct pvh_info {
 	struct pvh_map_entry map[MAP_ENTRIES];
 };
 
-static int check_cmdline(const struct boot *boot, struct error *error)
+static int check_cmdline(const struct boot_files *boot, struct error *error)
 {
 	size_t length = strlen(boot->cmdline);
 	size_t limit = boot->kernel.cmdline_limit;
@@ -67,11 +67,11 @@ static int check_cmdline(const struct boot *boot, struct error *error)
 	return 0;
 }
 
-static uint64_t memory_needed(const struct boot *boot, uint32_t vcpu_count)
+static uint64_t memory_needed(const struct boot_files *boot, uint32_t vcpu_count)
 {
 	uint64_t needed = boot->kernel.end + boot->initrd.size + INITRD_ALIGNMENT;
 
-	/* It unpacks the initrd into a tmpfs, which may take only half of the free memory. */
+	/* Linux unpacks the initrd into a tmpfs, which may take only half of the free memory. */
 	if (boot->kernel.is_linux)
 		needed += LINUX_WORKING_MEMORY + vcpu_count * LINUX_MEMORY_PER_VCPU +
 			  2 * boot->initrd.size;
@@ -79,8 +79,8 @@ static uint64_t memory_needed(const struct boot *boot, uint32_t vcpu_count)
 }
 
 /* The initrd goes as high as it can, out of the way of a kernel that moves itself. */
-static int place(struct boot *boot, const struct memory *memory, uint32_t vcpu_count,
-		 struct error *error)
+static int place_initrd(struct boot_files *boot, const struct memory *memory, uint32_t vcpu_count,
+			struct error *error)
 {
 	const char *what = boot->initrd.size ? "this kernel and initrd need" : "this kernel needs";
 	uint64_t needed = memory_needed(boot, vcpu_count);
@@ -100,7 +100,7 @@ static int place(struct boot *boot, const struct memory *memory, uint32_t vcpu_c
 	return 0;
 }
 
-int boot_open(struct boot *boot, const struct vm_config *options, const struct memory *memory,
+int boot_open(struct boot_files *boot, const struct vm_config *options, const struct memory *memory,
 	      struct error *error)
 {
 	boot->cmdline = options->append;
@@ -110,10 +110,10 @@ int boot_open(struct boot *boot, const struct vm_config *options, const struct m
 		return error_prefix(error, "initrd %s", options->initrd);
 	if (check_cmdline(boot, error))
 		return -1;
-	return place(boot, memory, options->vcpu_count, error);
+	return place_initrd(boot, memory, options->vcpu_count, error);
 }
 
-static int load_kernel(const struct kernel *kernel, const struct memory *memory,
+static int load_kernel(const struct kernel_image *kernel, const struct memory *memory,
 		       struct error *error)
 {
 	for (unsigned int i = 0; i < kernel->segment_count; i++) {
@@ -128,7 +128,8 @@ static int load_kernel(const struct kernel *kernel, const struct memory *memory,
 	return 0;
 }
 
-static int load_initrd(const struct boot *boot, const struct memory *memory, struct error *error)
+static int load_initrd(const struct boot_files *boot, const struct memory *memory,
+		       struct error *error)
 {
 	const struct input_file *initrd = &boot->initrd;
 
@@ -157,7 +158,7 @@ static uint8_t describe_memory(const struct memory *memory, struct boot_e820_ent
 	return count;
 }
 
-static void write_boot_params(const struct boot *boot, const struct memory *memory)
+static void write_boot_params(const struct boot_files *boot, const struct memory *memory)
 {
 	struct boot_params *params = memory_at(memory, LAYOUT_BOOT_INFO, sizeof(*params));
 
@@ -171,7 +172,7 @@ static void write_boot_params(const struct boot *boot, const struct memory *memo
 	params->e820_entries = describe_memory(memory, params->e820_table);
 }
 
-static void write_pvh_info(const struct boot *boot, const struct memory *memory)
+static void write_pvh_info(const struct boot_files *boot, const struct memory *memory)
 {
 	struct pvh_info *info = memory_at(memory, LAYOUT_BOOT_INFO, sizeof(*info));
 	struct boot_e820_entry map[MAP_ENTRIES];
@@ -191,7 +192,7 @@ static void write_pvh_info(const struct boot *boot, const struct memory *memory)
 		info->map[i] = (struct pvh_map_entry){ map[i].addr, map[i].size, map[i].type, 0 };
 }
 
-int boot_load(const struct boot *boot, const struct memory *memory, struct boot_entry *entry,
+int boot_load(const struct boot_files *boot, const struct memory *memory, struct boot_entry *entry,
 	      struct error *error)
 {
 	size_t cmdline_size = strlen(boot->cmdline) + 1;

@@ -9,14 +9,14 @@
 struct memory;
 struct vm_config;
 
-struct boot {
-	struct kernel kernel;
+struct boot_files {
+	struct kernel_image kernel;
 	struct input_file initrd; /* of size 0 if there is none */
 	uint64_t initrd_address;
 	const char *cmdline;
 };
 
-/* Where the first vCPU starts, and with what. */
+/* The address at which the first vCPU starts, and the registers that the boot protocol sets. */
 struct boot_entry {
 	uint32_t address;
 	uint32_t ebx;
@@ -24,11 +24,11 @@ struct boot_entry {
 };
 
 /* Opens the files, and checks that everything fits in @memory, which need not be mapped. */
-int boot_open(struct boot *boot, const struct vm_config *options, const struct memory *memory,
+int boot_open(struct boot_files *boot, const struct vm_config *options, const struct memory *memory,
 	      struct error *error);
 
 /* Fills @memory, and closes the files. */
-int boot_load(const struct boot *boot, const struct memory *memory, struct boot_entry *entry,
+int boot_load(const struct boot_files *boot, const struct memory *memory, struct boot_entry *entry,
 	      struct error *error);
 
 #endif

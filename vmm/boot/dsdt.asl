@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What every guest has. */
+/* What every guest has: the power-off state, the first serial port, and the pvpanic device. */
 #include "shared/protocol/ports.h"
 
 DefinitionBlock ("", "DSDT", 2, "PVFLSH", "PVFLUSH", 1)

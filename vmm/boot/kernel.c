@@ -12,12 +12,12 @@
 
 #define SECTOR_SIZE    512U
 #define PARAGRAPH_SIZE 16U
-/* The first with xloadflags, from Linux 3.8. */
+/* The first boot protocol with xloadflags. It came with Linux 3.8. */
 #define OLDEST_PROTOCOL 0x20cU
 
 #define XEN_NOTE_GUEST_OS 6U
 #define XEN_NOTE_ENTRY	  18U
-/* PVH does not tell; this is what x86 Linux copies. */
+/* A PVH kernel states no limit for its command line. This is as much as x86 Linux copies. */
 #define CMDLINE_LIMIT 2047U
 
 static const struct signature foreign_formats[] = {
@@ -34,7 +34,7 @@ static const struct signature foreign_formats[] = {
 };
 
 /* Linux's Documentation/arch/x86/boot.rst describes the header. @start is the file's first page. */
-static int bzimage_parse(struct kernel *kernel, const struct boot_params *start,
+static int bzimage_parse(struct kernel_image *kernel, const struct boot_params *start,
 			 struct error *error)
 {
 	const struct setup_header *header = &start->hdr;
@@ -69,7 +69,7 @@ static int bzimage_parse(struct kernel *kernel, const struct boot_params *start,
 	return 0;
 }
 
-static void read_xen_note(struct kernel *kernel, const GElf_Nhdr *note, const char *value)
+static void read_xen_note(struct kernel_image *kernel, const GElf_Nhdr *note, const char *value)
 {
 	if (note->n_type == XEN_NOTE_ENTRY && note->n_descsz >= sizeof(kernel->entry))
 		memcpy(&kernel->entry, value, sizeof(kernel->entry));
@@ -77,7 +77,7 @@ static void read_xen_note(struct kernel *kernel, const GElf_Nhdr *note, const ch
 		kernel->is_linux = !memcmp(value, "linux", sizeof("linux"));
 }
 
-static int read_notes(struct kernel *kernel, Elf *elf, const GElf_Phdr *segment,
+static int read_notes(struct kernel_image *kernel, Elf *elf, const GElf_Phdr *segment,
 		      struct error *error)
 {
 	Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, segment->p_filesz,
@@ -96,7 +96,7 @@ static int read_notes(struct kernel *kernel, Elf *elf, const GElf_Phdr *segment,
 	return 0;
 }
 
-static int add_segment(struct kernel *kernel, const GElf_Phdr *segment, struct error *error)
+static int add_segment(struct kernel_image *kernel, const GElf_Phdr *segment, struct error *error)
 {
 	uint64_t end;
 
@@ -112,7 +112,7 @@ static int add_segment(struct kernel *kernel, const GElf_Phdr *segment, struct e
 	return 0;
 }
 
-static int read_segments(struct kernel *kernel, Elf *elf, struct error *error)
+static int read_segments(struct kernel_image *kernel, Elf *elf, struct error *error)
 {
 	GElf_Phdr segment;
 	GElf_Ehdr header;
@@ -136,7 +136,7 @@ static int read_segments(struct kernel *kernel, Elf *elf, struct error *error)
 	return kernel->entry ? 0 : error_set(error, "it is an ELF file without a PVH entry point");
 }
 
-static int elf_parse(struct kernel *kernel, struct error *error)
+static int elf_parse(struct kernel_image *kernel, struct error *error)
 {
 	Elf *elf;
 	int result;
@@ -152,7 +152,7 @@ static int elf_parse(struct kernel *kernel, struct error *error)
 	return result;
 }
 
-static int parse(struct kernel *kernel, struct error *error)
+static int parse(struct kernel_image *kernel, struct error *error)
 {
 	struct boot_params start = { 0 };
 	uint64_t length = kernel->file.size < sizeof(start) ? kernel->file.size : sizeof(start);
@@ -168,7 +168,7 @@ static int parse(struct kernel *kernel, struct error *error)
 	return error_set(error, "it is %s", foreign ? foreign->name : "in no known format");
 }
 
-static int check_segments(const struct kernel *kernel, struct error *error)
+static int check_segments(const struct kernel_image *kernel, struct error *error)
 {
 	bool has_entry = false;
 
@@ -189,7 +189,7 @@ static int check_segments(const struct kernel *kernel, struct error *error)
 	return has_entry ? 0 : error_set(error, "its entry point is outside it");
 }
 
-int kernel_open(struct kernel *kernel, const char *path, struct error *error)
+int kernel_open(struct kernel_image *kernel, const char *path, struct error *error)
 {
 	struct error found;
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A kernel file, known by its content: a bzImage, or an ELF file with a PVH entry point. */
+/*
+ * Parses a kernel file, which its content must show to be a bzImage, or an ELF file with a PVH
+ * entry point. For any other file, the error says what the file seems to be.
+ */
 #ifndef PVFLUSH_VMM_BOOT_KERNEL_H
 #define PVFLUSH_VMM_BOOT_KERNEL_H
 
@@ -17,12 +20,12 @@ struct kernel_segment {
 	uint64_t address;
 };
 
-struct kernel {
+struct kernel_image {
 	struct input_file file;
 	struct kernel_segment segments[KERNEL_MAX_SEGMENTS];
 	unsigned int segment_count;
 	uint32_t entry;
-	uint64_t end; /* of the memory that it takes for itself */
+	uint64_t end; /* the end of the memory that the kernel takes for itself */
 	uint64_t initrd_limit; /* an initrd ends at or below this */
 	uint32_t cmdline_limit; /* without the final NUL */
 	bool is_linux;
@@ -30,7 +33,10 @@ struct kernel {
 	struct setup_header header; /* of a bzImage */
 };
 
-/* The segments lie within the file, and between 1 MiB and kernel->end, which is below 4 GiB. */
-int kernel_open(struct kernel *kernel, const char *path, struct error *error);
+/*
+ * On success the file stays open. The segments lie within the file, and load between 1 MiB and
+ * kernel->end, which is at most 3 GiB.
+ */
+int kernel_open(struct kernel_image *kernel, const char *path, struct error *error);
 
 #endif

@@ -43,20 +43,23 @@ static void deliver_if_due(struct ioapic *ioapic, unsigned int pin)
 	if (!(ioapic->pending & bit) || (route & ROUTE_MASKED))
 		return;
 	ioapic->pending &= ~bit;
-	/* It fails only for a route that leads nowhere, which is the guest's affair. */
+	/* This fails only if the guest has routed the pin to no APIC, and then nothing is due. */
 	ioctl(ioapic->vm_fd, KVM_SIGNAL_MSI, &message);
 }
 
 void ioapic_raise(struct ioapic *ioapic, unsigned int pin)
 {
 	pthread_mutex_lock(&ioapic->lock);
-	/* Linux masks a pin while it moves it, and a device that is not heard never asks again. */
+	/*
+	 * A masked pin stays pending: Linux masks a pin to move it, and the device will not raise
+	 * it again.
+	 */
 	ioapic->pending |= UINT64_C(1) << pin;
 	deliver_if_due(ioapic, pin);
 	pthread_mutex_unlock(&ioapic->lock);
 }
 
-/* At least IRQ_COUNT if the selected register is no route. */
+/* Returns IRQ_COUNT or more if the selected register is not part of a route. */
 static unsigned int selected_pin(const struct ioapic *ioapic)
 {
 	return ((unsigned int)ioapic->selected - REGISTER_ROUTES) / 2;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* An I/O APIC with edge-triggered pins only, which reaches APIC ids of 15 bits. */
+/*
+ * An I/O APIC whose pins are all edge-triggered. It delivers them as MSIs, with the extended
+ * destination field, and so reaches APIC ids of up to 15 bits.
+ */
 #ifndef PVFLUSH_VMM_DEVICES_IOAPIC_H
 #define PVFLUSH_VMM_DEVICES_IOAPIC_H
 
@@ -21,7 +24,7 @@ struct ioapic {
 
 void ioapic_attach(struct ioapic *ioapic, struct vm *vm);
 
-/* From any thread. */
+/* Sends an edge on @pin, at once or when the guest unmasks it. Any thread may call this. */
 void ioapic_raise(struct ioapic *ioapic, unsigned int pin);
 
 #endif

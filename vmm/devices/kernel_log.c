@@ -28,7 +28,7 @@ static void read_message(struct ending *ending, const char *message)
 	else if (starts_with(message, "---[ end Kernel panic") ||
 		 starts_with(message, "PANIC: early"))
 		ending_set(ending, ENDING_FAILURE, "the guest crashed: %s", message);
-	/* The kernel would go on with some of the files missing. */
+	/* Left alone, the kernel would go on with some of the files missing. */
 	else if (starts_with(message, "Initramfs unpacking failed: write error"))
 		ending_set(ending, ENDING_FAILURE,
 			   "the initrd does not fit in the guest's memory once it is unpacked");

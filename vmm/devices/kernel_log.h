@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Reads the kernel's console messages for a panic, and keeps the last of them. A
- * distribution kernel cannot report one otherwise until it has loaded its pvpanic module.
+ * Watches the kernel's console messages for a panic, and keeps the last lines. A distribution
+ * kernel has no other way to report a panic until it has loaded its pvpanic module.
  */
 #ifndef PVFLUSH_VMM_DEVICES_KERNEL_LOG_H
 #define PVFLUSH_VMM_DEVICES_KERNEL_LOG_H
@@ -15,7 +15,7 @@
 
 struct ending;
 
-/* The serial port's lock protects it. */
+/* The lock of the console's serial port protects all of this. */
 struct kernel_log {
 	struct ending *ending;
 	uint64_t line_count;

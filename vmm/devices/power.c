@@ -48,7 +48,7 @@ static void write_pvpanic(void *ending, uint32_t offset, uint32_t value)
 		ending_set(ending, ENDING_FAILURE, "the guest crashed");
 }
 
-/* On a machine like this one, Linux reboots by a jump to where the firmware would start. */
+/* On a hardware-reduced machine, Linux reboots by a jump to where the firmware would start. */
 static void write_reset_vector(const struct memory *memory)
 {
 	/* mov $PORT_RESET, %dx; out %al, %dx; hlt */

@@ -12,8 +12,9 @@
 #define IIR_FIFO_ENABLED 0xc0U
 
 /*
- * Input is held back until the guest has opened the port, since a driver that
- * sets it up throws away what it finds; and while the guest drops RTS for flow control.
+ * Input is held back until the guest has opened the port, since a driver throws away the input that
+ * it finds while it sets the port up. It is also held back while the guest drops RTS for flow
+ * control.
  */
 static bool has_input(const struct serial *serial)
 {
@@ -94,14 +95,20 @@ static void transmit(struct serial *serial, uint8_t byte)
 	if (serial->modem_control & UART_MCR_LOOP)
 		return;
 
-	/* A guest that did not wait for room waits here, outside KVM_RUN, where no flush needs it. */
+	/*
+	 * If the guest did not wait for room, its vCPU waits here. That holds up no flush, since
+	 * the vCPU is outside KVM_RUN.
+	 */
 	while (!stream_write(serial->stream, &byte, 1)) {
 		pthread_mutex_unlock(&serial->lock);
 		stream_wait_writable(serial->stream);
 		pthread_mutex_lock(&serial->lock);
 	}
 
-	/* The kernel turns the interrupts off for its own messages, and never for a program's. */
+	/*
+	 * The kernel turns the port's interrupts off for its own messages, and never for a
+	 * program's.
+	 */
 	if (serial->log && !serial->interrupt_enable)
 		kernel_log_put(serial->log, byte);
 }
@@ -166,7 +173,10 @@ static void notify(void *device)
 	struct serial *serial = device;
 
 	pthread_mutex_lock(&serial->lock);
-	/* A new edge even if the line never fell: Linux's handler gives up after too long a run. */
+	/*
+	 * Send a new edge even if the line never fell: Linux's handler gives up after too many
+	 * bytes.
+	 */
 	serial->irq_raised = false;
 	update_irq_and_unlock(serial);
 }

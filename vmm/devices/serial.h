@@ -20,7 +20,7 @@ struct serial {
 	unsigned int irq;
 	struct kernel_log *log; /* or NULL */
 
-	pthread_mutex_t lock;
+	pthread_mutex_t lock; /* guards the fields below, and the log */
 	uint8_t interrupt_enable;
 	uint8_t line_control;
 	uint8_t modem_control;
@@ -31,7 +31,7 @@ struct serial {
 	bool irq_raised;
 };
 
-/* Starts the stream too. */
+/* Puts the registers at @port, and starts the stream. */
 int serial_attach(struct serial *serial, struct bus *ports, uint16_t port, struct error *error);
 
 #endif

@@ -12,7 +12,7 @@
 #include "vmm/base/ending.h"
 #include "vmm/base/thread.h"
 
-/* A serial port gives a byte at a time. Waiting for more spares a wake-up and a write for each. */
+/* A serial port gives a byte at a time. Waiting this long for more saves a write for each byte. */
 #define GATHER_MS 4
 
 /* Input is read only into an empty buffer, so it never wraps. */

@@ -28,7 +28,7 @@ struct engine_verdict {
 	struct error reason; /* why the engine is not usable */
 };
 
-static int flush_nothing(struct flush *flush, const struct vcpu *caller,
+static int flush_nothing(struct flush_extension *flush, const struct vcpu *caller,
 			 const struct vcpu_set *targets)
 {
 	(void)flush, (void)caller, (void)targets;

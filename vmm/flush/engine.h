@@ -38,7 +38,7 @@ struct flush_counters {
 };
 
 /* The extension's state for one VM. These fields are constant once the guest runs. */
-struct flush {
+struct flush_extension {
 	struct vm *vm;
 	struct flush_host host;
 	struct decode_limits limits;
@@ -59,7 +59,7 @@ struct flush_engine {
 	 * flushed, and before it has been through a VM entry that began during or after the call.
 	 * It runs on the caller's thread, outside KVM_RUN, and on many threads at once.
 	 */
-	int (*flush)(struct flush *flush, const struct vcpu *caller,
+	int (*flush)(struct flush_extension *flush, const struct vcpu *caller,
 		     const struct vcpu_set *targets);
 
 	/* The members below may be NULL. */
@@ -68,16 +68,16 @@ struct flush_engine {
 	const char *(*objection)(const struct flush_host *host, uint32_t vcpu_count,
 				 uint32_t highest_apic_id);
 	/* Called once, when all of the guest's vCPUs exist and none has run. */
-	int (*start)(struct flush *flush, struct error *error);
+	int (*start)(struct flush_extension *flush, struct error *error);
 	/* Called around every KVM_RUN, as the members of struct vm_hooks with these names are. */
-	int (*before_run)(struct flush *flush, struct vcpu *vcpu, struct error *error);
-	void (*after_run)(struct flush *flush, struct vcpu *vcpu, bool has_exit);
+	int (*before_run)(struct flush_extension *flush, struct vcpu *vcpu, struct error *error);
+	void (*after_run)(struct flush_extension *flush, struct vcpu *vcpu, bool has_exit);
 	/* Serves PVFLUSH_OP_RESET: forgets all that the engine knows about every vCPU's TLB. */
-	void (*reset)(struct flush *flush);
+	void (*reset)(struct flush_extension *flush);
 };
 
 /* Only on @caller's own thread, which is why the addition need not be atomic. */
-static inline void flush_count(struct flush *flush, const struct vcpu *caller,
+static inline void flush_count(struct flush_extension *flush, const struct vcpu *caller,
 			       enum flush_counter counter, uint64_t amount)
 {
 	_Atomic uint64_t *value = &flush->counters[caller->index].values[counter];

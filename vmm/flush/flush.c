@@ -15,7 +15,8 @@ static const char *const counter_names[FLUSH_COUNTERS] = {
 	[COUNT_POPULATED] = "populated_bytes", [COUNT_DISCARDED] = "discarded_bytes",
 };
 
-struct flush *flush_attach(struct vm *vm, const struct vm_config *options, struct error *error)
+struct flush_extension *flush_attach(struct vm *vm, const struct vm_config *options,
+				     struct error *error)
 {
 	const struct flush_engine *engine;
 
@@ -24,7 +25,7 @@ struct flush *flush_attach(struct vm *vm, const struct vm_config *options, struc
 	return hypercall_attach(vm, engine, options->reclaim, error);
 }
 
-static uint64_t sum_over_vcpus(const struct flush *flush, enum flush_counter counter)
+static uint64_t sum_over_vcpus(const struct flush_extension *flush, enum flush_counter counter)
 {
 	uint64_t sum = 0;
 
@@ -34,7 +35,7 @@ static uint64_t sum_over_vcpus(const struct flush *flush, enum flush_counter cou
 	return sum;
 }
 
-void flush_print_stats(const struct flush *flush, FILE *out)
+void flush_print_stats(const struct flush_extension *flush, FILE *out)
 {
 	fprintf(out, "{\"engine\":\"%s\"", flush->engine ? flush->engine->name : "none");
 	for (enum flush_counter i = 0; i < FLUSH_COUNTERS; i++)

@@ -23,7 +23,7 @@
 #include <stdio.h>
 
 struct error;
-struct flush;
+struct flush_extension;
 struct vm;
 struct vm_config;
 
@@ -31,10 +31,11 @@ struct vm_config;
  * Chooses an engine, and adds the hypercall to @vm. Returns NULL on failure. Call it between
  * vm_create() and vcpus_create(). The self-test forks, so no other thread may exist yet.
  */
-struct flush *flush_attach(struct vm *vm, const struct vm_config *options, struct error *error);
+struct flush_extension *flush_attach(struct vm *vm, const struct vm_config *options,
+				     struct error *error);
 
 /* Prints the engine's name and the counters, as a JSON object. Any thread may, at any time. */
-void flush_print_stats(const struct flush *flush, FILE *out);
+void flush_print_stats(const struct flush_extension *flush, FILE *out);
 
 /* For --probe: tests every engine afresh, and prints one JSON object. It forks too. */
 int flush_probe(FILE *out, struct error *error);

@@ -21,7 +21,7 @@
  * Callers that arrive during a flush share the next flush. tests/flush/model/relay.pml is a model
  * of the relay.
  */
-struct relay {
+struct helper_relay {
 	struct helper_vcpu *helper;
 	pthread_mutex_t lock; /* guards the fields below, and is not held during a flush */
 	pthread_cond_t wanted, done; /* signalled when requested, and when finished, rises */
@@ -31,13 +31,13 @@ struct relay {
 };
 
 struct helpers {
-	struct relay relay;
+	struct helper_relay relay;
 	uint32_t private_count; /* the guest's vCPUs below this index have a helper each */
 	struct helper_vcpu vcpus[];
 };
 
 /* Called with relay->lock held. The lock is dropped during the flush. */
-static void flush_next(struct relay *relay)
+static void flush_next(struct helper_relay *relay)
 {
 	struct vcpu_set targets = relay->next_targets;
 	int result;
@@ -57,7 +57,7 @@ static void flush_next(struct relay *relay)
 
 static void run_relay(void *context)
 {
-	struct relay *relay = context;
+	struct helper_relay *relay = context;
 
 	pthread_mutex_lock(&relay->lock);
 	for (;;) {
@@ -68,8 +68,8 @@ static void run_relay(void *context)
 	}
 }
 
-static int relay_flush(struct relay *relay, struct flush *flush, const struct vcpu *caller,
-		       const struct vcpu_set *targets)
+static int relay_flush(struct helper_relay *relay, struct flush_extension *flush,
+		       const struct vcpu *caller, const struct vcpu_set *targets)
 {
 	uint64_t ticket;
 	bool failed;
@@ -88,7 +88,7 @@ static int relay_flush(struct relay *relay, struct flush *flush, const struct vc
 	return failed ? -1 : 0;
 }
 
-static int relay_start(struct relay *relay, struct helper_vcpu *helper, struct error *error)
+static int relay_start(struct helper_relay *relay, struct helper_vcpu *helper, struct error *error)
 {
 	relay->helper = helper;
 	pthread_mutex_init(&relay->lock, NULL);
@@ -111,7 +111,7 @@ static const char *helper_objection(const struct flush_host *host, uint32_t vcpu
 	return NULL;
 }
 
-static int count_helpers(const struct flush *flush, uint32_t *count, struct error *error)
+static int count_helpers(const struct flush_extension *flush, uint32_t *count, struct error *error)
 {
 	const char *text = getenv("PVFLUSH_MAX_HELPERS");
 	uint32_t vcpus = flush->vm->vcpu_count;
@@ -142,7 +142,7 @@ static uint32_t next_free_id(const struct decode_limits *limits, uint32_t id)
 	return id;
 }
 
-static int helper_start(struct flush *flush, struct error *error)
+static int helper_start(struct flush_extension *flush, struct error *error)
 {
 	uint32_t wanted, count = 0, id = 0;
 	struct helpers *helpers;
@@ -178,7 +178,7 @@ static int helper_start(struct flush *flush, struct error *error)
 	return relay_start(&helpers->relay, &helpers->vcpus[--helpers->private_count], error);
 }
 
-static int helper_flush(struct flush *flush, const struct vcpu *caller,
+static int helper_flush(struct flush_extension *flush, const struct vcpu *caller,
 			const struct vcpu_set *targets)
 {
 	struct helpers *helpers = flush->engine_state;

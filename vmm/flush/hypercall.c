@@ -12,7 +12,7 @@
 /* No processor or hypervisor has an MSR with this number. Guests learn it from CPUID. */
 #define HYPERCALL_MSR 0x70766600U
 
-static struct pvflush_reply serve_extents(struct flush *flush, const struct vcpu *caller,
+static struct pvflush_reply serve_extents(struct flush_extension *flush, const struct vcpu *caller,
 					  const struct pvflush_request *request)
 {
 	struct backing_totals totals = { 0 };
@@ -29,7 +29,7 @@ static struct pvflush_reply serve_extents(struct flush *flush, const struct vcpu
  * Resets come first, then flushes, then extents. An engine flushes whole TLBs, so one call of it
  * serves all of a batch's flushes. Without an engine, the checker lets no flush or reset through.
  */
-static struct pvflush_reply carry_out(struct flush *flush, const struct vcpu *caller,
+static struct pvflush_reply carry_out(struct flush_extension *flush, const struct vcpu *caller,
 				      const struct pvflush_request *request,
 				      const struct vcpu_set *targets)
 {
@@ -49,7 +49,8 @@ static struct pvflush_reply carry_out(struct flush *flush, const struct vcpu *ca
 	return serve_extents(flush, caller, request);
 }
 
-static void serve_batch(struct flush *flush, const struct vcpu *caller, struct pvflush_batch *batch)
+static void serve_batch(struct flush_extension *flush, const struct vcpu *caller,
+			struct pvflush_batch *batch)
 {
 	struct pvflush_request request;
 	struct vcpu_set targets;
@@ -67,7 +68,7 @@ static void serve_batch(struct flush *flush, const struct vcpu *caller, struct p
 
 static void handle_msr(void *context, struct vcpu *caller)
 {
-	struct flush *flush = context;
+	struct flush_extension *flush = context;
 	struct kvm_run *run = caller->run;
 	struct pvflush_batch *batch = NULL;
 
@@ -86,7 +87,7 @@ static void handle_msr(void *context, struct vcpu *caller)
 
 static int before_run(void *context, struct vcpu *vcpu, struct error *error)
 {
-	struct flush *flush = context;
+	struct flush_extension *flush = context;
 	const struct flush_engine *engine = flush->engine;
 
 	return engine && engine->before_run ? engine->before_run(flush, vcpu, error) : 0;
@@ -94,7 +95,7 @@ static int before_run(void *context, struct vcpu *vcpu, struct error *error)
 
 static void after_run(void *context, struct vcpu *vcpu, bool has_exit)
 {
-	struct flush *flush = context;
+	struct flush_extension *flush = context;
 
 	if (flush->engine && flush->engine->after_run)
 		flush->engine->after_run(flush, vcpu, has_exit);
@@ -102,7 +103,7 @@ static void after_run(void *context, struct vcpu *vcpu, bool has_exit)
 
 static int vcpus_created(void *context, struct error *error)
 {
-	struct flush *flush = context;
+	struct flush_extension *flush = context;
 	const struct vm *vm = flush->vm;
 	uint32_t limit = vm->highest_apic_id + 1;
 	uint32_t *index_of_apic_id = checked(calloc(limit, sizeof(*index_of_apic_id)));
@@ -180,11 +181,11 @@ static int intercept_msr(int vm_fd, struct error *error)
 	return 0;
 }
 
-struct flush *hypercall_attach(struct vm *vm, const struct flush_engine *engine, bool reclaim,
-			       struct error *error)
+struct flush_extension *hypercall_attach(struct vm *vm, const struct flush_engine *engine,
+					 bool reclaim, struct error *error)
 {
 	size_t counters_size = vm->vcpu_count * sizeof(struct flush_counters);
-	struct flush *flush;
+	struct flush_extension *flush;
 
 	if (vm->vcpu_count > VCPU_SET_CAPACITY) {
 		error_set(error, "the hypercall serves at most %u vCPUs", VCPU_SET_CAPACITY);

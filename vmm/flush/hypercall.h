@@ -14,7 +14,7 @@
  * Sets the hooks, the MSR filter and two CPUID leaves of @vm, which has no vCPU yet. The guest is
  * offered flushes unless @engine is NULL, and discards if @reclaim. Returns NULL on failure.
  */
-struct flush *hypercall_attach(struct vm *vm, const struct flush_engine *engine, bool reclaim,
-			       struct error *error);
+struct flush_extension *hypercall_attach(struct vm *vm, const struct flush_engine *engine,
+					 bool reclaim, struct error *error);
 
 #endif

@@ -48,7 +48,7 @@ struct lazy_vcpu {
 	bool has_exit;
 };
 
-static struct lazy_vcpu *lazy_vcpu(const struct flush *flush, uint32_t index)
+static struct lazy_vcpu *lazy_vcpu(const struct flush_extension *flush, uint32_t index)
 {
 	return (struct lazy_vcpu *)flush->engine_state + index;
 }
@@ -148,7 +148,8 @@ static int toggle_global_pages(int fd, struct kvm_sregs2 *sregs)
 	return ioctl(fd, KVM_SET_SREGS2, sregs);
 }
 
-static int serve_mark(const struct flush *flush, const struct vcpu *vcpu, struct error *error)
+static int serve_mark(const struct flush_extension *flush, const struct vcpu *vcpu,
+		      struct error *error)
 {
 	struct kvm_sregs2 sregs;
 
@@ -169,7 +170,7 @@ static int serve_mark(const struct flush *flush, const struct vcpu *vcpu, struct
 	return 0;
 }
 
-static int lazy_before_run(struct flush *flush, struct vcpu *vcpu, struct error *error)
+static int lazy_before_run(struct flush_extension *flush, struct vcpu *vcpu, struct error *error)
 {
 	struct lazy_vcpu *lazy = lazy_vcpu(flush, vcpu->index);
 
@@ -191,7 +192,7 @@ static int lazy_before_run(struct flush *flush, struct vcpu *vcpu, struct error 
 	return 0;
 }
 
-static void lazy_after_run(struct flush *flush, struct vcpu *vcpu, bool has_exit)
+static void lazy_after_run(struct flush_extension *flush, struct vcpu *vcpu, bool has_exit)
 {
 	struct lazy_vcpu *lazy = lazy_vcpu(flush, vcpu->index);
 
@@ -201,7 +202,7 @@ static void lazy_after_run(struct flush *flush, struct vcpu *vcpu, bool has_exit
 }
 
 /* Returns whether the caller has to wait for @target. */
-static bool mark(struct flush *flush, const struct vcpu *caller, uint32_t target)
+static bool mark(struct flush_extension *flush, const struct vcpu *caller, uint32_t target)
 {
 	struct lazy_vcpu *lazy = lazy_vcpu(flush, target);
 	uint32_t before;
@@ -221,7 +222,7 @@ static bool mark(struct flush *flush, const struct vcpu *caller, uint32_t target
 }
 
 /* Two callers cannot wait for each other, because a caller is never INSIDE. */
-static int lazy_flush(struct flush *flush, const struct vcpu *caller,
+static int lazy_flush(struct flush_extension *flush, const struct vcpu *caller,
 		      const struct vcpu_set *targets)
 {
 	uint16_t inside[VCPU_SET_CAPACITY];
@@ -246,13 +247,13 @@ static int lazy_flush(struct flush *flush, const struct vcpu *caller,
 }
 
 /* INIT turns steal time off without an exit, and would leave a vCPU armed for ever. */
-static void lazy_reset(struct flush *flush)
+static void lazy_reset(struct flush_extension *flush)
 {
 	for (uint32_t i = 0; i < flush->vm->vcpu_count; i++)
 		disarm(lazy_vcpu(flush, i));
 }
 
-static int lazy_start(struct flush *flush, struct error *error)
+static int lazy_start(struct flush_extension *flush, struct error *error)
 {
 	size_t size = flush->vm->vcpu_count * sizeof(struct lazy_vcpu);
 
@@ -278,7 +279,7 @@ const struct flush_engine lazy_engine = {
 	.reset = lazy_reset,
 };
 
-static int ignore_mark(struct flush *flush, struct vcpu *vcpu, struct error *error)
+static int ignore_mark(struct flush_extension *flush, struct vcpu *vcpu, struct error *error)
 {
 	struct lazy_vcpu *lazy = lazy_vcpu(flush, vcpu->index);
 

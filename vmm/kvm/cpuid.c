@@ -92,7 +92,7 @@ enum cpuid_register {
 };
 
 /* Some bits of one register of one leaf. */
-struct bits {
+struct cpuid_bits {
 	uint32_t function;
 	uint32_t index;
 	enum cpuid_register reg;
@@ -113,7 +113,7 @@ struct bits {
 #define AMX_TILE	FLAGS(0, EDX, BIT(24))
 #define ERMS		FLAGS(0, EBX, BIT(9))
 
-static const struct bits never_offered[] = {
+static const struct cpuid_bits never_offered[] = {
 	/* VMX and SVM: while a nested guest runs, a flush could reach it in place of the guest. */
 	{ LEAF_FEATURES, 0, ECX, BIT(5) },
 	{ LEAF_AMD_FEATURES, 0, ECX, BIT(2) },
@@ -129,12 +129,18 @@ static const struct bits never_offered[] = {
 	{ LEAF_XSAVE, 1, ECX, BIT(11) | BIT(12) },
 };
 
-/* KVM takes some features away one by one, and leaves what rests on them. Causes come first. */
+/*
+ * KVM may withhold a feature, and still list others that need it. The rules run in order, so a rule
+ * that clears a feature comes before the rules that need that feature.
+ */
 static const struct {
-	struct bits offer;
-	struct bits needs_all_of;
+	struct cpuid_bits offer;
+	struct cpuid_bits needs_all_of;
 } dependencies[] = {
-	/* XSETBV faults on part of a group. Older hosts list half of the tiles' if AMX is denied. */
+	/*
+	 * XSETBV faults on part of a group. Older hosts list half of the tiles' state if AMX is
+	 * denied.
+	 */
 	{ STATE_MPX, STATE_MPX },
 	{ STATE_AVX512, STATE_AVX512 },
 	{ STATE_AVX512, STATE_AVX },
@@ -161,22 +167,23 @@ static const struct {
 };
 /* clang-format on */
 
-static uint32_t *find_register(struct cpuid_table *table, const struct bits *bits)
+static uint32_t *find_register(struct cpuid_table *table, const struct cpuid_bits *bits)
 {
 	struct kvm_cpuid_entry2 *leaf = find_leaf(table, bits->function, bits->index);
 
-	return leaf ? (uint32_t *[]){ &leaf->eax, &leaf->ebx, &leaf->ecx, &leaf->edx }[bits->reg] :
-		      NULL;
+	if (!leaf)
+		return NULL;
+	return (uint32_t *[]){ &leaf->eax, &leaf->ebx, &leaf->ecx, &leaf->edx }[bits->reg];
 }
 
-static bool has_all(struct cpuid_table *table, const struct bits *bits)
+static bool has_all(struct cpuid_table *table, const struct cpuid_bits *bits)
 {
 	const uint32_t *word = find_register(table, bits);
 
 	return word && (*word & bits->mask) == bits->mask;
 }
 
-static void clear_bits(struct cpuid_table *table, const struct bits *bits)
+static void clear_bits(struct cpuid_table *table, const struct cpuid_bits *bits)
 {
 	uint32_t *word = find_register(table, bits);
 
@@ -193,11 +200,11 @@ static bool is_orphan(struct cpuid_table *table, const struct kvm_cpuid_entry2 *
 	case LEAF_XSAVE:
 		/* Each part of the state is listed either for XCR0 or for the XSS register. */
 		return leaf->index >= 2 && leaf->index < 32 &&
-		       !has_all(table, &(struct bits)STATE(state)) &&
-		       !has_all(table, &(struct bits){ LEAF_XSAVE, 1, ECX, state });
+		       !has_all(table, &(struct cpuid_bits)STATE(state)) &&
+		       !has_all(table, &(struct cpuid_bits){ LEAF_XSAVE, 1, ECX, state });
 	case LEAF_TILES:
 	case LEAF_TILE_UNIT:
-		return !has_all(table, &(struct bits)AMX_TILE);
+		return !has_all(table, &(struct cpuid_bits)AMX_TILE);
 	default:
 		return leaf->function == LEAF_SGX || leaf->function == LEAF_AMD_SVM;
 	}
@@ -283,7 +290,7 @@ static void set_levels(struct cpuid_table *table, uint32_t function, const struc
 	}
 }
 
-/* A core has its own first two levels, and a package shares the rest. */
+/* A core has its own first two levels of cache, and a package shares the other levels. */
 static void set_cache_sharing(struct cpuid_table *table, uint32_t function,
 			      const struct topology *cpu)
 {
@@ -335,7 +342,7 @@ void cpuid_describe_vcpu(struct cpuid_table *table, uint32_t apic_id, uint32_t h
 	while (1U << cpu.core_bits < cpu.cores)
 		cpu.core_bits++;
 
-	/* KVM provides all four, whatever the hardware has. */
+	/* KVM provides these four features, whatever the hardware has. */
 	features->ecx |= FEATURE_X2APIC | FEATURE_TSC_DEADLINE | FEATURE_HYPERVISOR;
 	get_leaf(table, KVM_CPUID_FEATURES, 0)->eax |= 1U << KVM_FEATURE_MSI_EXT_DEST_ID;
 

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the guest learns from CPUID: those of KVM's features that it can use, and a topology. */
+/*
+ * Builds what the guest learns from CPUID: the features of KVM that this machine can back, and a
+ * topology. cpuid_read_usable() makes the VM's table, and cpuid_describe_vcpu() completes a copy of
+ * that table for each vCPU.
+ */
 #ifndef PVFLUSH_VMM_KVM_CPUID_H
 #define PVFLUSH_VMM_KVM_CPUID_H
 
@@ -9,7 +13,7 @@
 
 struct error;
 
-/* KVM's own limit. */
+/* KVM takes no more leaves than this. */
 #define CPUID_MAX_LEAVES 256U
 
 /* A struct kvm_cpuid2, with room for its entries. */
@@ -19,10 +23,13 @@ struct cpuid_table {
 	struct kvm_cpuid_entry2 leaves[CPUID_MAX_LEAVES];
 };
 
-/* KVM's table, filtered. Call it before the process's first vCPU, which fixes AMX's permission. */
+/*
+ * Reads KVM's table, and filters it. Call it before the process creates any vCPU: after that, the
+ * permission to use AMX can no longer be requested.
+ */
 int cpuid_read_usable(struct cpuid_table *table, int kvm_fd, struct error *error);
 
-/* Takes out what this machine cannot back, and what lacks a feature that it needs. Adds nothing. */
+/* Removes the features that this machine cannot back, and those that need a missing feature. */
 void cpuid_filter(struct cpuid_table *table);
 
 bool cpuid_has_pcid(struct cpuid_table *table);
@@ -30,7 +37,7 @@ bool cpuid_has_pcid(struct cpuid_table *table);
 /* The width of the guest-physical addresses that can be RAM. */
 unsigned int cpuid_address_bits(struct cpuid_table *table);
 
-/* Makes the usable table that of one vCPU. Each is a core, and 256 ids make a package. */
+/* Adds one vCPU's ids and the topology. Each vCPU is a core, and 256 ids make a package. */
 void cpuid_describe_vcpu(struct cpuid_table *table, uint32_t apic_id, uint32_t highest_apic_id);
 
 /* Adds @leaf, or replaces the one with its function and index. */

@@ -14,7 +14,7 @@
 
 #define SECTOR_SIZE 512U
 
-/* By the names that qemu-img has for them. */
+/* Each format has the name that qemu-img knows it by. */
 static const struct signature image_formats[] = {
 	SIGNATURE(0, "QFI\xfb\0\0\0\1", "qcow"),
 	SIGNATURE(0, "QFI\xfb", "qcow2"),
@@ -71,10 +71,10 @@ static int open_and_lock(const char *path, bool read_only, struct error *error)
 	/* O_EXCL refuses a block device that the host has mounted. */
 	fd = open(path, O_CLOEXEC | (read_only ? O_RDONLY : O_RDWR) |
 				(!read_only && S_ISBLK(status.st_mode) ? O_EXCL : 0));
+	if (fd < 0 && !read_only && !access(path, R_OK))
+		return error_set(error, "%m; add ,ro to only read it");
 	if (fd < 0)
-		return error_set(error, "%m%s",
-				 !read_only && !access(path, R_OK) ? "; add ,ro to only read it" :
-								     "");
+		return error_set(error, "%m");
 	if (!fcntl(fd, F_OFD_SETLK, &lock))
 		return fd;
 	if (errno == EAGAIN)
@@ -120,8 +120,8 @@ static bool read_sectors(const struct virtio_block *block, uint64_t sector, stru
 	return true;
 }
 
-/* The host reports lost writes once only, so no later flush may claim that they are safe. */
-static bool flush(struct virtio_block *block)
+/* The host reports a lost write only once, so after one failure every later sync must fail too. */
+static bool sync_image(struct virtio_block *block)
 {
 	if (!block->image.read_only && fdatasync(block->image.fd))
 		block->sync_failed = true;
@@ -142,8 +142,9 @@ static bool write_sectors(struct virtio_block *block, uint64_t sector, struct sp
 		span_skip(data, (size_t)count);
 		offset += (uint64_t)count;
 	}
-	/* A driver that knows no flush counts on every write being durable. */
-	return (block->device.state.features & VIRTIO_FEATURE(VIRTIO_BLK_F_FLUSH)) || flush(block);
+	/* A driver that has not negotiated flushes counts on every write being durable. */
+	return (block->device.state.features & VIRTIO_FEATURE(VIRTIO_BLK_F_FLUSH)) ||
+	       sync_image(block);
 }
 
 static uint8_t carry_out(struct virtio_block *block, const struct virtio_blk_outhdr *request,
@@ -159,7 +160,7 @@ static uint8_t carry_out(struct virtio_block *block, const struct virtio_blk_out
 		done = write_sectors(block, request->sector, &chain->readable);
 		break;
 	case VIRTIO_BLK_T_FLUSH:
-		done = flush(block);
+		done = sync_image(block);
 		break;
 	case VIRTIO_BLK_T_GET_ID:
 		done = span_write(&chain->writable, block->serial, sizeof(block->serial));
@@ -193,7 +194,7 @@ void virtio_block_init(struct virtio_block *block, const struct disk_image *imag
 	static const struct virtio_type type = {
 		.id = VIRTIO_ID_BLOCK,
 		.queue_count = 1,
-		.start = virtio_start_worker,
+		.start = virtio_start_thread,
 		.serve = serve,
 	};
 

@@ -26,7 +26,7 @@ struct virtio_block {
 int disk_image_open(struct disk_image *image, const char *path, bool read_only,
 		    struct error *error);
 
-/* The guest sees the serial number "disk@number". */
+/* The disk's serial number is "disk0" for @number 0, and so on. */
 void virtio_block_init(struct virtio_block *block, const struct disk_image *image,
 		       unsigned int number);
 

@@ -7,7 +7,7 @@
 
 #define PORT 1U
 
-/* The first two belong to port 0. */
+/* Queues 0 and 1 belong to port 0, which is not used. */
 enum {
 	QUEUE_TO_DRIVER = 2,
 	QUEUE_FROM_DRIVER,
@@ -16,14 +16,15 @@ enum {
 	QUEUE_COUNT
 };
 
-static const struct virtio_console_control greetings[] = {
+/* The control messages that tell a ready driver of the port. */
+static const struct virtio_console_control announcements[] = {
 	{ .id = PORT, .event = VIRTIO_CONSOLE_PORT_ADD },
 	{ .id = PORT, .event = VIRTIO_CONSOLE_PORT_OPEN, .value = 1 },
 };
 
-#define GREETING_COUNT (sizeof(greetings) / sizeof(greetings[0]))
+#define ANNOUNCEMENT_COUNT (sizeof(announcements) / sizeof(announcements[0]))
 
-static int64_t hear_driver(struct virtio_device *device, struct chain *chain)
+static int64_t read_control_message(struct virtio_device *device, struct chain *chain)
 {
 	struct virtio_console *console = (struct virtio_console *)device;
 	struct virtio_console_control message;
@@ -31,22 +32,23 @@ static int64_t hear_driver(struct virtio_device *device, struct chain *chain)
 	if (!span_read(&chain->readable, &message, sizeof(message)))
 		return VIRTIO_REQUEST_BAD;
 	if (message.event == VIRTIO_CONSOLE_DEVICE_READY && message.value)
-		console->greetings_due = GREETING_COUNT;
+		console->announcements_due = ANNOUNCEMENT_COUNT;
 	if (message.event == VIRTIO_CONSOLE_PORT_OPEN && message.id == PORT)
 		console->port_open = message.value;
 	return 0;
 }
 
-static int64_t greet_driver(struct virtio_device *device, struct chain *chain)
+static int64_t announce_port(struct virtio_device *device, struct chain *chain)
 {
 	struct virtio_console *console = (struct virtio_console *)device;
 
-	if (!console->greetings_due)
+	if (!console->announcements_due)
 		return VIRTIO_REQUEST_LATER;
-	if (!span_write(&chain->writable, &greetings[GREETING_COUNT - console->greetings_due--],
-			sizeof(greetings[0])))
+	if (!span_write(&chain->writable,
+			&announcements[ANNOUNCEMENT_COUNT - console->announcements_due--],
+			sizeof(announcements[0])))
 		return VIRTIO_REQUEST_BAD;
-	return sizeof(greetings[0]);
+	return sizeof(announcements[0]);
 }
 
 static int64_t give_input(struct virtio_device *device, struct chain *chain)
@@ -89,8 +91,8 @@ static int64_t take_output(struct virtio_device *device, struct chain *chain)
 
 static bool serve(struct virtio_device *device)
 {
-	return virtio_serve_queue(device, QUEUE_FROM_DRIVER, hear_driver) &&
-	       virtio_serve_queue(device, QUEUE_TO_DRIVER, greet_driver) &&
+	return virtio_serve_queue(device, QUEUE_FROM_DRIVER, read_control_message) &&
+	       virtio_serve_queue(device, QUEUE_TO_DRIVER, announce_port) &&
 	       virtio_serve_queue(device, QUEUE_INPUT, give_input) &&
 	       virtio_serve_queue(device, QUEUE_OUTPUT, take_output);
 }
@@ -103,7 +105,7 @@ static void take_last_output(struct virtio_console *console)
 
 	while (virtio_serve_queue(device, QUEUE_OUTPUT, take_output) &&
 	       virtqueue_peek(&device->state.queues[QUEUE_OUTPUT], &chain) == VIRTQUEUE_CHAIN) {
-		/* The stream's writer takes the lock before it goes on. */
+		/* Drop the lock while waiting: the stream's output thread takes it in notify(). */
 		pthread_mutex_unlock(&device->lock);
 		stream_wait_writable(console->stream);
 		pthread_mutex_lock(&device->lock);
@@ -115,7 +117,7 @@ static void reset(struct virtio_device *device)
 	struct virtio_console *console = (struct virtio_console *)device;
 
 	take_last_output(console);
-	console->greetings_due = 0;
+	console->announcements_due = 0;
 	console->port_open = false;
 	console->sent = 0;
 }

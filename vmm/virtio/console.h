@@ -16,12 +16,12 @@ struct virtio_console {
 	struct virtio_device device;
 	struct virtio_console_config config;
 	struct stream *stream;
-	unsigned int greetings_due;
+	unsigned int announcements_due; /* control messages that the driver has yet to get */
 	bool port_open;
-	size_t sent; /* of the oldest output request */
+	size_t sent; /* bytes of the oldest output request that are in the stream */
 };
 
-/* The device starts the stream. */
+/* virtio_mmio_attach() later starts @stream. */
 void virtio_console_init(struct virtio_console *console, struct stream *stream);
 
 #endif

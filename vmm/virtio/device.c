@@ -28,7 +28,10 @@ bool virtio_serve_queue(struct virtio_device *device, unsigned int index, virtio
 	struct virtqueue *queue = &device->state.queues[index];
 	struct chain chain;
 
-	/* One ringful, so that no guest can keep us here. It notifies again for what it adds. */
+	/*
+	 * Serve at most one ring of requests, so that no guest can keep this thread here. The
+	 * driver notifies again for requests that it adds.
+	 */
 	for (unsigned int i = 0; i < queue->size; i++) {
 		enum virtqueue_result result = virtqueue_peek(queue, &chain);
 		int64_t written;
@@ -75,7 +78,7 @@ int virtio_open_kick(const struct virtio_device *device, int queue, struct error
 	return kick.fd;
 }
 
-static void run_worker(void *context)
+static void run_device_thread(void *context)
 {
 	struct virtio_device *device = context;
 	eventfd_t count;
@@ -87,17 +90,19 @@ static void run_worker(void *context)
 		};
 
 		poll(events, 2, -1);
-		/* Before the queues are read, so that no later notification is lost. */
+		/*
+		 * Clear the event before reading the queues, so that no later notification is lost.
+		 */
 		if (events[0].revents)
 			eventfd_read(device->kick_fd, &count);
 		virtio_serve(device);
 	}
 }
 
-int virtio_start_worker(struct virtio_device *device, struct error *error)
+int virtio_start_thread(struct virtio_device *device, struct error *error)
 {
 	device->kick_fd = virtio_open_kick(device, -1, error);
 	if (device->kick_fd < 0)
 		return -1;
-	return thread_start("virtio", run_worker, device, error) < 0 ? -1 : 0;
+	return thread_start("virtio", run_device_thread, device, error) < 0 ? -1 : 0;
 }

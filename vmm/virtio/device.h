@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What all virtio devices share: their state, their registers, and the serving of their queues. */
+/*
+ * What all virtio devices share. Each kind of device fills in a struct virtio_type. mmio.c serves
+ * the device's registers, and device.c its queues. "The driver" is the guest's, and is untrusted:
+ * if it breaks the rules, the device stops until it is reset.
+ */
 #ifndef PVFLUSH_VMM_VIRTIO_DEVICE_H
 #define PVFLUSH_VMM_VIRTIO_DEVICE_H
 
@@ -18,14 +22,15 @@ struct ioapic;
 struct virtio_device;
 struct vm;
 
-/* All but start() are called with the device's lock held. All may be NULL. */
+/* Any of the functions may be NULL. All but start() are called with the device's lock held. */
 struct virtio_type {
 	uint32_t id;
 	unsigned int queue_count;
-	/* Once, when the device has its address. */
+	/* Called once, when the device has its address. */
 	int (*start)(struct virtio_device *device, struct error *error);
-	/* The driver is ready. False, here and from serve(), means that it broke the rules. */
+	/* Called when the driver is ready. False means that the driver broke the rules. */
 	bool (*activate)(struct virtio_device *device);
+	/* Serves the queues. False means that the driver broke the rules. */
 	bool (*serve)(struct virtio_device *device);
 	/* After this, the device no longer touches the guest's memory. */
 	void (*reset)(struct virtio_device *device);
@@ -44,7 +49,7 @@ struct virtio_state {
 
 /* The first member of each kind of device. */
 struct virtio_device {
-	/* Set by the kind. */
+	/* Set by the kind of device. */
 	const struct virtio_type *type;
 	uint64_t offered_features;
 	const void *config;
@@ -56,24 +61,27 @@ struct virtio_device {
 	unsigned int irq;
 	uint64_t address;
 
-	/* Held during a disk's I/O, so the interrupt handler's registers do without it. */
+	/*
+	 * The lock guards state. It is held during a disk's I/O, so interrupts, which the guest's
+	 * handler reads and clears, is atomic instead.
+	 */
 	pthread_mutex_t lock;
 	struct virtio_state state;
 	_Atomic uint32_t interrupts;
 
-	/* Only with virtio_start_worker(). */
+	/* These two are used only by a device with a thread; see virtio_start_thread(). */
 	int kick_fd;
-	_Atomic int watched_fd; /* serve() wants to run when it is readable; or -1 */
+	_Atomic int watched_fd; /* serve() also runs when this is readable; or -1 */
 };
 
 /* Makes @device the guest's virtio device number @index, and starts it. */
 int virtio_mmio_attach(struct virtio_device *device, unsigned int index, struct vm *vm,
 		       struct ioapic *ioapic, struct error *error);
 
-/* Takes the lock, has the kind serve its queues, and interrupts the guest. From any thread. */
+/* Takes the lock, calls the type's serve(), and interrupts the guest. Any thread may call this. */
 void virtio_serve(struct virtio_device *device);
 
-/* With the lock held. The device stops until the driver resets it. */
+/* Both need the lock. A broken device stops until the driver resets it. */
 void virtio_mark_broken(struct virtio_device *device);
 void virtio_interrupt(struct virtio_device *device, uint32_t cause);
 
@@ -94,7 +102,9 @@ bool virtio_serve_queue(struct virtio_device *device, unsigned int index,
  */
 int virtio_open_kick(const struct virtio_device *device, int queue, struct error *error);
 
-/* A start() that gives the device a thread. Without one, it is served on the notifying vCPU's. */
-int virtio_start_worker(struct virtio_device *device, struct error *error);
+/*
+ * A start() that gives the device its own thread. Otherwise the notifying vCPU's thread serves it.
+ */
+int virtio_start_thread(struct virtio_device *device, struct error *error);
 
 #endif

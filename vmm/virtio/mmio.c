@@ -20,9 +20,10 @@ static uint32_t get_word(uint64_t wide, uint32_t word)
 
 static void set_word(uint64_t *wide, uint32_t word, uint32_t value)
 {
-	if (word < 2)
-		*wide = (*wide & ~((uint64_t)UINT32_MAX << (32 * word))) | (uint64_t)value
-										   << (32 * word);
+	if (word >= 2)
+		return;
+	*wide &= ~((uint64_t)UINT32_MAX << (32 * word));
+	*wide |= (uint64_t)value << (32 * word);
 }
 
 static bool has_selected_queue(const struct virtio_device *device)
@@ -66,9 +67,9 @@ static uint32_t read_locked(const struct virtio_device *device, uint32_t offset)
 		/* There is no shared memory region. */
 		return UINT32_MAX;
 	default:
-		return offset >= VIRTIO_MMIO_CONFIG ?
-			       read_config(device, offset - VIRTIO_MMIO_CONFIG) :
-			       0;
+		if (offset < VIRTIO_MMIO_CONFIG)
+			return 0;
+		return read_config(device, offset - VIRTIO_MMIO_CONFIG);
 	}
 }
 
@@ -96,7 +97,7 @@ static void reset(struct virtio_device *device)
 static void set_status(struct virtio_device *device, uint32_t status)
 {
 	struct virtio_state *state = &device->state;
-	/* Only a reset takes a bit back. */
+	/* Only a reset clears a bit of the status. */
 	uint32_t added = status & ~state->status & UINT8_MAX;
 
 	if ((state->features & ~device->offered_features) ||

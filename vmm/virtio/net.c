@@ -28,7 +28,10 @@ static int64_t receive(struct virtio_device *device, struct chain *chain)
 	struct span *span = &chain->writable;
 	ssize_t length = readv(net->tap_fd, span->pieces, span->count);
 
-	/* Watched only while there is a buffer to fill, or a waiting packet would make us spin. */
+	/*
+	 * Watch the tap only while there is a buffer to fill, or a waiting packet would make us
+	 * spin.
+	 */
 	if (length >= 0 || errno == EAGAIN)
 		device->watched_fd = net->tap_fd;
 	if (length < 0)
@@ -69,14 +72,18 @@ static int open_tap(struct virtio_net *net, const char *name, struct error *erro
 		return error_errno(error, "cannot open /dev/net/tun");
 
 	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
-	if (ioctl(net->tap_fd, TUNSETIFF, &request))
-		return errno == EINVAL ? error_set(error, "it is not a tap device with one queue") :
-					 error_errno(error, "cannot attach to it");
+	if (ioctl(net->tap_fd, TUNSETIFF, &request)) {
+		if (errno == EINVAL)
+			return error_set(error, "it is not a tap device with one queue");
+		return error_errno(error, "cannot attach to it");
+	}
 	if (ioctl(net->tap_fd, TUNSETVNETHDRSZ, &header_size) ||
 	    ioctl(net->tap_fd, TUNSETOFFLOAD, 0) || ioctl(net->tap_fd, SIOCGIFHWADDR, &request))
 		return error_errno(error, "cannot set it up");
 
-	/* Made from the tap's own address, it is as unique and as lasting as that. */
+	/*
+	 * The guest's address is derived from the tap's, and so is just as unique and as lasting.
+	 */
 	memcpy(net->mac, request.ifr_hwaddr.sa_data, sizeof(net->mac));
 	net->mac[0] = (net->mac[0] ^ MAC_GUEST) | MAC_LOCAL;
 	return 0;
@@ -87,7 +94,7 @@ int virtio_net_open(struct virtio_net *net, const char *tap, struct error *error
 	static const struct virtio_type type = {
 		.id = VIRTIO_ID_NET,
 		.queue_count = QUEUE_COUNT,
-		.start = virtio_start_worker,
+		.start = virtio_start_thread,
 		.serve = serve,
 	};
 

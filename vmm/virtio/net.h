@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A virtio network card on a tap device. */
+/*
+ * A virtio network card on one of the host's tap devices. It has one queue each way, and its own
+ * thread.
+ */
 #ifndef PVFLUSH_VMM_VIRTIO_NET_H
 #define PVFLUSH_VMM_VIRTIO_NET_H
 

@@ -41,7 +41,7 @@ static bool add_piece(struct chain *chain, const struct vring_desc *descriptor,
 	struct span *span = writable ? &chain->writable : &chain->readable;
 	void *bytes = memory_at(memory, descriptor->addr, descriptor->len);
 
-	/* Indirect tables are not offered, and what is read comes before what is written. */
+	/* Indirect tables are not offered, and readable buffers must come before writable ones. */
 	if (!bytes || (descriptor->flags & VRING_DESC_F_INDIRECT) ||
 	    (!writable && chain->writable.count))
 		return false;
@@ -85,8 +85,9 @@ enum virtqueue_result virtqueue_peek(const struct virtqueue *queue, struct chain
 		return VIRTQUEUE_EMPTY;
 	chain->head = __atomic_load_n(&queue->available->ring[queue->next_available % queue->size],
 				      __ATOMIC_RELAXED);
-	return waiting <= queue->size && walk_chain(queue, chain) ? VIRTQUEUE_CHAIN :
-								    VIRTQUEUE_BROKEN;
+	if (waiting > queue->size || !walk_chain(queue, chain))
+		return VIRTQUEUE_BROKEN;
+	return VIRTQUEUE_CHAIN;
 }
 
 void virtqueue_finish(struct virtqueue *queue, const struct chain *chain, uint32_t written)
@@ -94,17 +95,20 @@ void virtqueue_finish(struct virtqueue *queue, const struct chain *chain, uint32
 	queue->used->ring[queue->next_used % queue->size] =
 		(struct vring_used_elem){ chain->head, written };
 	queue->next_available++;
-	queue->has_news = true;
+	queue->has_finished = true;
 	/* Release: the driver must find the data and the entry once it sees the index. */
 	__atomic_store_n(&queue->used->idx, ++queue->next_used, __ATOMIC_RELEASE);
 }
 
 bool virtqueue_take_interrupt(struct virtqueue *queue)
 {
-	if (!queue->has_news)
+	if (!queue->has_finished)
 		return false;
-	queue->has_news = false;
-	/* The driver clears the flag and then reads the index; we do the reverse. One must see. */
+	queue->has_finished = false;
+	/*
+	 * The driver clears NO_INTERRUPT and then reads the used index. We have stored the index,
+	 * and now read the flag. With this fence, at least one side sees the other's store.
+	 */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	return !(__atomic_load_n(&queue->available->flags, __ATOMIC_RELAXED) &
 		 VRING_AVAIL_F_NO_INTERRUPT);

@@ -2,7 +2,7 @@
 /*
  * A split virtqueue, from the device's side. The guest may rewrite any of it at
  * any time: each field is read once, and every address is checked before use.
- * The caller keeps other threads of the VMM away.
+ * Nothing here locks: the caller holds the device's lock.
  */
 #ifndef PVFLUSH_VMM_VIRTIO_QUEUE_H
 #define PVFLUSH_VMM_VIRTIO_QUEUE_H
@@ -16,7 +16,7 @@
 
 struct memory;
 
-/* As the driver has written it, unchecked. */
+/* A queue's size and addresses, as the driver has written them. They are unchecked. */
 struct virtqueue_layout {
 	uint32_t size;
 	uint64_t descriptors;
@@ -32,7 +32,7 @@ struct virtqueue {
 	struct vring_used *used;
 	uint16_t next_available;
 	uint16_t next_used;
-	bool has_news;
+	bool has_finished; /* some request, since the last virtqueue_take_interrupt() */
 };
 
 /* A run of bytes in pieces of guest RAM, used up from its front. No piece is empty. */
@@ -42,7 +42,7 @@ struct span {
 	size_t length;
 };
 
-/* One request. Its spans point into it, so it cannot be copied. */
+/* One request. Its spans point into its own pieces, so a chain cannot be copied. */
 struct chain {
 	uint16_t head;
 	struct span readable;
@@ -60,7 +60,7 @@ enum virtqueue_result {
 bool virtqueue_enable(struct virtqueue *queue, const struct virtqueue_layout *layout,
 		      const struct memory *memory);
 
-/* The oldest request, which stays in the queue until virtqueue_finish(). */
+/* Puts the oldest request in @chain. The request stays in the queue until virtqueue_finish(). */
 enum virtqueue_result virtqueue_peek(const struct virtqueue *queue, struct chain *chain);
 void virtqueue_finish(struct virtqueue *queue, const struct chain *chain, uint32_t written);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* libFuzzer's target for the batch decoder: what it lets through must be safe to act on. */
+/* libFuzzer's target for the batch checker: what it lets through must be safe to act on. */
 #include <assert.h>
 #include <stddef.h>
 #include <string.h>
@@ -62,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct pvflush_reply reply;
 
 	unpack(data, size, &batch);
-	/* The decoder does not read the status, so it can choose the features. */
+	/* The checker ignores the status field, so the input uses it to choose the features. */
 	limits = fixture_limits(~batch.status);
 	reply = decode_batch(&batch, &limits, &request, &targets);
 

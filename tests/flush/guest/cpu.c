@@ -85,7 +85,7 @@ uint32_t random_below(struct cpu *cpu, uint32_t limit)
 	return (uint32_t)(cpu->random >> 33) % limit;
 }
 
-/* By broadcast, which would also catch any hidden vCPU that listened to the guest. */
+/* The IPIs are broadcast, so they would also reach a hidden vCPU that wrongly listened. */
 void start_other_cpus(void)
 {
 	volatile uint8_t *target = (volatile uint8_t *)TRAMPOLINE;
@@ -128,7 +128,7 @@ static void arrive(struct cpu *cpu)
 	cpu_main(cpu);
 }
 
-static void set_gate(int vector, const uint8_t *handler)
+static void set_idt_entry(int vector, const uint8_t *handler)
 {
 	uint64_t address = (uintptr_t)handler;
 
@@ -148,9 +148,9 @@ static void load_descriptors(struct cpu *cpu)
 	cpu->gdt[USER_CS / 8] = 0x00affb000000ffff;
 	cpu->gdt[TSS / 8] =
 		tss >> 24 << 56 | 0x89ULL << 40 | (tss & 0xffffff) << 16 | (sizeof(cpu->tss) - 1);
-	set_gate(VECTOR_BAD_OPCODE, on_bad_opcode);
-	set_gate(VECTOR_PROTECTION, on_protection_fault);
-	set_gate(WAKE_VECTOR, on_wake);
+	set_idt_entry(VECTOR_BAD_OPCODE, on_bad_opcode);
+	set_idt_entry(VECTOR_PROTECTION, on_protection_fault);
+	set_idt_entry(WAKE_VECTOR, on_wake);
 	__asm__ volatile("lgdt %0; lidt %1; ltr %w2"
 			 :
 			 : "m"(gdt_pointer), "m"(idt_pointer), "r"(TSS)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A bare-metal guest for testing the hypercall. Its command line is words of the
- * form NAME=NUMBER, and the name of a scenario. It prints such words too.
+ * A bare-metal guest for testing the hypercall. Its command line has the name of a scenario, and
+ * options of the form NAME=NUMBER. It prints its results as lines of that form.
  *
- * Scenarios run in ring 3: a KVM without hardware support emulates ring 0, and
- * there no read would ever be stale.
+ * Scenarios run in ring 3: a KVM without hardware support emulates ring 0, and there no read would
+ * ever be stale.
  */
 #ifndef PVFLUSH_TESTS_FLUSH_GUEST_GUEST_H
 #define PVFLUSH_TESTS_FLUSH_GUEST_GUEST_H
@@ -19,7 +19,9 @@
 #define PTE_GLOBAL	  0x100ULL
 
 struct cpu {
-	/* No other CPU walks these, so no other CPU's flush can repair their shadows. */
+	/*
+	 * No other CPU walks these tables, so no other CPU's flush can repair their shadow pages.
+	 */
 	uint64_t level4[512], level3[512], probe_level2[512];
 	volatile uint64_t probe_ptes[512];
 
@@ -27,14 +29,14 @@ struct cpu {
 	uint64_t gdt[7];
 	uint32_t tss[26];
 	uint32_t apic_id;
-	uint32_t rank; /* in cpus[] */
+	uint32_t rank; /* the index in cpus[] */
 	uint32_t steal_time_in_use;
 	uint32_t spins;
 	uint64_t random;
 	_Atomic uint32_t boots;
 };
 
-/* By rising APIC id. The first is the one that boots. */
+/* The CPUs, by rising APIC id. The first is the one that boots. */
 extern struct cpu *cpus[MAX_CPUS];
 extern uint32_t cpu_count;
 

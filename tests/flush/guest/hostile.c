@@ -14,7 +14,7 @@ static struct pvflush_batch *good_batch(const struct cpu *cpu)
 	return batch;
 }
 
-/* After a good operation, which must not be carried out either. */
+/* The bad operation follows a good flush, which must not be carried out either. */
 static void try_op(const struct cpu *cpu, const char *name, uint32_t type, uint64_t start,
 		   uint64_t length)
 {
@@ -25,7 +25,7 @@ static void try_op(const struct cpu *cpu, const char *name, uint32_t type, uint6
 	report(name, submit(cpu));
 }
 
-/* Reports each status. The decoder's unit tests have the full list of mistakes. */
+/* Reports each status. tests/flush/unit/decode.c has the full list of mistakes. */
 void malformed_scenario(struct cpu *cpu)
 {
 	if (cpu->rank)

@@ -78,7 +78,7 @@ void report(const char *name, uint64_t value)
 	print(first);
 }
 
-/* A copy, since the original may lie where the trampoline goes. */
+/* Copies the command line, since the original may lie where the trampoline goes. */
 void read_command_line(void)
 {
 	const volatile char *text = (const char *)start_info[START_INFO_WORDS];
@@ -87,7 +87,7 @@ void read_command_line(void)
 		command_line[i] = text[i];
 }
 
-/* What follows @name in the word that is @name alone, or @name and "=". */
+/* Finds the word "@name" or "@name=...", and returns what follows the name, or NULL. */
 static const char *find_word(const char *name)
 {
 	for (const char *word = command_line; *word; word++) {

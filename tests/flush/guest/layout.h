@@ -17,7 +17,7 @@
 #define USER_STACK_TOP (1 << CPU_AREA_SHIFT)
 #define TRAP_STACK_TOP (USER_STACK_TOP - 4 * PAGE)
 
-/* Virtual only. */
+/* These two are virtual addresses, outside the identity map. */
 #define PROBE_WINDOW 0x40000000
 #define BATCH_WINDOW 0x80000000
 

@@ -82,7 +82,7 @@ static void answer(const struct cpu *cpu, uint32_t index)
 	uint32_t round = writer->round, count;
 
 	if (writer->answered[cpu->rank] == round) {
-		/* Unchecked: this refills the TLB while the writer is at work. */
+		/* This read is not checked. It refills the TLB while the writer is at work. */
 		(void)*probe(index, 0);
 		return;
 	}
@@ -130,7 +130,7 @@ static void replug(const struct cpu *cpu, const struct cpu *target)
 /* The new "kernel" keeps steal time elsewhere, so the old version never moves again. */
 static void kexec(const struct cpu *cpu, struct cpu *target)
 {
-	/* Enough to find the target halted, and leave it armed. */
+	/* This many flushes are sure to find the target halted, and to leave it armed. */
 	for (int i = 0; i < 50; i++)
 		flush(cpu, NULL);
 	target->steal_time_in_use = !target->steal_time_in_use;
@@ -152,7 +152,10 @@ static void play_round(struct cpu *cpu)
 	if (round % ROUNDS_PER_REBOOT == 0 && has_word("kexec"))
 		kexec(cpu, cpus[1]);
 
-	/* The flush that counts meets CPUs that have run, that are armed, or that are waking. */
+	/*
+	 * Vary whether the flush after the remapping meets CPUs that have run, are armed, or are
+	 * waking.
+	 */
 	if (random_below(cpu, 2)) {
 		flush(cpu, left_out);
 		if (random_below(cpu, 2))

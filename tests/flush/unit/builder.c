@@ -46,7 +46,10 @@ static void decode(void)
 	REQUIRE(decode_batch(&batch, &limits, &request, &targets).status == PVFLUSH_STATUS_OK);
 }
 
-/* Mostly where mistakes would be: by the previous range, and at the ends of the address space. */
+/*
+ * Most addresses fall where mistakes would: near the previous range, or at the ends of the address
+ * space.
+ */
 static uint64_t some_address(uint64_t near)
 {
 	switch (below(6)) {
@@ -114,7 +117,7 @@ Test(builder, what_is_flushed_covers_what_was_asked_for)
 	cr_expect(exact > SEEDS / 10 && widened > SEEDS / 10, "%u, %u", exact, widened);
 }
 
-/* A discard that grew would lose data, so these must match page for page. */
+/* A discard that grew would lose data, so the extents must match page for page. */
 Test(builder, extents_are_exactly_those_that_were_accepted)
 {
 	enum {

@@ -48,7 +48,7 @@ Test(decode, the_layout_is_the_documented_one)
 	cr_expect_eq(sizeof(struct pvflush_op), 24);
 }
 
-Test(decode, headers)
+Test(decode, each_fault_in_the_header_or_the_set_gets_its_status)
 {
 	EXPECT_STATUS(batch.status = 77, OK);
 	EXPECT_STATUS(batch.op_count = 0, OK);
@@ -75,7 +75,7 @@ Test(decode, an_id_does_not_wrap_to_zero)
 	cr_expect_eq(decode_with(ALL_FEATURES).status, PVFLUSH_STATUS_BAD_VCPU_SET);
 }
 
-Test(decode, operations)
+Test(decode, each_fault_in_an_operation_gets_its_status_and_index)
 {
 #define ROW(type, start, length, status)                                         \
 	{                                                                        \

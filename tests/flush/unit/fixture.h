@@ -9,7 +9,7 @@
 #define HIGH_RAM_START (1ULL << 40)
 #define HIGH_RAM_SIZE  (1ULL << 30)
 
-/* vCPU N has APIC id N * ID_STRIDE, so the ids span two windows of a batch's set. */
+/* vCPU N has APIC id N * ID_STRIDE, so the ids span more than one batch's set. */
 #define FIXTURE_VCPUS 2000U
 #define ID_STRIDE     3U
 

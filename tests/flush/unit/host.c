@@ -25,7 +25,7 @@ Test(host, helpers_stay_within_avics_ids)
 	cr_expect_eq(spare(512, 3, 511), 509, "the gaps between sparse ids are free");
 }
 
-Test(host, a_guest_beyond_avic_has_nothing_to_lose)
+Test(host, avic_sets_no_limit_for_a_guest_whose_own_ids_exceed_it)
 {
 	cr_expect_eq(spare(512, 513, 512), 511);
 	cr_expect_eq(spare(255, 3, 255), 1021);

@@ -95,7 +95,7 @@ static void say(const char *text)
 	out(PORT_CONSOLE, '\n');
 }
 
-/* Start and end, in MiB, of the RAM above the first megabyte. */
+/* Prints the start and end, in MiB, of each range of RAM above the first megabyte. */
 static void print_memory(const char *info)
 {
 	for (uint32_t i = 2; i < word_at(info + INFO_MAP_COUNT); i++) {
@@ -121,7 +121,7 @@ static uint32_t count_listed_vcpus(const char *info)
 	return count;
 }
 
-/* Waits for all that the MADT lists, and prints their number and the sum of their ids. */
+/* Waits for every vCPU that the MADT lists, and prints their number and the sum of their ids. */
 static void start_vcpus(const char *info)
 {
 	volatile char *copy = (volatile char *)TRAMPOLINE;
@@ -168,7 +168,7 @@ static void take_interrupts(void)
 	print_number(interrupts_taken, '\n');
 }
 
-/* Every register of the serial port and the I/O APIC, and places where nothing is. */
+/* Accesses every register of the serial port and the I/O APIC, and addresses with no device. */
 static void poke_devices(void)
 {
 	volatile uint32_t *ioapic = (volatile uint32_t *)0xfec00000;

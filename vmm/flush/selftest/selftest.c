@@ -44,7 +44,7 @@ extern const uint8_t selftest_guest[], selftest_guest_trap[], selftest_guest_end
 
 struct selftest {
 	struct vm vm;
-	struct flush *flush;
+	struct flush_extension *flush;
 	enum selftest_case which;
 	uint32_t host_cpus[2];
 	uint32_t round;
