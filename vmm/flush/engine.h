@@ -62,11 +62,15 @@ struct flush_engine {
 	int (*flush)(struct flush_extension *flush, const struct vcpu *caller,
 		     const struct vcpu_set *targets);
 
-	/* The members below may be NULL. */
-
-	/* Returns the reason why the engine is unsafe or impossible for such a guest, or NULL. */
+	/*
+	 * Returns the reason why the engine is unsafe or impossible for such a guest, or NULL.
+	 * A control, which is never offered to users, need not have this function.
+	 */
 	const char *(*objection)(const struct flush_host *host, uint32_t vcpu_count,
 				 uint32_t highest_apic_id);
+
+	/* The members below may be NULL. */
+
 	/* Called once, when all of the guest's vCPUs exist and none has run. */
 	int (*start)(struct flush_extension *flush, struct error *error);
 	/* Called around every KVM_RUN, as the members of struct vm_hooks with these names are. */

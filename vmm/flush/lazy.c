@@ -35,10 +35,10 @@
 #define MARKED	(1U << 1) /* the vCPU must drop its MMU before it next enters the guest */
 #define WAITERS (1U << 2) /* some caller sleeps on the word until INSIDE is cleared */
 #define FLAGS	(INSIDE | MARKED | WAITERS)
-/* The bits above count exits, so that a waiter can tell one KVM_RUN from the next. */
+/* The higher bits count exits, so that a waiter can tell one KVM_RUN from the next. */
 #define ONE_EXIT (FLAGS + 1)
 
-/* Callers read this on every flush, so each vCPU's has a cache line of its own. */
+/* Callers read a target's state on every flush, so each vCPU has a cache line of its own. */
 struct lazy_vcpu {
 	alignas(CACHE_LINE) _Atomic uint32_t run_state;
 	/* While the vCPU is armed: its steal-time version in guest RAM, and the value at arming. */
@@ -76,7 +76,7 @@ static void wait_for_exit(_Atomic uint32_t *run_state)
 	}
 }
 
-/* Sets INSIDE, unless the vCPU is marked. Then serve the mark, and call enter_marked(). */
+/* Sets INSIDE. False if the vCPU is marked: then serve the mark, and call enter_marked(). */
 static bool try_enter(_Atomic uint32_t *run_state)
 {
 	uint32_t unmarked = atomic_load(run_state) & ~MARKED;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Starting, halting and waking CPUs. */
+/* Starting and waking CPUs. */
 #include "tests/flush/guest/guest.h"
 
 #define ICR_INIT	 0x4500
@@ -16,7 +16,6 @@
 extern const uint8_t trampoline[], trampoline_end[];
 extern const uint8_t on_bad_opcode[], on_protection_fault[], on_wake[];
 extern uint64_t identity_level2[512];
-ring0_fn halt;
 _Noreturn void enter_ring3(struct cpu *cpu, void (*function)(struct cpu *cpu));
 
 struct table_pointer {
@@ -31,18 +30,7 @@ static uint64_t idt[WAKE_VECTOR + 1][2];
 static struct cpu *_Atomic by_apic_id[MAX_CPUS];
 static _Atomic uint32_t arrived;
 static atomic_bool all_ranked;
-
-/* Interrupts are off at all other times, so a wake-up that comes early is not lost. */
-void halt_until_interrupt(void)
-{
-	in_ring0(0, 0, halt);
-}
-
-void halt_for_good(void)
-{
-	for (;;)
-		halt_until_interrupt();
-}
+static void (*cpu_main)(struct cpu *cpu);
 
 /* Bochs cannot preempt a guest that masks interrupts, so a loop has to exit now and then. */
 void spin_once(struct cpu *cpu)
@@ -176,8 +164,9 @@ static void first_steps(struct cpu *cpu)
 	arrive(cpu);
 }
 
-void cpu_start(struct cpu *cpu, uint32_t apic_id)
+void cpu_start(struct cpu *cpu, uint32_t apic_id, void (*run)(struct cpu *cpu))
 {
+	cpu_main = run;
 	cpu->apic_id = apic_id;
 	load_descriptors(cpu);
 	load_page_tables(cpu);

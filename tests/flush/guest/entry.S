@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* From PVH's 32-bit entry, or from a start-up IPI, to cpu_start(); and the ways between rings. */
+/*
+ * Takes a CPU from PVH's 32-bit entry, or from a start-up IPI, to guest_main(). It also has the
+ * code that moves between rings 0 and 3.
+ */
 #include "tests/flush/guest/layout.h"
 
 #define KERNEL_CS32 0x18 /* in the boot GDT alone */
@@ -59,7 +62,7 @@ long_mode:
 	shl	$CPU_AREA_SHIFT, %eax
 	lea	CPU_AREAS(%rax), %rdi
 	lea	TRAP_STACK_TOP(%rdi), %rsp
-	call	cpu_start
+	call	guest_main
 
 /* enter_ring3(cpu, function): calls function(cpu), with interrupts off. */
 enter_ring3:

@@ -41,8 +41,6 @@ extern struct cpu *cpus[MAX_CPUS];
 extern uint32_t cpu_count;
 
 /* cpu.c */
-void halt_until_interrupt(void);
-_Noreturn void halt_for_good(void);
 void spin_once(struct cpu *cpu);
 void wake(const struct cpu *cpu);
 void wake_others(void);
@@ -51,12 +49,15 @@ void set_steal_time(const struct cpu *cpu, bool on);
 void restart(const struct cpu *cpu);
 uint32_t random_below(struct cpu *cpu, uint32_t limit);
 void start_other_cpus(void);
-_Noreturn void cpu_start(struct cpu *cpu, uint32_t apic_id);
+/* Sets up the calling CPU, and calls @run in ring 3. @run must not return. */
+_Noreturn void cpu_start(struct cpu *cpu, uint32_t apic_id, void (*run)(struct cpu *cpu));
 
-/* main.c: runs on every CPU, in ring 3. */
-_Noreturn void cpu_main(struct cpu *cpu);
+/* main.c: entry.S calls this on every CPU, in ring 0. */
+_Noreturn void guest_main(struct cpu *cpu, uint32_t apic_id);
 
 /* io.c */
+void halt_until_interrupt(void);
+_Noreturn void halt_for_good(void);
 bool write_msr(uint32_t index, uint64_t value); /* false after #GP */
 void read_cpuid(uint32_t leaf, uint32_t registers[4]);
 uint32_t read_port(uint16_t port);

@@ -8,7 +8,7 @@
 #define START_INFO_WORDS 3 /* the index of the command line's address */
 
 extern const uint64_t *start_info;
-ring0_fn guarded_wrmsr;
+ring0_fn guarded_wrmsr, halt;
 
 static char command_line[512];
 
@@ -50,6 +50,18 @@ static uint64_t out(uint64_t port, uint64_t byte)
 {
 	__asm__ volatile("outb %b0, %w1" : : "a"(byte), "d"(port));
 	return 0;
+}
+
+/* Interrupts are off at all other times, so a wake-up that comes early is not lost. */
+void halt_until_interrupt(void)
+{
+	in_ring0(0, 0, halt);
+}
+
+void halt_for_good(void)
+{
+	for (;;)
+		halt_until_interrupt();
 }
 
 void power_off(void)

@@ -23,7 +23,7 @@ static const struct scenario *chosen_scenario(void)
 }
 
 /* The run is over when the first CPU's scenario returns. */
-void cpu_main(struct cpu *cpu)
+static _Noreturn void run_scenario(struct cpu *cpu)
 {
 	const struct scenario *scenario = chosen_scenario();
 
@@ -39,4 +39,9 @@ void cpu_main(struct cpu *cpu)
 	scenario->run(cpu);
 	report("finished", 1);
 	power_off();
+}
+
+void guest_main(struct cpu *cpu, uint32_t apic_id)
+{
+	cpu_start(cpu, apic_id, run_scenario);
 }
