@@ -168,7 +168,7 @@ static int prepare(const struct lab_options *options, struct machine *lab, struc
 
 	(void)program;
 	lab->launcher = &launcher_amd_lab;
-	lab->host.context = options;
+	lab->host.context = options; /* for lab_command() */
 	/* The command runs among this machine's files, so no file has to be brought in or out. */
 	strings_free(&lab->copies);
 	strings_free(&lab->outputs);

@@ -34,7 +34,7 @@ struct vm_host {
 	/* Changes @argv, which starts the VMM here, into a command that does so on the host. May be NULL. */
 	int (*wrap)(const struct machine *machine, const struct boot *boot, struct strings *argv,
 		    struct error *error);
-	/* For check() and wrap(). It is borrowed, and must outlive every copy of the machine. */
+	/* Private to whoever filled this struct. It must outlive every copy of the machine. */
 	const void *context;
 };
 

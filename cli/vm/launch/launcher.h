@@ -33,7 +33,7 @@ struct launcher {
 	uint32_t most_vcpus;
 	/*
 	 * The PCI slots for disks, shares, a tap and the channel to a command, which take one each.
-	 * 0 if there is room for all that the options allow.
+	 * With 0, launcher_check_slots() sets no limit.
 	 */
 	unsigned int device_slots;
 	/* The guest's module for the virtio bus, or NULL if there is no virtio. */
