@@ -105,7 +105,7 @@ longest_tests = \
 	tests/driver/no-hugetlb.test \
 	tests/driver/races.test \
 	tests/driver/paths.test \
-	tests/driver/parallel.test \
+	tests/driver/workers.test \
 	tests/flush/linux.test \
 	tests/vmm/machine.test \
 	tests/cli/filter.test \

@@ -2,7 +2,7 @@
 #include "core/support.h"
 #include "core/trace.h"
 #include "hugetlb/batching.h"
-#include "hugetlb/series.h"
+#include "hugetlb/ops.h"
 
 DEFINE_STATIC_CALL_NULL(pvflush_exit_watcher, pool_exit);
 

@@ -5,7 +5,7 @@
 
 #include "hugetlb/batching.h"
 #include "hugetlb/free_worker.h"
-#include "hugetlb/series.h"
+#include "hugetlb/ops.h"
 
 #define LINGER_US     100
 #define LINGER_ROUNDS 8

@@ -4,10 +4,10 @@
 #include <linux/slab.h>
 
 #include "hugetlb/batching.h"
-#include "hugetlb/crew.h"
+#include "hugetlb/workers.h"
 #include "hugetlb/grow.h"
 #include "hugetlb/hvo.h"
-#include "hugetlb/series.h"
+#include "hugetlb/ops.h"
 
 struct round {
 	struct hstate *h;

@@ -3,7 +3,7 @@
 #include "hugetlb/batching.h"
 #include "hugetlb/free_worker.h"
 #include "hugetlb/hvo.h"
-#include "hugetlb/series.h"
+#include "hugetlb/ops.h"
 #include "hugetlb/surplus.h"
 
 static struct hook_set *installed;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "hugetlb/batching.h"
 #include "hugetlb/hold.h"
-#include "hugetlb/series.h"
+#include "hugetlb/ops.h"
 #include "hugetlb/surplus.h"
 
 struct reservation {

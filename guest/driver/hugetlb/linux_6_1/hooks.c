@@ -15,10 +15,10 @@
 #include "hugetlb/linux_6_1/gigantic.h"
 #include "hugetlb/linux_6_1/release.h"
 #include "hugetlb/linux_6_1/vmemmap_optimize.h"
-#include "hugetlb/series.h"
+#include "hugetlb/ops.h"
 #include "hugetlb/surplus.h"
-#include "hugetlb/vmemmap.h"
-#include "hugetlb/vmemmap_pages.h"
+#include "hugetlb/linux_6_1/vmemmap.h"
+#include "hugetlb/linux_6_1/vmemmap_pages.h"
 
 DEFINE_KERNEL_CALL(void, put_page_bootmem, (struct page * page));
 DEFINE_KERNEL_CALL(struct page *, alloc_fresh_huge_page,

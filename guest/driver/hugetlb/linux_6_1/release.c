@@ -4,7 +4,7 @@
 
 #include "shared/kernel/symbols.h"
 #include "hugetlb/linux_6_1/release.h"
-#include "hugetlb/vmemmap.h"
+#include "hugetlb/linux_6_1/vmemmap.h"
 
 DEFINE_KERNEL_CALL(unsigned long, get_pfnblock_flags_mask,
 		   (const struct page *page, unsigned long pfn, unsigned long mask));

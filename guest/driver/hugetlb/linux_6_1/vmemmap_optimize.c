@@ -5,7 +5,7 @@
 
 #include "core/stats.h"
 #include "hugetlb/linux_6_1/vmemmap_optimize.h"
-#include "hugetlb/vmemmap.h"
+#include "hugetlb/linux_6_1/vmemmap.h"
 
 /* Hot-added memory can hold its own vmemmap, which is not the page allocator's to have. */
 static bool hosts_own_vmemmap(const struct folio *folio)

@@ -6,13 +6,13 @@
 #include <linux/rcupdate.h>
 
 #include "core/stats.h"
-#include "hugetlb/lists/folio_lists.h"
+#include "hugetlb/lists/optimize.h"
 #include "hugetlb/free_worker.h"
 #include "hugetlb/hold.h"
-#include "hugetlb/series.h"
+#include "hugetlb/ops.h"
 #include "hugetlb/surplus.h"
-#include "hugetlb/vmemmap.h"
-#include "hugetlb/vmemmap_pages.h"
+#include "hugetlb/linux_6_1/vmemmap.h"
+#include "hugetlb/linux_6_1/vmemmap_pages.h"
 
 /* Exported, but declared in a header that is private to RCU. */
 void rcu_expedite_gp(void);

@@ -5,10 +5,10 @@
  */
 #include "core/stats.h"
 #include "hugetlb/batching.h"
-#include "hugetlb/lists/folio_lists.h"
+#include "hugetlb/lists/optimize.h"
 #include "hugetlb/free_worker.h"
 #include "hugetlb/hold.h"
-#include "hugetlb/series.h"
+#include "hugetlb/ops.h"
 #include "hugetlb/surplus.h"
 
 DEFINE_KERNEL_CALL(int, hugetlb_vmemmap_restore_folio, (struct hstate * h, struct folio *folio));

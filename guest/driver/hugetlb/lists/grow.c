@@ -5,7 +5,7 @@
  */
 #include "shared/kernel/kernel_types.h"
 #include "hugetlb/batching.h"
-#include "hugetlb/crew.h"
+#include "hugetlb/workers.h"
 #include "hugetlb/grow.h"
 #include "hugetlb/scope.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/mm.h>
 
-#include "hugetlb/vmemmap_pages.h"
+#include "hugetlb/linux_6_1/vmemmap_pages.h"
 
 /* Blocks up to this size come from a CPU's own free lists, without the zone's lock. */
 #define MAX_BLOCK_ORDER PAGE_ALLOC_COSTLY_ORDER

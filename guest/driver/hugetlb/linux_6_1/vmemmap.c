@@ -5,9 +5,9 @@
 #include "shared/kernel/kernel_types.h"
 #include "core/stats.h"
 #include "shared/kernel/symbols.h"
-#include "hugetlb/crew.h"
-#include "hugetlb/vmemmap.h"
-#include "hugetlb/vmemmap_pages.h"
+#include "hugetlb/workers.h"
+#include "hugetlb/linux_6_1/vmemmap.h"
+#include "hugetlb/linux_6_1/vmemmap_pages.h"
 
 DEFINE_KERNEL_CALL(void, flush_tlb_kernel_range, (unsigned long start, unsigned long end));
 

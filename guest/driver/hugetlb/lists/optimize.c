@@ -3,9 +3,9 @@
 
 #include "core/stats.h"
 #include "hugetlb/batching.h"
-#include "hugetlb/crew.h"
-#include "hugetlb/lists/folio_lists.h"
-#include "hugetlb/series.h"
+#include "hugetlb/workers.h"
+#include "hugetlb/lists/optimize.h"
+#include "hugetlb/ops.h"
 #include "hugetlb/surplus.h"
 
 DEFINE_KERNEL_CALL(void, free_huge_folio, (struct folio * folio));

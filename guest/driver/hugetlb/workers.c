@@ -7,7 +7,7 @@
 
 #include "shared/kernel/hooks.h"
 #include "core/stats.h"
-#include "hugetlb/crew.h"
+#include "hugetlb/workers.h"
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
 #define WQ_PERCPU 0
