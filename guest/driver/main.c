@@ -37,8 +37,8 @@ static const struct feature_ops feature_ops[FEATURE_COUNT] = {
 	[FEATURE_SPARE_MM] = { spare_mm_start, spare_mm_stop, spare_is_chosen },
 #ifdef PVFLUSH_HUGETLB
 	[FEATURE_HVO] = { hvo_start, hvo_stop, .init = hvo_init, .drain = hvo_drain },
-	[FEATURE_PARALLEL] = { parallel_start, parallel_stop },
-	[FEATURE_GIGANTIC] = { gigantic_start, gigantic_stop },
+	[FEATURE_WORKERS] = { hvo_start_workers, hvo_stop_workers },
+	[FEATURE_GIGANTIC] = { hvo_start_gigantic, hvo_stop_gigantic },
 	[FEATURE_POPULATE] = { populate_start, populate_stop },
 	[FEATURE_DISCARD] = { discard_start, discard_stop },
 	[FEATURE_ENABLE_HVO] = { hvo_enable, hvo_disable },

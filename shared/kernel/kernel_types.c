@@ -124,6 +124,15 @@ static bool take_base_type(const char **text, const struct btf_type *type)
 	}
 }
 
+static void skip_name(const char **text)
+{
+	*text = next_token(*text);
+	*text += word_length(*text);
+}
+
+static bool take_parameters(const char **text, const struct btf_type *prototype);
+
+/* NOLINTBEGIN(misc-no-recursion): a parameter can be a pointer to a function. */
 static bool take_type(const char **text, u32 id)
 {
 	const struct btf_type *type = type_at(id);
@@ -133,29 +142,35 @@ static bool take_type(const char **text, u32 id)
 	for (; btf_is_ptr(type) || btf_kind(type) == BTF_KIND_CONST; type = type_at(type->type))
 		stars += btf_is_ptr(type);
 
+	if (btf_kind(type) == BTF_KIND_FUNC_PROTO)
+		return stars == 1 && take_type(text, type->type) && take(text, "(*)") &&
+		       take_parameters(text, type);
+
 	for (same = take_base_type(text, type); same && stars; stars--)
 		same = take(text, "*");
 	return same;
 }
 
-static bool is_same_prototype(const char *text, const struct btf_type *prototype)
+static bool take_parameters(const char **text, const struct btf_type *prototype)
 {
 	const struct btf_param *parameters = btf_params(prototype);
 	u16 count = btf_vlen(prototype);
 
-	if (!take_type(&text, prototype->type) || !take(&text, "(") ||
-	    (!count && !take(&text, "void")))
+	if (!take(text, "(") || (!count && !take(text, "void")))
 		return false;
 
 	for (u16 i = 0; i < count; i++) {
-		if ((i && !take(&text, ",")) || !take_type(&text, parameters[i].type))
+		if ((i && !take(text, ",")) || !take_type(text, parameters[i].type))
 			return false;
-
-		/* The parameter's name. */
-		text = next_token(text);
-		text += word_length(text);
+		skip_name(text);
 	}
-	return take(&text, ")");
+	return take(text, ")");
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static bool is_same_prototype(const char *text, const struct btf_type *prototype)
+{
+	return take_type(&text, prototype->type) && take_parameters(&text, prototype);
 }
 
 int kernel_types_check_function(const char *symbol, const char *prototype, struct reason *why)

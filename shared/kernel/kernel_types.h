@@ -43,8 +43,8 @@ int kernel_types_open(unsigned long get_btf, unsigned long find_type, unsigned l
 		      struct reason *why);
 
 /*
- * @prototype reads "TYPE (TYPE NAME, ...)", in the kernel's own types, without pointers to
- * functions or arrays. Names and const are ignored.
+ * @prototype reads "TYPE (TYPE NAME, ...)", in the kernel's own types, without arrays. A pointer to
+ * a function reads "TYPE (*)(TYPE, ...)". Names and const are ignored.
  */
 int kernel_types_check_function(const char *symbol, const char *prototype, struct reason *why);
 

@@ -4,7 +4,7 @@
  *
  * Maps 2 MiB pages, or with G 1 GiB pages, and runs the command while they are mapped. "reserve"
  * leaves them untouched. "use" fills them first and checks them afterwards, and so does "fault",
- * without a reservation. "burst" is "use", but frees them all before the kernel's worker can run.
+ * without a reservation. "burst" is "use", but frees them all before the kernel's work item runs.
  * "hold" fills private pages and does not look again, so the command may poison them.
  */
 #include <err.h>
@@ -24,8 +24,8 @@ static uint64_t pattern(size_t word)
 	return (word + 1) * 0x9e3779b97f4a7c15;
 }
 
-/* The worker is bound to the CPU that frees the pages, and yields to a real-time task. */
-static void keep_worker_waiting(void)
+/* The work item is bound to the CPU that frees the pages, and yields to a real-time task. */
+static void keep_work_item_waiting(void)
 {
 	cpu_set_t here;
 
@@ -63,7 +63,7 @@ int main(int argc, char **argv)
 			errx(1, "the contents at byte %zu have changed", word * sizeof(uint64_t));
 
 	if (!strcmp(argv[1], "burst"))
-		keep_worker_waiting();
+		keep_work_item_waiting();
 	if (munmap(words, size))
 		err(1, "munmap");
 	return 0;

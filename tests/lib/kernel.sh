@@ -34,6 +34,7 @@ kernel_does() {
 	count_vmemmap) grep -q '^nr_memmap_pages ' /proc/vmstat ;;
 	# Tails that alias their own head come with a static key. Load the audit module before asking.
 	alias_heads) grep -q '^key_references ' /proc/vmemmap_audit ;;
+	wait_for_rcu_to_remap) kernel_does batch_resizes && kernel_does alias_heads ;;
 	*) echo "no such trait: $1" >&2 && kill $$ ;;
 	esac
 }

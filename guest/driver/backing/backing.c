@@ -28,7 +28,7 @@ static void fill_batch(struct pvflush_batch *batch, enum pvflush_op_type type, s
 			return;
 }
 
-/* In bytes, as the batch may have joined extents. */
+/* Progress is counted in bytes, because one operation of the batch may stand for several extents. */
 static u64 bytes_done(const struct pvflush_batch *batch, enum pvflush_status status)
 {
 	u32 whole = batch->op_count;

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Tells the host which huge pages need memory behind them (populate), and which do not (discard). */
+/*
+ * The features populate and discard. They tell the VMM which huge pages are about to need host memory
+ * behind them, and which need it no longer. Populating saves a host fault for each small page of a
+ * 1 GiB page. Discarding gives the host back the memory of pages that leave the pool.
+ */
 #ifndef PVFLUSH_BACKING_H
 #define PVFLUSH_BACKING_H
 
@@ -18,10 +22,10 @@ int backing_submit(enum pvflush_op_type type, const struct pvflush_extent *exten
 int populate_start(struct reason *why);
 void populate_stop(void);
 
-/* backing_submit(), or -ENODEV while the feature is off. Sleeps. */
+/* Populates @extents as backing_submit() does, or returns -ENODEV while populate is off. Sleeps. */
 int populate_extents(const struct pvflush_extent *extents, size_t count);
 
-/* The memory at @address is no longer backed. */
+/* Notes that the 1 GiB page around @address is no longer fully backed by the host. */
 void populate_forget(phys_addr_t address);
 
 int discard_start(struct reason *why);

@@ -10,10 +10,10 @@
 #include "transport/hypercall.h"
 #include "hugetlb/batching.h"
 
-/* As many as suit the stack of an interrupt, which can free a surplus page. */
+/* These lie on the stack, which may be an interrupt's: an interrupt can free a surplus page. */
 #define MAX_EXTENTS 32
 
-/* The pool hands out neighbours in either direction. */
+/* Extends @extent if the range adjoins it. Pages can follow each other upwards or downwards. */
 static bool join(struct pvflush_extent *extent, u64 address, u64 length)
 {
 	if (address + length == extent->address)
@@ -32,7 +32,7 @@ static void discard_run(const struct folio_run *run, bool may_sleep)
 	struct folio *folio;
 	size_t count = 0;
 
-	/* A discard that fails has been counted, and only leaves the host its memory in use. */
+	/* Errors are ignored: a failed discard is counted, and only means that the host keeps the memory. */
 	for_each_run_folio(folio, run) {
 		u64 address = PFN_PHYS(folio_pfn(folio));
 

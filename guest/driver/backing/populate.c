@@ -14,10 +14,10 @@
 
 struct compact_control;
 
-/* The first 64 TiB. Pages above are populated every time. */
+/* The 1 GiB pages of the first 64 TiB. Pages above that are populated every time. */
 #define TRACKED_PAGES (1UL << 16)
 
-/* A hint, which saves the host a walk over memory that it has backed already. */
+/* The pages that have been populated. This only saves the host a second walk, so it may be wrong. */
 static DECLARE_BITMAP(populated, TRACKED_PAGES);
 
 static struct hook_set *installed;

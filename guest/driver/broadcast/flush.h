@@ -19,7 +19,7 @@
 
 #include "shared/kernel/reason.h"
 
-#define MAX_VMEMMAP_FLUSHERS 2
+#define MAX_VMEMMAP_FLUSHERS 3
 
 int flush_start(struct reason *why);
 void flush_stop(void);

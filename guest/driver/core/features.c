@@ -28,7 +28,7 @@ static const struct {
 	[FEATURE_SPARE_TEXT] = { "spare_text", BIT(SWITCH_HYPERCALL), BIT(FEATURE_FLUSH) },
 	[FEATURE_SPARE_MM] = { "spare_mm" },
 	[FEATURE_HVO] = { "hvo", BIT(SWITCH_BATCH) },
-	[FEATURE_PARALLEL] = { "parallel", BIT(SWITCH_BATCH) },
+	[FEATURE_WORKERS] = { "parallel", BIT(SWITCH_BATCH) },
 	[FEATURE_GIGANTIC] = { "gigantic", BIT(SWITCH_BATCH) },
 	[FEATURE_POPULATE] = { "populate", BIT(SWITCH_HYPERCALL) },
 	[FEATURE_DISCARD] = { "discard",

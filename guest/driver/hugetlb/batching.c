@@ -2,10 +2,10 @@
 #include "core/support.h"
 #include "core/trace.h"
 #include "hugetlb/batching.h"
-#include "hugetlb/ops.h"
 
 DEFINE_STATIC_CALL_NULL(pvflush_exit_watcher, pool_exit);
 
+const struct hugetlb_ops *hugetlb_ops;
 spinlock_t *pool_lock;
 
 static bool *sysctl_enabled;
@@ -47,7 +47,7 @@ int batching_bind(struct reason *why)
 
 	error = error ?: symbols_bind(variables, ARRAY_SIZE(variables), why);
 	error = error ?: kernel_types_check_layouts(layouts, why);
-	return error ?: kernel_types_check_layouts(series.layouts, why);
+	return error ?: kernel_types_check_layouts(hugetlb_ops->layouts, why);
 }
 
 bool hvo_is_batching(void)
@@ -77,6 +77,25 @@ void hvo_set_enabled(bool on)
 {
 	/* The sysctl's own handler does no more than this store. */
 	WRITE_ONCE(*sysctl_enabled, on);
+}
+
+struct folio_count count_folios(struct list_head *folios)
+{
+	struct folio_count count = { 0 };
+	struct folio *folio;
+
+	list_for_each_entry(folio, folios, lru) {
+		count.total++;
+		count.optimized += folio_test_hugetlb_vmemmap_optimized(folio);
+		cond_resched();
+	}
+	return count;
+}
+
+struct folio_run list_as_run(struct hstate *h, struct list_head *folios)
+{
+	return (struct folio_run){ h, list_first_entry(folios, struct folio, lru),
+				   count_folios(folios).total };
 }
 
 void pool_exit(const struct folio_run *run, bool may_sleep)

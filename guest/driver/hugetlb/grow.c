@@ -3,104 +3,80 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "hugetlb/batching.h"
-#include "hugetlb/workers.h"
 #include "hugetlb/grow.h"
-#include "hugetlb/hvo.h"
-#include "hugetlb/ops.h"
+#include "hugetlb/workers.h"
 
-struct round {
+/* One batch of new pages, as the caller and its workers allocate it. */
+struct allocation {
 	struct hstate *h;
 	struct task_struct *caller;
-	/* The kernel changes its bits atomically. */
-	nodemask_t *exhausted;
-	/* Covers the next two. */
+	/* Needs no lock, as the kernel changes its bits atomically. */
+	nodemask_t *noretry;
+	/* Covers @pages and @count. */
 	spinlock_t lock;
 	struct list_head *pages;
 	unsigned int count;
-	/* For each node, the pages that no one has begun. */
-	atomic_t turns[];
+	/* For each node, the pages that no one has begun to allocate. */
+	atomic_t left_on_node[];
 };
 
-static unsigned int allocate_one(void *job, int nid)
+static unsigned int allocate_one(void *work, int nid)
 {
-	struct round *round = job;
+	struct allocation *allocation = work;
+	atomic_t *left = &allocation->left_on_node[nid];
 	struct folio *folio;
 
-	if (signal_pending(round->caller) || atomic_dec_return(&round->turns[nid]) < 0)
+	if (signal_pending(allocation->caller) || atomic_dec_return(left) < 0)
 		return 0;
 
-	folio = series_alloc_new(round->h, nid, round->exhausted);
+	folio = hugetlb_ops->alloc_for_pool(allocation->h, nid, allocation->noretry);
 	if (!folio) {
-		atomic_set(&round->turns[nid], 0);
+		atomic_set(left, 0);
 		return 0;
 	}
 
-	spin_lock(&round->lock);
-	list_add_tail(&folio->lru, round->pages);
-	round->count++;
-	spin_unlock(&round->lock);
+	spin_lock(&allocation->lock);
+	list_add_tail(&folio->lru, allocation->pages);
+	allocation->count++;
+	spin_unlock(&allocation->lock);
 	return 1;
 }
 
-/* The nodes that workers may allocate on. */
-static bool find_usable(nodemask_t *usable, struct hstate *h, const nodemask_t *allowed)
+unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, const nodemask_t *allowed,
+			       nodemask_t *noretry, int *next_nid, struct list_head *pages)
 {
-	/* Workers are in no cpuset. The kernel's search for a 1 GiB page pays no heed to one either. */
-	*usable = *allowed;
-	if (!hstate_is_gigantic(h))
-		nodes_and(*usable, *usable, cpuset_current_mems_allowed);
-	else if (LINUX_VERSION_CODE < series.searches_apart_from)
-		return false;
-	return !nodes_empty(*usable);
-}
-
-unsigned int grow_ahead(struct hstate *h, unsigned long wanted, const nodemask_t *allowed,
-			nodemask_t *exhausted, int *next_nid, struct list_head *pages)
-{
-	unsigned long count = min_t(unsigned long, wanted, batch_limit(h));
-	unsigned int size = crew_size(h, wanted, want_init_on_alloc(0) && !want_init_on_free());
-	struct round *round;
+	unsigned int workers =
+		workers_wanted(h, wanted, want_init_on_alloc(0) && !want_init_on_free());
+	struct allocation *allocation;
+	unsigned int count;
 	nodemask_t usable;
 
-	if (size < 2 || !find_usable(&usable, h, allowed))
+	/* A node outside the cpuset would fail its turns, which the kernel passes to the next node. */
+	nodes_and(usable, *allowed, cpuset_current_mems_allowed);
+	if (!workers || nodes_empty(usable))
 		return 0;
-	round = kzalloc(struct_size(round, turns, nr_node_ids), GFP_NOWAIT | __GFP_NOWARN);
-	if (!round)
+	allocation = kzalloc(struct_size(allocation, left_on_node, nr_node_ids),
+			     GFP_NOWAIT | __GFP_NOWARN);
+	if (!allocation)
 		return 0;
 
-	*round = (struct round){ h, current, exhausted, .pages = pages };
-	spin_lock_init(&round->lock);
-	for (; count; count--) {
-		int nid = node_isset(*next_nid, usable) ? *next_nid :
-							  (int)next_node_in(*next_nid, usable);
+	*allocation = (struct allocation){ h, current, noretry, .pages = pages };
+	spin_lock_init(&allocation->lock);
+	for (count = min_t(unsigned long, wanted, batch_limit(h)); count; count--) {
+		int nid = *next_nid;
 
-		atomic_inc(&round->turns[nid]);
+		if (!node_isset(nid, usable))
+			nid = (int)next_node_in(nid, usable);
+		atomic_inc(&allocation->left_on_node[nid]);
 		*next_nid = (int)next_node_in(nid, *allowed);
 	}
 
-	crew_run(allocate_one, round, &usable, size);
-	count = round->count;
-	kfree(round);
+	workers_share(allocate_one, allocation, &usable, workers);
+	count = allocation->count;
+	kfree(allocation);
+
+	/* The kernel's loop tries next. It asks for more only if trying hard has worked after all. */
+	if (!count)
+		nodes_clear(*noretry);
 	return count;
-}
-
-int parallel_start(struct reason *why)
-{
-	int error = hvo_require_batching(why) ?: series_grow_start(why);
-
-	if (error)
-		return error;
-
-	/* Last, so that a wrapper that finds the crew ready finds the series' hooks in place. */
-	error = crew_start(why);
-	if (error)
-		series_grow_stop();
-	return error;
-}
-
-void parallel_stop(void)
-{
-	crew_stop();
-	series_grow_stop();
 }

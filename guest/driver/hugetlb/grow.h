@@ -1,32 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Growing a pool on many CPUs. Most of the time goes to the page allocator, above all to its
- * zeroing. So a crew calls the kernel's own allocation for the pages that the kernel's loop is about
- * to ask for, on the nodes that it would choose. Whatever the crew does not get is left to that loop.
+ * Growing a pool with workers. Most of a grow's time goes to the page allocator, above all to its
+ * zeroing. So the workers call the kernel's own allocation for the pages that the kernel's loop is
+ * about to ask for, on the nodes that it would choose. Whatever they do not get is left to that loop.
  */
 #ifndef PVFLUSH_GROW_H
 #define PVFLUSH_GROW_H
 
 #include <linux/hugetlb.h>
 
-#include "shared/kernel/hooks.h"
-
 /*
  * Adds up to @wanted new pages, and at most a batch, to @pages, and returns how many. That may be
- * none. They come from the nodes @allowed, in turns that begin at *@next_nid, which is moved on.
- * @exhausted is the kernel's record of the nodes on which it has tried hard in vain.
+ * none, and a signal ends the work early. The caller has a SCOPE_RESIZE.
  *
- * It ends early at a signal. Its caller is a wrapper that has seen hvo_is_batching() or
- * crew_is_ready().
+ * The nodes @allowed take turns, from *@next_nid on, which is advanced. @noretry notes the nodes on
+ * which trying hard has failed. It must not be the set that the kernel's loop uses: workers can fail
+ * just because they compact memory at the same time, and that loop must then still try hard.
  */
-unsigned int grow_ahead(struct hstate *h, unsigned long wanted, const nodemask_t *allowed,
-			nodemask_t *exhausted, int *next_nid, struct list_head *pages);
-
-/* From the series: finds what it needs for this, and installs its hooks if it has any. */
-int series_grow_start(struct reason *why);
-void series_grow_stop(void);
-
-/* From the series: the kernel's allocation of a pool's page on one node, without HVO. */
-struct folio *series_alloc_new(struct hstate *h, int nid, nodemask_t *exhausted);
+unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, const nodemask_t *allowed,
+			       nodemask_t *noretry, int *next_nid, struct list_head *pages);
 
 #endif

@@ -6,8 +6,8 @@
 #include "hugetlb/hold.h"
 
 /*
- * Not an rwsem, whose writers would also wait for each other: offlining comes here with a lock
- * held that memory_failure() takes.
+ * The batches that hold pages back, and the tasks that wait for them to end. An rwsem would make those
+ * tasks wait for each other too, and deadlock: offlining holds a lock that memory_failure() takes.
  */
 static atomic_t holders;
 static atomic_t forbidders;
@@ -18,7 +18,7 @@ bool hold_try_begin(void)
 	atomic_inc(&holders);
 	/* Pairs with hold_forbid(): each side counts itself first, so at least one sees the other. */
 	smp_mb__after_atomic();
-	/* Pairs with hold_allow(): a batch that may begin finds the other side's work done. */
+	/* Pairs with hold_allow(): a batch that may begin finds the poisoning or offlining done. */
 	if (!atomic_read_acquire(&forbidders))
 		return true;
 
@@ -28,7 +28,7 @@ bool hold_try_begin(void)
 
 void hold_end(void)
 {
-	/* A full barrier: whoever reads zero finds our pages published. */
+	/* A full barrier: whoever reads zero finds this batch's pages in the pool. */
 	if (atomic_dec_and_test(&holders))
 		wake_up_all(&no_holders);
 }
@@ -57,8 +57,8 @@ void hold_allow(void)
 
 #ifdef CONFIG_MEMORY_FAILURE
 /*
- * Its callers hold no lock, so it can wait for a batch. A batch must not wait for it in turn:
- * mmap() holds the mmap_lock that it takes to signal the process.
+ * The callers of memory_failure() hold no lock, so it can wait for a batch. A batch must never wait
+ * for it in turn: mmap() holds the mmap_lock, which memory_failure() takes to signal a process.
  */
 DEFINE_HOOK(int, memory_failure, (unsigned long pfn, int flags), (pfn, flags))
 {

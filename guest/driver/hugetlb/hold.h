@@ -12,11 +12,11 @@
 
 extern const struct hook hold_hooks[];
 
-/* Before the first page of a batch is held back. If this fails, the page must go alone. */
+/* Call before the first page of a batch is held back. If this fails, the page cannot be batched. */
 bool hold_try_begin(void);
 void hold_end(void);
 
-/* Someone is waiting, so the batch should take no further page. */
+/* True if someone waits in hold_forbid(). The batch should then take no further page. */
 bool hold_must_end(void);
 
 /*

@@ -1,41 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "core/support.h"
 #include "hugetlb/batching.h"
-#include "hugetlb/free_worker.h"
+#include "hugetlb/deferred_free.h"
 #include "hugetlb/hvo.h"
-#include "hugetlb/ops.h"
+#include "hugetlb/static_key.h"
 #include "hugetlb/surplus.h"
+#include "hugetlb/workers.h"
 
 static struct hook_set *installed;
 
-/* What is needed even with batch=0. If any of it fails, hvo_start() gives the reason. */
+/* If anything here fails, hvo_start() meets the same failure and gives the reason. */
 void hvo_init(void)
 {
 	struct reason ignored;
 
+	hugetlb_ops = &folder_ops;
 	if (support_check_kernel(&ignored))
 		return;
 
-	free_worker_bind(&ignored);
+	hvo_key_bind();
+	deferred_free_bind(&ignored);
 	/* After its flushes HVO frees only vmemmap pages, which no CPU reaches but by its TLB. */
-	flush_describe_vmemmap(series.flushers, !support_check_hugetlb(&ignored));
+	flush_describe_vmemmap(hugetlb_ops->flushers, !support_check_hugetlb(&ignored));
 }
 
 int hvo_start(struct reason *why)
 {
-	int error = batching_bind(why) ?: free_worker_bind(why) ?: series_bind(why);
+	int error = batching_bind(why) ?: deferred_free_bind(why) ?: hugetlb_ops->start(why);
 
 	if (error)
 		return error;
 
 	surplus_bind();
-	error = hooks_install(series.hooks, &installed, why);
+	error = hooks_install(hugetlb_ops->hooks, &installed, why);
 	if (error)
-		return error;
-
-	series_start();
-	hvo_set_batching(true);
-	return 0;
+		hugetlb_ops->stop();
+	hvo_set_batching(!error);
+	return error;
 }
 
 void hvo_stop(void)
@@ -44,12 +45,13 @@ void hvo_stop(void)
 	hvo_set_batching(false);
 	hooks_wait_for_wrappers();
 	hooks_remove(installed);
-	series_stop();
+	hugetlb_ops->stop();
+	hvo_key_drop();
 }
 
 void hvo_drain(void)
 {
-	free_worker_flush();
+	deferred_free_flush();
 }
 
 int hvo_enable(struct reason *why)
@@ -66,25 +68,32 @@ void hvo_disable(void)
 	hvo_set_enabled(false);
 }
 
-/* What a series may leave out. */
-
-void __weak series_start(void)
+int hvo_start_workers(struct reason *why)
 {
+	int error = hvo_require_batching(why) ?: workers_bind(why);
+
+	error = error ?: hugetlb_ops->start_workers(why);
+	workers_set_on(!error);
+	return error;
 }
 
-void __weak series_stop(void)
+void hvo_stop_workers(void)
 {
+	/* As in hvo_stop(), a resize that has begun needs the hooks to its end. */
+	workers_set_on(false);
+	hooks_wait_for_wrappers();
+	if (hugetlb_ops->stop_workers)
+		hugetlb_ops->stop_workers();
 }
 
-void __weak series_prepare(void)
+int hvo_start_gigantic(struct reason *why)
 {
+	if (!hugetlb_ops->start_gigantic)
+		return refuse(why, -EOPNOTSUPP, "this kernel frees 1 GiB pages whole by itself");
+	return hvo_require_batching(why) ?: hugetlb_ops->start_gigantic(why);
 }
 
-int __weak gigantic_start(struct reason *why)
+void hvo_stop_gigantic(void)
 {
-	return refuse(why, -EOPNOTSUPP, "this kernel frees 1 GiB pages whole by itself");
-}
-
-void __weak gigantic_stop(void)
-{
+	hugetlb_ops->stop_gigantic();
 }

@@ -1,29 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Batched HugeTLB vmemmap optimisation (HVO), as features that main.c can start and stop. */
+/*
+ * The hugetlb features, as main.c starts and stops them. The first is the batching of HugeTLB vmemmap
+ * optimisation (HVO); the others need it, and so start after it and stop before it.
+ */
 #ifndef PVFLUSH_HVO_H
 #define PVFLUSH_HVO_H
 
 #include "shared/kernel/reason.h"
 
+/* At load, whether batching is wanted or not. */
 void hvo_init(void);
 int hvo_start(struct reason *why);
 
 /* Waits for work in progress. Afterwards no hook and no reference to a static key is left. */
 void hvo_stop(void);
 
-/* Waits until the kernel's worker has freed its huge pages, whether batching is on or not. */
+/* Waits until the kernel's work item has freed its huge pages, whether batching is on or not. */
 void hvo_drain(void);
 
 /* Set vm.hugetlb_optimize_vmemmap. Pages that are optimised stay so until they leave the pool. */
 int hvo_enable(struct reason *why);
 void hvo_disable(void);
 
-/* Has other CPUs share in resizes. */
-int parallel_start(struct reason *why);
-void parallel_stop(void);
+/* Lets resizes use workers. */
+int hvo_start_workers(struct reason *why);
+void hvo_stop_workers(void);
 
-/* A series that frees 1 GiB pages piece by piece has its own version of these. */
-int gigantic_start(struct reason *why);
-void gigantic_stop(void);
+/* Allocates and frees 1 GiB pages in large blocks, on a kernel that does not. */
+int hvo_start_gigantic(struct reason *why);
+void hvo_stop_gigantic(void);
 
 #endif

@@ -1,51 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the folder of a kernel series provides. docs/kernels.md says how to add one. */
-#ifndef PVFLUSH_SERIES_H
-#define PVFLUSH_SERIES_H
+/*
+ * Kernels differ in how they remap the vmemmap, so each build of the driver takes one of two folders:
+ *
+ *   lists/      Linux 6.12 and later, which can remap a list of huge pages for one flush. These hooks
+ *               only change when, and with which pages, the kernel's own functions are called.
+ *   linux_6_1/  Linux 6.1, which cannot. There the driver remaps the vmemmap itself.
+ *
+ * struct hugetlb_ops is all that a folder provides to the files that both have in common.
+ */
+#ifndef PVFLUSH_HUGETLB_OPS_H
+#define PVFLUSH_HUGETLB_OPS_H
 
 #include <linux/hugetlb.h>
-#include <linux/version.h>
 
+#include "broadcast/flush.h"
 #include "shared/kernel/hooks.h"
 #include "shared/kernel/kernel_types.h"
-#include "broadcast/flush.h"
 
-struct series {
-	/* Its own table of hooks, and those of the shared files that it uses. */
+struct hugetlb_ops {
+	/* The hooks that batching installs: the folder's own tables, and the shared ones. */
 	const struct hook *const *hooks;
-	/* What its code compiles in, beyond what batching.c lists. */
+	/* The layouts that the folder's code compiles in, beyond those that batching.c lists. */
 	const struct layout *layouts;
-	/* The HVO functions that call flush_tlb_all(). */
+	/* The kernel's functions whose call of flush_tlb_all() is for the vmemmap. */
 	const char *flushers[MAX_VMEMMAP_FLUSHERS];
+
+	/* Before @hooks are installed, and after they are removed. A failed start needs no stop. */
+	int (*start)(struct reason *why);
+	void (*stop)(void);
+	/* What a resize needs in order to use workers, on top of @hooks. The stop is optional. */
+	int (*start_workers)(struct reason *why);
+	void (*stop_workers)(void);
+	/* Only for a kernel that frees a 1 GiB page as 262,144 small ones. */
+	int (*start_gigantic)(struct reason *why);
+	void (*stop_gigantic)(void);
+
+	/* The rest are called from inside a hook's wrapper, and may sleep. */
+
 	/*
-	 * From this release on, searches for 1 GiB pages can run at once. Before it, one that finds a
-	 * range taken undoes the other's isolation of it.
+	 * The kernel's allocation of one page for the pool on node @nid, without HVO, or NULL.
+	 * @noretry is the set of nodes on which trying hard has failed, which the kernel updates.
 	 */
-	unsigned int searches_apart_from;
+	struct folio *(*alloc_for_pool)(struct hstate *h, int nid, nodemask_t *noretry);
+	/* The kernel's allocation of one surplus page, with its limits and its accounting. */
+	struct folio *(*alloc_surplus)(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes);
+	/* Optimises a list of new pages, which no one else can use yet, and flushes. */
+	void (*optimize)(struct hstate *h, struct list_head *folios);
+	/* Hands a new page to the pool, which frees it if its node has a surplus. */
+	void (*give_to_pool)(struct folio *folio);
+	/* Frees at most batch_limit() pages that have left the pool, and abandons their list. */
+	void (*free)(struct hstate *h, struct list_head *folios);
 };
 
-extern const struct series series;
-
-/* Finds the symbols that the series needs, other than those that it hooks. */
-int series_bind(struct reason *why);
-
-/* Optional: once the hooks are in place, and once they are gone. */
-void series_start(void);
-void series_stop(void);
-
-/* Optional: slow work that a batch needs, to be done before any page is held back. */
-void series_prepare(void);
-
-/* The kernel's allocation of one surplus page, with its limits and its accounting. */
-struct folio *series_alloc_surplus(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes);
-
-/* Optimises a list of new pages, which no one else can use yet, and flushes. */
-void series_optimize(struct hstate *h, struct list_head *folios);
-
-/* Hands a new page to the pool, which frees it if its node has a surplus. */
-void series_publish(struct folio *folio);
-
-/* Frees a list of at most batch_limit() pages that have left the pool, and abandons the list. */
-void series_free(struct hstate *h, struct list_head *folios);
+/* Defined by the folder of this build. Only hvo.c names it, and passes it down as hugetlb_ops. */
+extern const struct hugetlb_ops folder_ops;
 
 #endif

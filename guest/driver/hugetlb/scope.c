@@ -8,15 +8,15 @@
 #define BUCKET_BITS 6
 
 /*
- * A module cannot add a field to task_struct, so scopes are hashed by task. The lock keeps
- * other tasks' scopes on their stacks during a search. No interrupt takes it, but a task may free a
- * huge page under a lock that one does take, so its holder must not be interrupted.
+ * A module cannot add a field to task_struct, so scopes are hashed by task. During a search, the lock
+ * keeps other tasks from closing their scopes and leaving those stack frames. No interrupt takes the
+ * lock, but a task may take it while holding one that interrupts do take, so interrupts must be off.
  */
 static struct bucket {
-	spinlock_t lock;
+	raw_spinlock_t lock;
 	struct hlist_head scopes;
 } ____cacheline_aligned buckets[1 << BUCKET_BITS] = {
-	[0 ...(1 << BUCKET_BITS) - 1] = { .lock = __SPIN_LOCK_UNLOCKED(buckets.lock) },
+	[0 ...(1 << BUCKET_BITS) - 1] = { .lock = __RAW_SPIN_LOCK_UNLOCKED(buckets.lock) },
 };
 
 static struct bucket *own_bucket(void)
@@ -30,9 +30,9 @@ void scope_open(struct scope *scope, enum scope_kind kind, struct hstate *h)
 	unsigned long irq_flags;
 
 	*scope = (struct scope){ .kind = kind, .h = h, .task = current };
-	spin_lock_irqsave(&bucket->lock, irq_flags);
+	raw_spin_lock_irqsave(&bucket->lock, irq_flags);
 	hlist_add_head(&scope->link, &bucket->scopes);
-	spin_unlock_irqrestore(&bucket->lock, irq_flags);
+	raw_spin_unlock_irqrestore(&bucket->lock, irq_flags);
 }
 
 void scope_close(struct scope *scope)
@@ -40,9 +40,9 @@ void scope_close(struct scope *scope)
 	struct bucket *bucket = own_bucket();
 	unsigned long irq_flags;
 
-	spin_lock_irqsave(&bucket->lock, irq_flags);
+	raw_spin_lock_irqsave(&bucket->lock, irq_flags);
 	hlist_del(&scope->link);
-	spin_unlock_irqrestore(&bucket->lock, irq_flags);
+	raw_spin_unlock_irqrestore(&bucket->lock, irq_flags);
 }
 
 struct scope *scope_current(void)
@@ -55,11 +55,11 @@ struct scope *scope_current(void)
 	if (!in_task() || hlist_empty(&bucket->scopes))
 		return NULL;
 
-	spin_lock_irqsave(&bucket->lock, irq_flags);
+	raw_spin_lock_irqsave(&bucket->lock, irq_flags);
 	hlist_for_each_entry(scope, &bucket->scopes, link)
 		if (scope->task == current)
 			break;
-	spin_unlock_irqrestore(&bucket->lock, irq_flags);
+	raw_spin_unlock_irqrestore(&bucket->lock, irq_flags);
 	return scope;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A scope tells the hooks on inner kernel functions what the task is in the middle of. It lives
- * on the stack of the wrapper around the outer function, and only its own task uses it.
+ * A scope tells the hooks on inner kernel functions what the current task is in the middle of. It
+ * lives on the stack of the wrapper around the outer function, and only its own task uses it.
  */
 #ifndef PVFLUSH_SCOPE_H
 #define PVFLUSH_SCOPE_H
@@ -10,21 +10,24 @@
 #include <linux/list.h>
 
 enum scope_kind {
-	SCOPE_RESIZE,
-	SCOPE_NEW_PAGE,
-	SCOPE_DEMOTE,
-	SCOPE_RESERVE,
-	SCOPE_FREE
+	SCOPE_RESIZE, /* a write to nr_hugepages */
+	SCOPE_NEW_PAGE, /* the allocation of one page for a resize */
+	SCOPE_DEMOTE, /* a write to demote */
+	SCOPE_RESERVE, /* a change of the pool's reservations, as by mmap() */
+	SCOPE_REMAP, /* the kernel's optimising or restoring of a batch */
+	SCOPE_FREE, /* the freeing of a list of pages */
 };
 
 struct scope {
 	enum scope_kind kind;
 	/* The pool that is worked on. NULL for a demotion, which works on two. */
 	struct hstate *h;
-	/* While set, the kernel's optimisation of a new page is left out, for a batch to do. */
+	/* While set, the kernel's optimisation of each new page is skipped, for a batch to do later. */
 	bool collecting;
-	/* Where the kernel frees a list page by page, how many of the next pages that the kernel frees have been dealt with. */
-	unsigned int prepared;
+	/* For SCOPE_REMAP: this task's RCU grace periods are expedited. */
+	bool expedite;
+	/* Linux 6.1 frees a list page by page. This many of its next pages are restored already. */
+	unsigned int restored_ahead;
 
 	struct task_struct *task;
 	struct hlist_node link;
@@ -37,7 +40,7 @@ void scope_close(struct scope *scope);
 /* The task's innermost scope. NULL if it has none, and in an interrupt. */
 struct scope *scope_current(void);
 
-/* The same, if it is of @kind and for the pool @h. */
+/* The task's innermost scope if that is of @kind and for the pool @h, or else NULL. */
 struct scope *scope_find(enum scope_kind kind, const struct hstate *h);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "hugetlb/batching.h"
 #include "hugetlb/hold.h"
-#include "hugetlb/ops.h"
+#include "hugetlb/static_key.h"
 #include "hugetlb/surplus.h"
 
 struct reservation {
@@ -26,10 +26,10 @@ DEFINE_HOOK(int, hugetlb_acct_memory, (struct hstate * h, long pages), (h, pages
 	error = call_original(hugetlb_acct_memory)(h, pages);
 	scope_close(&reservation.scope);
 
-	/* Left over if the pool changed meanwhile. The kernel gives its own back in the same way. */
+	/* Pages are left over if the pool grew meanwhile. The kernel gives back its own like this. */
 	list_for_each_entry_safe(folio, next, &reservation.ready, lru) {
 		list_del_init(&folio->lru);
-		series_publish(folio);
+		hugetlb_ops->give_to_pool(folio);
 		cond_resched();
 	}
 	return error;
@@ -38,8 +38,8 @@ DEFINE_HOOK(int, hugetlb_acct_memory, (struct hstate * h, long pages), (h, pages
 struct hook surplus_hooks[] = { HOOK(hugetlb_acct_memory), {} };
 
 /*
- * GCC splits off all of the function but its test for zero pages, keeps both parameters, and has
- * the callers go straight to that part. Another compiler may leave it whole.
+ * GCC moves all of hugetlb_acct_memory() but its test for zero pages into a clone with the same two
+ * parameters, and has the callers go straight to that clone. Another compiler may leave it whole.
  */
 void surplus_bind(void)
 {
@@ -52,16 +52,16 @@ void surplus_bind(void)
 }
 
 /*
- * The pages that the kernel is about to ask for. The pool may change meanwhile, as it may for the
- * kernel: too few make another batch, too many are given back, and each allocation checks the
- * limits for itself.
+ * How many pages the kernel is about to ask for. This may turn out wrong, since the pool can change.
+ * That does no harm: after too few comes another batch, any too many are given back, and each
+ * allocation checks the limits for itself.
  */
 static long pages_to_come(const struct reservation *reservation)
 {
 	struct hstate *h = reservation->scope.h;
 	long spare;
 
-	/* Halfway through another task's change, these would have us use up the overcommit limit. */
+	/* Read in the middle of another task's change, the counters could ask for far too many pages. */
 	spin_lock_irq(pool_lock);
 	spare = (long)(h->free_huge_pages - h->resv_huge_pages);
 	spin_unlock_irq(pool_lock);
@@ -70,21 +70,21 @@ static long pages_to_come(const struct reservation *reservation)
 		       batch_limit(h));
 }
 
-/* False if no batch may be held now. With no memory, it succeeds and leaves the list empty. */
+/* Fills the list of ready pages, as far as memory allows. False if no batch may be held back now. */
 static bool prepare_batch(struct reservation *reservation, gfp_t gfp, int nid, nodemask_t *nodes)
 {
 	struct hstate *h = reservation->scope.h;
 
 	if (hvo_is_enabled())
-		series_prepare();
+		hvo_key_hold();
 	if (!hold_try_begin())
 		return false;
 
 	reservation->scope.collecting = true;
 	for (long left = pages_to_come(reservation); left; left--) {
-		struct folio *folio = series_alloc_surplus(h, gfp, nid, nodes);
+		struct folio *folio = hugetlb_ops->alloc_surplus(h, gfp, nid, nodes);
 
-		/* The batch frees vmemmap, after which the kernel's next request tries again. */
+		/* Optimising the batch will free some memory, and the next batch tries again. */
 		if (!folio)
 			break;
 		list_add_tail(&folio->lru, &reservation->ready);
@@ -95,8 +95,8 @@ static bool prepare_batch(struct reservation *reservation, gfp_t gfp, int nid, n
 	reservation->scope.collecting = false;
 
 	if (!list_empty(&reservation->ready))
-		series_optimize(h, &reservation->ready);
-	/* From here on the pages are as the kernel's own would be, on its list of those gathered. */
+		hugetlb_ops->optimize(h, &reservation->ready);
+	/* The pages are now in the same state as those that a stock kernel has gathered. */
 	hold_end();
 	return true;
 }
@@ -108,11 +108,11 @@ struct folio *surplus_alloc(struct hstate *h, gfp_t gfp, int nid, nodemask_t *no
 	struct folio *folio;
 
 	if (!scope)
-		return series_alloc_surplus(h, gfp, nid, nodes);
+		return hugetlb_ops->alloc_surplus(h, gfp, nid, nodes);
 
 	reservation = container_of(scope, struct reservation, scope);
 	if (list_empty(&reservation->ready) && !prepare_batch(reservation, gfp, nid, nodes)) {
-		folio = series_alloc_surplus(h, gfp, nid, nodes);
+		folio = hugetlb_ops->alloc_surplus(h, gfp, nid, nodes);
 	} else {
 		folio = list_first_entry_or_null(&reservation->ready, struct folio, lru);
 		if (folio)

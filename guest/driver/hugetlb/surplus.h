@@ -12,10 +12,10 @@
 
 extern struct hook surplus_hooks[];
 
-/* Completes surplus_hooks. */
+/* Puts the name that the hooked function has in this kernel into surplus_hooks. */
 void surplus_bind(void);
 
-/* In place of the kernel's allocation of a surplus page, inside a reservation or not. */
+/* For the hook on the kernel's allocation of a surplus page, inside a reservation or not. */
 struct folio *surplus_alloc(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes);
 
 #endif

@@ -1,34 +1,54 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A crew is a task that has much to do, and workers on other CPUs that take pieces of it. */
-#ifndef PVFLUSH_CREW_H
-#define PVFLUSH_CREW_H
+/*
+ * Workers are threads that help a task to resize a pool. The work is cut into pieces of at most a
+ * few milliseconds, which the task (the "caller") and its workers take until none is left.
+ *
+ * Workers must not harm their neighbours:
+ *
+ * - They are threads of the caller's process, as io_uring's are. So they have its cgroups, its nice
+ *   value and its memory policy, and their time counts as its own.
+ * - One starts only on an idle CPU that the caller may use, and that is not isolated.
+ * - It takes a piece only while no other task wants its CPU, and the scheduler may move it.
+ * - One that has lost its CPU in the middle of a piece finishes on the caller's.
+ *
+ * Workers are optional. If none can be started, the caller does every piece itself.
+ */
+#ifndef PVFLUSH_WORKERS_H
+#define PVFLUSH_WORKERS_H
 
 #include <linux/nodemask.h>
 
 #include "hugetlb/batching.h"
 
+/* The most huge pages in a piece that needs no zeroing. */
 #define PIECE_FOLIOS 16U
 
 /*
- * Takes one piece of @job that belongs to node @nid, and does it. Returns the huge pages that it
- * dealt with, or 0 if that node has no more. It runs on several CPUs at once, and may sleep.
+ * Takes one piece of the work that belongs to node @nid, and does it. Returns how many huge pages
+ * that was, or 0 if the node has no more. It runs on several CPUs at once, and may sleep.
  */
-typedef unsigned int crew_step(void *job, int nid);
+typedef unsigned int piece_function(void *work, int nid);
 
-int crew_start(struct reason *why);
-/* Waits for the wrappers that may have a crew. */
-void crew_stop(void);
+int workers_bind(struct reason *why);
 
-/* Whether a wrapper may use a crew. Once it has seen true, that holds until it returns. */
-bool crew_is_ready(void);
+/* Whether a wrapper may use workers. Once it has seen true, what they need stays until it returns. */
+bool workers_are_on(void);
+void workers_set_on(bool on);
 
-/* How many CPUs, the task's included, are to share the work on @pages, which may have to be zeroed. */
-unsigned int crew_size(struct hstate *h, unsigned long pages, bool zeroing);
+/*
+ * How many workers are worth starting for @pages huge pages, which the kernel may be @zeroing. That
+ * is none outside a SCOPE_RESIZE, and none for 1 GiB pages.
+ */
+unsigned int workers_wanted(struct hstate *h, unsigned long pages, bool zeroing);
 
-/* Returns once every node's pieces are done, and their stores are visible. Sleeps. */
-void crew_run(crew_step *step, void *job, const nodemask_t *nodes, unsigned int size);
+/*
+ * Does all pieces of @work, for each of @nodes, with up to @wanted workers. When it returns, their
+ * stores are visible. Sleeps.
+ */
+void workers_share(piece_function *do_piece, void *work, const nodemask_t *nodes,
+		   unsigned int wanted);
 
-/* For a job that is a run: takes a few pages off the start of @rest, under the job's own lock. */
-struct folio_run crew_take_piece(struct folio_run *rest);
+/* For work on a run of pages: cuts the next piece off @rest, which the caller has locked. */
+struct folio_run cut_piece(struct folio_run *rest);
 
 #endif

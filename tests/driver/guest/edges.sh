@@ -73,7 +73,7 @@ shrink_without_memory() {
 	pool
 }
 
-# Only the driver asks for blocks, so only the driver is struck.
+# Only the driver asks for blocks of pages, so whether the mishap struck differs, and is left out.
 shrink_with_fragmented_memory() {
 	resize 100
 	with_mishap fail_blocks 1 "echo 0 >$small/nr_hugepages" | sed 's/struck //'
@@ -118,8 +118,8 @@ fatal_signal_in_a_reservation() {
 	pool
 }
 
-# Two of the kernel's own races, which docs/driver.md lists, decide the sizes. None is below two, the
-# number of tasks that may be counting a surplus page. The last takes in any that were left free.
+# The sizes avoid two of the kernel's own races. No size is below two, the number of tasks that may be
+# half-way through counting a surplus page. And the last size takes in any surplus pages left free.
 several_writers() {
 	overcommit 200
 	for size in 40 170 300; do
@@ -185,7 +185,7 @@ poisoned_free_page() {
 	echo "$(pool) poisoned: $(poisoned_offsets)"
 }
 
-# The kernel takes the page from its user, and the worker frees it.
+# The kernel takes the page from its user, and its work item frees it.
 poisoned_surplus_page() {
 	overcommit 4
 	must huge-map hold 4 "$poison"
@@ -261,7 +261,7 @@ check_equal "without memory for page tables, pages stay as they are" \
 	"status=0 struck total=200 free=200 reserved=0 surplus=0 optimized=0 plain=200 errors=0"
 resize 0
 with_mishap fail_vmemmap 1 "echo 200 >$small/nr_hugepages" >/dev/null
-check_equal "with too little for a whole batch, they are optimised in parts" "$(pool)" \
+check_equal "with too little memory for the page tables of a whole batch, it is optimised in parts" "$(pool)" \
 	"$(idle_pool 200)"
 resize 0
 must rmmod pvflush

@@ -26,7 +26,7 @@ intrude() {
 	# shellcheck disable=SC2086 # Several words.
 	must insmod "$MODULES/pause.ko" $1
 	sh -c "echo \$\$ >$pause/pid && $2" &
-	worker=$!
+	paused_task=$!
 	must wait_until 300 is_paused
 	cat $pause/huge_pfns >/tmp/pfns
 
@@ -35,8 +35,8 @@ intrude() {
 	must wait_until 600 has_ended_or_waits $intruder
 	write $pause/paused N
 	wait $intruder
-	wait $worker
-	echo "worker=$? $(cat /tmp/intruded)"
+	wait $paused_task
+	echo "paused=$? $(cat /tmp/intruded)"
 	must rmmod pause
 }
 
@@ -73,7 +73,7 @@ unreserve() {
 	umount /tmp/huge
 }
 
-# A shrink spares the reserved pages, and waits for the kernel's worker a second time before it marks
+# A shrink spares the reserved pages, and waits for the kernel's work item a second time before it marks
 # them as surplus. A reservation that ends in between frees none. Nor does a write below their number.
 unreserve_during_shrink() {
 	resize 16
@@ -127,6 +127,10 @@ fault() {
 	sh -c 'echo $$ >/tmp/faulter && exec huge-map fault 1'
 }
 
+is_not_expedited() {
+	[ "$(cat $pause/expedited)" = 0 ]
+}
+
 first_step_of_fault() {
 	sed -n "s/^ *huge-map-$(cat /tmp/faulter) .* order_\([a-z_]*\):.*/\1/p" $tracing/trace | head -n 1
 }
@@ -141,23 +145,23 @@ check_case() {
 # With and without the driver alike.
 harmless_cases() {
 	check_case "a reservation that ends during a shrink leaves surplus pages" \
-		"worker=0 intruder=0 total=12 free=12 reserved=0 surplus=8 optimized=12 plain=0 errors=0 $empty" \
+		"paused=0 intruder=0 total=12 free=12 reserved=0 surplus=8 optimized=12 plain=0 errors=0 $empty" \
 		unreserve_during_shrink
 	# Where the kernel batches a resize, it holds the pages itself.
 	kernel_does batch_resizes ||
-		check_case "a growing pool's memory goes off line" "worker=0 intruder=0 $empty" \
+		check_case "a growing pool's memory goes off line" "paused=0 intruder=0 $empty" \
 			offline_during "$grow"
-	check_case "offlining gives up on reserved pages" "worker=0 intruder=1 $empty" \
+	check_case "offlining gives up on reserved pages" "paused=0 intruder=1 $empty" \
 		offline_during "$reserve"
 }
 
 poison_cases() {
 	offset=$((offset + 1))
 	kernel_does batch_resizes ||
-		check_case "a growing pool gets rid of a poisoned page" "worker=0 intruder=0 use=0" \
+		check_case "a growing pool gets rid of a poisoned page" "paused=0 intruder=0 use=0" \
 			poison_growing_pool
 	offset=$((offset + 1))
-	check_case "a reservation's pages keep their poison" "worker=0 intruder=0 lost=0" \
+	check_case "a reservation's pages keep their poison" "paused=0 intruder=0 lost=0" \
 		poison_reservation "$while_allocating"
 }
 
@@ -170,11 +174,16 @@ if kernel_does batch_resizes; then
 	count_calls order vmemmap_remap_pte flush_tlb_all flush_tlb_kernel_range
 	check_equal "while a batch has yet to flush its split, a fault flushes first" \
 		"$(intrude function=flush_tlb_all "$reserve" fault) $(first_step_of_fault)" \
-		"worker=0 intruder=0 flush_tlb_all"
+		"paused=0 intruder=0 flush_tlb_all"
 	must fault
-	check_equal "control: once that is done, a fault remaps at once" \
+	check_equal "control: once the split is flushed, a fault remaps at once" \
 		"$(first_step_of_fault)" vmemmap_remap_pte
 	write $tracing/events/order/enable 0
+fi
+
+if kernel_does wait_for_rcu_to_remap; then
+	check_equal "while a batch waits for RCU, no other task's grace period is expedited" \
+		"$(intrude function=synchronize_rcu_expedited "$reserve" is_not_expedited)" "paused=0 intruder=0"
 fi
 
 must rmmod pvflush
@@ -189,7 +198,7 @@ offset=100
 poison_cases
 if kernel_does batch_resizes; then
 	offset=200
-	check_case "also where a head has just been copied" "worker=0 intruder=0 lost=0" \
+	check_case "a page whose head has just been copied keeps its poison" "paused=0 intruder=0 lost=0" \
 		poison_reservation $while_remapping
 fi
 must rmmod pvflush

@@ -201,7 +201,7 @@ for activity in $activities; do
 done
 note "restores without memory: $(sum without_memory)"
 check_between "the driver batched" "$(sum batches)" 1 1000000000
-check_between "and made hypercalls" "$(sum hypercalls)" 1 1000000000
+check_between "the driver made hypercalls" "$(sum hypercalls)" 1 1000000000
 for counter in $noted; do
 	note "$counter: $(sum "$counter")"
 done

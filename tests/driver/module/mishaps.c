@@ -11,7 +11,6 @@
 #include <linux/sched/signal.h>
 #include <linux/version.h>
 #include <linux/vmstat.h>
-#include <linux/workqueue.h>
 
 /* The function that every request for pages passes. */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 14, 0)
@@ -29,7 +28,7 @@
 
 static int pid;
 module_param(pid, int, 0644);
-MODULE_PARM_DESC(pid, "The task whose allocations the next seven apply to");
+MODULE_PARM_DESC(pid, "The process whose allocations fail, workers included");
 
 static uint fail_vmemmap;
 module_param(fail_vmemmap, uint, 0644);
@@ -54,6 +53,11 @@ MODULE_PARM_DESC(fail_tables, "Fail every request for a kernel page table");
 static ulong memory_floor;
 module_param(memory_floor, ulong, 0644);
 MODULE_PARM_DESC(memory_floor, "Fail requests for 2 MiB that would leave less than N pages free");
+
+static bool fail_first_hard_try;
+module_param(fail_first_hard_try, bool, 0644);
+MODULE_PARM_DESC(fail_first_hard_try,
+		 "Fail the first request for 2 MiB, and all that do not try hard");
 
 static uint kill_at;
 module_param(kill_at, uint, 0644);
@@ -99,19 +103,6 @@ static int count_unzeroed(char *buffer, const struct kernel_param *param)
 static const struct kernel_param_ops unzeroed_ops = { .get = count_unzeroed };
 module_param_cb(unzeroed, &unzeroed_ops, NULL, 0444);
 MODULE_PARM_DESC(unzeroed, "Counts the pieces of 2 MiB of huge pages that are not all zeros");
-
-/* The driver's workers count as that task, for as long as it lives. */
-static struct task_struct *find_victim(void)
-{
-	const struct work_struct *work = current_work();
-	char name[sizeof("crew_help")] = "";
-
-	if (work)
-		snprintf(name, sizeof(name), "%ps", work->func);
-	if (!in_task() || (current->pid != READ_ONCE(pid) && strcmp(name, "crew_help") != 0))
-		return NULL;
-	return pid_task(find_vpid(READ_ONCE(pid)), PIDTYPE_PID);
-}
 
 static bool is_for_table(gfp_t gfp)
 {
@@ -167,6 +158,8 @@ static unsigned long count_free_pages(void)
 
 static bool request_fails(gfp_t gfp, uint order)
 {
+	if (order == HUGE_ORDER && fail_first_hard_try)
+		return !strikes || !(gfp & __GFP_RETRY_MAYFAIL);
 	if (order == HUGE_ORDER)
 		return memory_floor && count_free_pages() < memory_floor + BIT(order);
 	return vmemmap_request_fails(gfp, order) || (fail_tables && !order && is_for_table(gfp));
@@ -176,15 +169,14 @@ static bool request_fails(gfp_t gfp, uint order)
 static int before_allocation(struct kprobe *probe, struct pt_regs *regs)
 {
 	gfp_t gfp = (__force gfp_t)regs->di;
-	struct task_struct *victim = find_victim();
 	uint order = regs->si;
 
-	if (!victim)
+	if (!in_task() || current->tgid != READ_ONCE(pid))
 		return 0;
 
 	if (order == HUGE_ORDER && kill_at && !--kill_at)
-		send_sig(SIGKILL, victim, 1);
-	if (order == HUGE_ORDER && fatal_signal_pending(victim))
+		kill_pid(task_tgid(current), SIGKILL, 1);
+	if (order == HUGE_ORDER && fatal_signal_pending(current->group_leader))
 		strikes++;
 
 	if (request_fails(gfp, order)) {

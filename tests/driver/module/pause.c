@@ -7,6 +7,7 @@
 #include <linux/memory_hotplug.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/sched/signal.h>
 #include <linux/static_call.h>
 #include <linux/wait_bit.h>
 
@@ -36,7 +37,7 @@ static int pid;
 module_param(pid, int, 0644);
 MODULE_PARM_DESC(pid, "The task");
 
-static bool paused;
+static bool paused, threads_paused;
 
 static int set_paused(const char *text, const struct kernel_param *param)
 {
@@ -44,7 +45,7 @@ static int set_paused(const char *text, const struct kernel_param *param)
 
 	/* The store must be seen by a task that the wake-up finds not yet waiting. */
 	smp_mb();
-	wake_up_var(&paused);
+	wake_up_var(param->arg);
 	return error;
 }
 
@@ -52,6 +53,21 @@ static const struct kernel_param_ops paused_ops = { .set = set_paused, .get = pa
 
 module_param_cb(paused, &paused_ops, &paused, 0644);
 MODULE_PARM_DESC(paused, "Y while the task sleeps. Write N to let it go on");
+module_param_cb(threads_paused, &paused_ops, &threads_paused, 0644);
+MODULE_PARM_DESC(threads_paused, "While Y, the other threads of its process sleep there too");
+
+/* Exported, but declared in a header that is private to RCU. */
+bool rcu_gp_is_expedited(void);
+
+static int get_expedited(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%d\n", rcu_gp_is_expedited());
+}
+
+static const struct kernel_param_ops expedited_ops = { .get = get_expedited };
+
+module_param_cb(expedited, &expedited_ops, NULL, 0444);
+MODULE_PARM_DESC(expedited, "Whether the reader's own RCU grace periods would be expedited");
 
 static int get_huge_pfns(char *buffer, const struct kernel_param *param)
 {
@@ -73,16 +89,26 @@ MODULE_PARM_DESC(huge_pfns, "The first frame of each 2 MiB page, in the pool or 
 
 static long sleep_and_call(long a, long b, long c, long d, long e, long f)
 {
-	WRITE_ONCE(paused, true);
-	wait_var_event(&paused, !READ_ONCE(paused));
+	bool *flag = thread_group_leader(current) ? &paused : &threads_paused;
+
+	if (flag == &paused)
+		WRITE_ONCE(paused, true);
+	wait_var_event(flag, !READ_ONCE(*flag));
 	return static_call(paused_function)(a, b, c, d, e, f);
+}
+
+static bool is_time_to_pause(const struct pt_regs *regs)
+{
+	if (!in_task() || current->tgid != READ_ONCE(pid))
+		return false;
+	if (!thread_group_leader(current))
+		return READ_ONCE(threads_paused);
+	return (!huge_only || (uint)regs->si == HUGE_ORDER) && nth && !--nth;
 }
 
 static int on_entry(struct kprobe *unused, struct pt_regs *regs)
 {
-	if (!in_task() || current->pid != READ_ONCE(pid))
-		return 0;
-	if ((huge_only && (uint)regs->si != HUGE_ORDER) || !nth || --nth)
+	if (!is_time_to_pause(regs))
 		return 0;
 
 	instruction_pointer_set(regs, (unsigned long)sleep_and_call);

@@ -6,7 +6,6 @@
 #include "shared/kernel/hooks.h"
 #include "core/stats.h"
 #include "hugetlb/batching.h"
-#include "hugetlb/hvo.h"
 #include "hugetlb/linux_6_1/gigantic.h"
 #include "hugetlb/linux_6_1/release.h"
 
@@ -65,12 +64,12 @@ static void free_block(struct page *block, unsigned long flags)
 		return;
 	}
 
-	/* It has failed since take_over(). The allocator sets aside only single poisoned pages. */
+	/* Poison has struck since take_over(). The allocator sets aside only single poisoned pages. */
 	for (struct page *page = block; page < block + BLOCK_PAGES; page++)
 		free_frozen(page, 0);
 }
 
-/* In the first tail, detach_block() clears these two together with the mapping. */
+/* By clearing the first tail's mapping, detach_block() clears compound_pincount and compound_nr. */
 static_assert(offsetof(struct page, compound_pincount) == offsetof(struct page, mapping) &&
 	      offsetofend(struct page, compound_nr) == offsetofend(struct page, mapping));
 
@@ -114,7 +113,7 @@ bool gigantic_free(struct hstate *h, struct page *head, bool may_sleep)
  * blocks. The allocation itself is the kernel's.
  */
 
-/* How many pages from @pfn on are no obstacle. The zone's lock keeps a free block's order true. */
+/* How many pages from @pfn on are known to be usable. The zone's lock keeps a free block's order. */
 static unsigned long usable_pages_at(const struct zone *zone, unsigned long pfn)
 {
 	struct page *page = pfn_to_online_page(pfn);
@@ -172,19 +171,20 @@ static const struct hook hooks[] = { HOOK(alloc_contig_pages), {} };
 
 int gigantic_start(struct reason *why)
 {
-	int error = hvo_require_batching(why);
+	int error;
 
-	if (!error && !gigantic_page_runtime_supported())
+	if (!gigantic_page_runtime_supported())
 		return refuse(why, -EOPNOTSUPP, "the kernel is built never to free 1 GiB pages");
 
-	error = error ?: hooks_install(HOOK_TABLES(hooks), &installed, why);
+	error = hooks_install(HOOK_TABLES(hooks), &installed, why);
+	/* Pairs with gigantic_free(). */
 	smp_store_release(&enabled, !error);
 	return error;
 }
 
 void gigantic_stop(void)
 {
-	/* The hook that calls us stops next, and waits for a free that has begun. */
+	/* A gigantic_free() that has begun may go on: hvo_stop() waits for its wrapper. */
 	WRITE_ONCE(enabled, false);
 	hooks_remove(installed);
 }

@@ -5,6 +5,12 @@
 
 #include <linux/hugetlb.h>
 
+#include "shared/kernel/reason.h"
+
+/* Members of struct hugetlb_ops. Starting also hooks the search for a free 1 GiB range. */
+int gigantic_start(struct reason *why);
+void gigantic_stop(void);
+
 /*
  * For the hook on update_and_free_page(), with a page that has left the pool. Returns true if
  * it has freed the page. Otherwise the page is the kernel's to free.

@@ -4,43 +4,48 @@
  * inlined. Hooks on the outer functions open a scope; hooks on the per-page functions gather
  * batches. A batch always ends inside the kernel's loop, under the same resize_lock.
  */
-#include <linux/bootmem_info.h>
 #include <linux/memory.h>
 #include <linux/sched/signal.h>
 
 #include "core/stats.h"
-#include "hugetlb/free_worker.h"
+#include "hugetlb/deferred_free.h"
 #include "hugetlb/grow.h"
 #include "hugetlb/hold.h"
 #include "hugetlb/linux_6_1/gigantic.h"
 #include "hugetlb/linux_6_1/release.h"
 #include "hugetlb/linux_6_1/vmemmap_optimize.h"
-#include "hugetlb/ops.h"
+#include "hugetlb/static_key.h"
 #include "hugetlb/surplus.h"
 #include "hugetlb/linux_6_1/vmemmap.h"
-#include "hugetlb/linux_6_1/vmemmap_pages.h"
 
-DEFINE_KERNEL_CALL(void, put_page_bootmem, (struct page * page));
 DEFINE_KERNEL_CALL(struct page *, alloc_fresh_huge_page,
 		   (struct hstate * h, gfp_t gfp, int nid, nodemask_t *allowed,
-		    nodemask_t *exhausted));
+		    nodemask_t *noretry));
 
 /* A resize or a demotion: both hand new pages to the pool with free_huge_page(). */
 struct growth {
 	struct scope scope;
-	/* The page whose optimisation has just been left out. */
+	/* The page whose optimisation has just been skipped, until free_huge_page() gets it. */
 	struct page *newest;
 	/* Pages that count in the pool's total, but are on no free list yet. */
 	struct list_head held;
 	unsigned int held_count;
-	/* Their pool. Set from hold_try_begin() to hold_end(), and NULL otherwise. */
+	/* The pool of the held pages. Set from hold_try_begin() to hold_end(), and NULL otherwise. */
 	struct hstate *held_pool;
 	/* For a resize: the persistent pages wanted, on the node if one is named. */
 	unsigned long target;
 	int nid;
-	/* The batch began with HVO off, and so without series_prepare(). */
+	nodemask_t workers_noretry;
+	/* HVO was off when the batch began, so the key is not held, and the batch is not optimised. */
 	bool plain;
 };
+
+static void give_to_pool(struct folio *folio);
+
+static void optimize(struct hstate *h, struct list_head *folios)
+{
+	vmemmap_optimize(list_as_run(h, folios));
+}
 
 static void growth_open(struct growth *growth, enum scope_kind kind, struct hstate *h)
 {
@@ -55,7 +60,7 @@ static struct growth *growth_of(struct scope *scope)
 	return container_of(scope, struct growth, scope);
 }
 
-static void publish_held(struct growth *growth)
+static void give_held_to_pool(struct growth *growth)
 {
 	struct folio *folio, *next;
 
@@ -63,17 +68,17 @@ static void publish_held(struct growth *growth)
 		return;
 
 	if (!growth->plain)
-		series_optimize(growth->held_pool, &growth->held);
+		optimize(growth->held_pool, &growth->held);
 	list_for_each_entry_safe(folio, next, &growth->held, lru) {
 		list_del_init(&folio->lru);
-		series_publish(folio);
+		give_to_pool(folio);
 	}
 	growth->held_count = 0;
 	growth->held_pool = NULL;
 	hold_end();
 }
 
-/* Memory hot-plug runs one notifier at a time, and can cancel what it has not announced to us. */
+/* Memory hot-plug runs one notifier at a time. It can cancel an offlining that we never saw begin. */
 static void set_offlining(bool now)
 {
 	static bool offlining;
@@ -86,7 +91,7 @@ static void set_offlining(bool now)
 	offlining = now;
 }
 
-/* A stock kernel's new pages are free at once, so offlining can dissolve them. */
+/* Offlining can dissolve a stock kernel's new pages at once. It has to wait for held ones. */
 static int follow_offlining(struct notifier_block *block, unsigned long action, void *range)
 {
 	set_offlining(action == MEM_GOING_OFFLINE);
@@ -96,16 +101,6 @@ static int follow_offlining(struct notifier_block *block, unsigned long action, 
 static struct notifier_block memory_notifier = { .notifier_call = follow_offlining };
 
 /* Optimising */
-
-void series_optimize(struct hstate *h, struct list_head *folios)
-{
-	struct folio_run run = { h, list_first_entry(folios, struct folio, lru) };
-	struct folio *folio;
-
-	list_for_each_entry(folio, folios, lru)
-		run.count++;
-	vmemmap_optimize(run);
-}
 
 /* Whether the task's batch will optimise this new page. */
 static bool collect(struct hstate *h, struct page *head)
@@ -156,15 +151,15 @@ DEFINE_HOOK(void, free_huge_page, (struct page * page), (page))
 	list_add_tail(&page->lru, &growth->held);
 	growth->held_count++;
 	if (growth->scope.kind == SCOPE_DEMOTE && ends_gigantic_page(growth->held_pool, page))
-		publish_held(growth);
+		give_held_to_pool(growth);
 }
 
-void series_publish(struct folio *folio)
+static void give_to_pool(struct folio *folio)
 {
 	call_original(free_huge_page)(&folio->page);
 }
 
-/* The kernel's loop decides in the end, and frees any page beyond its target. */
+/* An estimate will do: the kernel's loop goes on after too few pages, and frees any too many. */
 static unsigned long pages_to_come(const struct growth *growth, struct hstate *h)
 {
 	long persistent;
@@ -184,8 +179,8 @@ static unsigned long pages_to_come(const struct growth *growth, struct hstate *h
 	return min_t(unsigned long, growth->target, LONG_MAX) - persistent;
 }
 
-/* It counts in the pool's total at once, so the task that wants it has to hold it. */
-struct folio *series_alloc_new(struct hstate *h, int nid, nodemask_t *exhausted)
+/* The page counts in the pool's total at once, so the resizing task must be inside hold_try_begin(). */
+static struct folio *alloc_for_pool(struct hstate *h, int nid, nodemask_t *noretry)
 {
 	nodemask_t only = nodemask_of_node(nid);
 	struct scope scope;
@@ -197,12 +192,12 @@ struct folio *series_alloc_new(struct hstate *h, int nid, nodemask_t *exhausted)
 	scope_open(&scope, SCOPE_NEW_PAGE, h);
 	scope.collecting = true;
 	page = kernel_call(alloc_fresh_huge_page)(h, htlb_alloc_mask(h) | __GFP_THISNODE, nid,
-						  &only, exhausted);
+						  &only, noretry);
 	scope_close(&scope);
 	return (struct folio *)page;
 }
 
-int series_grow_start(struct reason *why)
+static int start_workers(struct reason *why)
 {
 	static const struct symbol allocate = KERNEL_FUNCTION(alloc_fresh_huge_page);
 	static const struct layout layouts[] = { OFFSET_OF(hstate, next_nid_to_alloc), {} };
@@ -210,66 +205,63 @@ int series_grow_start(struct reason *why)
 	return symbols_bind(&allocate, 1, why) ?: kernel_types_check_layouts(layouts, why);
 }
 
-void series_grow_stop(void)
-{
-	/* The hook below serves for this too. */
-}
-
-/* Begins a batch with what a crew can get, if anything. */
-static bool grow_with_crew(struct growth *growth, struct hstate *h, const nodemask_t *allowed,
-			   nodemask_t *exhausted)
+/* Holds a batch of the pages that the task and its workers can get. False if they got none. */
+static bool hold_batch_from_workers(struct growth *growth, struct hstate *h,
+				    const nodemask_t *allowed, nodemask_t *noretry)
 {
 	if (!hold_try_begin())
 		return false;
 
-	growth->held_count = grow_ahead(h, pages_to_come(growth, h), allowed, exhausted,
-					&h->next_nid_to_alloc, &growth->held);
+	growth->held_count =
+		grow_with_workers(h, pages_to_come(growth, h), allowed, &growth->workers_noretry,
+				  &h->next_nid_to_alloc, &growth->held);
 	if (!growth->held_count) {
 		hold_end();
 		return false;
 	}
 	growth->held_pool = h;
-	/* The batch frees vmemmap that the kernel would have had by now, so it may try hard again. */
-	if (!growth->plain)
-		nodes_clear(*exhausted);
+	/* Optimising the batch frees memory, so trying hard is worthwhile again on every node. */
+	if (!growth->plain) {
+		nodes_clear(*noretry);
+		nodes_clear(growth->workers_noretry);
+	}
 	return true;
 }
 
-/* The kernel asks for one page, and gets a batch. Its loop goes by the pool's counters. */
+/* The kernel asks for one page and gets a batch. Its loop notices, as it reads the pool's counters. */
 DEFINE_HOOK(int, alloc_pool_huge_page,
-	    (struct hstate * h, nodemask_t *allowed, nodemask_t *exhausted),
-	    (h, allowed, exhausted))
+	    (struct hstate * h, nodemask_t *allowed, nodemask_t *noretry), (h, allowed, noretry))
 {
 	struct growth *growth = growth_of(scope_find(SCOPE_RESIZE, h));
 	int allocated;
 
 	if (!growth)
-		return call_original(alloc_pool_huge_page)(h, allowed, exhausted);
+		return call_original(alloc_pool_huge_page)(h, allowed, noretry);
 
 	growth->plain = !hvo_is_enabled();
 	if (!growth->plain)
-		series_prepare();
-	if (grow_with_crew(growth, h, allowed, exhausted)) {
-		publish_held(growth);
+		hvo_key_hold();
+	if (hold_batch_from_workers(growth, h, allowed, noretry)) {
+		give_held_to_pool(growth);
 		return 1;
 	}
 	if (growth->plain)
-		return call_original(alloc_pool_huge_page)(h, allowed, exhausted);
+		return call_original(alloc_pool_huge_page)(h, allowed, noretry);
 
 	growth->scope.collecting = true;
 	do {
 		cond_resched();
-		allocated = call_original(alloc_pool_huge_page)(h, allowed, exhausted);
+		allocated = call_original(alloc_pool_huge_page)(h, allowed, noretry);
 	} while (allocated && growth->held_count < batch_limit(h) && pages_to_come(growth, h));
 	growth->scope.collecting = false;
 
-	/* The batch frees vmemmap that the kernel would have had by now, so let it try again. */
+	/* A stock kernel would have freed this batch's vmemmap by now, so the loop must try again. */
 	if (!allocated && growth->held_count) {
-		if (exhausted)
-			nodes_clear(*exhausted);
+		if (noretry)
+			nodes_clear(*noretry);
 		allocated = 1;
 	}
-	publish_held(growth);
+	give_held_to_pool(growth);
 	return allocated;
 }
 
@@ -302,11 +294,11 @@ DEFINE_HOOK(ssize_t, demote_store,
 	if (!hvo_is_batching() || !hvo_is_enabled())
 		return call_original(demote_store)(kobj, file, text, length);
 
-	series_prepare();
+	hvo_key_hold();
 	growth_open(&growth, SCOPE_DEMOTE, NULL);
 	growth.scope.collecting = true;
 	result = call_original(demote_store)(kobj, file, text, length);
-	publish_held(&growth);
+	give_held_to_pool(&growth);
 	scope_close(&growth.scope);
 	return result;
 }
@@ -319,7 +311,7 @@ DEFINE_HOOK(struct page *, alloc_surplus_huge_page,
 	return (struct page *)surplus_alloc(h, gfp, nid, nodes);
 }
 
-struct folio *series_alloc_surplus(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes)
+static struct folio *alloc_surplus(struct hstate *h, gfp_t gfp, int nid, nodemask_t *nodes)
 {
 	return (struct folio *)call_original(alloc_surplus_huge_page)(h, gfp, nid, nodes);
 }
@@ -338,8 +330,8 @@ static bool links_huge_page(struct hstate *h, const struct list_head *link)
 }
 
 /*
- * In a scope for their pool the kernel frees pages off a list, one call each, so the pages to
- * come can be read from the first.
+ * Inside a scope, the kernel frees that pool's pages from a list, with one call for each. So the
+ * pages that it will free next can be found by following the links from @first.
  */
 static unsigned int count_ahead(struct hstate *h, struct folio *first)
 {
@@ -354,11 +346,11 @@ static unsigned int count_ahead(struct hstate *h, struct folio *first)
 }
 
 /*
- * Restores a run that starts at @folio, so that the kernel finds nothing to do for its pages but
- * to free them. Returns its length. A first page that cannot be restored is a run of its own: the
- * kernel tries again, and keeps it as a surplus page if that fails.
+ * Restores up to @count pages from @folio on, so that the kernel has only to free them, and returns
+ * how many. If not even the first can be restored, it counts as one: the kernel then tries again
+ * itself, and keeps it as a surplus page if that fails.
  */
-static unsigned int prepare_run(struct hstate *h, struct folio *folio, unsigned int count)
+static unsigned int restore_run(struct hstate *h, struct folio *folio, unsigned int count)
 {
 	struct folio_run run = { h, folio, count };
 
@@ -378,20 +370,20 @@ DEFINE_HOOK(void, update_and_free_page, (struct hstate * h, struct page *page, b
 	struct folio *folio = page_folio(page);
 
 	if (scope && scope->h == h && !scope->collecting) {
-		if (!scope->prepared)
-			scope->prepared = prepare_run(h, folio, count_ahead(h, folio));
-		scope->prepared--;
+		if (!scope->restored_ahead)
+			scope->restored_ahead = restore_run(h, folio, count_ahead(h, folio));
+		scope->restored_ahead--;
 	} else if (hvo_is_batching()) {
 		if (!atomic)
-			prepare_run(h, folio, 1);
-		else if (!HPageVmemmapOptimized(page)) /* or else it comes to the worker */
+			restore_run(h, folio, 1);
+		else if (!HPageVmemmapOptimized(page)) /* others come back through free_list() */
 			pool_exit(&(struct folio_run){ h, folio, 1 }, false);
 	}
 	if (!release_restored(h, page) && !gigantic_free(h, page, !atomic))
 		call_original(update_and_free_page)(h, page, atomic);
 }
 
-void series_free(struct hstate *h, struct list_head *folios)
+static void free_list(struct hstate *h, struct list_head *folios)
 {
 	struct folio *folio, *next;
 	struct scope scope;
@@ -404,39 +396,19 @@ void series_free(struct hstate *h, struct list_head *folios)
 	scope_close(&scope);
 }
 
-void series_free_boot_vmemmap(struct page *page)
+static int start(struct reason *why)
 {
-	if (page->index == SECTION_INFO || page->index == MIX_SECTION_INFO)
-		kernel_call(put_page_bootmem)(page);
+	int error = vmemmap_bind(why) ?: release_bind(why);
+
+	if (!error)
+		register_memory_notifier(&memory_notifier);
+	return error;
 }
 
-void series_count_vmemmap(long pages)
-{
-	/* This series keeps no such count. */
-}
-
-int series_bind(struct reason *why)
-{
-	static const struct symbol put = KERNEL_FUNCTION(put_page_bootmem);
-
-	return symbols_bind(&put, 1, why) ?: vmemmap_bind(why) ?: release_bind(why);
-}
-
-void series_start(void)
-{
-	register_memory_notifier(&memory_notifier);
-}
-
-void series_stop(void)
+static void stop(void)
 {
 	unregister_memory_notifier(&memory_notifier);
 	set_offlining(false);
-	vmemmap_drop_key();
-}
-
-void series_prepare(void)
-{
-	vmemmap_hold_key();
 }
 
 static const struct hook hooks[] = {
@@ -462,8 +434,19 @@ static const struct layout layouts[] = {
 	{},
 };
 
-const struct series series = {
-	.hooks = HOOK_TABLES(hooks, surplus_hooks, free_worker_hooks, hold_hooks),
+const struct hugetlb_ops folder_ops = {
+	.hooks = HOOK_TABLES(hooks, surplus_hooks, deferred_free_hooks, hold_hooks),
 	.layouts = layouts,
-	.searches_apart_from = KERNEL_VERSION(6, 1, 194),
+
+	.start = start,
+	.stop = stop,
+	.start_workers = start_workers,
+	.start_gigantic = gigantic_start,
+	.stop_gigantic = gigantic_stop,
+
+	.alloc_for_pool = alloc_for_pool,
+	.alloc_surplus = alloc_surplus,
+	.optimize = optimize,
+	.give_to_pool = give_to_pool,
+	.free = free_list,
 };

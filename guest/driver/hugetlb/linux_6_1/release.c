@@ -46,7 +46,7 @@ bool release_from_hugetlb(struct hstate *h, struct page *head)
 	return !PageHWPoison(head);
 }
 
-/* Restored tails have no flag that these lack, whether the driver or the kernel wrote them. */
+/* Restored tails are modelled on the tails in the kept page, so only those need a look. */
 static bool kept_tails_are_clean(const struct page *head)
 {
 	unsigned long flags = 0;
@@ -59,8 +59,8 @@ static bool kept_tails_are_clean(const struct page *head)
 bool release_restored(struct hstate *h, struct page *head)
 {
 	/*
-	 * A page that leaves the pool unoptimised stops being hugetlb at once. So one that still is
-	 * has been restored since, or is a new page that the pool did not need, and as clean.
+	 * A page that leaves the pool without HVO stops being PageHuge() at once. So a page that still
+	 * is has been restored since, or is a new one that the pool did not need. Both have clean tails.
 	 */
 	if (hstate_is_gigantic(h) || !PageHuge(head) || HPageVmemmapOptimized(head))
 		return false;

@@ -5,6 +5,7 @@
 #include "shared/kernel/kernel_types.h"
 #include "core/stats.h"
 #include "shared/kernel/symbols.h"
+#include "hugetlb/static_key.h"
 #include "hugetlb/workers.h"
 #include "hugetlb/linux_6_1/vmemmap.h"
 #include "hugetlb/linux_6_1/vmemmap_pages.h"
@@ -12,9 +13,6 @@
 DEFINE_KERNEL_CALL(void, flush_tlb_kernel_range, (unsigned long start, unsigned long end));
 
 struct mm_struct *kernel_mm;
-
-static DEFINE_MUTEX(key_lock);
-static bool key_held;
 
 int vmemmap_bind(struct reason *why)
 {
@@ -31,29 +29,8 @@ int vmemmap_bind(struct reason *why)
 	};
 
 	return symbols_bind(symbols, ARRAY_SIZE(symbols), why) ?:
+		       vmemmap_pages_bind(why)		       ?:
 		       kernel_types_check_layouts(layouts, why);
-}
-
-void vmemmap_hold_key(void)
-{
-	/* Pairs with the release below: a task that sees true finds the text patched. */
-	if (smp_load_acquire(&key_held))
-		return;
-
-	mutex_lock(&key_lock);
-	if (!key_held) {
-		static_branch_inc(&hugetlb_optimize_vmemmap_key);
-		smp_store_release(&key_held, true);
-	}
-	mutex_unlock(&key_lock);
-}
-
-void vmemmap_drop_key(void)
-{
-	/* No wrapper can take the reference any more, so this needs no lock. */
-	if (key_held)
-		static_branch_dec(&hugetlb_optimize_vmemmap_key);
-	key_held = false;
 }
 
 void vmemmap_release(struct stale_vmemmap *stale)
@@ -113,11 +90,11 @@ static void unalias_tails(struct folio *folio, struct list_head *pages)
 	mmap_read_unlock(kernel_mm);
 }
 
-/* A run, as a crew works through it. */
+/* A run of pages, as the caller and its workers restore it. */
 struct restoration {
 	/*
-	 * Covers the rest. Memory is taken under it, so that the pages get theirs in their order: where
-	 * it is short, the kernel frees the first ones to make room for the others.
+	 * Covers the other members. Memory is allocated under it, so that the pages get theirs in list
+	 * order. If memory runs out, the kernel can then free the first pages to make room for the rest.
 	 */
 	struct mutex lock;
 	struct folio_run rest;
@@ -127,8 +104,8 @@ struct restoration {
 	bool may_reclaim;
 };
 
-static bool provide_for(struct restoration *restoration, struct folio *folio,
-			struct list_head *pages)
+static bool allocate_vmemmap_of(struct restoration *restoration, struct folio *folio,
+				struct list_head *pages)
 {
 	unsigned long start = vmemmap_start(folio), size = vmemmap_size(restoration->done.h);
 	gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_THISNODE | __GFP_NOWARN;
@@ -138,7 +115,7 @@ static bool provide_for(struct restoration *restoration, struct folio *folio,
 	if (!folio_test_hugetlb_vmemmap_optimized(folio))
 		return true;
 
-	vmemmap_hold_key();
+	hvo_key_hold();
 	/* Once a restored page waits to be freed, ending the batch is better than reclaim. */
 	if (restoration->stale.end || !restoration->may_reclaim)
 		gfp &= ~__GFP_DIRECT_RECLAIM;
@@ -148,21 +125,21 @@ static bool provide_for(struct restoration *restoration, struct folio *folio,
 	    !vmemmap_pages_allocate(size / PAGE_SIZE, nid, gfp, pages))
 		return false;
 
-	cover(&restoration->stale, start + PAGE_SIZE, start + size);
+	extend_stale_range(&restoration->stale, start + PAGE_SIZE, start + size);
 	return true;
 }
 
-static unsigned int restore_piece(void *job, int nid)
+static unsigned int restore_piece(void *work, int nid)
 {
-	struct restoration *restoration = job;
+	struct restoration *restoration = work;
 	struct list_head memory[PIECE_FOLIOS], *pages = memory;
 	struct folio_run piece;
 	struct folio *folio;
 
 	mutex_lock(&restoration->lock);
-	piece = crew_take_piece(&restoration->rest);
+	piece = cut_piece(&restoration->rest);
 	for_each_run_folio(folio, &piece) {
-		if (!provide_for(restoration, folio, pages)) {
+		if (!allocate_vmemmap_of(restoration, folio, pages)) {
 			restoration->rest.count = 0;
 			break;
 		}
@@ -181,7 +158,7 @@ static unsigned int restore_piece(void *job, int nid)
 	return piece.count;
 }
 
-/* Only after the flush: until then a CPU may read an alias, and must take it for one. */
+/* Only after the flush: until then a CPU may still read an alias, and the flag tells it so. */
 static void mark_restored(const struct folio_run *run)
 {
 	struct folio *folio;
@@ -190,7 +167,7 @@ static void mark_restored(const struct folio_run *run)
 	for_each_run_folio(folio, run) {
 		if (folio_test_hugetlb_vmemmap_optimized(folio)) {
 			folio_clear_hugetlb_vmemmap_optimized(folio);
-			/* Never the last reference, so nothing is patched. */
+			/* hvo_key_hold() has another reference, so no text is patched. */
 			static_branch_dec(&hugetlb_optimize_vmemmap_key);
 			restored++;
 		}
@@ -205,15 +182,15 @@ unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim)
 					   .done = { run->h, run->first, 0 },
 					   .stale = STALE_VMEMMAP_INIT(restoration.stale),
 					   .may_reclaim = may_reclaim };
-	unsigned int size = 1;
+	unsigned int workers = 0;
 
-	/* Alone, until it is clear that there is work, and memory for it. */
+	/* Workers start only once it is clear that there are pages to restore, and memory for them. */
 	mutex_init(&restoration.lock);
 	while (!restoration.stale.end && restore_piece(&restoration, NUMA_NO_NODE))
 		cond_resched();
 	if (restoration.rest.count)
-		size = crew_size(run->h, run->count, false);
-	crew_run(restore_piece, &restoration, &node_states[N_MEMORY], size);
+		workers = workers_wanted(run->h, run->count, false);
+	workers_share(restore_piece, &restoration, &node_states[N_MEMORY], workers);
 
 	if (restoration.stale.end) {
 		vmemmap_release(&restoration.stale);

@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The vmemmap of kernels in which an optimised huge page keeps the first page of its vmemmap, and
- * the others are read-only aliases of it. A static key tells compound_head() to look out for the
- * head's aliases, and is on while any page is optimised.
+ * The page tables of the vmemmap on Linux 6.1, and the restoring of many huge pages for one flush. An
+ * optimised huge page keeps the first page of its vmemmap, and the others are read-only aliases of it.
  *
- * What the driver makes is what the kernel would have made (the same PTEs, the flag, one key
- * reference a page), so either side can undo the other's work.
+ * What the driver makes is what the kernel would have made (the same PTEs, the flag, one reference
+ * to the static key for each page), so either side can undo the other's work.
  */
 #ifndef PVFLUSH_VMEMMAP_H
 #define PVFLUSH_VMEMMAP_H
 
 #include "hugetlb/batching.h"
 
-/* Those in the one page of vmemmap that an optimised huge page keeps. */
+/* The struct pages in the one page of vmemmap that an optimised huge page keeps. */
 #define STRUCTS_PER_PAGE (PAGE_SIZE / sizeof(struct page))
 
 /* Vmemmap pages that are unmapped, but that a TLB may still reach at [start, end). */
@@ -34,13 +33,6 @@ int vmemmap_bind(struct reason *why);
 
 /* Flushes, frees the pages and leaves @stale empty. Sleeps. */
 void vmemmap_release(struct stale_vmemmap *stale);
-
-/*
- * Keeps the key on until vmemmap_drop_key(), so that the kernel does not patch its text whenever
- * the count of optimised pages leaves or reaches zero. Sleeps, and may wait for CPU hot-plug.
- */
-void vmemmap_hold_key(void);
-void vmemmap_drop_key(void);
 
 /*
  * Gives the optimised pages of a run that has left the pool their vmemmap back, for one flush. It
@@ -76,7 +68,9 @@ static inline pte_t *pte_at(unsigned long address, pte_t *previous)
 	return pte_offset_kernel(pmd_at(address), address);
 }
 
-static inline void cover(struct stale_vmemmap *stale, unsigned long start, unsigned long end)
+/* Widens the range that vmemmap_release() will flush. */
+static inline void extend_stale_range(struct stale_vmemmap *stale, unsigned long start,
+				      unsigned long end)
 {
 	stale->start = min(stale->start, start);
 	stale->end = max(stale->end, end);

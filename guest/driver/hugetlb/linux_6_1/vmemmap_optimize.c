@@ -6,6 +6,7 @@
 #include "core/stats.h"
 #include "hugetlb/linux_6_1/vmemmap_optimize.h"
 #include "hugetlb/linux_6_1/vmemmap.h"
+#include "hugetlb/static_key.h"
 
 /* Hot-added memory can hold its own vmemmap, which is not the page allocator's to have. */
 static bool hosts_own_vmemmap(const struct folio *folio)
@@ -36,7 +37,7 @@ static bool replace_leaf(pmd_t *pmd, struct page *backing, pte_t *table)
 	spin_lock(&kernel_mm->page_table_lock);
 	still_leaf = pmd_leaf(*pmd);
 	if (still_leaf) {
-		/* Its pages will be freed singly. Boot memory is single pages already. */
+		/* The 2 MiB of vmemmap will be freed page by page. Boot memory is split already. */
 		if (!PageReserved(backing))
 			split_page(backing, PMD_SHIFT - PAGE_SHIFT);
 
@@ -63,7 +64,7 @@ static bool reserve_tables(struct hstate *h, struct list_head *reserve)
 	return true;
 }
 
-/* Neither reclaims nor kills: freeing a huge page would need the caller's lock. */
+/* Must not reclaim or call the OOM killer: either may free a huge page, which needs init_mm's lock. */
 static pte_t *take_table(struct list_head *reserve)
 {
 	struct page *page = list_first_entry_or_null(reserve, struct page, lru);
@@ -95,7 +96,7 @@ static bool split_pmd(unsigned long address, struct list_head *reserve, struct s
 		set_pte(&table[i], mk_pte(backing + i, PAGE_KERNEL));
 
 	if (replace_leaf(pmd, backing, table))
-		cover(split, address & PMD_MASK, (address & PMD_MASK) + PMD_SIZE);
+		extend_stale_range(split, address & PMD_MASK, (address & PMD_MASK) + PMD_SIZE);
 	else
 		pte_free_kernel(kernel_mm, table);
 	return true;
@@ -151,11 +152,11 @@ static unsigned int split_run(const struct folio_run *run)
 	if (done == run->count)
 		return done;
 
-	/* Where earlier pages have vmemmap to give, that is better than the OOM killer. */
+	/* Only a first page tries hard for tables. Later ones can use the vmemmap that earlier ones free. */
 	if (!done && !reserve_tables(run->h, &reserve))
 		return 0;
 
-	/* The kernel and other batches change PTEs under the read lock, so not before our flush. */
+	/* The kernel and other batches change PTEs under the read lock, so they wait for our flush. */
 	mmap_write_lock(kernel_mm);
 	done = 0;
 	for_each_run_folio(folio, run) {
@@ -181,7 +182,7 @@ static void alias_tails(struct hstate *h, struct folio *folio, struct stale_vmem
 		list_add_tail(&pte_page(*pte)->lru, &stale->pages);
 		set_pte(pte, alias);
 	}
-	cover(stale, start + PAGE_SIZE, end);
+	extend_stale_range(stale, start + PAGE_SIZE, end);
 }
 
 /* Returns how many pages it got through before memory ran out. */
@@ -193,7 +194,7 @@ static unsigned int optimize_some(const struct folio_run *run)
 	struct folio *folio;
 
 	/* The key must be on before the first alias exists, or an alias passes for a head page. */
-	vmemmap_hold_key();
+	hvo_key_hold();
 
 	ready.count = split_run(run);
 
@@ -221,7 +222,7 @@ static unsigned int optimize_some(const struct folio_run *run)
 void vmemmap_optimize(struct folio_run run)
 {
 	while (run.count && hvo_is_enabled()) {
-		/* What one round frees pays for the next. A page that even so fails is passed over. */
+		/* Each round frees memory for the next one's tables. A page that still fails is skipped. */
 		unsigned int done = optimize_some(&run) ?: 1;
 
 		for (run.count -= done; run.count && done; done--)

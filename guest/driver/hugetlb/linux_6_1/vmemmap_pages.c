@@ -1,10 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/bootmem_info.h>
 #include <linux/mm.h>
 
 #include "hugetlb/linux_6_1/vmemmap_pages.h"
+#include "shared/kernel/symbols.h"
 
 /* Blocks up to this size come from a CPU's own free lists, without the zone's lock. */
 #define MAX_BLOCK_ORDER PAGE_ALLOC_COSTLY_ORDER
+
+DEFINE_KERNEL_CALL(void, put_page_bootmem, (struct page * page));
+
+int vmemmap_pages_bind(struct reason *why)
+{
+	static const struct symbol put = KERNEL_FUNCTION(put_page_bootmem);
+
+	return symbols_bind(&put, 1, why);
+}
 
 /* The order of the largest block that can start at page number @index. */
 static unsigned int order_at(unsigned long index)
@@ -48,17 +59,12 @@ bool vmemmap_pages_allocate(unsigned long total, int nid, gfp_t gfp, struct list
 		}
 		index += added;
 	}
-	series_count_vmemmap(total - 1);
 	return true;
 }
 
 /* The page allocator sets a poisoned page aside only if it comes alone. */
 static bool can_join(struct page *page, struct page *next)
 {
-	/* Allocation profiling has a tag on each page, and would settle only a block's first. */
-	if (IS_ENABLED(CONFIG_MEM_ALLOC_PROFILING))
-		return false;
-
 	return page->lru.next == &next->lru && !PageHWPoison(page) && !PageHWPoison(next) &&
 	       !PageReserved(next) && page_zone(page) == page_zone(next);
 }
@@ -80,8 +86,14 @@ static struct list_head *free_block(struct page *first)
 
 	after = first[count - 1].lru.next;
 	__free_pages(first, ilog2(count));
-	series_count_vmemmap(-(long)count);
 	return after;
+}
+
+/* A page from the boot allocator has its use in its index. Only those of the vmemmap may be freed. */
+static void free_boot_page(struct page *page)
+{
+	if (page->index == SECTION_INFO || page->index == MIX_SECTION_INFO)
+		kernel_call(put_page_bootmem)(page);
 }
 
 void vmemmap_pages_free(struct list_head *pages)
@@ -95,7 +107,7 @@ void vmemmap_pages_free(struct list_head *pages)
 			link = free_block(page);
 		} else {
 			link = link->next;
-			series_free_boot_vmemmap(page);
+			free_boot_page(page);
 		}
 		if (++freed % 1024 == 0)
 			cond_resched();

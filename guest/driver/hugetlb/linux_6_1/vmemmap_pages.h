@@ -9,16 +9,14 @@
 
 #include <linux/mm_types.h>
 
+#include "shared/kernel/reason.h"
+
+int vmemmap_pages_bind(struct reason *why);
+
 /* Fills the empty list @pages with all but the first of @total pages, or leaves it empty. */
 bool vmemmap_pages_allocate(unsigned long total, int nid, gfp_t gfp, struct list_head *pages);
 
 /* Frees a list of pages that no TLB can reach, and abandons the list. Sleeps. */
 void vmemmap_pages_free(struct list_head *pages);
-
-/* From the series: frees a page that came from the boot allocator, and that no TLB can reach. */
-void series_free_boot_vmemmap(struct page *page);
-
-/* From the series: records that the vmemmap has @pages more from the page allocator, or fewer. */
-void series_count_vmemmap(long pages);
 
 #endif

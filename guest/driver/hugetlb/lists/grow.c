@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * grow.h for kernels whose resize gathers all new pages on a list, and only then optimises and counts
- * them. The pages that a crew has allocated are handed to that loop one by one.
- */
-#include "shared/kernel/kernel_types.h"
-#include "hugetlb/batching.h"
-#include "hugetlb/workers.h"
 #include "hugetlb/grow.h"
+#include "hugetlb/lists/free.h"
+#include "hugetlb/lists/grow.h"
 #include "hugetlb/scope.h"
+#include "hugetlb/workers.h"
+#include "shared/kernel/hooks.h"
 
 struct resize {
 	struct scope scope;
@@ -15,7 +12,9 @@ struct resize {
 	unsigned long target;
 	int nid;
 	unsigned long handed_out;
+	/* Pages that have been allocated, but that the kernel has yet to ask for. */
 	struct list_head ready;
+	nodemask_t workers_noretry;
 };
 
 static struct hook_set *installed;
@@ -34,7 +33,7 @@ DEFINE_HOOK(ssize_t, __nr_hugepages_store_common,
 	struct resize resize = { .target = count, .nid = nid };
 	ssize_t result;
 
-	if (!crew_is_ready())
+	if (!workers_are_on())
 		return call_original(__nr_hugepages_store_common)(obey_policy, h, nid, count,
 								  length);
 
@@ -42,6 +41,10 @@ DEFINE_HOOK(ssize_t, __nr_hugepages_store_common,
 	scope_open(&resize.scope, SCOPE_RESIZE, h);
 	result = call_original(__nr_hugepages_store_common)(obey_policy, h, nid, count, length);
 	scope_close(&resize.scope);
+
+	/* Pages are left here only if the compiler has inlined a call of the function hooked below. */
+	if (!list_empty(&resize.ready))
+		lists_free(h, &resize.ready);
 	return result;
 }
 
@@ -63,29 +66,30 @@ static unsigned long pages_to_come(const struct resize *resize)
 }
 
 DEFINE_HOOK(struct folio *, alloc_pool_huge_folio,
-	    (struct hstate * h, nodemask_t *allowed, nodemask_t *exhausted, int *next_nid),
-	    (h, allowed, exhausted, next_nid))
+	    (struct hstate * h, nodemask_t *allowed, nodemask_t *noretry, int *next_nid),
+	    (h, allowed, noretry, next_nid))
 {
 	struct resize *resize = find_resize(h);
 	struct folio *folio;
 
 	if (!resize)
-		return call_original(alloc_pool_huge_folio)(h, allowed, exhausted, next_nid);
+		return call_original(alloc_pool_huge_folio)(h, allowed, noretry, next_nid);
 
 	if (list_empty(&resize->ready))
-		grow_ahead(h, pages_to_come(resize), allowed, exhausted, next_nid, &resize->ready);
+		grow_with_workers(h, pages_to_come(resize), allowed, &resize->workers_noretry,
+				  next_nid, &resize->ready);
 	resize->handed_out++;
 
 	folio = list_first_entry_or_null(&resize->ready, struct folio, lru);
 	if (!folio)
-		return call_original(alloc_pool_huge_folio)(h, allowed, exhausted, next_nid);
+		return call_original(alloc_pool_huge_folio)(h, allowed, noretry, next_nid);
 	list_del_init(&folio->lru);
 	return folio;
 }
 
 /*
- * The kernel comes here however its loop has ended, once it has been given a page. After a signal the
- * pool so keeps what was allocated, as it would have.
+ * The kernel calls this however its loop has ended. If a signal ended it, the pool still gets every
+ * page that has been allocated, as it does without workers.
  */
 DEFINE_HOOK(void, prep_and_add_allocated_folios, (struct hstate * h, struct list_head *folios),
 	    (h, folios))
@@ -97,14 +101,14 @@ DEFINE_HOOK(void, prep_and_add_allocated_folios, (struct hstate * h, struct list
 	call_original(prep_and_add_allocated_folios)(h, folios);
 }
 
-struct folio *series_alloc_new(struct hstate *h, int nid, nodemask_t *exhausted)
+struct folio *lists_alloc_for_pool(struct hstate *h, int nid, nodemask_t *noretry)
 {
 	nodemask_t only = nodemask_of_node(nid);
 
-	return call_original(alloc_pool_huge_folio)(h, &only, exhausted, &nid);
+	return call_original(alloc_pool_huge_folio)(h, &only, noretry, &nid);
 }
 
-int series_grow_start(struct reason *why)
+int lists_grow_start(struct reason *why)
 {
 	static const struct hook hooks[] = {
 		HOOK(__nr_hugepages_store_common),
@@ -112,13 +116,11 @@ int series_grow_start(struct reason *why)
 		HOOK(prep_and_add_allocated_folios),
 		{},
 	};
-	static const struct layout layouts[] = { OFFSET_OF(hstate, surplus_huge_pages_node), {} };
 
-	return kernel_types_check_layouts(layouts, why) ?:
-		       hooks_install(HOOK_TABLES(hooks), &installed, why);
+	return hooks_install(HOOK_TABLES(hooks), &installed, why);
 }
 
-void series_grow_stop(void)
+void lists_grow_stop(void)
 {
 	hooks_remove(installed);
 }

@@ -4,19 +4,18 @@
 #include <linux/workqueue.h>
 
 #include "hugetlb/batching.h"
-#include "hugetlb/free_worker.h"
-#include "hugetlb/ops.h"
+#include "hugetlb/deferred_free.h"
 
-#define LINGER_US     100
-#define LINGER_ROUNDS 8
+#define WAIT_US	  100
+#define MAX_WAITS 8
 
 DEFINE_KERNEL_CALL(struct hstate *, size_to_hstate, (unsigned long size));
 
-/* The pages are linked through their mapping fields. */
+/* The kernel's list of pages to free, linked through their mapping fields, and its work item. */
 static struct llist_head *waiting;
 static struct work_struct *work;
 
-int free_worker_bind(struct reason *why)
+int deferred_free_bind(struct reason *why)
 {
 	static const struct symbol symbols[] = {
 		KERNEL_VARIABLE("free_hpage_work", work),
@@ -28,15 +27,15 @@ int free_worker_bind(struct reason *why)
 }
 
 /*
- * The first page wakes the worker, which may preempt the task that is about to free many more.
- * Waiting while they keep coming makes one batch of them.
+ * The first page queues the work item, which may preempt a task that is about to free many more.
+ * Waiting for as long as pages keep coming makes one batch of them.
  */
-static void linger(void)
+static void wait_for_more_pages(void)
 {
-	for (int round = 0; round < LINGER_ROUNDS; round++) {
+	for (int round = 0; round < MAX_WAITS; round++) {
 		const struct llist_node *newest = READ_ONCE(waiting->first);
 
-		usleep_range(LINGER_US, 2 * LINGER_US);
+		usleep_range(WAIT_US, 2 * WAIT_US);
 		if (READ_ONCE(waiting->first) == newest)
 			return;
 	}
@@ -62,7 +61,7 @@ static struct llist_node *free_batch(struct llist_node *chain)
 		folio->mapping = NULL;
 		list_add_tail(&folio->lru, &batch);
 	}
-	series_free(h, &batch);
+	hugetlb_ops->free(h, &batch);
 	return chain;
 }
 
@@ -75,7 +74,7 @@ DEFINE_HOOK(void, free_hpage_workfn, (struct work_struct * item), (item))
 		return;
 	}
 
-	linger();
+	wait_for_more_pages();
 	chain = llist_del_all(waiting);
 	while (chain) {
 		chain = free_batch(chain);
@@ -83,9 +82,9 @@ DEFINE_HOOK(void, free_hpage_workfn, (struct work_struct * item), (item))
 	}
 }
 
-const struct hook free_worker_hooks[] = { HOOK(free_hpage_workfn), {} };
+const struct hook deferred_free_hooks[] = { HOOK(free_hpage_workfn), {} };
 
-void free_worker_flush(void)
+void deferred_free_flush(void)
 {
 	struct work_struct *bound = READ_ONCE(work);
 
