@@ -26,16 +26,17 @@ struct hook_set;
 /*
  * Starts the body of a wrapper for the kernel function @name, which gets @parameters and can
  * pass them on with call_original(name)(...). A wrapper may sleep where the original may.
+ * Clang before version 15 does not count the cleanup as a use of the ticket.
  */
-#define DEFINE_HOOK(type, name, parameters, arguments)                          \
-	DEFINE_KERNEL_CALL(type, original_##name, parameters);                  \
-	static __always_inline type name##_wrapper parameters;                  \
-	static type name##_entry parameters                                     \
-	{                                                                       \
-		int ticket __attribute__((cleanup(hook_leave))) = hook_enter(); \
-                                                                                \
-		return name##_wrapper arguments;                                \
-	}                                                                       \
+#define DEFINE_HOOK(type, name, parameters, arguments)                                         \
+	DEFINE_KERNEL_CALL(type, original_##name, parameters);                                 \
+	static __always_inline type name##_wrapper parameters;                                 \
+	static type name##_entry parameters                                                    \
+	{                                                                                      \
+		int ticket __maybe_unused __attribute__((cleanup(hook_leave))) = hook_enter(); \
+                                                                                               \
+		return name##_wrapper arguments;                                               \
+	}                                                                                      \
 	static __always_inline type name##_wrapper parameters
 
 #define call_original(name) kernel_call(original_##name)
