@@ -94,7 +94,8 @@ static void advise_on_hvo(struct advice *advice, const struct tally *tally, cons
 	} else if (has_hypercall(kernel)) {
 		advice->avoidable = tally->ipis;
 		strcpy(advice->setting, "hypercall=1");
-		SAY(advice, "hypercall=1%s flushes without IPIs", how_to_set(kernel));
+		SAY(advice, "hypercall=1%s flushes without IPIs%s", how_to_set(kernel),
+		    how_to_qualify(kernel));
 	} else {
 		advice->already_on = batched;
 		SAY(advice, "nothing here: %s; the rest takes a VMM with a flush hypercall",
