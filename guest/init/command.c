@@ -89,15 +89,19 @@ int command_start(struct command *command, const struct plan *plan)
 int command_run_on_console(const struct plan *plan)
 {
 	int console = open(GUEST_CONSOLE, O_RDWR | O_NOCTTY | O_CLOEXEC);
-	pid_t pid = console < 0 ? -1 : fork();
-	pid_t ended;
+	pid_t pid, ended;
 	int status;
 
+	/*
+	 * Init leads the console's session. If the command did, its exit would hang the console up, and
+	 * the kernel would discard the output that the UART had not sent yet.
+	 */
+	setsid();
+	ioctl(console, TIOCSCTTY, 0);
+	pid = console < 0 ? -1 : fork();
 	if (pid < 0)
 		return -1;
 	if (!pid) {
-		setsid();
-		ioctl(console, TIOCSCTTY, 0);
 		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 			dup2(console, fd);
 		execute(plan);
