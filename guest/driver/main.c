@@ -20,6 +20,12 @@
 #ifdef PVFLUSH_HUGETLB
 #include "backing/backing.h"
 #include "hugetlb/hvo.h"
+#include "hugetlb/ops.h"
+
+static void init_hvo(void)
+{
+	hvo_init(&folder_ops);
+}
 #endif
 
 /* The feature flush starts the transport. The feature hyperv only tells whether that is Hyper-V. */
@@ -36,7 +42,7 @@ static const struct feature_ops feature_ops[FEATURE_COUNT] = {
 	[FEATURE_SPARE_TEXT] = { spare_text_start, spare_text_stop, spare_is_chosen },
 	[FEATURE_SPARE_MM] = { spare_mm_start, spare_mm_stop, spare_is_chosen },
 #ifdef PVFLUSH_HUGETLB
-	[FEATURE_HVO] = { hvo_start, hvo_stop, .init = hvo_init, .drain = hvo_drain },
+	[FEATURE_HVO] = { hvo_start, hvo_stop, .init = init_hvo, .drain = hvo_drain },
 	[FEATURE_WORKERS] = { hvo_start_workers, hvo_stop_workers },
 	[FEATURE_GIGANTIC] = { hvo_start_gigantic, hvo_stop_gigantic },
 	[FEATURE_POPULATE] = { populate_start, populate_stop },

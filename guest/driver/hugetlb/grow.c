@@ -13,7 +13,7 @@ struct allocation {
 	/* Needs no lock, as the kernel changes its bits atomically. */
 	nodemask_t *noretry;
 	/* Covers @pages and @count. */
-	spinlock_t lock;
+	raw_spinlock_t lock;
 	struct list_head *pages;
 	unsigned int count;
 	/* For each node, the pages that no one has begun to allocate. */
@@ -35,10 +35,10 @@ static unsigned int allocate_one(void *work, int nid)
 		return 0;
 	}
 
-	spin_lock(&allocation->lock);
+	raw_spin_lock(&allocation->lock);
 	list_add_tail(&folio->lru, allocation->pages);
 	allocation->count++;
-	spin_unlock(&allocation->lock);
+	raw_spin_unlock(&allocation->lock);
 	return 1;
 }
 
@@ -61,7 +61,7 @@ unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, const nod
 		return 0;
 
 	*allocation = (struct allocation){ h, current, noretry, .pages = pages };
-	spin_lock_init(&allocation->lock);
+	raw_spin_lock_init(&allocation->lock);
 	for (count = min_t(unsigned long, wanted, batch_limit(h)); count; count--) {
 		int nid = *next_nid;
 

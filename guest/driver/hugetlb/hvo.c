@@ -10,15 +10,14 @@
 static struct hook_set *installed;
 
 /* If anything here fails, hvo_start() meets the same failure and gives the reason. */
-void hvo_init(void)
+void hvo_init(const struct hugetlb_ops *ops)
 {
 	struct reason ignored;
 
-	hugetlb_ops = &folder_ops;
+	hugetlb_ops = ops;
 	if (support_check_kernel(&ignored))
 		return;
 
-	hvo_key_bind();
 	deferred_free_bind(&ignored);
 	/* After its flushes HVO frees only vmemmap pages, which no CPU reaches but by its TLB. */
 	flush_describe_vmemmap(hugetlb_ops->flushers, !support_check_hugetlb(&ignored));
@@ -26,12 +25,17 @@ void hvo_init(void)
 
 int hvo_start(struct reason *why)
 {
-	int error = batching_bind(why) ?: deferred_free_bind(why) ?: hugetlb_ops->start(why);
+	int error = batching_bind(why) ?: deferred_free_bind(why);
 
 	if (error)
 		return error;
 
+	hvo_key_bind();
 	surplus_bind();
+	error = hugetlb_ops->start(why);
+	if (error)
+		return error;
+
 	error = hooks_install(hugetlb_ops->hooks, &installed, why);
 	if (error)
 		hugetlb_ops->stop();

@@ -8,8 +8,10 @@
 
 #include "shared/kernel/reason.h"
 
+struct hugetlb_ops;
+
 /* At load, whether batching is wanted or not. */
-void hvo_init(void);
+void hvo_init(const struct hugetlb_ops *ops);
 int hvo_start(struct reason *why);
 
 /* Waits for work in progress. Afterwards no hook and no reference to a static key is left. */

@@ -52,7 +52,7 @@ struct hugetlb_ops {
 	void (*free)(struct hstate *h, struct list_head *folios);
 };
 
-/* Defined by the folder of this build. Only hvo.c names it, and passes it down as hugetlb_ops. */
+/* Defined by the folder of this build. main.c hands it to the shared files, as hugetlb_ops. */
 extern const struct hugetlb_ops folder_ops;
 
 #endif

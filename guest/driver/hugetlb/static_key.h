@@ -12,7 +12,7 @@
 
 #include <linux/types.h>
 
-/* Looks for the key, once, at load. */
+/* Looks for the key. Call it after batching_bind() has shown that symbols can be found. */
 void hvo_key_bind(void);
 bool hvo_key_exists(void);
 

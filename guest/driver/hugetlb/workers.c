@@ -2,6 +2,7 @@
 #include <linux/completion.h>
 #include <linux/delay.h>
 #include <linux/moduleparam.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/stat.h>
 #include <linux/sched/task.h>
@@ -9,6 +10,7 @@
 #include <linux/slab.h>
 
 #include "core/stats.h"
+#include "hugetlb/hold.h"
 #include "hugetlb/isolation.h"
 #include "hugetlb/scope.h"
 #include "hugetlb/workers.h"
@@ -19,7 +21,7 @@
 #define ZEROED_BYTES_PER_CPU SZ_32M
 #define OTHER_BYTES_PER_CPU  SZ_1G
 
-/* With less memory available, the allocations for a new thread might call the OOM killer. */
+/* With less memory available than this, none of it should go to threads that are optional. */
 #define MIN_AVAILABLE_PAGES (SZ_32M / PAGE_SIZE)
 
 #define EXIT_POLL_US 50
@@ -85,6 +87,7 @@ int workers_bind(struct reason *why)
 		OFFSET_OF(task_struct, __state),
 		OFFSET_OF(task_struct, on_cpu),
 		OFFSET_OF(task_struct, comm),
+		OFFSET_OF(task_struct, flags),
 		{},
 	};
 	int error = symbols_bind(symbols, ARRAY_SIZE(symbols), why);
@@ -120,6 +123,9 @@ unsigned int workers_wanted(struct hstate *h, unsigned long pages, bool zeroing)
 		return 0;
 	/* Elsewhere, the task may be exiting, or hold a lock that an exiting thread needs. */
 	if (!scope_find(SCOPE_RESIZE, h) || !current->mm)
+		return 0;
+	/* Workers would inherit a real-time policy, and not give way in the middle of a piece. */
+	if (current->policy == SCHED_FIFO || current->policy == SCHED_RR)
 		return 0;
 
 	cpus = min_t(unsigned long, pages / (bytes_per_cpu / huge_page_size(h)),
@@ -174,17 +180,37 @@ static int worker_main(void *argument)
 
 /* Starting workers */
 
+/* This fails at a signal, or at a limit on the caller's threads such as pids.max. */
+static struct task_struct *create_thread(struct worker *worker)
+{
+	struct task_struct *task;
+	unsigned int flags;
+
+	if (si_mem_available() < MIN_AVAILABLE_PAGES)
+		return NULL;
+
+	/*
+	 * The caller's node or its memory cgroup may be full. The thread's few pages then come from
+	 * the reserves, because reclaim could end in the OOM killer.
+	 */
+	flags = memalloc_noreclaim_save();
+	task = kernel_call(create_io_thread)(worker_main, worker, NUMA_NO_NODE);
+	memalloc_noreclaim_restore(flags);
+	if (IS_ERR(task))
+		return NULL;
+
+	/* The thread is not running yet, so its flags and its name can be written. */
+	task->flags &= ~PF_MEMALLOC;
+	strscpy_pad(task->comm, "pvflush-worker", sizeof(task->comm));
+	return task;
+}
+
 static bool start_worker(struct job *job, int cpu, const struct cpumask *allowed)
 {
 	struct worker *worker = &job->workers[job->started];
-	struct task_struct *task;
+	struct task_struct *task = create_thread(worker);
 
-	if (si_mem_available() < MIN_AVAILABLE_PAGES)
-		return false;
-
-	/* This fails at a signal, or at a limit on the caller's threads such as pids.max. */
-	task = kernel_call(create_io_thread)(worker_main, worker, NUMA_NO_NODE);
-	if (IS_ERR(task))
+	if (!task)
 		return false;
 
 	*worker = (struct worker){
@@ -193,7 +219,6 @@ static bool start_worker(struct job *job, int cpu, const struct cpumask *allowed
 		.cursor = { job->last_nid, nodes_weight(*job->nodes) },
 	};
 	init_completion(&worker->done);
-	strscpy_pad(task->comm, "pvflush-worker", sizeof(task->comm));
 
 	/* It begins on the idle CPU, and is free to move from there. */
 	set_cpus_allowed_ptr(task, cpumask_of(cpu));
@@ -265,10 +290,12 @@ static void wait_for_worker(struct worker *worker)
 
 	/*
 	 * A program that had one thread must have one again when its write returns, or unshare() would
-	 * fail. A signal ends this wait, because a core dump or a debugger stops a thread in its exit
-	 * until the caller has stopped too.
+	 * fail. But an exiting thread can be waiting for the caller: a debugger holds it until the
+	 * caller has taken a signal, and on Linux 6.1 it may have a memory error to handle, which waits
+	 * for the caller's batch.
 	 */
-	while (READ_ONCE(worker->task->__state) != TASK_DEAD && !signal_pending(current)) {
+	while (READ_ONCE(worker->task->__state) != TASK_DEAD && !signal_pending(current) &&
+	       !hold_must_end()) {
 		offer_own_cpu(worker->task);
 		usleep_range(EXIT_POLL_US, 2 * EXIT_POLL_US);
 	}

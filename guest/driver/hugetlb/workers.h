@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Workers are threads that help a task to resize a pool. The work is cut into pieces of at most a
- * few milliseconds, which the task (the "caller") and its workers take until none is left.
+ * Workers are threads that help a task to resize a pool. The task (the "caller") and its workers
+ * take pieces of the work until none is left. A piece takes well under a millisecond on hardware,
+ * unless the kernel has to reclaim or compact memory for it, during which it can be preempted.
  *
  * Workers must not harm their neighbours:
  *
@@ -9,7 +10,8 @@
  *   value and its memory policy, and their time counts as its own.
  * - One starts only on an idle CPU that the caller may use, and that is not isolated.
  * - It takes a piece only while no other task wants its CPU, and the scheduler may move it.
- * - One that has lost its CPU in the middle of a piece finishes on the caller's.
+ * - One that has lost its CPU in the middle of a piece finishes on the caller's. On
+ *   PREEMPT_RT, it cannot move while it holds one of the kernel's spinlocks.
  *
  * Workers are optional. If none can be started, the caller does every piece itself.
  */
@@ -37,7 +39,7 @@ void workers_set_on(bool on);
 
 /*
  * How many workers are worth starting for @pages huge pages, which the kernel may be @zeroing. That
- * is none outside a SCOPE_RESIZE, and none for 1 GiB pages.
+ * is none outside a SCOPE_RESIZE, and none for 1 GiB pages or a real-time caller.
  */
 unsigned int workers_wanted(struct hstate *h, unsigned long pages, bool zeroing);
 

@@ -398,8 +398,12 @@ static void free_list(struct hstate *h, struct list_head *folios)
 
 static int start(struct reason *why)
 {
-	int error = vmemmap_bind(why) ?: release_bind(why);
+	int error;
 
+	if (!hvo_key_exists())
+		return refuse(why, -ENOENT, "the kernel has no symbol for HVO's static key");
+
+	error = vmemmap_bind(why) ?: release_bind(why);
 	if (!error)
 		register_memory_notifier(&memory_notifier);
 	return error;

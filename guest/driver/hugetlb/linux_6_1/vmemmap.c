@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/jump_label.h>
-#include <linux/mutex.h>
+#include <linux/spinlock.h>
 
 #include "shared/kernel/kernel_types.h"
 #include "core/stats.h"
@@ -93,10 +93,11 @@ static void unalias_tails(struct folio *folio, struct list_head *pages)
 /* A run of pages, as the caller and its workers restore it. */
 struct restoration {
 	/*
-	 * Covers the other members. Memory is allocated under it, so that the pages get theirs in list
-	 * order. If memory runs out, the kernel can then free the first pages to make room for the rest.
+	 * Covers the other members once there are workers. Memory is allocated under it, so that the
+	 * pages get theirs in list order: if it runs out, the kernel frees the first pages to make room
+	 * for the rest. With a mutex, a worker that had lost its CPU could hold up the caller.
 	 */
-	struct mutex lock;
+	spinlock_t lock;
 	struct folio_run rest;
 	/* The pages that have their memory, or need none. */
 	struct folio_run done;
@@ -129,33 +130,56 @@ static bool allocate_vmemmap_of(struct restoration *restoration, struct folio *f
 	return true;
 }
 
-static unsigned int restore_piece(void *work, int nid)
+/* Cuts off the next piece, and fills a list of @memory for each of its pages. */
+static struct folio_run take_piece(struct restoration *restoration, struct list_head *memory)
 {
-	struct restoration *restoration = work;
-	struct list_head memory[PIECE_FOLIOS], *pages = memory;
-	struct folio_run piece;
+	struct folio_run piece = cut_piece(&restoration->rest);
+	unsigned int count = 0;
 	struct folio *folio;
 
-	mutex_lock(&restoration->lock);
-	piece = cut_piece(&restoration->rest);
 	for_each_run_folio(folio, &piece) {
-		if (!allocate_vmemmap_of(restoration, folio, pages)) {
+		if (!allocate_vmemmap_of(restoration, folio, &memory[count])) {
 			restoration->rest.count = 0;
 			break;
 		}
-		pages++;
+		count++;
 	}
-	piece.count = pages - memory;
-	restoration->done.count += piece.count;
-	mutex_unlock(&restoration->lock);
+	piece.count = count;
+	restoration->done.count += count;
+	return piece;
+}
 
-	pages = memory;
+static unsigned int remap_piece(struct folio_run piece, struct list_head *memory)
+{
+	struct folio *folio;
+
 	for_each_run_folio(folio, &piece) {
-		if (!list_empty(pages))
-			unalias_tails(folio, pages);
-		pages++;
+		if (!list_empty(memory))
+			unalias_tails(folio, memory);
+		memory++;
 	}
 	return piece.count;
+}
+
+static void restore_piece_alone(struct restoration *restoration)
+{
+	struct list_head memory[PIECE_FOLIOS];
+
+	remap_piece(take_piece(restoration, memory), memory);
+	cond_resched();
+}
+
+/* take_piece() no longer sleeps once a page has been restored: it has the key, and does not reclaim. */
+static unsigned int restore_shared_piece(void *work, int nid)
+{
+	struct restoration *restoration = work;
+	struct list_head memory[PIECE_FOLIOS];
+	struct folio_run piece;
+
+	spin_lock(&restoration->lock);
+	piece = take_piece(restoration, memory);
+	spin_unlock(&restoration->lock);
+	return remap_piece(piece, memory);
 }
 
 /* Only after the flush: until then a CPU may still read an alias, and the flag tells it so. */
@@ -182,15 +206,15 @@ unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim)
 					   .done = { run->h, run->first, 0 },
 					   .stale = STALE_VMEMMAP_INIT(restoration.stale),
 					   .may_reclaim = may_reclaim };
-	unsigned int workers = 0;
+	unsigned int workers = workers_wanted(run->h, run->count, false);
 
-	/* Workers start only once it is clear that there are pages to restore, and memory for them. */
-	mutex_init(&restoration.lock);
-	while (!restoration.stale.end && restore_piece(&restoration, NUMA_NO_NODE))
-		cond_resched();
-	if (restoration.rest.count)
-		workers = workers_wanted(run->h, run->count, false);
-	workers_share(restore_piece, &restoration, &node_states[N_MEMORY], workers);
+	/* Workers join only once a page has been restored, which shows that there is memory to do it. */
+	while (restoration.rest.count && !(workers && restoration.stale.end))
+		restore_piece_alone(&restoration);
+	if (restoration.rest.count) {
+		spin_lock_init(&restoration.lock);
+		workers_share(restore_shared_piece, &restoration, &node_states[N_MEMORY], workers);
+	}
 
 	if (restoration.stale.end) {
 		vmemmap_release(&restoration.stale);

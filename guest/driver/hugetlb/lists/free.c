@@ -54,7 +54,7 @@ DEFINE_HOOK(void, update_and_free_hugetlb_folio,
 /* Restored pages, as the caller and its workers free them. */
 struct freeing {
 	/* Covers @rest. */
-	spinlock_t lock;
+	raw_spinlock_t lock;
 	struct folio_run rest;
 };
 
@@ -63,9 +63,9 @@ static unsigned int free_piece(void *work, int nid)
 	struct freeing *freeing = work;
 	struct folio_run piece;
 
-	spin_lock(&freeing->lock);
+	raw_spin_lock(&freeing->lock);
 	piece = cut_piece(&freeing->rest);
-	spin_unlock(&freeing->lock);
+	raw_spin_unlock(&freeing->lock);
 
 	for (unsigned int i = 0; i < piece.count; i++) {
 		struct folio *folio = piece.first;
@@ -85,13 +85,24 @@ static unsigned int free_piece(void *work, int nid)
 static void free_with_workers(struct hstate *h, struct list_head *folios, unsigned int workers)
 {
 	struct freeing freeing;
+	struct folio *folio;
 	LIST_HEAD(restored);
 
 	/* The kernel flushes what it has restored even if it fails later. */
 	hugetlb_vmemmap_restore_folios_wrapper(h, folios, &restored);
 
+	/*
+	 * Restored pages stop being hugetlb pages here, as on the kernel's own path. Under this lock,
+	 * memory-failure handling decides whether to mark a head or a tail.
+	 */
+	spin_lock_irq(pool_lock);
+	list_for_each_entry(folio, &restored, lru)
+		if (folio_test_hugetlb(folio))
+			__folio_clear_hugetlb(folio);
+	spin_unlock_irq(pool_lock);
+
 	freeing.rest = list_as_run(h, &restored);
-	spin_lock_init(&freeing.lock);
+	raw_spin_lock_init(&freeing.lock);
 	workers_share(free_piece, &freeing, &node_states[N_MEMORY], workers);
 }
 
