@@ -12,7 +12,7 @@
     <kernel>/srv/vm/vmlinuz</kernel>
     <initrd>/srv/vm/initrd.img</initrd>
     -->
-    <cmdline>hugetlb_free_vmemmap=on hugepages=16</cmdline>
+    <cmdline>hugepages=16</cmdline>
   </os>
   <features>
     <acpi/>

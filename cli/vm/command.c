@@ -35,7 +35,7 @@ static const char help[] =
 	"\vExit status: the command's; 2 for bad usage; 124 for a time-out; 125 if the VM could not start, "
 	"the driver did not load or the guest crashed. On a terminal, Ctrl-] ends the VM.\n\n"
 	"HVO starts off, as in Debian, even where the driver's features/hvo says that its hooks are on. "
-	"Set the sysctl vm.hugetlb_optimize_vmemmap=1 before you compare, or use \"pvflush bench -- COMMAND\".\n\n"
+	"Turn it on with --module 'pvflush enable_hvo=1', or use \"pvflush bench -- COMMAND\".\n\n"
 	"Examples:\n"
 	"  pvflush run -- cat /sys/kernel/pvflush/transport\n"
 	"  pvflush run --root / --share . -- make check\n"

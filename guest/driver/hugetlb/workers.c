@@ -44,14 +44,14 @@ struct node_cursor {
 
 struct worker {
 	struct task_struct *task;
-	struct job *job;
+	struct workers_job *job;
 	struct node_cursor cursor;
 	/* The worker's last access to this structure and to the job. */
 	struct completion done;
 };
 
 /* One call of workers_share(). */
-struct job {
+struct workers_job {
 	piece_function *do_piece;
 	void *work;
 	const nodemask_t *nodes;
@@ -139,7 +139,8 @@ unsigned int workers_wanted(struct hstate *h, unsigned long pages, bool zeroing)
 }
 
 /* Returns 0 once no node has a piece left. Never inlined, so that tests can pause a task here. */
-static noinline unsigned int do_next_piece(const struct job *job, struct node_cursor *cursor)
+static noinline unsigned int do_next_piece(const struct workers_job *job,
+					   struct node_cursor *cursor)
 {
 	for (; cursor->nodes_left; cursor->nodes_left--) {
 		unsigned int pages = job->do_piece(job->work, cursor->nid);
@@ -154,7 +155,7 @@ static noinline unsigned int do_next_piece(const struct job *job, struct node_cu
 /* What a worker does */
 
 /* False if the job ends first. Each wake-up lets the scheduler move the worker to an idle CPU. */
-static bool wait_until_alone_on_cpu(struct job *job)
+static bool wait_until_alone_on_cpu(struct workers_job *job)
 {
 	cond_resched();
 	while (!single_task_running())
@@ -205,7 +206,7 @@ static struct task_struct *create_thread(struct worker *worker)
 	return task;
 }
 
-static bool start_worker(struct job *job, int cpu, const struct cpumask *allowed)
+static bool start_worker(struct workers_job *job, int cpu, const struct cpumask *allowed)
 {
 	struct worker *worker = &job->workers[job->started];
 	struct task_struct *task = create_thread(worker);
@@ -229,7 +230,8 @@ static bool start_worker(struct job *job, int cpu, const struct cpumask *allowed
 }
 
 /* The nodes get workers in turn. Each worker gets a CPU of its node, if one of those is idle. */
-static void start_workers_on(struct job *job, struct cpumask *idle, const struct cpumask *allowed)
+static void start_workers_on(struct workers_job *job, struct cpumask *idle,
+			     const struct cpumask *allowed)
 {
 	while (job->started < job->wanted && !cpumask_empty(idle)) {
 		unsigned int cpu;
@@ -246,7 +248,7 @@ static void start_workers_on(struct job *job, struct cpumask *idle, const struct
 }
 
 /* CPUs can fall idle during a job, so until it has all its workers this looks again at each tick. */
-static void start_missing_workers(struct job *job)
+static void start_missing_workers(struct workers_job *job)
 {
 	cpumask_var_t allowed, idle;
 	int cpu;
@@ -306,7 +308,7 @@ void workers_share(piece_function *do_piece, void *work, const nodemask_t *nodes
 		   unsigned int wanted)
 {
 	struct node_cursor cursor = { numa_node_id(), nodes_weight(*nodes) };
-	struct job job = { do_piece, work, nodes, .next_search = jiffies };
+	struct workers_job job = { do_piece, work, nodes, .next_search = jiffies };
 
 	if (!node_isset(cursor.nid, *nodes))
 		cursor.nid = (int)first_node(*nodes);
