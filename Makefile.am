@@ -37,6 +37,7 @@ include vmm/local.am
 include guest/local.am
 include guest/driver/local.am
 include cli/local.am
+include tools/fingerprint/local.am
 include tools/kernels/local.am
 include tools/lab/local.am
 include tools/libvirt/local.am
@@ -44,6 +45,7 @@ include tools/qemu/local.am
 include tools/virtiofsd/local.am
 include tests/cli/local.am
 include tests/driver/local.am
+include tests/fingerprint/local.am
 include tests/flush/local.am
 include tests/hosts/local.am
 include tests/install/local.am

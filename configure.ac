@@ -23,9 +23,12 @@ PKG_CHECK_MODULES([ELF], [libelf])
 PKG_CHECK_MODULES([JANSSON], [jansson])
 PKG_CHECK_MODULES([KMOD], [libkmod])
 PKG_CHECK_MODULES([LIBVIRT], [libvirt])
+PKG_CHECK_MODULES([MD], [libmd])
 PKG_CHECK_MODULES([RMATH], [libRmath])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp])
 PKG_CHECK_MODULES([XML], [libxml-2.0])
+AC_CHECK_LIB([Zydis], [ZydisDisassembleATT], [AC_SUBST([ZYDIS_LIBS], [-lZydis])],
+	[AC_MSG_ERROR([Zydis 4 is missing; Debian has it in libzydis-dev])])
 PKG_CHECK_MODULES([CRITERION], [criterion], [],
 	[AC_MSG_WARN([Criterion is missing; "make check" needs it])])
 
