@@ -85,20 +85,19 @@ static json_t *driver_findings(void)
 }
 
 /* NULL where the driver's source is not at hand, as in a guest that has the command alone. */
-static char *standing_in_tables(struct kernel_version version)
+static char *standing_of_image(struct kernel_version version)
 {
 	char *script = path_of_part("driver/identify_kernel.sh");
 	char *number = format_text("%u.%u.%u", version.major, version.minor, version.point);
-	struct utsname system;
 	struct error ignored;
 	char *word;
 
-	uname(&system);
-	if (process_capture((const char *[]){ "sh", script, "standing", system.release, number,
-					      system.version, NULL },
-			    true, &word, &ignored)) {
+	if (process_capture((const char *[]){ "sh", script, "running", number, NULL }, true, &word,
+			    &ignored)) {
 		free(word);
 		word = NULL;
+	} else {
+		*strchrnul(word, ' ') = '\0';
 	}
 	free(number);
 	free(script);
@@ -109,6 +108,8 @@ static const char *const standing_names[] = {
 	[STANDING_UNKNOWN] = NULL,
 	[STANDING_FAULTY] = "faulty",
 	[STANDING_UNSUPPORTED] = "unsupported",
+	[STANDING_UNIDENTIFIED] = "unidentified",
+	[STANDING_NEEDS_REVIEW] = "needs-review",
 	[STANDING_UNCHECKED] = "unchecked",
 	[STANDING_QUALIFIED] = "qualified",
 	[STANDING_CHECKED] = "checked",
@@ -133,11 +134,11 @@ enum standing running_kernel_standing(void)
 	if (kernel_version_hvo_fault(version))
 		return STANDING_FAULTY;
 
-	/* Only the driver knows of a qualified= id. */
+	/* A driver that has identified the kernel needs no image, and knows of a qualified= id. */
 	from_driver = take_standing(read_first_line(DRIVER_STATE "kernel_status"));
-	if (from_driver == STANDING_QUALIFIED)
+	if (from_driver > STANDING_UNIDENTIFIED)
 		return from_driver;
-	return take_standing(standing_in_tables(version)) ?: from_driver;
+	return take_standing(standing_of_image(version)) ?: from_driver;
 }
 
 int running_kernel_may_enable_hvo(struct error *error)
@@ -151,6 +152,14 @@ int running_kernel_may_enable_hvo(struct error *error)
 				 kernel_version_hvo_fault(kernel_version_running()));
 	case STANDING_UNSUPPORTED:
 		return error_set(error, "HVO has not been checked on this series of Linux");
+	case STANDING_NEEDS_REVIEW:
+		return error_set(
+			error,
+			"HVO has not been checked on this kernel, whose code has not been reviewed");
+	case STANDING_UNIDENTIFIED:
+		return error_set(
+			error,
+			"HVO has not been checked on this kernel: its image cannot be read, or is not the one that is running");
 	default:
 		return error_set(
 			error,
@@ -285,8 +294,14 @@ void findings_print_kernel(const json_t *kernel)
 		       text_of(kernel, "hvo_fault"));
 	else if (text_is(kernel, "support", "unsupported"))
 		printf(LABEL "none: this series is unsupported\n", "hugetlb hooks");
+	else if (text_is(kernel, "support", "unidentified"))
+		printf(LABEL "unknown: the running kernel's image is missing or unreadable\n",
+		       "hugetlb hooks");
+	else if (text_is(kernel, "support", "needs-review"))
+		printf(LABEL "none until a release of pvflush has reviewed this kernel's code\n",
+		       "hugetlb hooks");
 	else if (text_is(kernel, "support", "unchecked"))
-		printf(LABEL "only after \"pvflush qualify\": this build is unchecked\n",
+		printf(LABEL "only after \"pvflush qualify\": this kernel's code is unchecked\n",
 		       "hugetlb hooks");
 	printf(LABEL "%s, %s the flush hypercall\n", "hypervisor",
 	       text_is(kernel, "hypervisor", "") ? "none" : text_of(kernel, "hypervisor"),

@@ -25,9 +25,11 @@ enum standing {
 	STANDING_UNKNOWN, /* neither the driver nor its source is here to ask */
 	STANDING_FAULTY, /* faulty.table lists its HVO as broken; this overrides the rest */
 	STANDING_UNSUPPORTED, /* its series has no hugetlb hooks */
-	STANDING_UNCHECKED, /* its series has hooks, but this build is not known to suit them */
-	STANDING_QUALIFIED, /* the loaded driver knows that it passed "pvflush qualify" */
-	STANDING_CHECKED, /* kernels.table lists it */
+	STANDING_UNIDENTIFIED, /* its image cannot be read, so nothing is known of its code */
+	STANDING_NEEDS_REVIEW, /* its code is new, and its series' hooks re-implement the kernel */
+	STANDING_UNCHECKED, /* its code is new, and has yet to pass "pvflush qualify" */
+	STANDING_QUALIFIED, /* the loaded driver knows that its code has passed */
+	STANDING_CHECKED, /* reviewed.list has the fingerprint of its code */
 };
 
 enum standing running_kernel_standing(void);

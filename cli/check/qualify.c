@@ -40,7 +40,8 @@ static const char help[] =
 	"Test the driver's hugetlb hooks on a kernel, in throw-away guests, and tell how to turn them on for it. "
 	"KERNEL is a name or a directory as for run, or an image with --headers; without one it is the release that this machine runs. "
 	"There are hooks for the series of " KERNEL_NAMES ". "
-	"After a pass, the guests of run and bench get them. "
+	"After a pass, the guests of run and bench get them, on every kernel with the same code. "
+	"On 6.1 a pass turns nothing on: those hooks re-implement the kernel, and need a review of its code. "
 	"A kernel whose own HVO is known to be broken fails without a test."
 	"\vExit status: 0 if all passed; 1 if one failed; 2 for bad usage; 125 if one could not be tested.\n\n"
 	"Examples:\n"
@@ -68,10 +69,11 @@ static int run_script(const struct qualify_options *given, struct error *error)
 	strings_append(&argv, script, given->if_needed ? "if-needed" : "always");
 	strings_addf(&argv, "%u", given->seeds);
 	if (given->headers) {
-		/* The headers stand for the kernel, and the guests boot the image. */
+		/* The headers stand for the kernel, and the image is fingerprinted and booted. */
 		char *headers = path_absolute(given->headers);
 		char *image = path_absolute(given->kernels.items[0]);
 
+		setenv("PVFLUSH_KERNEL_IMAGE", image, 1);
 		strings_append(&argv, headers, "--", "--kernel", image);
 		free(headers);
 		free(image);

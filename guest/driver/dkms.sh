@@ -1,26 +1,65 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-only
-# The two steps that dkms.conf gives to DKMS.
+# The steps that dkms.conf gives to DKMS, and "refresh", for the hooks in /etc/kernel.
 
-# build MAKE-ARGUMENT...: DKMS fails the installation of a kernel unless the build leaves a pvflush.ko.
-# So if the hugetlb hooks do not compile, the driver is built without them. If nothing compiles, a
-# placeholder is assembled, which needs no headers, has the status "unbuilt", and cannot be loaded.
+here=$(dirname "$0")
+
+identify() {
+	sh "$here/identify_kernel.sh" build "$1"
+}
+
+# build HEADERS MAKE-ARGUMENT...: DKMS fails the installation of a kernel unless the build leaves a
+# pvflush.ko. So if the hugetlb hooks do not compile, the driver is built without them. If nothing
+# compiles, a placeholder is assembled, which needs no headers, has the status "unbuilt", and cannot be
+# loaded.
 build() {
-	make "$@" M="$PWD" || make "$@" M="$PWD" hugetlb= || as -o pvflush.ko <<-END
+	# Kbuild would read the image again in each of its passes.
+	PVFLUSH_KERNEL_IDENTITY=$(identify "$1")
+	export PVFLUSH_KERNEL_IDENTITY
+	make -C "$@" M="$PWD" || make -C "$@" M="$PWD" hugetlb= || as -o pvflush.ko <<-END
 		.section .modinfo, "a"
 		no_driver: .asciz "kernel_status=unbuilt"
 	END
 }
 
+# module_field DIRECTORY NAME: of the module in DKMS's directory for one kernel.
+module_field() {
+	modinfo -F "$2" "$1"/module/pvflush.ko*
+}
+
 # report RELEASE DIRECTORY: tells whoever installs a kernel what that kernel will lack after the reboot.
 report() {
-	case $(modinfo -F kernel_status "$2"/module/pvflush.ko*) in
+	case $(module_field "$2" kernel_status) in
 	checked) ;;
 	unchecked) echo "pvflush: the hugetlb hooks stay off on $1 until it is qualified: pvflush qualify $1" ;;
-	faulty) echo "pvflush: keep HVO off on $1, where it is broken: $(modinfo -F hvo_fault "$2"/module/pvflush.ko*)" ;;
+	needs-review) echo "pvflush: the hugetlb hooks stay off on $1 until a release of pvflush has reviewed its code" ;;
+	unidentified) echo "pvflush: the hugetlb hooks stay off on $1 while it is unidentified: $(module_field "$2" image_problem)" ;;
+	faulty) echo "pvflush: keep HVO off on $1, where it is broken: $(module_field "$2" hvo_fault)" ;;
 	unbuilt) echo "pvflush: there is no driver for $1, as it did not compile; see $2/log/make.log" ;;
 	*) echo "pvflush: the driver for $1 has no hugetlb hooks: none exist, or they did not compile; see $2/log/make.log" ;;
 	esac >&2
 }
+
+# is_stale RELEASE: DKMS has a module for the release, and it is not for the image that is installed.
+# While image and headers do not belong together, the module may still suit the running kernel.
+is_stale() {
+	directory=/var/lib/dkms/pvflush/kernel-$1-$(uname -m)
+	built=$(module_field "$directory" kernel_status 2>/dev/null) && [ "$built" != unbuilt ] &&
+		identity=$(identify "/lib/modules/$1/build" 2>/dev/null) || return
+	read -r standing _ _ build_id _ <<-END
+		$identity
+	END
+	[ "$standing" != unidentified ] && [ "${build_id#-}" != "$(module_field "$directory" kernel_build_id)" ]
+}
+
+# refresh RELEASE: DKMS builds once for a release, as soon as it has the headers. The image may come
+# later, or be replaced by an update. This never fails, as that would fail the kernel's installation.
+refresh() {
+	is_stale "$1" || return 0
+	module=pvflush/$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$here/dkms.conf")
+	echo "pvflush: building the driver again, for the image of $1 that is now installed"
+	{ dkms unbuild "$module" -k "$1" && dkms install "$module" -k "$1"; } ||
+		echo "pvflush: that failed; run: dkms install $module -k $1"
+} >&2
 
 "$@"

@@ -8,6 +8,7 @@
 #include "broadcast/spare.h"
 #include "broadcast/timer.h"
 #include "core/features.h"
+#include "core/support.h"
 #include "core/sysfs.h"
 #include "core/version.h"
 #include "pin/device.h"
@@ -93,6 +94,7 @@ static int __init pvflush_init(void)
 
 	flush_timer_init();
 	livepatch_watch(on_livepatch_change);
+	support_init();
 	features_init(feature_ops);
 	warn_of_unbatched_hvo();
 

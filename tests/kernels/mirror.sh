@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 # A small Debian archive in a directory, with made-up kernels, and a copy of pvflush that uses it.
-# The copy comes first on PATH, has a cache of its own, and knows one series, 6.1, in which the point
-# releases 10 to 19 are checked and 30 to 39 are faulty.
+# The copy comes first on PATH, has a cache of its own, and knows one series, 6.1, with thin hooks. The
+# point releases 10 to 19 have reviewed code, and 30 to 39 are faulty. Each from 40 on has the same code
+# as the one 30 before it.
 
 # shellcheck source=tests/lib/host.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/host.sh"
@@ -26,7 +27,15 @@ END
 
 cp -R "$build"/{driver,kernels} "$parts"
 find "$build" -maxdepth 1 -name 'pvflush*' -type f -executable -exec cp -t "$parts" {} +
-echo '6.1 linux_6_1 bookworm 6.1.0-[1-9]*-amd64 10 19 default' >"$parts/driver/kernels.table"
+unset PVFLUSH_ASSUME_REVIEWED
+echo '6.1 thin bookworm 6.1.0-[1-9]*-amd64 default' >"$parts/driver/kernels.table"
+{ printf 'fingerprint code%s from none\n' {10..19} && echo 'build 6.1.0-10-cloud-amd64 code10'; } >"$parts/driver/reviewed.list"
+# The made-up kernels have no code, so their fingerprints are made up too.
+cat >"$parts/pvflush-fingerprint" <<'END'
+#!/bin/sh
+point=$(cut -d - -f 2 "${4%/*}/release")
+printf '%s\n' "build-id $point" "fingerprint code$((point < 40 ? point : point - 30))"
+END
 echo '6.1 30 39 it is made up' >"$parts/driver/faulty.table"
 # Nobody has signed the mirror.
 # shellcheck disable=SC2016 # The text of the script.
@@ -85,7 +94,7 @@ make_headers() {
 	echo "#define UTS_VERSION \"#1 Debian $version\"" | package_file "$top/include/generated/utsversion.h"
 	echo "#define LINUX_VERSION_SUBLEVEL $1" | package_file "$top/include/generated/uapi/linux/version.h"
 	# shellcheck disable=SC2016 # For make.
-	printf 'modules:\n\techo .ascii \\"status=$(PVFLUSH_KERNEL_STATUS)\\" | as -o $(M)/pvflush.ko\n' | package_file "$top/Makefile"
+	printf 'modules:\n\techo .ascii \\"status=$(firstword $(PVFLUSH_KERNEL_IDENTITY))\\" | as -o $(M)/pvflush.ko\n' | package_file "$top/Makefile"
 	make_package "linux-headers-$release" "$version" "linux-headers-6.1.0-$1-common (= $version), gcc-12"
 }
 

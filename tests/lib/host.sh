@@ -7,6 +7,8 @@ set -u
 tests=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${PVFLUSH_BUILD:-$(dirname "$tests")/build}
 PATH=$build:$PATH
+# The tests need all hooks, also on a day when Debian offers no build whose code has been reviewed.
+export PVFLUSH_ASSUME_REVIEWED=1
 
 # shellcheck source=tests/lib/tap.sh
 . "$tests/lib/tap.sh"

@@ -6,6 +6,7 @@
 #   RELEASE/             one of Debian's kernels: image/, headers/, and the modules built for it
 #   directories/*/*/     the same for one build of a kernel in a directory
 #   names/NAME           the release that a series stands for
+#   verdicts/SOURCE/ID   what qualify found, with that source of the driver
 #   apt/CODENAME/        apt's state for one release of Debian
 #   compilers/, programs/, indexes/, rooms/
 set -euo pipefail
@@ -87,6 +88,11 @@ digest() {
 # configured HEADERS OPTION: the value of CONFIG_OPTION, without quotes.
 configured() {
 	sed -n "s/^CONFIG_$2=\"\?\([^\"]*\).*/\1/p" "$1/.config"
+}
+
+# image_file DIRECTORY: the kernel in a directory from print_image. The vmlinux is the quicker to read.
+image_file() {
+	if [ -e "$1/vmlinux" ]; then echo "$1/vmlinux"; else echo "$1/vmlinuz"; fi
 }
 
 # table_rows PARTS: the rows of kernels.table, without its comments.

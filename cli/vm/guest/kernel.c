@@ -51,7 +51,7 @@ static int ask(const char *tool, const char *command, const char *subject, char 
 	if (failed) {
 		if (!signals_stop_request())
 			error_set(error, "cannot get the %s for %s",
-				  strcmp(command, "status") ? command : "image and headers",
+				  strcmp(command, "release") ? command : "image and headers",
 				  subject);
 		free(output);
 	}
@@ -146,15 +146,18 @@ static int qualify(const char *series, const char *release, struct error *error)
 /* Sets *@release to the build that @series stands for, which has headers, and the hooks if it can. */
 static int choose_release(const char *series, bool wants_hooks, char **release, struct error *error)
 {
-	bool is_unchecked;
+	char *status = NULL;
+	int failed = ask("pvflush-kernel", "release", series, release, error);
 
-	if (ask("pvflush-kernel", "status", series, release, error))
-		return -1;
+	if (failed || !wants_hooks)
+		return failed;
 
-	/* The answer is "RELEASE:DIGEST STANDING". */
-	is_unchecked = strstr(*release, " unchecked");
-	(*release)[strcspn(*release, ":")] = '\0';
-	return wants_hooks && is_unchecked ? qualify(series, *release, error) : 0;
+	/* The answer is "ID STANDING [REASON]". */
+	failed = ask("pvflush-kernel", "status", *release, &status, error);
+	if (!failed && !strcmp(strchrnul(status, ' '), " unchecked"))
+		failed = qualify(series, *release, error);
+	free(status);
+	return failed;
 }
 
 static int find_parts(struct kernel *kernel, const struct machine *machine, const char *name,

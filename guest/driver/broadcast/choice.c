@@ -41,7 +41,7 @@ static bool auto_includes(enum feature_id feature, struct reason *why)
 	if (feature == FEATURE_SPARE_TEXT || feature == FEATURE_SPARE_MM)
 		return refuse(why, false, "spare is auto, which leaves it out");
 	/* Sparing skips the bodies of kernel functions, and a prototype says nothing of a body. */
-	if (support_check_series(&cause))
+	if (support_check_reviewed(&cause))
 		return refuse(why, false, "spare is auto, and %.130s", cause.text);
 	if (feature == FEATURE_SPARE_KERNEL &&
 	    hypercall_require(PVFLUSH_FEATURE_CHEAP_FLUSH, "cheap flushes", &cause))

@@ -128,7 +128,7 @@ static int check_hooks_allowed(struct reason *why)
 
 	if (error || spare_names(FEATURE_SPARE_KERNEL))
 		return error;
-	if (support_check_series(&cause))
+	if (support_check_reviewed(&cause))
 		return refuse(why, -EOPNOTSUPP, "spare does not name kernel, and %.125s",
 			      cause.text);
 	return 0;

@@ -130,7 +130,7 @@ int spare_mm_start(struct reason *why)
 		KERNEL_VARIABLE("cpu_tlbstate_shared", is_lazy),
 		KERNEL_VARIABLE("init_mm", kernel_mm),
 	};
-	int error = support_check_series(why) ?: check_user_flushes_are_ipis(why);
+	int error = support_check_reviewed(why) ?: check_user_flushes_are_ipis(why);
 
 	error = error ?: symbols_bind(symbols, ARRAY_SIZE(symbols), why);
 	error = error ?: kernel_types_check_layouts(layouts, why);

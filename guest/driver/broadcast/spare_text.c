@@ -112,7 +112,7 @@ int spare_text_start(struct reason *why)
 {
 	int error = hypercall_require(PVFLUSH_FEATURE_SERIALISE, "serialising flushes", why);
 
-	error = error ?: support_check_series(why);
+	error = error ?: support_check_reviewed(why);
 	error = error ?: find_code_that_runs_while_asleep(why);
 	/*
 	 * The hook on the writes is in place for as long as the filter is. Installing or removing a

@@ -91,9 +91,8 @@ upgrade() {
 	check_equal "the settings are kept" \
 		"$(</etc/sysctl.d/50-pvflush.conf) $(</sys/module/pvflush/parameters/discard)" "vm.nr_hugepages=4 0"
 
-	# Debian may offer no kernel beyond the range, so the range is moved back.
-	sed -i -E '/^[0-9]/ s/^((\S+ +){4})[0-9]+ +[0-9]+/\10 0/' \
-		/usr/src/pvflush-*/kernels.table /usr/libexec/pvflush/driver/kernels.table
+	# Debian may offer no kernel with new code, so none is left reviewed.
+	truncate -s 0 /usr/src/pvflush-*/reviewed.list /usr/libexec/pvflush/driver/reviewed.list
 	check_dpkg "a kernel past the range installs" 'hooks stay off .* pvflush qualify' dpkg -i update/*.deb
 	check_built "$update" unchecked
 }

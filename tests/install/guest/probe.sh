@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# usage: probe.sh BUILD SETPRIV FAULTY-MODULE STATUS
-# FAULTY-MODULE believes that this kernel's HVO is broken. STATUS is from "pvflush-kernel status".
+# usage: probe.sh BUILD SETPRIV MODULES STATUS
+# MODULES has a driver for each standing. STATUS is from "pvflush-kernel status".
 set -u
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../../lib/tap.sh"
@@ -59,7 +59,28 @@ check "the probe passes once the hooks are back" pvflush check --driver
 rmmod pvflush
 
 echo 0 >$hvo
-insmod "$3" enable_hvo=1 force=1 qualified="${4% *}"
+# check_standing NAME REGEX MODULE [PARAMETER...]: of the standing, the hugetlb hooks and spare=mm.
+modules=$3 id=${4% *}
+check_standing() {
+	name=$1 pattern=$2 module=$modules/$3.ko
+	shift 3
+	insmod "$module" spare=mm "$@"
+	check_match "$name" "$(cat $state/kernel_status $state/features/hvo $state/features/spare_mm | tr '\n' '|')" "$pattern"
+	rmmod pvflush
+}
+
+check_standing "new code keeps all hooks off, and the driver advises qualify" \
+	'^unchecked\|off: .*run: pvflush qualify .*\|off: .*not been reviewed' unchecked
+check_standing "the id of other code changes nothing" '^unchecked\|off: ' unchecked qualified="0${id}"
+check_standing "the id of a pass turns on the thin hooks, and no hook that skips the kernel's code" \
+	'^qualified\|on\|off: .*not been reviewed' unchecked qualified=other qualified="$id"
+check_standing "the id of a pass does not turn on hooks that need a review" \
+	'^needs-review\|off: .*not been reviewed.*\|off: ' needs-review qualified="$id"
+check_standing "force=1 turns on hooks that need a review" '^needs-review\|on\|on\|$' needs-review force=1
+check_standing "a driver that was built without the image keeps all hooks off, and says why" \
+	'^unidentified\|off: .*unidentified: it is made up\|off: ' unidentified qualified="$id" qualified=
+
+insmod "$modules/faulty.ko" enable_hvo=1 force=1 qualified="$id"
 check_equal "on a faulty kernel, HVO stays off whatever force and qualified say" "$(cat $hvo $state/kernel_status | xargs)" "0 faulty"
 for feature in hvo enable_hvo; do
 	check_equal "on a faulty kernel, the feature $feature says why it is off" \

@@ -13,6 +13,9 @@ ftrace=/proc/sys/kernel/ftrace_enabled
 reload /pvflush.ko
 check_on "the module as built has its hooks on"
 
+reload other-build-id.ko qualified="$(cat id)"
+check_off "a module of an image with another build id is off, though uname agrees" 'another kernel, with the build id 0000'
+check_equal "to a module of another image the kernel is unidentified" "$(cat /sys/kernel/pvflush/kernel_status)" unidentified
 reload other-build.ko
 check_off "a module of another build of this release is off" 'built for another kernel'
 reload other-build.ko qualified="$(cat id)"

@@ -9,8 +9,8 @@ check_on "after the pass, a guest of run has the hooks"
 
 reload "$1"
 check_off "a module built as usual is still off" "is unchecked; run: pvflush qualify $(uname -r)"
-reload "$1" qualified="$(uname -r):0123456789ab"
-check_off "the id of another build leaves the hooks off" 'is unchecked'
+reload "$1" qualified=0123456789abcdef:0.0.0
+check_off "the id of other code leaves the hooks off" 'is unchecked'
 reload "$1" force=1
 check_on "force=1 turns the hooks on"
 reload "$1"
@@ -21,7 +21,7 @@ ln -s /usr/bin/kmod /kmod/modprobe
 ln -s /usr/bin/kmod /kmod/depmod
 cp "$1" "/lib/modules/$(uname -r)"
 /kmod/depmod 2>/dev/null
-echo 'options pvflush qualified=6.1.0-1-amd64:0123456789ab' >/etc/modprobe.d/pvflush.conf
+echo 'options pvflush qualified=0123456789abcdef:0.0.0' >/etc/modprobe.d/pvflush.conf
 sed -n 's|modprobe |/kmod/&|g; s/^  //p' "$2" | sh
 check_on "the commands that qualify printed turn the hooks on, beside an older kernel's line"
 finish_with_clean_log
