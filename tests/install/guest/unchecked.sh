@@ -8,7 +8,7 @@
 check_on "after the pass, a guest of run has the hooks"
 
 reload "$1"
-check_off "a module built as usual is still off" "is unchecked; run: pvflush qualify $(uname -r)"
+check_off "a module built as usual is still off" "is unchecked; run: pvflush qualify $(uname -r | tr + .)"
 reload "$1" qualified=0123456789abcdef:0.0.0
 check_off "the id of other code leaves the hooks off" 'is unchecked'
 reload "$1" force=1
