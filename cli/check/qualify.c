@@ -39,7 +39,7 @@ static const struct option_row options[] = {
 static const char help[] =
 	"Test the driver's hugetlb hooks on a kernel, in throw-away guests, and tell how to turn them on for it. "
 	"KERNEL is a name or a directory as for run, or an image with --headers; without one it is the release that this machine runs. "
-	"There are hooks for the series of " KERNEL_NAMES ". "
+	"There are hooks for Linux 6.1, and for 6.12 and later. "
 	"After a pass, the guests of run and bench get them, on every kernel with the same code. "
 	"On 6.1 a pass turns nothing on: those hooks re-implement the kernel, and need a review of its code. "
 	"A kernel whose own HVO is known to be broken fails without a test."

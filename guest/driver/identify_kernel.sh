@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# Judges a kernel by the fingerprint of its image, and by the tables beside this script. The driver's
+# Judges a kernel by the fingerprint of its image, and by the lists beside this script. The driver's
 # build, DKMS, the kernel cache and "pvflush check" all ask here.
 #
 # usage: sh identify_kernel.sh QUESTION ARGUMENT...
@@ -16,7 +16,7 @@
 # kernel's code and this version of the driver. The STANDING is the first of these that holds:
 #
 #   faulty         faulty.table lists the version
-#   unsupported    kernels.table has no hooks for the series
+#   unsupported    the series has no folder of hooks
 #   unidentified   the image is missing, unreadable or another kernel's, as PROBLEM says
 #   checked        reviewed.list has the fingerprint
 #   needs-review   the series' hooks re-implement the kernel, so no test can vouch for them
@@ -27,12 +27,15 @@ set -eu
 
 here=$(dirname "$0")
 
+# Linux 6.2 to 6.11 have none: Debian no longer offers them, so hooks for them could not be tested.
 folder() (
-	while read -r name folder _; do
-		case $name in [0-9]*) ;; *) continue ;; esac
-		case $1 in "$name" | "$name"[!0-9]*) echo "$folder" && return ;; esac
-	done <"$here/kernels.table"
-	return 1
+	major=${1%%.*} minor=${1#*.}
+	minor=${minor%%[!0-9]*}
+	case $major.$minor in
+	*[!0-9.]* | .* | *.) return 1 ;;
+	6.1) echo linux_6_1 ;;
+	*) [ $((major * 1000 + minor)) -ge 6012 ] && echo lists ;;
+	esac
 )
 
 fault() (

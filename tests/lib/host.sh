@@ -24,18 +24,18 @@ first_host_cpu() {
 	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
 }
 
-# table_kernels oldest|newest|ends|folders|all [FLAVOUR]: names for --kernel, from the support table.
-# "folders" is the first row of each folder of hooks. The newest is the last of those, and "ends"
+# table_kernels oldest|newest|ends|series|all [FLAVOUR]: names for --kernel, from the support table.
+# "series" is the first row of each series. The newest is the last of those, and "ends"
 # are the oldest and the newest.
 table_kernels() {
 	awk -v choice="$1" -v flavour="${2:+-$2}" '
 		/^#/ || !NF { next }
-		choice == "all" || !seen[$2]++ { names[++n] = $1 flavour }
+		choice == "all" || $1 !~ /\+/ { names[++n] = $1 flavour }
 		END {
-			if (!n || choice !~ /^(oldest|newest|ends|folders|all)$/)
+			if (!n || choice !~ /^(oldest|newest|ends|series|all)$/)
 				exit 1
 			for (i = 1; i <= n; i++)
-				if (choice ~ /folders|all/ || (i == 1 && choice != "newest") ||
+				if (choice ~ /series|all/ || (i == 1 && choice != "newest") ||
 				    (i == n && choice != "oldest"))
 					print names[i]
 		}' "$build/driver/kernels.table" || {
@@ -57,8 +57,8 @@ kernels() {
 	fi
 }
 
-# The series before the table's newest. Debian offers it, and it has no hugetlb hooks. Its own HVO
-# may be listed in faulty.table.
+# The series before the table's newest. Debian offers it, and its own HVO may be listed
+# in faulty.table.
 kernel_without_row() {
 	series_of "$(table_kernels newest)" | awk -F . '{ print $1 "." $2 - 1 }'
 }
@@ -74,7 +74,7 @@ series_of() {
 
 # codename_of KERNEL: the release of Debian that has a kernel of the table.
 codename_of() {
-	awk -v name="${1%%-*}" '$1 "" == name { sub(/-.*/, "", $3); print $3 }' "$build/driver/kernels.table"
+	awk -v name="${1%%-*}" '$1 "" == name { sub(/-.*/, "", $2); print $2 }' "$build/driver/kernels.table"
 }
 
 # settle_series KERNEL: boots a series that the cache does not remember yet. All tests then get one

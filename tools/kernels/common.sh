@@ -102,7 +102,7 @@ table_rows() {
 
 # table_codenames PARTS: the releases of Debian that the table names.
 table_codenames() {
-	table_rows "$1" | awk '{ sub(/-.*/, "", $3) } !seen[$3]++ { print $3 }'
+	table_rows "$1" | awk '{ sub(/-.*/, "", $2) } !seen[$2]++ { print $2 }'
 }
 
 # index_modules DIRECTORY: makes ./modules, with links to the directory's modules, and depmod's indexes.

@@ -5,9 +5,9 @@
 
 FILENAME ~ /kernels\.table$/ {
 	names = names (names ? ", " : "") $1
-	if ($5 == "default")
+	if ($4 == "default")
 		print "#define KERNEL_DEFAULT \"" $1 "\""
-	if ($5 == "lab")
+	if ($4 == "lab")
 		print "#define KERNEL_OF_LAB \"" $1 "-amd64\""
 }
 
