@@ -100,6 +100,11 @@ static int relay_start(struct helper_relay *relay, struct helper_vcpu *helper, s
 static const char *helper_objection(const struct flush_host *host, uint32_t vcpu_count,
 				    uint32_t highest_apic_id)
 {
+	/*
+	 * Under shadow paging on AMD, any other flush of a target cancels Hyper-V's request, and does
+	 * not bring the shadow pages up to date. That hits vCPUs with Hyper-V state on Linux 6.12, and
+	 * all vCPUs on 7.3.
+	 */
 	if (host->paging == HOST_PAGING_SHADOW)
 		return "it needs EPT or NPT: with shadow paging KVM can lose its flushes";
 	if (!host->has_hyperv_flush)
@@ -190,6 +195,11 @@ static int helper_flush(struct flush_extension *flush, const struct vcpu *caller
 
 const struct flush_engine helper_engine = {
 	.name = "helper",
+	/*
+	 * With 2 idle vCPUs, IPIs are faster. The margin is wide because emulated hosts hide two costs:
+	 * Spectre mitigations clear the branch predictor at each switch to a helper, and a busy target
+	 * loses its whole TLB.
+	 */
 	.cheap_from_vcpus = 16,
 	.flush = helper_flush,
 	.objection = helper_objection,
