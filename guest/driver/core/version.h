@@ -3,6 +3,6 @@
 #define PVFLUSH_VERSION_H
 
 /* DKMS builds the driver without configure, so configure.ac's version is repeated here. */
-#define PVFLUSH_DRIVER_VERSION "0.3.0"
+#define PVFLUSH_DRIVER_VERSION "0.4.0"
 
 #endif
