@@ -154,6 +154,11 @@ static void write_text(struct writer *writer)
 	end_section(writer);
 }
 
+static bool is_like_6_1(const struct writer *writer)
+{
+	return writer->recipe.layout == LIKE_6_1_0 || writer->recipe.layout == LIKE_6_1;
+}
+
 static void write_alternative(struct writer *writer)
 {
 	begin_section(writer, ".altinstr_replacement", SHT_PROGBITS);
@@ -163,7 +168,7 @@ static void write_alternative(struct writer *writer)
 	begin_section(writer, ".altinstructions", SHT_PROGBITS);
 	put_number(writer, writer->alternative - writer->size, 4);
 	put_number(writer, writer->replacement - writer->size, 4);
-	put_number(writer, writer->recipe.feature, writer->recipe.layout == LIKE_6_1 ? 2 : 4);
+	put_number(writer, writer->recipe.feature, is_like_6_1(writer) ? 2 : 4);
 	PUT(writer, 5, 5);
 	end_section(writer);
 }
@@ -224,14 +229,14 @@ static void write_tokens(struct writer *writer, size_t alignment)
 static void write_kallsyms(struct writer *writer)
 {
 	size_t alignment = writer->recipe.layout == LIKE_7_3 ? 4 : 8;
-	bool offsets_first = writer->recipe.layout == LIKE_6_1;
+	bool offsets_first = is_like_6_1(writer);
 
 	align(writer, alignment);
 	if (offsets_first)
 		write_offsets(writer, alignment);
 	put_number(writer, writer->names.count, alignment);
 	write_names(writer, alignment);
-	writer->size += offsets_first ? 3 * writer->names.count : 0;
+	writer->size += writer->recipe.layout == LIKE_6_1 ? 3 * writer->names.count : 0;
 	align(writer, alignment);
 	write_tokens(writer, alignment);
 	if (!offsets_first)

@@ -110,12 +110,12 @@ Test(fingerprint, changes_when_a_function_is_inlined)
 
 Test(kallsyms, every_layout_is_read)
 {
-	/* Its alternatives have another size, which shows in the fingerprint. */
+	/* The alternatives of 6.1 have another size, which shows in the fingerprint. */
 	const struct recipe old = { .layout = LIKE_6_1 };
 
 	cr_assert(keeps_fingerprint(.layout = LIKE_6_18));
 	cr_assert(keeps_fingerprint(.layout = LIKE_7_3));
-	cr_assert(same_fingerprint(old, (struct recipe){ .layout = LIKE_6_1, .shift = 37 }));
+	cr_assert(same_fingerprint(old, (struct recipe){ .layout = LIKE_6_1_0, .shift = 37 }));
 	cr_assert_not(same_fingerprint(old, (struct recipe){ .layout = LIKE_6_1, .feature = 1 }));
 }
 

@@ -40,6 +40,7 @@ static const struct layout {
 	{ 4, false, OFFSETS_LAST_WITHOUT_BASE }, /* as in Linux 7.3 */
 	{ 8, false, OFFSETS_LAST }, /* as in 6.12 */
 	{ 8, true, OFFSETS_FIRST }, /* as in 6.1 */
+	{ 8, false, OFFSETS_FIRST }, /* as in its first point releases */
 };
 
 /* Each position counts from the start of .rodata. */
