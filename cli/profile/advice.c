@@ -55,12 +55,21 @@ static const char *how_to_set(const json_t *kernel)
 	return json_is_object(json_object_get(kernel, "driver")) ? "" : " (load the driver)";
 }
 
-/* Hooks that depend on the kernel's series start only on a checked or qualified kernel. */
-static const char *how_to_qualify(const json_t *kernel)
+/* A pass of "pvflush qualify" does not start the hooks that skip the kernel's broadcasts. */
+static const char *after_review(const json_t *kernel)
 {
-	if (text_is(kernel, "support", "unchecked") && !is_on(kernel, "hvo"))
-		return ", after \"pvflush qualify\"";
+	if (text_is(kernel, "support", "unchecked") || text_is(kernel, "support", "qualified") ||
+	    text_is(kernel, "support", "needs-review"))
+		return ", once this kernel's code has been reviewed";
 	return "";
+}
+
+/* What the hugetlb hooks are waiting for. */
+static const char *after_pass_or_review(const json_t *kernel)
+{
+	if (text_is(kernel, "support", "unchecked"))
+		return ", after \"pvflush qualify\"";
+	return text_is(kernel, "support", "needs-review") ? after_review(kernel) : "";
 }
 
 static const char *why_batching_is_no_help(const json_t *kernel, bool batchable)
@@ -85,7 +94,7 @@ static void advise_on_hvo(struct advice *advice, const struct tally *tally, cons
 		advice->avoidable = unused_hypercall ? tally->ipis : tally->batchable;
 		strcpy(advice->setting, "batch=1");
 		SAY(advice, "batch=1%s shares flushes and text patches among many huge pages%s%s",
-		    how_to_set(kernel), how_to_qualify(kernel), mostly_batchable ? "" : rest);
+		    how_to_set(kernel), after_pass_or_review(kernel), mostly_batchable ? "" : rest);
 	} else if (is_on(kernel, "flush")) {
 		advice->already_on = true;
 		SAY(advice, "nothing more: %s already on",
@@ -95,7 +104,7 @@ static void advise_on_hvo(struct advice *advice, const struct tally *tally, cons
 		advice->avoidable = tally->ipis;
 		strcpy(advice->setting, "hypercall=1");
 		SAY(advice, "hypercall=1%s flushes without IPIs%s", how_to_set(kernel),
-		    how_to_qualify(kernel));
+		    after_review(kernel));
 	} else {
 		advice->already_on = batched;
 		SAY(advice, "nothing here: %s; the rest takes a VMM with a flush hypercall",
@@ -157,7 +166,7 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 		advice->avoidable = tally->woke_idle;
 		add_to_spare(advice, word, kernel);
 		SAY(advice, "%s%s lets the idle CPUs sleep%s%s", advice->setting,
-		    how_to_set(kernel), needs_series ? how_to_qualify(kernel) : "",
+		    how_to_set(kernel), needs_series ? after_review(kernel) : "",
 		    tally->woke_idle < tally->ipis ? "; the running ones are beyond help" : "");
 	}
 }

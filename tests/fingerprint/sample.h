@@ -14,7 +14,8 @@
 
 enum sample_layout {
 	LIKE_6_12,
-	LIKE_6_1_0, LIKE_6_1,
+	LIKE_6_1_0,
+	LIKE_6_1,
 	LIKE_6_18,
 	LIKE_7_3
 };

@@ -117,7 +117,12 @@ Test(profile, advice_allows_for_the_vmm_and_the_kernel)
 	summarise("do_sync_core", "", OLD_VMM);
 	expect_advice("needs hypercall", "nothing here: spare=text takes pvflush's own VMM, from");
 	summarise("flush_tlb_func", "", "{\"support\": \"unchecked\"}");
+	cr_expect(strstr(text_of(row, "advice"), "has been reviewed"));
+	summarise("do_kernel_range_flush", "vmemmap_remap_range", "{\"support\": \"unchecked\"}");
 	cr_expect(strstr(text_of(row, "advice"), "pvflush qualify"));
+	summarise("do_kernel_range_flush", "vmemmap_remap_range",
+		  "{\"support\": \"needs-review\"}");
+	cr_expect(strstr(text_of(row, "advice"), "has been reviewed"));
 }
 
 Test(profile, a_short_recording_makes_no_rate_of_a_few_ipis)

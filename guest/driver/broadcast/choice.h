@@ -3,7 +3,7 @@
  * The module parameter spare, which lists the kinds of broadcast that idle CPUs may sleep through.
  * Each kind is one of the four features FEATURE_SPARE_*. A write returns once they follow it.
  *
- * The default, "auto", chooses nothing on a kernel that is neither checked nor qualified. On others
+ * The default, "auto", chooses nothing on a kernel whose code has not been reviewed. On others
  * it chooses walk, and also kernel if the hypercall is cheaper than IPIs.
  */
 #ifndef PVFLUSH_CHOICE_H

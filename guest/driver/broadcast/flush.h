@@ -9,8 +9,8 @@
  *   sleepers by hypercall and to running CPUs by IPI, as sleepers.h describes.
  * - All others, and any flush whose hypercall fails, are left to the kernel's own function.
  *
- * On a kernel that is neither checked nor qualified, the feature starts only if the parameter spare
- * names "kernel", and then no flush goes the first way.
+ * On a kernel whose code has not been reviewed, the feature starts only if the parameter spare names
+ * "kernel". A flush then goes the first way only if the kernel has passed "pvflush qualify".
  */
 #ifndef PVFLUSH_FLUSH_H
 #define PVFLUSH_FLUSH_H
