@@ -15,7 +15,8 @@
 #include "shared/lib/file.h"
 #include "shared/lib/signals.h"
 
-static pid_t start(const char *const *argv, const int streams[static 3], struct error *error)
+static pid_t start(const char *const *argv, const int streams[static 3], process_confine *confine,
+		   struct error *error)
 {
 	pid_t parent = getpid();
 	pid_t pid = fork();
@@ -38,7 +39,8 @@ static pid_t start(const char *const *argv, const int streams[static 3], struct 
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(streams[fd], fd);
-	execvp(argv[0], (char *const *)argv);
+	if (!confine || !confine())
+		execvp(argv[0], (char *const *)argv);
 	notice("cannot run %s: %m", argv[0]);
 	_exit(STATUS_FAILED);
 }
@@ -46,7 +48,7 @@ static pid_t start(const char *const *argv, const int streams[static 3], struct 
 pid_t process_start(const struct strings *argv, int input, int output, struct error *error)
 {
 	return start((const char *const *)argv->items, (int[]){ input, output, STDERR_FILENO },
-		     error);
+		     NULL, error);
 }
 
 /* Returns false if a signal asks us to stop before @fd is readable. */
@@ -87,7 +89,8 @@ static int finish(pid_t pid, struct error *error)
 	return status ? error_silent(error, process_status(status)) : 0;
 }
 
-static int run(const char *const *argv, int output, bool quiet, struct error *error)
+static int run(const char *const *argv, int output, bool quiet, process_confine *confine,
+	       struct error *error)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	bool were_held = signals_are_held();
@@ -95,7 +98,7 @@ static int run(const char *const *argv, int output, bool quiet, struct error *er
 	pid_t pid;
 
 	signals_hold();
-	pid = start(argv, (int[]){ null, output, quiet ? null : STDERR_FILENO }, error);
+	pid = start(argv, (int[]){ null, output, quiet ? null : STDERR_FILENO }, confine, error);
 	close(null);
 	failed = pid < 0 ? -1 : finish(pid, error);
 	if (!were_held)
@@ -105,10 +108,11 @@ static int run(const char *const *argv, int output, bool quiet, struct error *er
 
 int process_run(const struct strings *argv, struct error *error)
 {
-	return run((const char *const *)argv->items, STDOUT_FILENO, false, error);
+	return run((const char *const *)argv->items, STDOUT_FILENO, false, NULL, error);
 }
 
-int process_capture(const char *const *argv, bool quiet, char **output, struct error *error)
+static int capture(const char *const *argv, bool quiet, process_confine *confine, char **output,
+		   struct error *error)
 {
 	int file = memfd_create("output", MFD_CLOEXEC);
 	size_t size = 0;
@@ -118,13 +122,24 @@ int process_capture(const char *const *argv, bool quiet, char **output, struct e
 	if (file < 0)
 		return error_errno(error, "cannot start %s", argv[0]);
 
-	failed = run(argv, file, quiet, error);
+	failed = run(argv, file, quiet, confine, error);
 	lseek(file, 0, SEEK_SET);
 	*output = checked(read_all(file, &size));
 	close(file);
 	if (size && (*output)[size - 1] == '\n')
 		(*output)[size - 1] = '\0';
 	return failed;
+}
+
+int process_capture(const char *const *argv, bool quiet, char **output, struct error *error)
+{
+	return capture(argv, quiet, NULL, output, error);
+}
+
+int process_capture_confined(const char *const *argv, process_confine *confine, char **output,
+			     struct error *error)
+{
+	return capture(argv, true, confine, output, error);
 }
 
 bool process_is_installed(const char *program)

@@ -27,6 +27,13 @@ int process_run(const struct strings *argv, struct error *error);
  */
 int process_capture(const char *const *argv, bool quiet, char **output, struct error *error);
 
+/* Runs in the child just before the program starts. Unless it returns 0, the program does not. */
+typedef int process_confine(void);
+
+/* As a quiet process_capture(), for a program that is not trusted. */
+int process_capture_confined(const char *const *argv, process_confine *confine, char **output,
+			     struct error *error);
+
 /* Whether "@program --version" succeeds. */
 bool process_is_installed(const char *program);
 

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/vm/guest/copy.h"
 
+#include <fcntl.h>
 #include <fts.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli/vm/guest/plan.h"
@@ -18,11 +21,15 @@
 /* A generous bound on the size of glibc's character sets. */
 #define CHARACTER_SETS_SIZE (16 * MIB)
 
+#define LOADER_CACHE "/etc/ld.so.cache"
+/* The kernel follows no more. */
+#define MAX_NESTED_LINKS 40
+
 struct copier {
 	struct cpio *cpio;
 	const struct machine *machine;
 	/*
-	 * The resolved paths of all that add_tree() has added. Libraries, interpreters and links are
+	 * The resolved paths of all that has been added. Libraries, interpreters and links are
 	 * looked at only after the last tree, which may hold what an earlier tree needs.
 	 */
 	struct strings directories, links, files;
@@ -36,7 +43,19 @@ static bool belongs_to_guest(const char *path)
 	       path_is_under(path, "/sys");
 }
 
-static int add_route(struct cpio *cpio, const char *path, struct error *error);
+static int add_route(struct cpio *cpio, const char *path, int depth, struct error *error);
+
+/*
+ * Opens a path that had no link in it when it was looked at. Another guest may be writing to the
+ * tree, and must not get a file from outside it by putting a link there now.
+ */
+static int open_resolved(const char *path)
+{
+	struct open_how how = { .flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK,
+				.resolve = RESOLVE_NO_SYMLINKS };
+
+	return (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+}
 
 static int read_link(const char *path, char target[static PATH_MAX], struct error *error)
 {
@@ -59,49 +78,52 @@ static int add_entry(struct cpio *cpio, const char *path, const struct stat *fil
 	if (S_ISDIR(file->st_mode))
 		return cpio_add_node(cpio, path, file, NULL, error);
 	if (!S_ISLNK(file->st_mode))
-		return cpio_add_file(cpio, path, path, error);
+		return cpio_add_open_file(cpio, path, open_resolved(path), path, error);
 	if (read_link(path, target, error))
 		return -1;
 	return cpio_add_node(cpio, path, file, target, error);
 }
 
-static int add_link_target(struct cpio *cpio, const char *directory, const char *link,
+static int add_link_target(struct cpio *cpio, const char *directory, const char *link, int depth,
 			   struct error *error)
 {
 	char target[PATH_MAX];
 	char *path;
 	int failed;
 
+	if (depth == MAX_NESTED_LINKS)
+		return error_set(error, "cannot copy %s: it is part of a loop of links", link);
 	if (read_link(link, target, error))
 		return -1;
 	path = format_text("%s/%s", *target == '/' ? "" : directory, target);
-	failed = add_route(cpio, path, error);
+	failed = add_route(cpio, path, depth + 1, error);
 	free(path);
 	return failed;
 }
 
-/* Adds the entry @name of the resolved @directory and, if it is a link, the route to its target. */
-static int add_step(struct cpio *cpio, const char *directory, const char *name, struct error *error)
+/* Adds @name of the resolved @directory if it is a directory, or a link with the route to its target. */
+static int add_step(struct cpio *cpio, const char *directory, const char *name, int depth,
+		    struct error *error)
 {
 	char *path = format_text("%s/%s", strcmp(directory, "/") ? directory : "", name);
 	struct stat file;
-	int failed;
+	int failed = 0;
 
 	if (lstat(path, &file))
 		failed = error_errno(error, "cannot read %s", path);
-	else
+	else if (S_ISDIR(file.st_mode) || S_ISLNK(file.st_mode))
 		failed = add_entry(cpio, path, &file, error);
 	if (!failed && S_ISLNK(file.st_mode))
-		failed = add_link_target(cpio, directory, path, error);
+		failed = add_link_target(cpio, directory, path, depth, error);
 	free(path);
 	return failed;
 }
 
 /*
- * Adds the file that @path names, and each directory and link that the kernel passes on the way
- * there. A directory comes without its contents. @path must resolve, which rules out a loop of links.
+ * Adds each directory and link that the kernel passes on the way to @path, but no file and no
+ * directory's contents. @depth counts the links that have led here.
  */
-static int add_route(struct cpio *cpio, const char *path, struct error *error)
+static int add_route(struct cpio *cpio, const char *path, int depth, struct error *error)
 {
 	char directory[PATH_MAX] = "/";
 	char *absolute = path_absolute(path);
@@ -115,7 +137,7 @@ static int add_route(struct cpio *cpio, const char *path, struct error *error)
 		char *next = format_text("%s/%s", directory, name);
 
 		if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-			failed = add_step(cpio, directory, name, error);
+			failed = add_step(cpio, directory, name, depth, error);
 		if (!failed && !realpath(next, directory))
 			failed = error_errno(error, "cannot read %s", next);
 		free(next);
@@ -149,21 +171,29 @@ static int add_tree_entry(struct copier *copier, const FTSENT *entry, struct err
 	return add_entry(copier->cpio, entry->fts_path, entry->fts_statp, error);
 }
 
-static int add_tree(struct copier *copier, const char *path, struct error *error)
+static int add_resolved_tree(struct copier *copier, char *root, struct error *error)
 {
-	char *root = realpath(path, NULL);
-	FTS *tree =
-		root ? fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
-	int failed = tree ? add_route(copier->cpio, path, error) :
-			    error_errno(error, "cannot copy '%s'", path);
+	FTS *tree = fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 	const FTSENT *entry;
+	int failed;
 
+	if (!tree)
+		return error_errno(error, "cannot copy '%s'", root);
+	failed = add_route(copier->cpio, root, 0, error);
 	while (!failed && (entry = fts_read(tree)))
 		failed = add_tree_entry(copier, entry, error);
-	if (tree)
-		fts_close(tree);
-	free(root);
+	fts_close(tree);
 	return failed;
+}
+
+/* For a @path that the user has named, whose links are followed. */
+static int add_tree(struct copier *copier, const char *path, struct error *error)
+{
+	char root[PATH_MAX];
+
+	if (!realpath(path, root))
+		return error_errno(error, "cannot copy '%s'", path);
+	return add_route(copier->cpio, path, 0, error) ?: add_resolved_tree(copier, root, error);
 }
 
 /*
@@ -184,11 +214,44 @@ static int connect_link(struct copier *copier, const char *link, struct error *e
 	/* The archive also has directories that are only on the way to a file, and lack their contents. */
 	if (S_ISDIR(file.st_mode) ? strings_contain(&copier->directories, resolved) :
 				    cpio_has(copier->cpio, resolved))
-		return add_route(copier->cpio, link, error);
+		return add_route(copier->cpio, link, 0, error);
 
 	notice("the link %s leads to %s, which is not copied unless --copy names it", link,
 	       resolved);
 	return 0;
+}
+
+/*
+ * Adds a library or an interpreter, and the route to it. A file in a tree has named @path, so it could
+ * be any file of the host. That is why the very file that is opened must prove to be a program.
+ */
+static int add_program(struct cpio *cpio, const char *path, char resolved[static PATH_MAX],
+		       struct error *error)
+{
+	char opened[sizeof("/proc/self/fd/2147483647")];
+	int fd;
+
+	if (add_route(cpio, path, 0, error))
+		return -1;
+	if (!realpath(path, resolved))
+		return error_errno(error, "cannot read %s", path);
+	if (cpio_has(cpio, resolved))
+		return 0;
+
+	fd = open_resolved(resolved);
+	snprintf(opened, sizeof(opened), "/proc/self/fd/%d", fd);
+	if (fd < 0 || program_is_executable(opened))
+		return cpio_add_open_file(cpio, resolved, fd, resolved, error);
+	close(fd);
+	return error_set(error, "%s changed while it was being copied", path);
+}
+
+static int add_loader_cache(struct cpio *cpio, struct error *error)
+{
+	if (cpio_has(cpio, LOADER_CACHE))
+		return 0;
+	return add_route(cpio, "/etc", 0, error) ?:
+		       cpio_add_file(cpio, LOADER_CACHE, LOADER_CACHE, error);
 }
 
 /* A shell imports iconv() but hardly uses it, so an interpreter gets no character sets. */
@@ -196,11 +259,14 @@ static int add_libraries(struct copier *copier, const char *program, bool is_int
 			 struct error *error)
 {
 	struct strings libraries = { 0 };
+	char resolved[PATH_MAX];
 	int failed = 0;
 
 	program_list_libraries(program, &libraries);
 	for (size_t i = 0; !failed && i < libraries.count; i++)
-		failed = add_route(copier->cpio, libraries.items[i], error);
+		failed = add_program(copier->cpio, libraries.items[i], resolved, error);
+	if (!failed && libraries.count)
+		failed = add_loader_cache(copier->cpio, error);
 	if (!is_interpreter && !copier->character_sets)
 		copier->character_sets = program_character_sets(program, &libraries);
 	strings_free(&libraries);
@@ -240,8 +306,10 @@ static int add_interpreter(struct copier *copier, const char *script, const char
 		       script, name);
 	else if (!program_is_executable(resolved))
 		notice("%s needs %s, which is not copied because it is no program", script, name);
+	else if (add_program(copier->cpio, path, resolved, error))
+		failed = -1;
 	else
-		failed = add_tree(copier, path, error);
+		strings_add(&copier->files, resolved);
 	free(path);
 	return failed;
 }
@@ -303,7 +371,7 @@ static int complete_trees(struct copier *copier, struct error *error)
 			return -1;
 	/* Most programs run without character sets, so these are left out where memory is short. */
 	if (copier->character_sets && cpio_has_room(copier->cpio, CHARACTER_SETS_SIZE))
-		return add_tree(copier, copier->character_sets, error);
+		return add_resolved_tree(copier, copier->character_sets, error);
 	return 0;
 }
 

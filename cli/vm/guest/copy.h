@@ -11,7 +11,8 @@ int copy_check(const char *path, struct error *error);
 
 /*
  * Adds each path of @machine's copies and of @more: the file or tree, and the directories and links
- * on the way to it. A link within a tree stays a link, and never brings its target along.
+ * on the way to it. A link within a tree stays a link. From outside the trees, the only
+ * contents that a link can bring along are those of a library or an interpreter that a program needs.
  *
  * Unless the machine has a root, the libraries and interpreters of programs are added too, and a
  * notice names each library, interpreter and link target that the guest will lack.

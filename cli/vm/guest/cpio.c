@@ -137,9 +137,9 @@ int cpio_add_data(struct cpio *cpio, const char *path, const void *data, size_t 
 	return add_contents(cpio, path, data, size, error);
 }
 
-int cpio_add_file(struct cpio *cpio, const char *path, const char *source, struct error *error)
+int cpio_add_open_file(struct cpio *cpio, const char *path, int fd, const char *source,
+		       struct error *error)
 {
-	int fd = open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat file = { 0 };
 	char block[65536];
 	ssize_t count = 0;
@@ -164,4 +164,10 @@ int cpio_add_file(struct cpio *cpio, const char *path, const char *source, struc
 	}
 	close(fd);
 	return failed;
+}
+
+int cpio_add_file(struct cpio *cpio, const char *path, const char *source, struct error *error)
+{
+	return cpio_add_open_file(cpio, path, open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
+				  source, error);
 }

@@ -42,5 +42,8 @@ int cpio_add_data(struct cpio *cpio, const char *path, const void *data, size_t 
 		  struct error *error);
 /* Adds @path with the contents, owner, mode and time of the host's regular file @source. */
 int cpio_add_file(struct cpio *cpio, const char *path, const char *source, struct error *error);
+/* The same for a @source that the caller has opened, or failed to open. Closes @fd. */
+int cpio_add_open_file(struct cpio *cpio, const char *path, int fd, const char *source,
+		       struct error *error);
 
 #endif

@@ -2,8 +2,10 @@
 #include "cli/vm/guest/program.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/binfmts.h>
+#include <seccomp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,8 +15,7 @@
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"
 
-#define LOADER	     "/lib64/ld-linux-x86-64.so.2"
-#define LOADER_CACHE "/etc/ld.so.cache"
+#define LOADER "/lib64/ld-linux-x86-64.so.2"
 
 static bool is_program_or_library(const char *path)
 {
@@ -59,6 +60,38 @@ static char *find_beside_libc(const struct strings *libraries, const char *name)
 	return NULL;
 }
 
+/* What the shell and the loader need to list libraries, for x86-64 and i386. */
+static const char harmless_calls[] =
+	"access arch_prctl brk clone close dup2 execve exit_group faccessat2 fstat futex getcwd "
+	"getegid geteuid getgid getpgrp getpid getppid getrandom getuid lseek mmap mmap2 mprotect "
+	"munmap newfstatat pipe2 pread64 read readlink rt_sigaction rt_sigprocmask rt_sigreturn "
+	"set_thread_area set_tid_address statx uname wait4 write writev";
+
+/*
+ * ldd has the loader open the program, and the loader runs any audit library that the program names.
+ * A guest may have written both. So ldd may read files and print, and all else fails with EPERM.
+ */
+static int allow_only_reading(void)
+{
+	scmp_filter_ctx filter = checked(seccomp_init(SCMP_ACT_ERRNO(EPERM)));
+	struct strings names = { 0 };
+	int failed =
+		close_range(STDERR_FILENO + 1, ~0U, 0) || seccomp_arch_add(filter, SCMP_ARCH_X86);
+
+	strings_split(&names, harmless_calls, " ");
+	for (size_t i = 0; i < names.count; i++)
+		failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW,
+					   seccomp_syscall_resolve_name(names.items[i]), 0);
+	failed |= seccomp_rule_add(
+		filter, SCMP_ACT_ALLOW, SCMP_SYS(openat), 1,
+		SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY));
+	/* Later commands of fcntl() can have signals sent to other processes. */
+	failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
+				   SCMP_A1(SCMP_CMP_LE, F_GETFL));
+	strings_free(&names);
+	return failed || seccomp_load(filter);
+}
+
 void program_list_libraries(const char *path, struct strings *paths)
 {
 	struct strings lines = { 0 };
@@ -69,9 +102,10 @@ void program_list_libraries(const char *path, struct strings *paths)
 		return;
 
 	/* ldd fails for a static program, which needs nothing. */
-	if (!process_capture((const char *[]){ "ldd", path, NULL }, true, &list, &ignored)) {
+	if (!process_capture_confined((const char *[]){ "ldd", path, NULL }, allow_only_reading,
+				      &list, &ignored)) {
 		strings_split(&lines, list, "\t\n");
-		strings_append(paths, LOADER, LOADER_CACHE);
+		strings_add(paths, LOADER);
 	}
 	for (size_t i = 0; i < lines.count; i++)
 		take_listed_library(lines.items[i], path, paths);
@@ -102,16 +136,17 @@ static bool names_symbol(const char *path, const char *symbol)
 
 char *program_character_sets(const char *path, const struct strings *libraries)
 {
-	struct stat file;
-	char *directory;
+	char *directory, *resolved;
 
 	if (!libraries->count || !names_symbol(path, "iconv_open"))
 		return NULL;
 	directory = find_beside_libc(libraries, "gconv");
-	/* A copied tree may bring its own libc, and a link of this name that leads anywhere. */
-	if (directory && !lstat(directory, &file) && S_ISDIR(file.st_mode))
-		return directory;
+	resolved = directory ? realpath(directory, NULL) : NULL;
 	free(directory);
+	/* A copied tree may bring its own libc, and a link of this name that leads anywhere. */
+	if (resolved && !strcmp(basename(resolved), "gconv"))
+		return resolved;
+	free(resolved);
 	return NULL;
 }
 

@@ -8,10 +8,13 @@
 
 #include "shared/lib/strings.h"
 
-/* Adds the loader and the libraries of an ELF file to @paths. A notice names any that is missing. */
+/*
+ * Adds the loader and the libraries of an ELF file to @paths. A notice names any that is missing. The
+ * file need not be trusted: whatever code it gets the loader to run can change nothing.
+ */
 void program_list_libraries(const char *path, struct strings *paths);
 
-/* The directory of glibc's character sets, or NULL if the program uses none. The caller frees it. */
+/* The resolved directory of glibc's character sets, or NULL if the program uses none. Free it. */
 char *program_character_sets(const char *path, const struct strings *libraries);
 
 /* Whether @path is an ELF file, or an executable script with a "#!" line. */
