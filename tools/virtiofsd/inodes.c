@@ -9,10 +9,10 @@
  * mount of a file and the files of an overlay. So this library gives each pair of a device and an
  * inode number a number of its own, as QEMU's multidevs=remap does for 9p:
  *
- *	0, 15 bits that number the device, the inode number	if that fits into 48 bits
- *	1, 63 bits that number the file				otherwise
+ *	0, 15 bits that number the device with the inode's top 16 bits, the inode's other 48 bits
+ *	1, 63 bits that number the file, once all those 15 bits are taken
  *
- * The device of the shared directory is number 0, so its files keep the host's inode numbers.
+ * Files on the device of the shared directory keep their inode numbers, if those fit into 48 bits.
  *
  * QEMU's virtiofsd calls the C library's functions, and the one in Rust mostly calls syscall().
  * Each kills itself at a system call that its sandbox does not list, so this library adds only
@@ -37,8 +37,10 @@
 
 #include "shared/lib/virtiofsd.h"
 
-#define INODE_BITS	  48
-#define MAX_DEVICES	  (1U << 15)
+#define INODE_BITS   48
+#define MAX_PREFIXES (1U << 15)
+/* Each takes 64 bytes for good, and a guest can create files without end. */
+#define MAX_FILES	  (1U << 24)
 #define FIRST_FILE_NUMBER (UINT64_C(1) << 63)
 
 /* Gives each distinct pair of a device and an inode number the next free number, for good. */
@@ -54,7 +56,7 @@ struct numbered_pair {
 
 /* virtiofsd may serve requests in several threads. The lock guards the three variables below. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct numbering devices, files;
+static struct numbering prefixes, files;
 /* The directory that readdir64() read last. This saves a statx() for each of its entries. */
 static struct {
 	DIR *stream;
@@ -73,13 +75,16 @@ static int compare_pairs(const void *one, const void *other)
 	return memcmp(one, other, sizeof(((struct numbered_pair *)NULL)->pair));
 }
 
-static uint64_t number_of(struct numbering *numbering, dev_t device, uint64_t inode)
+/* Returns @limit for a new pair if there are that many already. */
+static uint64_t number_of(struct numbering *numbering, dev_t device, uint64_t inode, uint64_t limit)
 {
 	struct numbered_pair key = { { device, inode }, numbering->count };
 	struct numbered_pair *entry, **found = tfind(&key, &numbering->entries, compare_pairs);
 
 	if (found)
 		return (*found)->number;
+	if (numbering->count == limit)
+		return limit;
 	entry = malloc(sizeof(key));
 	if (!entry ||
 	    !tsearch(memcpy(entry, &key, sizeof(key)), &numbering->entries, compare_pairs))
@@ -87,18 +92,28 @@ static uint64_t number_of(struct numbering *numbering, dev_t device, uint64_t in
 	return numbering->count++;
 }
 
-static uint64_t unique_inode(dev_t device, uint64_t inode)
+/* Replaces the 64 bits at @inode, whose type differs among the callers. Fails with EOVERFLOW if no number is left. */
+static int make_unique(dev_t device, void *inode)
 {
-	uint64_t number;
+	uint64_t number, prefix, file = 0;
 
+	memcpy(&number, inode, sizeof(number));
 	pthread_mutex_lock(&lock);
-	number = number_of(&devices, device, 0);
-	if (number < MAX_DEVICES && !(inode >> INODE_BITS))
-		number = number << INODE_BITS | inode;
-	else
-		number = FIRST_FILE_NUMBER + number_of(&files, device, inode);
+	prefix = number_of(&prefixes, device, number >> INODE_BITS, MAX_PREFIXES);
+	if (prefix == MAX_PREFIXES)
+		file = number_of(&files, device, number, MAX_FILES);
 	pthread_mutex_unlock(&lock);
-	return number;
+
+	if (file == MAX_FILES) {
+		errno = EOVERFLOW;
+		return -1;
+	}
+	if (prefix == MAX_PREFIXES)
+		number = FIRST_FILE_NUMBER + file;
+	else
+		number = prefix << INODE_BITS | (number & ((UINT64_C(1) << INODE_BITS) - 1));
+	memcpy(inode, &number, sizeof(number));
+	return 0;
 }
 
 static dev_t device_of(const struct statx *file)
@@ -121,23 +136,21 @@ __attribute__((constructor)) static void start(void)
 	libc_readdir64 = LIBC(readdir64);
 	libc_closedir = LIBC(closedir);
 	if (!identify(AT_FDCWD, VIRTIOFSD_TREE, &tree))
-		unique_inode(device_of(&tree), 0);
+		make_unique(device_of(&tree), &(uint64_t){ 0 });
 }
 
 int statx(int directory, const char *path, int flags, unsigned int mask, struct statx *file)
 {
 	if (LIBC(syscall)(SYS_statx, directory, path, flags, mask, file))
 		return -1;
-	file->stx_ino = unique_inode(device_of(file), file->stx_ino);
-	return 0;
+	return make_unique(device_of(file), &file->stx_ino);
 }
 
 int fstatat64(int directory, const char *path, struct stat64 *file, int flags)
 {
 	if (LIBC(syscall)(SYS_newfstatat, directory, path, file, flags))
 		return -1;
-	file->st_ino = unique_inode(file->st_dev, file->st_ino);
-	return 0;
+	return make_unique(file->st_dev, &file->st_ino);
 }
 
 int fstat64(int fd, struct stat64 *file)
@@ -163,10 +176,7 @@ struct dirent64 *readdir64(DIR *stream)
 	device = last_listed.device;
 	pthread_mutex_unlock(&lock);
 
-	if (!known)
-		return NULL;
-	entry->d_ino = unique_inode(device, entry->d_ino);
-	return entry;
+	return known && !make_unique(device, &entry->d_ino) ? entry : NULL;
 }
 
 /* The next stream may get the address of this one. */
@@ -190,7 +200,8 @@ static long read_entries(int fd, char *buffer, size_t size)
 	for (long offset = 0; offset < length;) {
 		struct dirent64 *entry = (struct dirent64 *)(buffer + offset);
 
-		entry->d_ino = unique_inode(device_of(&directory), entry->d_ino);
+		if (make_unique(device_of(&directory), &entry->d_ino))
+			return -1;
 		offset += entry->d_reclen;
 	}
 	return length;
