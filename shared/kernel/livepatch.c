@@ -4,6 +4,7 @@
 #include <linux/rculist.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
+#include <linux/workqueue.h>
 
 #include "shared/kernel/hooks.h"
 #include "shared/kernel/livepatch.h"
@@ -16,6 +17,9 @@ static DEFINE_MUTEX(change_lock);
 /* The name of one of the loaded livepatches, or empty. Readers cannot wait for change_lock. */
 static DEFINE_SPINLOCK(name_lock);
 static char loaded_name[MODULE_NAME_LEN];
+
+static void look_again(struct work_struct *work);
+static DECLARE_DELAYED_WORK(second_look, look_again);
 
 /* Call under rcu_read_lock(). Returns NULL if there is none but @leaving. */
 static const struct module *find_livepatch(const struct module *leaving)
@@ -56,6 +60,9 @@ static bool look_for_livepatches(const struct module *leaving)
 	spin_lock(&name_lock);
 	strscpy(loaded_name, livepatch ? livepatch->name : "", sizeof(loaded_name));
 	spin_unlock(&name_lock);
+	/* If a notifier before ours refuses this module, no event will tell us that it has gone. */
+	if (livepatch && READ_ONCE(livepatch->state) != MODULE_STATE_LIVE)
+		queue_delayed_work(system_long_wq, &second_look, HZ);
 	rcu_read_unlock();
 
 	if (livepatch && !was_loaded)
@@ -66,24 +73,33 @@ static bool look_for_livepatches(const struct module *leaving)
 	return livepatch;
 }
 
-static int on_module_event(struct notifier_block *block, unsigned long event, void *data)
+static void follow_livepatches(const struct module *leaving)
 {
-	struct module *module = data;
 	bool must_step_aside;
 
-	if (!is_livepatch_module(module) || event == MODULE_STATE_LIVE)
-		return NOTIFY_DONE;
-
 	mutex_lock(&change_lock);
-	/*
-	 * If a later notifier refuses a module, the event is GOING while its state is still COMING.
-	 */
-	must_step_aside = look_for_livepatches(event == MODULE_STATE_GOING ? module : NULL);
+	must_step_aside = look_for_livepatches(leaving);
 	on_change();
 	/* A wrapper that is still running could enter an original function past the livepatch. */
 	if (must_step_aside)
 		hooks_wait_until_unused();
 	mutex_unlock(&change_lock);
+}
+
+static void look_again(struct work_struct *work)
+{
+	follow_livepatches(NULL);
+}
+
+static int on_module_event(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct module *module = data;
+
+	if (!is_livepatch_module(module) || event == MODULE_STATE_LIVE)
+		return NOTIFY_DONE;
+
+	/* If a later notifier refuses a module, the event is GOING while its state is still COMING. */
+	follow_livepatches(event == MODULE_STATE_GOING ? module : NULL);
 	return NOTIFY_OK;
 }
 
@@ -107,6 +123,7 @@ void livepatch_unwatch(void)
 {
 	/* Waits for a call of on_module_event() that is in progress. */
 	unregister_module_notifier(&module_watch);
+	cancel_delayed_work_sync(&second_look);
 }
 
 int livepatch_check_absent(struct reason *why)

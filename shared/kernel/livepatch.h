@@ -24,7 +24,7 @@
  * leaves or fails to load. If livepatch_check_absent() then fails, @changed must remove every hook
  * before it returns. So the lock under which hooks are installed must also cover that check.
  *
- * Calls of @changed come one at a time, and may sleep. They run inside the module notifier, without
+ * Calls of @changed come one at a time, and may sleep. They may run inside the module notifier, without
  * klp_mutex or module_mutex. So @changed must not wait for anything that loads a module or
  * registers a module notifier, as these two functions do.
  */

@@ -63,7 +63,8 @@ static bool flush_without_waiting(struct flush *flush)
 
 /*
  * Returns false if the flush is left to the kernel's IPIs. The host may empty the whole TLB of each
- * CPU that a hypercall names. So a running CPU is named only if the kernel would empty its TLB too.
+ * CPU that a hypercall names. So a running CPU is named only for a range that is so long that the
+ * kernel would empty its TLB too.
  */
 static bool try_flush(unsigned long start, unsigned long end, bool of_vmemmap)
 {
