@@ -5,6 +5,8 @@
 
 #define SAY(advice, ...) snprintf((advice)->text, sizeof((advice)->text), __VA_ARGS__)
 
+#define NOT_REVIEWED "this kernel's code has not been reviewed"
+
 #define WORTHWHILE_PERCENT    10
 #define WORTHWHILE_PER_SECOND 10
 /* Fewer IPIs cost no time that anyone would notice, however short the profile. */
@@ -27,27 +29,48 @@ static bool is_on(const json_t *kernel, const char *feature)
 	return !strcmp(feature_state(kernel, feature), "on");
 }
 
-/* Why a feature cannot be had though its switches are set, or NULL if nothing is known. */
-static const char *obstacle(const json_t *kernel, const char *feature, bool needs_series)
+/* Why the loaded driver refuses a feature whatever its switches say, or NULL. */
+static const char *drivers_refusal(const json_t *kernel, const char *feature)
 {
 	const char *state = feature_state(kernel, feature);
 	bool by_choice = strstr(state, "parameter") || strstr(state, "spare is auto") ||
-			 strstr(state, "qualif");
+			 strstr(state, "spare does not name") || strstr(state, "qualif");
 
-	if (!strncmp(state, "off: ", strlen("off: ")) && !by_choice)
-		return state + strlen("off: ");
-	if (needs_series && text_is(kernel, "support", "unsupported"))
+	if (strncmp(state, "off: ", strlen("off: ")) != 0 || by_choice)
+		return NULL;
+	return state + strlen("off: ");
+}
+
+/* Why no hook that depends on the kernel's code can start, even after "pvflush qualify". */
+static const char *why_no_hooks(const json_t *kernel)
+{
+	if (text_is(kernel, "support", "unsupported"))
 		return "the driver has no hooks for this kernel series";
-	if (needs_series && text_is(kernel, "support", "faulty"))
+	if (text_is(kernel, "support", "faulty"))
 		return "a kernel whose HVO is broken cannot be qualified";
+	if (text_is(kernel, "support", "needs-review"))
+		return NOT_REVIEWED;
 	return NULL;
+}
+
+/* The same for hooks that skip a function's body, which a pass of "pvflush qualify" leaves off. */
+static const char *why_no_reviewed_hooks(const json_t *kernel)
+{
+	if (text_is(kernel, "support", "unchecked") || text_is(kernel, "support", "qualified"))
+		return NOT_REVIEWED;
+	return why_no_hooks(kernel);
+}
+
+static const char *why_no_batches(const json_t *kernel)
+{
+	return drivers_refusal(kernel, "hvo") ?: why_no_hooks(kernel);
 }
 
 /* The flush feature may also be on through Hyper-V's hypercall. */
 static bool has_hypercall(const json_t *kernel)
 {
 	return is_on(kernel, "flush") ||
-	       (flag_of(kernel, "hypercall_offered") && !obstacle(kernel, "flush", false));
+	       (flag_of(kernel, "hypercall_offered") && !drivers_refusal(kernel, "flush"));
 }
 
 static const char *how_to_set(const json_t *kernel)
@@ -55,21 +78,12 @@ static const char *how_to_set(const json_t *kernel)
 	return json_is_object(json_object_get(kernel, "driver")) ? "" : " (load the driver)";
 }
 
-/* A pass of "pvflush qualify" does not start the hooks that skip the kernel's broadcasts. */
-static const char *after_review(const json_t *kernel)
+/* Batching starts only on a checked or qualified kernel. */
+static const char *how_to_qualify(const json_t *kernel)
 {
-	if (text_is(kernel, "support", "unchecked") || text_is(kernel, "support", "qualified") ||
-	    text_is(kernel, "support", "needs-review"))
-		return ", once this kernel's code has been reviewed";
-	return "";
-}
-
-/* What the hugetlb hooks are waiting for. */
-static const char *after_pass_or_review(const json_t *kernel)
-{
-	if (text_is(kernel, "support", "unchecked"))
+	if (text_is(kernel, "support", "unchecked") && !is_on(kernel, "hvo"))
 		return ", after \"pvflush qualify\"";
-	return text_is(kernel, "support", "needs-review") ? after_review(kernel) : "";
+	return "";
 }
 
 static const char *why_batching_is_no_help(const json_t *kernel, bool batchable)
@@ -78,40 +92,7 @@ static const char *why_batching_is_no_help(const json_t *kernel, bool batchable)
 		return "batch=1 is already on";
 	if (!batchable)
 		return "these flushes cannot be batched further";
-	return obstacle(kernel, "hvo", true);
-}
-
-static void advise_on_hvo(struct advice *advice, const struct tally *tally, const json_t *kernel)
-{
-	const char *no_batches = obstacle(kernel, "hvo", true);
-	bool batched = is_on(kernel, "hvo");
-	bool unused_hypercall = has_hypercall(kernel) && !is_on(kernel, "flush");
-	bool batchable = 100 * tally->batchable >= WORTHWHILE_PERCENT * tally->ipis;
-	bool mostly_batchable = 2 * tally->batchable >= tally->ipis;
-	const char *rest = "; most of these stand alone, and take a flush hypercall";
-
-	if (!batched && !no_batches && (unused_hypercall ? mostly_batchable : batchable)) {
-		advice->avoidable = unused_hypercall ? tally->ipis : tally->batchable;
-		strcpy(advice->setting, "batch=1");
-		SAY(advice, "batch=1%s shares flushes and text patches among many huge pages%s%s",
-		    how_to_set(kernel), after_pass_or_review(kernel), mostly_batchable ? "" : rest);
-	} else if (is_on(kernel, "flush")) {
-		advice->already_on = true;
-		SAY(advice, "nothing more: %s already on",
-		    batched ? "batch=1 and hypercall=1 are" : "hypercall=1 is");
-		return;
-	} else if (has_hypercall(kernel)) {
-		advice->avoidable = tally->ipis;
-		strcpy(advice->setting, "hypercall=1");
-		SAY(advice, "hypercall=1%s flushes without IPIs%s", how_to_set(kernel),
-		    after_review(kernel));
-	} else {
-		advice->already_on = batched;
-		SAY(advice, "nothing here: %s; the rest takes a VMM with a flush hypercall",
-		    why_batching_is_no_help(kernel, batchable));
-	}
-	if (!has_hypercall(kernel))
-		advice->avoidable_with_hypercall = tally->ipis - advice->avoidable;
+	return why_no_batches(kernel);
 }
 
 /* A write to spare replaces its whole list, so the advice keeps the words that are there. */
@@ -125,15 +106,59 @@ static void add_to_spare(struct advice *advice, const char *word, const json_t *
 		 keep ? "," : "", word);
 }
 
+/* Where the kernel's code is not reviewed, the flush hooks start only if spare names them. */
+static void advise_hypercall(struct advice *advice, const json_t *kernel)
+{
+	if (why_no_reviewed_hooks(kernel))
+		add_to_spare(advice, "kernel", kernel);
+	else
+		strcpy(advice->setting, "hypercall=1");
+	SAY(advice, "%s%s flushes without waking idle CPUs", advice->setting, how_to_set(kernel));
+}
+
+static void advise_on_hvo(struct advice *advice, const struct tally *tally, const json_t *kernel)
+{
+	const char *no_batches = why_no_batches(kernel);
+	bool batched = is_on(kernel, "hvo");
+	bool unused_hypercall = has_hypercall(kernel) && !is_on(kernel, "flush");
+	bool batchable = 100 * tally->batchable >= WORTHWHILE_PERCENT * tally->ipis;
+	bool mostly_batchable = 2 * tally->batchable >= tally->ipis;
+	const char *rest = "; most of these stand alone, and take a flush hypercall";
+
+	if (!batched && !no_batches && (unused_hypercall ? mostly_batchable : batchable)) {
+		advice->avoidable = unused_hypercall ? tally->ipis : tally->batchable;
+		strcpy(advice->setting, "batch=1");
+		SAY(advice, "batch=1%s shares flushes and text patches among many huge pages%s%s",
+		    how_to_set(kernel), how_to_qualify(kernel), mostly_batchable ? "" : rest);
+	} else if (is_on(kernel, "flush")) {
+		advice->already_on = true;
+		SAY(advice, "nothing more: %s already on",
+		    batched ? "batch=1 and hypercall=1 are" : "hypercall=1 is");
+		return;
+	} else if (has_hypercall(kernel)) {
+		/* A running CPU still gets its IPI for a short flush. */
+		advice->avoidable = tally->woke_idle;
+		advise_hypercall(advice, kernel);
+	} else {
+		advice->already_on = batched;
+		SAY(advice, "nothing here: %s; the rest takes a VMM with a flush hypercall",
+		    why_batching_is_no_help(kernel, batchable));
+	}
+	if (!has_hypercall(kernel))
+		advice->avoidable_with_hypercall = tally->ipis - advice->avoidable;
+}
+
 static void advise_on_sparing(struct advice *advice, enum cause_id id, const struct tally *tally,
 			      const json_t *kernel, const struct recording *recording)
 {
 	const char *word = causes[id].spare, *why_not;
-	bool needs_series = id == CAUSE_TEXT || id == CAUSE_USER_FLUSH;
+	bool needs_review = id == CAUSE_TEXT || id == CAUSE_USER_FLUSH;
 	char feature[32];
 
 	snprintf(feature, sizeof(feature), "spare_%s", word);
-	why_not = obstacle(kernel, feature, needs_series);
+	why_not = drivers_refusal(kernel, feature);
+	if (!why_not && needs_review)
+		why_not = why_no_reviewed_hooks(kernel);
 	advice->already_on = is_on(kernel, feature);
 
 	if (advice->already_on) {
@@ -165,8 +190,7 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 	} else {
 		advice->avoidable = tally->woke_idle;
 		add_to_spare(advice, word, kernel);
-		SAY(advice, "%s%s lets the idle CPUs sleep%s%s", advice->setting,
-		    how_to_set(kernel), needs_series ? after_review(kernel) : "",
+		SAY(advice, "%s%s lets the idle CPUs sleep%s", advice->setting, how_to_set(kernel),
 		    tally->woke_idle < tally->ipis ? "; the running ones are beyond help" : "");
 	}
 }

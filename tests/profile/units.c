@@ -117,12 +117,17 @@ Test(profile, advice_allows_for_the_vmm_and_the_kernel)
 	summarise("do_sync_core", "", OLD_VMM);
 	expect_advice("needs hypercall", "nothing here: spare=text takes pvflush's own VMM, from");
 	summarise("flush_tlb_func", "", "{\"support\": \"unchecked\"}");
-	cr_expect(strstr(text_of(row, "advice"), "has been reviewed"));
-	summarise("do_kernel_range_flush", "vmemmap_remap_range", "{\"support\": \"unchecked\"}");
+	expect_advice("beyond help",
+		      "nothing here: spare=mm is off, as this kernel's code has not");
+	summarise("do_sync_core", "hugetlb_vmemmap_optimize_folios",
+		  "{\"support\": \"unchecked\"}");
 	cr_expect(strstr(text_of(row, "advice"), "pvflush qualify"));
+	summarise("do_flush_tlb_all", "__hugetlb_vmemmap_optimize_folios",
+		  "{" HYPERCALL ", \"support\": \"qualified\"}");
+	expect_advice("helps", "spare=auto,kernel");
 	summarise("do_kernel_range_flush", "vmemmap_remap_range",
 		  "{\"support\": \"needs-review\"}");
-	cr_expect(strstr(text_of(row, "advice"), "has been reviewed"));
+	expect_advice("needs hypercall", "nothing here: this kernel's code has not been reviewed");
 }
 
 Test(profile, a_short_recording_makes_no_rate_of_a_few_ipis)
@@ -145,6 +150,9 @@ Test(profile, sparing_needs_idle_targets_and_a_way_to_reach_them)
 {
 	summarise("do_flush_tlb_all", "", OUR_VMM);
 	expect_advice("helps", "spare=auto,kernel");
+	summarise("do_kernel_range_flush", "vmemmap_remap_range",
+		  "{\"support\": \"needs-review\"}");
+	expect_advice("needs hypercall", "nothing here: this kernel's code has not been reviewed");
 	summarise("do_flush_tlb_all", "", DRIVER("\"flush\": \"on\", \"spare_kernel\": \"on\""));
 	expect_advice("beyond help", "nothing more: spare=kernel is already on");
 	summarise("do_sync_core", "", DRIVER("\"spare_text\": \"off: spare is auto, which\""));
