@@ -8,7 +8,8 @@
 
 const struct option_row machine_system_options[] = {
 	{ "kernel", "NAME|PATH",
-	  "One of " KERNEL_NAMES " (" KERNEL_DEFAULT "), with -amd64 for the generic flavour; "
+	  "One of " KERNEL_NAMES " or latest (" KERNEL_DEFAULT "), "
+	  "with -amd64 for the generic flavour or -rt-amd64 for the real-time one; "
 	  "a Debian release; a built kernel tree; or a bzImage or vmlinux",
 	  OPTION_TEXT(struct machine, kernel) },
 	{ "initrd", "PATH", "An initrd. Without a command, its own init runs",

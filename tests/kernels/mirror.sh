@@ -72,31 +72,34 @@ package_file() {
 	install -D -m 644 /dev/stdin "$scratch/package/$1"
 }
 
+# The kernels that the next three functions make.
+made_series=6.1 made_flavour=cloud-amd64
+
 # make_image POINT [REVISION]. Its boot header points at an ELF file, which has an entry point and no kernel.
 make_image() {
-	local release=6.1.0-$1-cloud-amd64 list
+	local release=$made_series.0-$1-$made_flavour list
 	{
 		# At 0x248 are the payload's offset behind the boot sector, 512, and its length, 64 KiB.
 		head -c $((0x248)) /dev/zero && printf '\0\2\0\0\0\0\1\0' && head -c $((0x400 - 0x250)) /dev/zero
 		cat "$scratch/vmlinux"
 	} | package_file "boot/vmlinuz-$release"
-	printf '%s\n' '#' '#' "# Linux/x86 6.1.$1 Kernel Configuration" | package_file "boot/config-$release"
+	printf '%s\n' '#' '#' "# Linux/x86 $made_series.$1 Kernel Configuration" | package_file "boot/config-$release"
 	for list in order builtin builtin.modinfo; do package_file "lib/modules/$release/modules.$list" </dev/null; done
-	make_package "linux-image-$release" "6.1.$1-${2:-1}" 'kmod, initramfs-tools | linux-initramfs-tool'
+	make_package "linux-image-$release" "$made_series.$1-${2:-1}" 'kmod, initramfs-tools | linux-initramfs-tool'
 }
 
 # make_headers POINT [REVISION]. Their makefile "builds" a module that holds the status it was given.
 make_headers() {
-	local release=6.1.0-$1-cloud-amd64 version=6.1.$1-${2:-1}
+	local release=$made_series.0-$1-$made_flavour version=$made_series.$1-${2:-1}
 	local top=usr/src/linux-headers-$release
-	make_package "linux-headers-6.1.0-$1-common" "$version"
+	make_package "linux-headers-$made_series.0-$1-common" "$version"
 	echo 'CONFIG_CC_VERSION_TEXT="gcc-12 (Debian)"' | package_file "$top/.config"
 	echo "#define UTS_RELEASE \"$release\"" | package_file "$top/include/generated/utsrelease.h"
 	echo "#define UTS_VERSION \"#1 Debian $version\"" | package_file "$top/include/generated/utsversion.h"
 	echo "#define LINUX_VERSION_SUBLEVEL $1" | package_file "$top/include/generated/uapi/linux/version.h"
 	# shellcheck disable=SC2016 # For make.
 	printf 'modules:\n\techo .ascii \\"status=$(firstword $(PVFLUSH_KERNEL_IDENTITY))\\" | as -o $(M)/pvflush.ko\n' | package_file "$top/Makefile"
-	make_package "linux-headers-$release" "$version" "linux-headers-6.1.0-$1-common (= $version), gcc-12"
+	make_package "linux-headers-$release" "$version" "linux-headers-$made_series.0-$1-common (= $version), gcc-12"
 }
 
 make_kernels() {
@@ -104,14 +107,19 @@ make_kernels() {
 	for point; do make_image "$point" && make_headers "$point"; done
 }
 
-# Lists what is in the pool now, and empties the cache.
-publish() {
+# Lists what is in the pool now.
+list_pool() {
 	local deb
 	for deb in "$mirror"/pool/*.deb; do
 		[ -f "$deb" ] || continue
 		dpkg-deb -f "$deb"
 		printf '%s\n' "Filename: pool/${deb##*/}" "Size: $(stat -c %s "$deb")" "SHA256: $(sha256sum <"$deb" | cut -c1-64)" ''
 	done >"$mirror/dists/bookworm/main/binary-amd64/Packages"
+}
+
+# The same, and empties the cache.
+publish() {
+	list_pool
 	rm -rf "$scratch/cache"
 }
 

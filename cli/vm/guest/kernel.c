@@ -16,16 +16,19 @@
 #include "shared/lib/signals.h"
 #include "kernel_table.h"
 
-bool kernel_is_name(const char *kernel)
-{
-	return !fnmatch(KERNEL_PATTERN "?(?(.*)?(-cloud)-amd64)", kernel,
-			FNM_EXTMATCH | FNM_PATHNAME);
-}
+#define FLAVOUR "?(-cloud|-rt)-amd64"
 
-/* A series stands for a release that is still to be chosen. It need not have a row in the table. */
+/* A series, or "latest", stands for a release that is still to be chosen. */
 static bool is_series(const char *kernel)
 {
-	return !fnmatch("+([0-9]).+([0-9])?(+deb+([0-9]))?(?(-cloud)-amd64)", kernel, FNM_EXTMATCH);
+	return !fnmatch("@(latest|+([0-9]).+([0-9])?(+deb+([0-9])))?(" FLAVOUR ")", kernel,
+			FNM_EXTMATCH);
+}
+
+bool kernel_is_name(const char *kernel)
+{
+	return !fnmatch("@(latest?(" FLAVOUR ")|" KERNEL_PATTERN "?(?(.*)" FLAVOUR "))", kernel,
+			FNM_EXTMATCH | FNM_PATHNAME);
 }
 
 static bool is_image(const char *kernel)

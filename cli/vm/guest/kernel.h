@@ -20,7 +20,10 @@ struct kernel {
 	const char *hvo_fault; /* as from kernel_version_hvo_fault() */
 };
 
-/* Whether @kernel is a series of kernels.table, or a release of one. No file can hide such a name. */
+/*
+ * Whether @kernel is "latest", a series of kernels.table, or a release of such a series. No file can
+ * hide such a name.
+ */
 bool kernel_is_name(const char *kernel);
 
 /*
