@@ -13,6 +13,18 @@ struct cursor {
 	u64 offset;
 };
 
+int backing_require(u32 feature, const char *name, struct reason *why)
+{
+	int error = hypercall_require(feature, name, why);
+
+	/* Without the hypercall, the host's work comes in short faults that let interrupts in. */
+	if (!error && IS_ENABLED(CONFIG_PREEMPT_RT))
+		return refuse(
+			why, -EOPNOTSUPP,
+			"the kernel is real-time, and this would hold up a CPU for milliseconds");
+	return error;
+}
+
 static void advance(struct cursor *cursor, u64 bytes)
 {
 	cursor->offset += bytes;

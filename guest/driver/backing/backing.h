@@ -11,6 +11,9 @@
 #include "shared/abi/pvflush_abi.h"
 #include "shared/abi/pvflush_pin.h"
 
+/* hypercall_require(), for the two hypercalls that can keep a vCPU for a whole time slice. */
+int backing_require(u32 feature, const char *name, struct reason *why);
+
 /*
  * Has the VMM carry out @type, a POPULATE or DISCARD that it serves, on memory that the caller
  * owns. Interrupts are served between the VMM's time slices. Returns 0, -ENOMEM or -EIO; with

@@ -7,7 +7,6 @@
 
 #include "backing/backing.h"
 #include "shared/kernel/hooks.h"
-#include "transport/hypercall.h"
 #include "hugetlb/batching.h"
 
 /* These lie on the stack, which may be an interrupt's: an interrupt can free a surplus page. */
@@ -50,7 +49,7 @@ static void discard_run(const struct folio_run *run, bool may_sleep)
 
 int discard_start(struct reason *why)
 {
-	int error = hypercall_require(PVFLUSH_FEATURE_DISCARD, "discard (see --reclaim)", why);
+	int error = backing_require(PVFLUSH_FEATURE_DISCARD, "discard (see --reclaim)", why);
 
 	error = error ?: hvo_require_batching(why);
 	if (error)

@@ -9,7 +9,6 @@
 
 #include "backing/backing.h"
 #include "shared/kernel/hooks.h"
-#include "transport/hypercall.h"
 #include "hugetlb/batching.h"
 
 struct compact_control;
@@ -85,7 +84,7 @@ static const struct hook hooks[] = { HOOK(isolate_freepages_range), HOOK(folio_z
 
 int populate_start(struct reason *why)
 {
-	int error = hypercall_require(PVFLUSH_FEATURE_POPULATE, "populate", why);
+	int error = backing_require(PVFLUSH_FEATURE_POPULATE, "populate", why);
 
 	error = error ?: batching_bind(why);
 	error = error ?: hooks_install(HOOK_TABLES(hooks), &installed, why);
