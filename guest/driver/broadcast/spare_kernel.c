@@ -2,12 +2,13 @@
 /*
  * spare=kernel: idle CPUs sleep through flushes of kernel addresses. Most of those pass the hooks
  * in flush.c. The exception is set_memory_*(), which flushes a few pages by a cross call of its
- * own.
+ * own. Linux 6.18 to 7.0 lack that cross call, and need no filter.
  */
 #include "broadcast/cross_calls.h"
 #include "broadcast/flush.h"
 #include "broadcast/sleepers.h"
 #include "broadcast/spare.h"
+#include "shared/kernel/symbols.h"
 
 static bool handle_set_memory(struct cross_call *call)
 {
@@ -17,11 +18,15 @@ static bool handle_set_memory(struct cross_call *call)
 }
 
 static struct cross_call_filter filter = { "__cpa_flush_tlb", handle_set_memory };
+static bool has_filter;
 
 int spare_kernel_start(struct reason *why)
 {
-	int error = cross_calls_add_filter(&filter, why);
+	unsigned long address;
+	int error;
 
+	has_filter = !symbol_find(filter.function, &address, why);
+	error = has_filter ? cross_calls_add_filter(&filter, why) : 0;
 	if (!error)
 		flush_take_every_flush(true);
 	return error;
@@ -30,5 +35,6 @@ int spare_kernel_start(struct reason *why)
 void spare_kernel_stop(void)
 {
 	flush_take_every_flush(false);
-	cross_calls_remove_filter(&filter);
+	if (has_filter)
+		cross_calls_remove_filter(&filter);
 }
