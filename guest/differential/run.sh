@@ -10,6 +10,8 @@ driver=/sys/kernel/pvflush
 harmless_taints=0x3000
 
 insmod "$2" stop_zeroing=1
+# An audit that was built with another kernel's layouts would find no page, and so no error.
+grep -q '^optimized=[1-9]' /proc/vmemmap_audit || echo "complaint: the audit finds no optimised page from boot"
 if [ "$1" = driver ]; then
 	insmod /pvflush.ko
 	(cd $driver/features && grep . -- *) | sed 's/^/feature: /'

@@ -110,6 +110,22 @@ static void audit_shared_tails(struct audit *audit, int nid)
 	/* This kernel has no shared tails. */
 }
 
+/*
+ * A kernel that maps the 1 GiB pages of its command line optimised from the start write-protects
+ * too few of their tails: it takes the number of struct pages for their size in bytes. Such a page
+ * still has the head that the boot allocator gave it, whereas optimising replaces the head.
+ */
+static bool is_left_writable_by_boot(struct page *tail, struct page *head)
+{
+#ifdef CONFIG_SPARSEMEM_VMEMMAP_PREINIT
+	return preinited_vmemmap_section(__pfn_to_section(page_to_pfn(head))) &&
+	       PageReserved(pte_page(entry_for(head))) &&
+	       (tail - head) * sizeof(struct page) >= compound_nr(head);
+#else
+	return false;
+#endif
+}
+
 /* Tails of an optimised page are read-only aliases of its head. All else is writable. */
 static bool is_mapped_right(struct page *page, struct page *optimized_head)
 {
@@ -117,7 +133,9 @@ static bool is_mapped_right(struct page *page, struct page *optimized_head)
 
 	if (!optimized_head || page == optimized_head)
 		return pte_write(entry);
-	return !pte_write(entry) && pte_pfn(entry) == pte_pfn(entry_for(optimized_head));
+	if (pte_pfn(entry) != pte_pfn(entry_for(optimized_head)))
+		return false;
+	return !pte_write(entry) || is_left_writable_by_boot(page, optimized_head);
 }
 
 static void show_key(struct seq_file *file)
