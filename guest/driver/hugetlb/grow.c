@@ -42,11 +42,13 @@ static unsigned int allocate_one(void *work, int nid)
 	return 1;
 }
 
-unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, const nodemask_t *allowed,
-			       nodemask_t *noretry, int *next_nid, struct list_head *pages)
+unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, unsigned int limit,
+			       const nodemask_t *allowed, nodemask_t *noretry, int *next_nid,
+			       struct list_head *pages)
 {
+	bool zeroes = want_init_on_alloc(0) && !want_init_on_free();
 	unsigned int workers =
-		workers_wanted(h, wanted, want_init_on_alloc(0) && !want_init_on_free());
+		workers_wanted(h, wanted, zeroes ? WORK_ZERO : WORK_ALLOCATE_OR_FREE);
 	struct allocation *allocation;
 	unsigned int count;
 	nodemask_t usable;
@@ -62,7 +64,7 @@ unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, const nod
 
 	*allocation = (struct allocation){ h, current, noretry, .pages = pages };
 	raw_spin_lock_init(&allocation->lock);
-	for (count = min_t(unsigned long, wanted, batch_limit(h)); count; count--) {
+	for (count = min_t(unsigned long, wanted, limit); count; count--) {
 		int nid = *next_nid;
 
 		if (!node_isset(nid, usable))

@@ -10,14 +10,15 @@
 #include <linux/hugetlb.h>
 
 /*
- * Adds up to @wanted new pages, and at most a batch, to @pages, and returns how many. That may be
+ * Adds up to @wanted new pages, and at most @limit, to @pages, and returns how many. That may be
  * none, and a signal ends the work early. The caller has a SCOPE_RESIZE.
  *
  * The nodes @allowed take turns, from *@next_nid on, which is advanced. @noretry notes the nodes on
  * which trying hard has failed. It must not be the set that the kernel's loop uses: workers can fail
  * just because they compact memory at the same time, and that loop must then still try hard.
  */
-unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, const nodemask_t *allowed,
-			       nodemask_t *noretry, int *next_nid, struct list_head *pages);
+unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, unsigned int limit,
+			       const nodemask_t *allowed, nodemask_t *noretry, int *next_nid,
+			       struct list_head *pages);
 
 #endif

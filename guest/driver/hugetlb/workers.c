@@ -17,9 +17,15 @@
 #include "shared/kernel/kernel_types.h"
 #include "shared/kernel/symbols.h"
 
-/* The memory that is worth one CPU: about two milliseconds of work on hardware. */
-#define ZEROED_BYTES_PER_CPU SZ_32M
-#define OTHER_BYTES_PER_CPU  SZ_1G
+/*
+ * The memory that is worth one CPU: a few milliseconds of work on hardware. A worker's start, its
+ * end and the grace period after which it is freed together cost about six IPIs.
+ */
+static const unsigned long bytes_per_cpu[] = {
+	[WORK_ZERO] = SZ_32M,
+	[WORK_RESTORE] = SZ_1G,
+	[WORK_ALLOCATE_OR_FREE] = SZ_2G,
+};
 
 /* With less memory available than this, none of it should go to threads that are optional. */
 #define MIN_AVAILABLE_PAGES (SZ_32M / PAGE_SIZE)
@@ -112,9 +118,8 @@ static bool may_run_worker(int cpu)
 	return cpumask_test_cpu(cpu, current->cpus_ptr) && cpumask_test_cpu(cpu, background_cpus());
 }
 
-unsigned int workers_wanted(struct hstate *h, unsigned long pages, bool zeroing)
+unsigned int workers_wanted(struct hstate *h, unsigned long pages, enum work_kind kind)
 {
-	unsigned long bytes_per_cpu = zeroing ? ZEROED_BYTES_PER_CPU : OTHER_BYTES_PER_CPU;
 	unsigned int cpus, wanted = 0;
 	int cpu;
 
@@ -128,7 +133,7 @@ unsigned int workers_wanted(struct hstate *h, unsigned long pages, bool zeroing)
 	if (current->policy == SCHED_FIFO || current->policy == SCHED_RR)
 		return 0;
 
-	cpus = min_t(unsigned long, pages / (bytes_per_cpu / huge_page_size(h)),
+	cpus = min_t(unsigned long, pages / (bytes_per_cpu[kind] / huge_page_size(h)),
 		     READ_ONCE(max_cpus));
 	for_each_cpu(cpu, cpu_active_mask) {
 		if (wanted + 1 >= cpus)

@@ -37,11 +37,17 @@ int workers_bind(struct reason *why);
 bool workers_are_on(void);
 void workers_set_on(bool on);
 
+enum work_kind {
+	WORK_ZERO,
+	WORK_RESTORE,
+	WORK_ALLOCATE_OR_FREE
+};
+
 /*
- * How many workers are worth starting for @pages huge pages, which the kernel may be @zeroing. That
- * is none outside a SCOPE_RESIZE, and none for 1 GiB pages or a real-time caller.
+ * How many workers are worth starting for that @kind of work on @pages huge pages. That is none
+ * outside a SCOPE_RESIZE, and none for 1 GiB pages or a real-time caller.
  */
-unsigned int workers_wanted(struct hstate *h, unsigned long pages, bool zeroing);
+unsigned int workers_wanted(struct hstate *h, unsigned long pages, enum work_kind kind);
 
 /*
  * Does all pieces of @work, for each of @nodes, with up to @wanted workers. When it returns, their

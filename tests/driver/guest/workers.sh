@@ -133,11 +133,12 @@ count_calls workers pvflush:worker_main
 
 # First, while nothing has broken up the ranges that 1 GiB pages need.
 check_equal "1 GiB pages, whose zeroing cannot be interrupted, get no workers" \
-	"$(rise calls/workers write_with_workers $gigantic/nr_hugepages 2) $(cat $gigantic/nr_hugepages)" "0 2"
+	"$(rise calls/workers write_with_workers $gigantic/nr_hugepages 4) $(cat $gigantic/nr_hugepages)" "0 4"
 
-# Freeing is worth a worker only from 2 GiB on. Demoting gets that much without zeroing it again.
-write $gigantic/demote 2
-check_between "workers do the rest of a shrink" "$(left_to_workers "echo 0 >$small/nr_hugepages")" 600 1024
+# Freeing is worth a worker only from 4 GiB on. Demoting gets that much without zeroing it again.
+write $gigantic/demote 4
+check_between "workers do the rest of a shrink" "$(left_to_workers "echo 0 >$small/nr_hugepages")" \
+	"$(if_kernel_does batch_resizes 1600 600)" 2048
 check_equal "a shrink by workers leaves nothing" "$(pool)" "$empty"
 check_equal "workers put pages on the same nodes as the kernel does" "$(placements | xargs)" "$stock"
 

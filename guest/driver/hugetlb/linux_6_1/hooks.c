@@ -213,8 +213,8 @@ static bool hold_batch_from_workers(struct growth *growth, struct hstate *h,
 		return false;
 
 	growth->held_count =
-		grow_with_workers(h, pages_to_come(growth, h), allowed, &growth->workers_noretry,
-				  &h->next_nid_to_alloc, &growth->held);
+		grow_with_workers(h, pages_to_come(growth, h), batch_limit(h), allowed,
+				  &growth->workers_noretry, &h->next_nid_to_alloc, &growth->held);
 	if (!growth->held_count) {
 		hold_end();
 		return false;

@@ -206,7 +206,7 @@ unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim)
 					   .done = { run->h, run->first, 0 },
 					   .stale = STALE_VMEMMAP_INIT(restoration.stale),
 					   .may_reclaim = may_reclaim };
-	unsigned int workers = workers_wanted(run->h, run->count, false);
+	unsigned int workers = workers_wanted(run->h, run->count, WORK_RESTORE);
 
 	/* Workers join only once a page has been restored, which shows that there is memory to do it. */
 	while (restoration.rest.count && !(workers && restoration.stale.end))

@@ -138,7 +138,7 @@ DEFINE_HOOK(void, update_and_free_pages_bulk, (struct hstate * h, struct list_he
 		return;
 	}
 
-	workers = workers_wanted(h, exit_in_runs(h, folios), false);
+	workers = workers_wanted(h, exit_in_runs(h, folios), WORK_ALLOCATE_OR_FREE);
 	if (workers)
 		free_with_workers(h, folios, workers);
 

@@ -6,6 +6,12 @@
 #include "hugetlb/workers.h"
 #include "shared/kernel/hooks.h"
 
+/*
+ * The kernel's loop holds all new pages back in any case, so this can be far more than a batch. Each
+ * refill starts workers anew, which costs IPIs.
+ */
+#define MAX_READY_PAGES 16384
+
 struct resize {
 	struct scope scope;
 	/* The persistent pages wanted, on the node if one is named. */
@@ -76,8 +82,8 @@ DEFINE_HOOK(struct folio *, alloc_pool_huge_folio,
 		return call_original(alloc_pool_huge_folio)(h, allowed, noretry, next_nid);
 
 	if (list_empty(&resize->ready))
-		grow_with_workers(h, pages_to_come(resize), allowed, &resize->workers_noretry,
-				  next_nid, &resize->ready);
+		grow_with_workers(h, pages_to_come(resize), MAX_READY_PAGES, allowed,
+				  &resize->workers_noretry, next_nid, &resize->ready);
 	resize->handed_out++;
 
 	folio = list_first_entry_or_null(&resize->ready, struct folio, lru);
