@@ -34,7 +34,9 @@ static int prepare_guest(struct error *error)
 {
 	cpu_set_t first_cpu;
 
-	/* The mount fails where cgroups are mounted already, which keeps us off a machine in use. */
+	/*
+	 * The mount fails where cgroups are mounted already, which keeps us off a machine in use.
+	 */
 	if (mount("none", "/sys/fs/cgroup", "cgroup2", 0, NULL))
 		return error_errno(error,
 				   "cannot mount /sys/fs/cgroup; run this only in a new guest");

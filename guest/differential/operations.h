@@ -19,7 +19,9 @@
 
 /* Picks an operation with lrand48(), does it, and prints it with its result, without a newline. */
 int do_random_operation(struct error *error);
-/* A few fixed steps with surplus 1 GiB pages, if the kernel has those. Calls @end_step after each. */
+/*
+ * A few fixed steps with surplus 1 GiB pages, if the kernel has those. Calls @end_step after each.
+ */
 int do_gigantic_operations(int (*end_step)(struct error *error), struct error *error);
 
 #endif

@@ -42,7 +42,9 @@ static bool is_image(const char *kernel)
 	return !S_ISDIR(file.st_mode);
 }
 
-/* Runs a command of @tool, which says why if it fails. Replaces *@answer with its output, or NULL. */
+/*
+ * Runs a command of @tool, which says why if it fails. Replaces *@answer with its output, or NULL.
+ */
 static int ask(const char *tool, const char *command, const char *subject, char **answer,
 	       struct error *error)
 {
@@ -146,7 +148,9 @@ static int qualify(const char *series, const char *release, struct error *error)
 	return signals_stop_request() ? -1 : 0;
 }
 
-/* Sets *@release to the build that @series stands for, which has headers, and the hooks if it can. */
+/*
+ * Sets *@release to the build that @series stands for, which has headers, and the hooks if it can.
+ */
 static int choose_release(const char *series, bool wants_hooks, char **release, struct error *error)
 {
 	char *status = NULL;

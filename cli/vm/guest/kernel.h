@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Turns --kernel, --modules and --driver into the files that a guest boots. --kernel is a series, one
- * of Debian's releases, a directory, or a bare image. For all but a bare image, pvflush-kernel fetches
- * and builds what the cache lacks, and tells of its progress on stderr.
+ * Turns --kernel, --modules and --driver into the files that a guest boots. --kernel is a series,
+ * one of Debian's releases, a directory, or a bare image. For all but a bare image, pvflush-kernel
+ * fetches and builds what the cache lacks, and tells of its progress on stderr.
  */
 #ifndef CLI_VM_GUEST_KERNEL_H
 #define CLI_VM_GUEST_KERNEL_H
@@ -21,15 +21,15 @@ struct kernel {
 };
 
 /*
- * Whether @kernel is "latest", a series of kernels.table, or a release of such a series. No file can
- * hide such a name.
+ * Whether @kernel is "latest", a series of kernels.table, or a release of such a series. No file
+ * can hide such a name.
  */
 bool kernel_is_name(const char *kernel);
 
 /*
- * Finds the machine's kernel, and with @with_driver builds the driver for it. If a series then stands
- * for an unchecked build, that build is first qualified, in guests of its own.
- * Call kernel_free() even after a failure.
+ * Finds the machine's kernel, and with @with_driver builds the driver for it. If a series then
+ * stands for an unchecked build, that build is first qualified, in guests of its own. Call
+ * kernel_free() even after a failure.
  */
 int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver,
 		struct error *error);

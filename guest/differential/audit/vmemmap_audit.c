@@ -47,8 +47,9 @@ static bool is_unsplit(const struct page *page)
 #ifdef NR_VMEMMAP_TAILS
 
 /*
- * The tails of all optimised pages of one order and zone map one shared page. That page is writable,
- * so a stray write does not fault, but shows as a struct page unlike the others, or as a new checksum.
+ * The tails of all optimised pages of one order and zone map one shared page. That page is
+ * writable, so a stray write does not fault, but shows as a struct page unlike the others, or as a
+ * new checksum.
  */
 static u32 first_checksums[MAX_NUMNODES][MAX_NR_ZONES][NR_VMEMMAP_TAILS];
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What every hugetlb file of the driver uses: whether batching is on, how large a batch may be, lists
- * of huge pages, and pool_exit(), which every page passes on its way out of the pool.
+ * What every hugetlb file of the driver uses: whether batching is on, how large a batch may be,
+ * lists of huge pages, and pool_exit(), which every page passes on its way out of the pool.
  */
 #ifndef PVFLUSH_BATCHING_H
 #define PVFLUSH_BATCHING_H
@@ -35,7 +35,9 @@ struct folio_count {
 struct folio_count count_folios(struct list_head *folios);
 struct folio_run list_as_run(struct hstate *h, struct list_head *folios);
 
-/* The most huge pages in one batch. It bounds how long pages and their old vmemmap are held back. */
+/*
+ * The most huge pages in one batch. It bounds how long pages and their old vmemmap are held back.
+ */
 static inline unsigned int batch_limit(struct hstate *h)
 {
 	return hstate_is_gigantic(h) ? 8 : 1024;

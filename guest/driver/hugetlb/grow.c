@@ -53,7 +53,9 @@ unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, unsigned 
 	unsigned int count;
 	nodemask_t usable;
 
-	/* A node outside the cpuset would fail its turns, which the kernel passes to the next node. */
+	/*
+	 * A node outside the cpuset would fail its turns, which the kernel passes to the next node.
+	 */
 	nodes_and(usable, *allowed, cpuset_current_mems_allowed);
 	if (!workers || nodes_empty(usable))
 		return 0;
@@ -77,7 +79,9 @@ unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, unsigned 
 	count = allocation->count;
 	kfree(allocation);
 
-	/* The kernel's loop tries next. It asks for more only if trying hard has worked after all. */
+	/*
+	 * The kernel's loop tries next. It asks for more only if trying hard has worked after all.
+	 */
 	if (!count)
 		nodes_clear(*noretry);
 	return count;

@@ -6,8 +6,9 @@
 #include "hugetlb/hold.h"
 
 /*
- * The batches that hold pages back, and the tasks that wait for them to end. An rwsem would make those
- * tasks wait for each other too, and deadlock: offlining holds a lock that memory_failure() takes.
+ * The batches that hold pages back, and the tasks that wait for them to end. An rwsem would make
+ * those tasks wait for each other too, and deadlock: offlining holds a lock that memory_failure()
+ * takes.
  */
 static atomic_t holders;
 static atomic_t forbidders;
@@ -16,7 +17,9 @@ static DECLARE_WAIT_QUEUE_HEAD(no_holders);
 bool hold_try_begin(void)
 {
 	atomic_inc(&holders);
-	/* Pairs with hold_forbid(): each side counts itself first, so at least one sees the other. */
+	/*
+	 * Pairs with hold_forbid(): each side counts itself first, so at least one sees the other.
+	 */
 	smp_mb__after_atomic();
 	/* Pairs with hold_allow(): a batch that may begin finds the poisoning or offlining done. */
 	if (!atomic_read_acquire(&forbidders))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The hugetlb features, as main.c starts and stops them. The first is the batching of HugeTLB vmemmap
- * optimisation (HVO); the others need it, and so start after it and stop before it.
+ * The hugetlb features, as main.c starts and stops them. The first is the batching of HugeTLB
+ * vmemmap optimisation (HVO); the others need it, and so start after it and stop before it.
  */
 #ifndef PVFLUSH_HVO_H
 #define PVFLUSH_HVO_H

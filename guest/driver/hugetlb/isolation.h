@@ -11,8 +11,8 @@ int isolation_bind(struct reason *why);
 
 /*
  * The CPUs on which the kernel runs its own background work. That leaves out those of isolcpus= and
- * nohz_full=, those of isolated cpuset partitions (from Linux 6.8 on), and any that were taken out of
- * /sys/devices/virtual/workqueue/cpumask. The mask can change while it is read.
+ * nohz_full=, those of isolated cpuset partitions (from Linux 6.8 on), and any that were taken out
+ * of /sys/devices/virtual/workqueue/cpumask. The mask can change while it is read.
  */
 const struct cpumask *background_cpus(void);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Kernels differ in how they remap the vmemmap, so each build of the driver takes one of two folders:
+ * Kernels differ in how they remap the vmemmap, so each build of the driver takes one of two
+ * folders:
  *
  *   lists/      Linux 6.12 and later, which can remap a list of huge pages for one flush. These hooks
  *               only change when, and with which pages, the kernel's own functions are called.

@@ -8,9 +8,10 @@
 #define BUCKET_BITS 6
 
 /*
- * A module cannot add a field to task_struct, so scopes are hashed by task. During a search, the lock
- * keeps other tasks from closing their scopes and leaving those stack frames. No interrupt takes the
- * lock, but a task may take it while holding one that interrupts do take, so interrupts must be off.
+ * A module cannot add a field to task_struct, so scopes are hashed by task. During a search, the
+ * lock keeps other tasks from closing their scopes and leaving those stack frames. No interrupt
+ * takes the lock, but a task may take it while holding one that interrupts do take, so interrupts
+ * must be off.
  */
 static struct bucket {
 	raw_spinlock_t lock;

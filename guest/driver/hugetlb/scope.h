@@ -22,7 +22,10 @@ struct scope {
 	enum scope_kind kind;
 	/* The pool that is worked on. NULL for a demotion, which works on two. */
 	struct hstate *h;
-	/* While set, the kernel's optimisation of each new page is skipped, for a batch to do later. */
+	/*
+	 * While set, the kernel's optimisation of each new page is skipped, for a batch to do
+	 * later.
+	 */
 	bool collecting;
 	/* For SCOPE_REMAP: this task's RCU grace periods are expedited. */
 	bool expedite;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Up to Linux 7.0, the tails of an optimised page are aliases of its head. A static key tells
- * compound_head() to look out for them, and the kernel keeps the key on while any page is optimised.
- * Each time the key changes, the kernel patches its own text with 9 to 15 broadcasts. So the driver
- * holds a reference of its own, from its first batch until batching stops.
+ * compound_head() to look out for them, and the kernel keeps the key on while any page is
+ * optimised. Each time the key changes, the kernel patches its own text with 9 to 15 broadcasts. So
+ * the driver holds a reference of its own, from its first batch until batching stops.
  *
  * On a kernel without the key, holding and dropping it do nothing.
  */

@@ -26,7 +26,9 @@ DEFINE_HOOK(int, hugetlb_acct_memory, (struct hstate * h, long pages), (h, pages
 	error = call_original(hugetlb_acct_memory)(h, pages);
 	scope_close(&reservation.scope);
 
-	/* Pages are left over if the pool grew meanwhile. The kernel gives back its own like this. */
+	/*
+	 * Pages are left over if the pool grew meanwhile. The kernel gives back its own like this.
+	 */
 	list_for_each_entry_safe(folio, next, &reservation.ready, lru) {
 		list_del_init(&folio->lru);
 		hugetlb_ops->give_to_pool(folio);
@@ -52,16 +54,19 @@ void surplus_bind(void)
 }
 
 /*
- * How many pages the kernel is about to ask for. This may turn out wrong, since the pool can change.
- * That does no harm: after too few comes another batch, any too many are given back, and each
- * allocation checks the limits for itself.
+ * How many pages the kernel is about to ask for. This may turn out wrong, since the pool can
+ * change. That does no harm: after too few comes another batch, any too many are given back, and
+ * each allocation checks the limits for itself.
  */
 static long pages_to_come(const struct reservation *reservation)
 {
 	struct hstate *h = reservation->scope.h;
 	long spare;
 
-	/* Read in the middle of another task's change, the counters could ask for far too many pages. */
+	/*
+	 * Read in the middle of another task's change, the counters could ask for far too many
+	 * pages.
+	 */
 	spin_lock_irq(pool_lock);
 	spare = (long)(h->free_huge_pages - h->resv_huge_pages);
 	spin_unlock_irq(pool_lock);
@@ -70,7 +75,9 @@ static long pages_to_come(const struct reservation *reservation)
 		       batch_limit(h));
 }
 
-/* Fills the list of ready pages, as far as memory allows. False if no batch may be held back now. */
+/*
+ * Fills the list of ready pages, as far as memory allows. False if no batch may be held back now.
+ */
 static bool prepare_batch(struct reservation *reservation, gfp_t gfp, int nid, nodemask_t *nodes)
 {
 	struct hstate *h = reservation->scope.h;

@@ -103,7 +103,9 @@ int workers_bind(struct reason *why)
 
 bool workers_are_on(void)
 {
-	/* Pairs with the release below: a wrapper that sees true finds all that was set up before. */
+	/*
+	 * Pairs with the release below: a wrapper that sees true finds all that was set up before.
+	 */
 	return smp_load_acquire(&workers_on);
 }
 
@@ -123,7 +125,10 @@ unsigned int workers_wanted(struct hstate *h, unsigned long pages, enum work_kin
 	unsigned int cpus, wanted = 0;
 	int cpu;
 
-	/* The kernel zeroes or frees a 1 GiB page in one step, in which a worker could not give way. */
+	/*
+	 * The kernel zeroes or frees a 1 GiB page in one step, in which a worker could not give
+	 * way.
+	 */
 	if (hstate_is_gigantic(h) || !workers_are_on())
 		return 0;
 	/* Elsewhere, the task may be exiting, or hold a lock that an exiting thread needs. */
@@ -179,7 +184,10 @@ static int worker_main(void *argument)
 		stat_add(STAT_WORKER_PAGES, pages);
 	complete(&worker->done);
 
-	/* A return would enter user space. hooks_wait_until_unused() covers these last instructions. */
+	/*
+	 * A return would enter user space. hooks_wait_until_unused() covers these last
+	 * instructions.
+	 */
 	kernel_call(do_exit)(0);
 	return 0;
 }
@@ -252,7 +260,9 @@ static void start_workers_on(struct workers_job *job, struct cpumask *idle,
 	}
 }
 
-/* CPUs can fall idle during a job, so until it has all its workers this looks again at each tick. */
+/*
+ * CPUs can fall idle during a job, so until it has all its workers this looks again at each tick.
+ */
 static void start_missing_workers(struct workers_job *job)
 {
 	cpumask_var_t allowed, idle;
@@ -296,10 +306,10 @@ static void wait_for_worker(struct worker *worker)
 		offer_own_cpu(worker->task);
 
 	/*
-	 * A program that had one thread must have one again when its write returns, or unshare() would
-	 * fail. But an exiting thread can be waiting for the caller: a debugger holds it until the
-	 * caller has taken a signal, and on Linux 6.1 it may have a memory error to handle, which waits
-	 * for the caller's batch.
+	 * A program that had one thread must have one again when its write returns, or unshare()
+	 * would fail. But an exiting thread can be waiting for the caller: a debugger holds it
+	 * until the caller has taken a signal, and on Linux 6.1 it may have a memory error to
+	 * handle, which waits for the caller's batch.
 	 */
 	while (READ_ONCE(worker->task->__state) != TASK_DEAD && !signal_pending(current) &&
 	       !hold_must_end()) {

@@ -33,7 +33,9 @@ typedef unsigned int piece_function(void *work, int nid);
 
 int workers_bind(struct reason *why);
 
-/* Whether a wrapper may use workers. Once it has seen true, what they need stays until it returns. */
+/*
+ * Whether a wrapper may use workers. Once it has seen true, what they need stays until it returns.
+ */
 bool workers_are_on(void);
 void workers_set_on(bool on);
 

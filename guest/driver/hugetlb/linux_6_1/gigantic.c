@@ -64,7 +64,9 @@ static void free_block(struct page *block, unsigned long flags)
 		return;
 	}
 
-	/* Poison has struck since take_over(). The allocator sets aside only single poisoned pages. */
+	/*
+	 * Poison has struck since take_over(). The allocator sets aside only single poisoned pages.
+	 */
 	for (struct page *page = block; page < block + BLOCK_PAGES; page++)
 		free_frozen(page, 0);
 }
@@ -113,7 +115,9 @@ bool gigantic_free(struct hstate *h, struct page *head, bool may_sleep)
  * blocks. The allocation itself is the kernel's.
  */
 
-/* How many pages from @pfn on are known to be usable. The zone's lock keeps a free block's order. */
+/*
+ * How many pages from @pfn on are known to be usable. The zone's lock keeps a free block's order.
+ */
 static unsigned long usable_pages_at(const struct zone *zone, unsigned long pfn)
 {
 	struct page *page = pfn_to_online_page(pfn);

@@ -30,13 +30,17 @@ struct growth {
 	/* Pages that count in the pool's total, but are on no free list yet. */
 	struct list_head held;
 	unsigned int held_count;
-	/* The pool of the held pages. Set from hold_try_begin() to hold_end(), and NULL otherwise. */
+	/*
+	 * The pool of the held pages. Set from hold_try_begin() to hold_end(), and NULL otherwise.
+	 */
 	struct hstate *held_pool;
 	/* For a resize: the persistent pages wanted, on the node if one is named. */
 	unsigned long target;
 	int nid;
 	nodemask_t workers_noretry;
-	/* HVO was off when the batch began, so the key is not held, and the batch is not optimised. */
+	/*
+	 * HVO was off when the batch began, so the key is not held, and the batch is not optimised.
+	 */
 	bool plain;
 };
 
@@ -78,7 +82,9 @@ static void give_held_to_pool(struct growth *growth)
 	hold_end();
 }
 
-/* Memory hot-plug runs one notifier at a time. It can cancel an offlining that we never saw begin. */
+/*
+ * Memory hot-plug runs one notifier at a time. It can cancel an offlining that we never saw begin.
+ */
 static void set_offlining(bool now)
 {
 	static bool offlining;
@@ -179,7 +185,10 @@ static unsigned long pages_to_come(const struct growth *growth, struct hstate *h
 	return min_t(unsigned long, growth->target, LONG_MAX) - persistent;
 }
 
-/* The page counts in the pool's total at once, so the resizing task must be inside hold_try_begin(). */
+/*
+ * The page counts in the pool's total at once, so the resizing task must be inside
+ * hold_try_begin().
+ */
 static struct folio *alloc_for_pool(struct hstate *h, int nid, nodemask_t *noretry)
 {
 	nodemask_t only = nodemask_of_node(nid);
@@ -228,7 +237,9 @@ static bool hold_batch_from_workers(struct growth *growth, struct hstate *h,
 	return true;
 }
 
-/* The kernel asks for one page and gets a batch. Its loop notices, as it reads the pool's counters. */
+/*
+ * The kernel asks for one page and gets a batch. Its loop notices, as it reads the pool's counters.
+ */
 DEFINE_HOOK(int, alloc_pool_huge_page,
 	    (struct hstate * h, nodemask_t *allowed, nodemask_t *noretry), (h, allowed, noretry))
 {
@@ -255,7 +266,9 @@ DEFINE_HOOK(int, alloc_pool_huge_page,
 	} while (allocated && growth->held_count < batch_limit(h) && pages_to_come(growth, h));
 	growth->scope.collecting = false;
 
-	/* A stock kernel would have freed this batch's vmemmap by now, so the loop must try again. */
+	/*
+	 * A stock kernel would have freed this batch's vmemmap by now, so the loop must try again.
+	 */
 	if (!allocated && growth->held_count) {
 		if (noretry)
 			nodes_clear(*noretry);

@@ -59,8 +59,9 @@ static bool kept_tails_are_clean(const struct page *head)
 bool release_restored(struct hstate *h, struct page *head)
 {
 	/*
-	 * A page that leaves the pool without HVO stops being PageHuge() at once. So a page that still
-	 * is has been restored since, or is a new one that the pool did not need. Both have clean tails.
+	 * A page that leaves the pool without HVO stops being PageHuge() at once. So a page that
+	 * still is has been restored since, or is a new one that the pool did not need. Both have
+	 * clean tails.
 	 */
 	if (hstate_is_gigantic(h) || !PageHuge(head) || HPageVmemmapOptimized(head))
 		return false;

@@ -15,9 +15,9 @@
 int release_bind(struct reason *why);
 
 /*
- * Turns a huge page into a plain compound page, for the page allocator. Returns false for a page that
- * is poisoned or may belong to CMA. The kernel must then free it, and can do so even if the page's
- * destructor has been changed.
+ * Turns a huge page into a plain compound page, for the page allocator. Returns false for a page
+ * that is poisoned or may belong to CMA. The kernel must then free it, and can do so even if the
+ * page's destructor has been changed.
  */
 bool release_from_hugetlb(struct hstate *h, struct page *head);
 

@@ -93,9 +93,10 @@ static void unalias_tails(struct folio *folio, struct list_head *pages)
 /* A run of pages, as the caller and its workers restore it. */
 struct restoration {
 	/*
-	 * Covers the other members once there are workers. Memory is allocated under it, so that the
-	 * pages get theirs in list order: if it runs out, the kernel frees the first pages to make room
-	 * for the rest. With a mutex, a worker that had lost its CPU could hold up the caller.
+	 * Covers the other members once there are workers. Memory is allocated under it, so that
+	 * the pages get theirs in list order: if it runs out, the kernel frees the first pages to
+	 * make room for the rest. With a mutex, a worker that had lost its CPU could hold up the
+	 * caller.
 	 */
 	spinlock_t lock;
 	struct folio_run rest;
@@ -169,7 +170,10 @@ static void restore_piece_alone(struct restoration *restoration)
 	cond_resched();
 }
 
-/* take_piece() no longer sleeps once a page has been restored: it has the key, and does not reclaim. */
+/*
+ * take_piece() no longer sleeps once a page has been restored: it has the key, and does not
+ * reclaim.
+ */
 static unsigned int restore_shared_piece(void *work, int nid)
 {
 	struct restoration *restoration = work;
@@ -208,7 +212,10 @@ unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim)
 					   .may_reclaim = may_reclaim };
 	unsigned int workers = workers_wanted(run->h, run->count, WORK_RESTORE);
 
-	/* Workers join only once a page has been restored, which shows that there is memory to do it. */
+	/*
+	 * Workers join only once a page has been restored, which shows that there is memory to do
+	 * it.
+	 */
 	while (restoration.rest.count && !(workers && restoration.stale.end))
 		restore_piece_alone(&restoration);
 	if (restoration.rest.count) {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The page tables of the vmemmap on Linux 6.1, and the restoring of many huge pages for one flush. An
- * optimised huge page keeps the first page of its vmemmap, and the others are read-only aliases of it.
+ * The page tables of the vmemmap on Linux 6.1, and the restoring of many huge pages for one flush.
+ * An optimised huge page keeps the first page of its vmemmap, and the others are read-only aliases
+ * of it.
  *
  * What the driver makes is what the kernel would have made (the same PTEs, the flag, one reference
  * to the static key for each page), so either side can undo the other's work.

@@ -64,7 +64,9 @@ static bool reserve_tables(struct hstate *h, struct list_head *reserve)
 	return true;
 }
 
-/* Must not reclaim or call the OOM killer: either may free a huge page, which needs init_mm's lock. */
+/*
+ * Must not reclaim or call the OOM killer: either may free a huge page, which needs init_mm's lock.
+ */
 static pte_t *take_table(struct list_head *reserve)
 {
 	struct page *page = list_first_entry_or_null(reserve, struct page, lru);
@@ -152,11 +154,16 @@ static unsigned int split_run(const struct folio_run *run)
 	if (done == run->count)
 		return done;
 
-	/* Only a first page tries hard for tables. Later ones can use the vmemmap that earlier ones free. */
+	/*
+	 * Only a first page tries hard for tables. Later ones can use the vmemmap that earlier ones
+	 * free.
+	 */
 	if (!done && !reserve_tables(run->h, &reserve))
 		return 0;
 
-	/* The kernel and other batches change PTEs under the read lock, so they wait for our flush. */
+	/*
+	 * The kernel and other batches change PTEs under the read lock, so they wait for our flush.
+	 */
 	mmap_write_lock(kernel_mm);
 	done = 0;
 	for_each_run_folio(folio, run) {
@@ -222,7 +229,10 @@ static unsigned int optimize_some(const struct folio_run *run)
 void vmemmap_optimize(struct folio_run run)
 {
 	while (run.count && hvo_is_enabled()) {
-		/* Each round frees memory for the next one's tables. A page that still fails is skipped. */
+		/*
+		 * Each round frees memory for the next one's tables. A page that still fails is
+		 * skipped.
+		 */
 		unsigned int done = optimize_some(&run) ?: 1;
 
 		for (run.count -= done; run.count && done; done--)

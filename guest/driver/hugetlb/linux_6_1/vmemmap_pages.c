@@ -89,7 +89,9 @@ static struct list_head *free_block(struct page *first)
 	return after;
 }
 
-/* A page from the boot allocator has its use in its index. Only those of the vmemmap may be freed. */
+/*
+ * A page from the boot allocator has its use in its index. Only those of the vmemmap may be freed.
+ */
 static void free_boot_page(struct page *page)
 {
 	if (page->index == SECTION_INFO || page->index == MIX_SECTION_INFO)

@@ -24,7 +24,9 @@ DEFINE_HOOK(long, hugetlb_vmemmap_restore_folios,
 		return call_original(hugetlb_vmemmap_restore_folios)(h, folios, done);
 
 	remapping_begin(&scope, h, count.optimized);
-	/* For a lone page, the one-page function flushes a short range in place of the whole TLB. */
+	/*
+	 * For a lone page, the one-page function flushes a short range in place of the whole TLB.
+	 */
 	if (count.total == 1)
 		result = kernel_call(hugetlb_vmemmap_restore_folio)(
 			h, list_first_entry(folios, struct folio, lru));
@@ -92,8 +94,8 @@ static void free_with_workers(struct hstate *h, struct list_head *folios, unsign
 	hugetlb_vmemmap_restore_folios_wrapper(h, folios, &restored);
 
 	/*
-	 * Restored pages stop being hugetlb pages here, as on the kernel's own path. Under this lock,
-	 * memory-failure handling decides whether to mark a head or a tail.
+	 * Restored pages stop being hugetlb pages here, as on the kernel's own path. Under this
+	 * lock, memory-failure handling decides whether to mark a head or a tail.
 	 */
 	spin_lock_irq(pool_lock);
 	list_for_each_entry(folio, &restored, lru)

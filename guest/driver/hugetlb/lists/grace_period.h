@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A kernel that has HVO's static key also waits for an RCU grace period before each remapping, which
- * takes longer than all the rest of a small batch. An expedited grace period gives the same guarantee
- * sooner, and leaves idle CPUs asleep, but interrupts busy ones. So only the batch's own grace period
- * is expedited, and only on a machine that has no isolated CPU. rcupdate.rcu_normal=1 prevents it too.
+ * A kernel that has HVO's static key also waits for an RCU grace period before each remapping,
+ * which takes longer than all the rest of a small batch. An expedited grace period gives the same
+ * guarantee sooner, and leaves idle CPUs asleep, but interrupts busy ones. So only the batch's own
+ * grace period is expedited, and only on a machine that has no isolated CPU. rcupdate.rcu_normal=1
+ * prevents it too.
  */
 #ifndef PVFLUSH_GRACE_PERIOD_H
 #define PVFLUSH_GRACE_PERIOD_H

@@ -7,8 +7,8 @@
 #include "shared/kernel/hooks.h"
 
 /*
- * The kernel's loop holds all new pages back in any case, so this can be far more than a batch. Each
- * refill starts workers anew, which costs IPIs.
+ * The kernel's loop holds all new pages back in any case, so this can be far more than a batch.
+ * Each refill starts workers anew, which costs IPIs.
  */
 #define MAX_READY_PAGES 16384
 
@@ -48,7 +48,9 @@ DEFINE_HOOK(ssize_t, __nr_hugepages_store_common,
 	result = call_original(__nr_hugepages_store_common)(obey_policy, h, nid, count, length);
 	scope_close(&resize.scope);
 
-	/* Pages are left here only if the compiler has inlined a call of the function hooked below. */
+	/*
+	 * Pages are left here only if the compiler has inlined a call of the function hooked below.
+	 */
 	if (!list_empty(&resize.ready))
 		lists_free(h, &resize.ready);
 	return result;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The hooks that let a resize use workers. The kernel's loop gathers all new pages on a list, and only
- * then optimises and counts them. The pages that workers have allocated are handed to it one by one.
+ * The hooks that let a resize use workers. The kernel's loop gathers all new pages on a list, and
+ * only then optimises and counts them. The pages that workers have allocated are handed to it one
+ * by one.
  */
 #ifndef PVFLUSH_LISTS_GROW_H
 #define PVFLUSH_LISTS_GROW_H

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Linux 6.12 and later can optimise or restore a whole list of huge pages for one flush, but do so
- * only for resizes and demotions. The hooks of this folder bring surplus pages to the same functions.
- * All remapping stays the kernel's.
+ * only for resizes and demotions. The hooks of this folder bring surplus pages to the same
+ * functions. All remapping stays the kernel's.
  *
  * Nothing here asks for the kernel's version. The one difference that matters is found at run time:
- * whether the tails of an optimised page are aliases of its head. Such a kernel has a static key, and
- * waits for an RCU grace period before each remapping.
+ * whether the tails of an optimised page are aliases of its head. Such a kernel has a static key,
+ * and waits for an RCU grace period before each remapping.
  */
 #include "hugetlb/deferred_free.h"
 #include "hugetlb/hold.h"

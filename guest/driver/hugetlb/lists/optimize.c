@@ -10,11 +10,12 @@
 DEFINE_KERNEL_CALL(void, free_huge_folio, (struct folio * folio));
 
 /*
- * A PMD's split must be flushed before any of its PTEs changes: a CPU that holds a 2 MiB and a
- * 4 KiB translation that disagree may raise a machine check. The kernel's list function flushes only
- * after all its splits, and meanwhile its one-page function would take those splits for complete. So
- * a list that splits holds this lock for writing, and the one-page function holds it for reading. A
- * list that splits nothing needs no lock, because the list function flushes before it remaps.
+ * A PMD's split must be flushed before any of its PTEs changes: a CPU that holds a 2 MiB and a 4
+ * KiB translation that disagree may raise a machine check. The kernel's list function flushes only
+ * after all its splits, and meanwhile its one-page function would take those splits for complete.
+ * So a list that splits holds this lock for writing, and the one-page function holds it for
+ * reading. A list that splits nothing needs no lock, because the list function flushes before it
+ * remaps.
  */
 static DECLARE_RWSEM(splits_lock);
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Brings the new pages of resizes, reservations and faults to the kernel's functions that optimise. */
+/*
+ * Brings the new pages of resizes, reservations and faults to the kernel's functions that optimise.
+ */
 #ifndef PVFLUSH_LISTS_OPTIMIZE_H
 #define PVFLUSH_LISTS_OPTIMIZE_H
 
