@@ -4,7 +4,7 @@
 #include <linux/log2.h>
 #include <linux/mm_types.h>
 #include <linux/module.h>
-#include <linux/sysfs.h>
+#include <linux/string.h>
 #include <linux/utsname.h>
 #include <linux/version.h>
 
@@ -40,23 +40,16 @@ MODULE_PARM_DESC(force, "Hook a kernel whose code is not known, at the risk of c
 
 static bool qualified;
 
-/* modprobe.d may list the ids of several kernels, so one that is not ours is no error. */
-static int add_qualified(const char *id, const struct kernel_param *param)
+void support_add_pass(const char *id)
 {
-	if (*id && !strcmp(id, PVFLUSH_KERNEL_ID))
-		qualified = true;
-	return 0;
+	if (*PVFLUSH_KERNEL_ID && sysfs_streq(id, PVFLUSH_KERNEL_ID))
+		WRITE_ONCE(qualified, true);
 }
 
-static int get_qualified(char *buffer, const struct kernel_param *param)
+const char *support_passed_id(void)
 {
-	return sysfs_emit(buffer, "%s\n", qualified ? PVFLUSH_KERNEL_ID : "");
+	return READ_ONCE(qualified) ? PVFLUSH_KERNEL_ID : "";
 }
-
-static const struct kernel_param_ops qualified_ops = { .set = add_qualified, .get = get_qualified };
-
-module_param_cb(qualified, &qualified_ops, NULL, 0444);
-MODULE_PARM_DESC(qualified, "The id of kernel code that passed \"pvflush qualify\"; repeatable");
 
 void support_init(void)
 {
@@ -144,7 +137,7 @@ const char *support_kernel_status(void)
 
 	if (check_identity(&ignored))
 		return "unidentified";
-	if (qualified && was_built_as("unchecked"))
+	if (READ_ONCE(qualified) && was_built_as("unchecked"))
 		return "qualified";
 	return PVFLUSH_KERNEL_STATUS;
 }

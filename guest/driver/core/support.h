@@ -14,6 +14,14 @@
 /* Reads the running kernel's build id. Call it once, before any feature starts. */
 void support_init(void);
 
+/*
+ * Takes the id of code that has passed "pvflush qualify". modprobe.d may list the ids of several
+ * kernels, so another kernel's is ignored. A pass can come at any time, and is never taken back.
+ */
+void support_add_pass(const char *id);
+/* This kernel's id if support_add_pass() has had it, and otherwise "". */
+const char *support_passed_id(void);
+
 /* For any hook or hypercall. */
 int support_check_kernel(struct reason *why);
 

@@ -74,6 +74,12 @@ check_standing "new code keeps all hooks off, and the driver advises qualify" \
 check_standing "the id of other code changes nothing" '^unchecked\|off: ' unchecked qualified="0${id}"
 check_standing "the id of a pass turns on the thin hooks, and no hook that skips the kernel's code" \
 	'^qualified\|on\|off: .*not been reviewed' unchecked qualified=other qualified="$id"
+insmod "$modules/unchecked.ko" enable_hvo=1
+echo "0$id" >$switches/qualified
+check_probe_fails "after the id of other code is written" 'is unchecked'
+echo "$id" >$switches/qualified
+check "the id of a pass turns on the hooks and HVO in a driver that is loaded" pvflush check --driver
+rmmod pvflush
 check_standing "the id of a pass does not turn on hooks that need a review" \
 	'^needs-review\|off: .*not been reviewed.*\|off: ' needs-review qualified="$id"
 check_standing "force=1 turns on hooks that need a review" '^needs-review\|on\|on\|$' needs-review force=1
