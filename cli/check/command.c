@@ -81,13 +81,15 @@ static json_t *findings_of_host(const struct lab_options *lab, const json_t *ker
 {
 	const char *obstacle = host_kvm_obstacle();
 	bool has_lab = lab_is_available(lab);
-	const char *place = place_of_guests(lab, !obstacle, has_lab);
+	struct error no_vmm;
+	bool has_vmm = !path_require_part("pvflush-vmm", &no_vmm);
+	const char *place = has_vmm ? place_of_guests(lab, !obstacle, has_lab) : NULL;
 	bool in_lab = place && !strcmp(place, "lab");
 	bool tested = in_lab ? may_start_lab(lab, kernel) : place != NULL;
 
-	return json_pack("{s:b, s:s?, s:b, s:s?, s:b, s:o?}", "hardware_kvm", !obstacle,
-			 "kvm_obstacle", obstacle, "lab_available", has_lab, "guests_run_on", place,
-			 "engines_tested", tested, "kvm",
+	return json_pack("{s:b, s:s?, s:b, s:b, s:s?, s:b, s:o?}", "hardware_kvm", !obstacle,
+			 "kvm_obstacle", obstacle, "lab_available", has_lab, "vmm_installed",
+			 has_vmm, "guests_run_on", place, "engines_tested", tested, "kvm",
 			 tested ? probe_engines(lab, in_lab) : NULL);
 }
 
@@ -125,7 +127,8 @@ static void print_host(const json_t *host)
 	       flag_of(host, "lab_available") ? "available" :
 						"not available: it needs qemu-system-x86_64");
 	if (!*place) {
-		printf(LABEL "nowhere\n", "guests run");
+		printf(LABEL "nowhere%s\n", "guests run",
+		       flag_of(host, "vmm_installed") ? "" : ": install the package pvflush");
 		return;
 	}
 

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/lab/lab.h"
 #include "cli/vm/job.h"
+#include "shared/lib/path.h"
 #include "kernel_table.h"
 
 static const char help[] =
@@ -36,6 +37,8 @@ static int run_in_lab(const struct lab_options *lab_options, struct machine *lab
 
 	if (!command->count)
 		return error_usage(error, "lab needs a command");
+	if (path_require_part("pvflush-init", error))
+		return -1;
 
 	failed = lab_prepare(lab_options, lab, &job, command->items[0], error);
 	strings_extend(&job.command, command);

@@ -207,7 +207,7 @@ int lab_choose_host(const struct lab_options *options, struct machine *machine, 
 	}
 	if (options->npt == LAB_NPT_OFF)
 		host->nested_paging_obstacle = "which --lab-npt off takes away";
-	return lab_options_check(options, error);
+	return lab_options_check(options, error) ?: path_require_part("pvflush-init", error);
 }
 
 bool lab_is_available(const struct lab_options *options)

@@ -22,6 +22,18 @@ char *path_of_part(const char *name)
 	return format_text("%s/%s", dirname(self), name);
 }
 
+int path_require_part(const char *name, struct error *error)
+{
+	char *path = path_of_part(name);
+	int failed = access(path, F_OK);
+
+	if (failed)
+		error_set(error, "to boot guests, install the package pvflush: %s is missing",
+			  path);
+	free(path);
+	return failed;
+}
+
 void strings_add_part(struct strings *argv, const char *name)
 {
 	char *path = path_of_part(name);

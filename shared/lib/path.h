@@ -5,10 +5,13 @@
 
 #include <stdbool.h>
 
+struct error;
 struct strings;
 
 /* The path of a part of pvflush, such as "pvflush-vmm". All parts lie beside the running executable. */
 char *path_of_part(const char *name);
+/* For a part that the package pvflush-tools lacks: fails, and names the package, if it is missing. */
+int path_require_part(const char *name, struct error *error);
 /* Adds path_of_part(@name) to @argv. */
 void strings_add_part(struct strings *argv, const char *name);
 /* Puts the working directory before a relative @path. Links are not resolved. */

@@ -132,37 +132,31 @@ static int use_modules(struct kernel *kernel, const char *directory, struct erro
 }
 
 /* If the kernel does not pass, its guest boots with the hooks off. This fails only on a signal. */
-static int qualify(const char *series, const char *release, struct error *error)
+static int qualify(const char *name, struct error *error)
 {
 	char *pvflush = path_of_part("pvflush");
 	char *verdict;
 
-	notice("no checked build of Linux %s can be had, so %s is qualified first; that takes a minute or two, once",
-	       series, release);
-	if (!process_capture((const char *[]){ pvflush, "qualify", "--if-needed", "--seeds=1",
-					       release, NULL },
+	notice("its code is new to pvflush, so %s is qualified first; that takes a minute or two, once, and --no-driver or --driver skips it",
+	       name);
+	if (!process_capture((const char *[]){ pvflush, "qualify", "--if-needed", "--seeds=1", "--",
+					       name, NULL },
 			     false, &verdict, error))
-		notice("%s passed, and gets the hugetlb hooks", release);
+		notice("%s passed, and gets the hugetlb hooks", name);
 	free(verdict);
 	free(pvflush);
 	return signals_stop_request() ? -1 : 0;
 }
 
-/*
- * Sets *@release to the build that @series stands for, which has headers, and the hooks if it can.
- */
-static int choose_release(const char *series, bool wants_hooks, char **release, struct error *error)
+/* "unchecked" is the only standing that a pass changes. */
+static int qualify_if_unchecked(const char *name, struct error *error)
 {
 	char *status = NULL;
-	int failed = ask("pvflush-kernel", "release", series, release, error);
-
-	if (failed || !wants_hooks)
-		return failed;
-
 	/* The answer is "ID STANDING [REASON]". */
-	failed = ask("pvflush-kernel", "status", *release, &status, error);
+	int failed = ask("pvflush-kernel", "status", name, &status, error);
+
 	if (!failed && !strcmp(strchrnul(status, ' '), " unchecked"))
-		failed = qualify(series, *release, error);
+		failed = qualify(name, error);
 	free(status);
 	return failed;
 }
@@ -183,6 +177,8 @@ static int find_parts(struct kernel *kernel, const struct machine *machine, cons
 		return -1;
 	if (machine->driver)
 		return use_path("driver", machine->driver, &kernel->driver, error);
+	if (builds_driver && !machine->no_driver && qualify_if_unchecked(name, error))
+		return -1;
 	if (!builds_driver || !ask("pvflush-kernel", "driver", name, &kernel->driver, error))
 		return 0;
 	/* A user's own kernel may be unable to have the driver, and boots all the same. */
@@ -200,7 +196,7 @@ int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_
 	*kernel = (struct kernel){ 0 };
 	/* Chosen once, so that the image and the driver are of one build. */
 	if (builds_driver && is_series(name))
-		failed = choose_release(name, !machine->no_driver, &release, error);
+		failed = ask("pvflush-kernel", "release", name, &release, error);
 	if (!failed)
 		failed = find_parts(kernel, machine, release ?: name, builds_driver, error);
 	free(release);

@@ -27,9 +27,9 @@ struct kernel {
 bool kernel_is_name(const char *kernel);
 
 /*
- * Finds the machine's kernel, and with @with_driver builds the driver for it. If a series then
- * stands for an unchecked build, that build is first qualified, in guests of its own. Call
- * kernel_free() even after a failure.
+ * Finds the machine's kernel, and with @with_driver builds the driver for it. An unchecked kernel is
+ * first qualified, in guests of its own, unless the machine has --no-driver or --driver.
+ * Call kernel_free() even after a failure.
  */
 int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver,
 		struct error *error);
