@@ -167,6 +167,23 @@ int running_kernel_may_enable_hvo(struct error *error)
 	}
 }
 
+/* The text that completes "qualifying ...", or NULL if pvflush-qualify.service is not at work on this. */
+static json_t *state_of_qualifying(const char *release)
+{
+	char *script = path_of_part("pvflush-qualify-installed");
+	json_t *state = NULL;
+	struct error ignored;
+	char *text;
+
+	if (!process_capture((const char *[]){ script, "state", release, NULL }, true, &text,
+			     &ignored) &&
+	    *text)
+		state = json_string(text);
+	free(text);
+	free(script);
+	return state;
+}
+
 static const char *read_hvo_state(void)
 {
 	char *value = read_first_line(HVO_SWITCH);
@@ -181,16 +198,18 @@ static const char *read_hvo_state(void)
 
 json_t *findings_of_kernel(void)
 {
+	enum standing standing = running_kernel_standing();
 	struct utsname system;
 	json_t *findings;
 
 	uname(&system);
-	findings = json_pack("{s:o?, s:s?, s:s?, s:s, s:b, s:o, s:n}", "release",
-			     json_string(system.release), "support",
-			     standing_names[running_kernel_standing()], "hvo_fault",
-			     kernel_version_hvo_fault(kernel_version_running()), "hvo",
-			     read_hvo_state(), "gigantic_pages", !access(POOL_1G, F_OK), "driver",
-			     driver_findings(), "hypervisor");
+	findings = json_pack(
+		"{s:o?, s:s?, s:o?, s:s?, s:s, s:b, s:o, s:n}", "release",
+		json_string(system.release), "support", standing_names[standing], "qualifying",
+		standing == STANDING_UNCHECKED ? state_of_qualifying(system.release) : NULL,
+		"hvo_fault", kernel_version_hvo_fault(kernel_version_running()), "hvo",
+		read_hvo_state(), "gigantic_pages", !access(POOL_1G, F_OK), "driver",
+		driver_findings(), "hypervisor");
 	add_hypervisor(findings);
 	return findings;
 }
@@ -244,6 +263,11 @@ int findings_judge_driver(const json_t *kernel, struct error *error)
 	if (!features)
 		return error_status(error, STATUS_FOUND_FAULT, "the driver is not loaded%s",
 				    hvo ? "; HVO is on without it" : "");
+	if (!hooked && !text_is(kernel, "qualifying", ""))
+		return error_status(
+			error, STATUS_FOUND_FAULT,
+			"the hugetlb hooks are off: this kernel's code is unchecked, and qualifying %s%s",
+			text_of(kernel, "qualifying"), hvo ? "; HVO is on without them" : "");
 	if (!hooked)
 		return error_status(error, STATUS_FOUND_FAULT, "the hugetlb hooks are %s%s",
 				    text_of(features, "hvo"),
@@ -303,6 +327,8 @@ void findings_print_kernel(const json_t *kernel)
 	else if (text_is(kernel, "support", "unchecked"))
 		printf(LABEL "only after \"pvflush qualify\": this kernel's code is unchecked\n",
 		       "hugetlb hooks");
+	if (!text_is(kernel, "qualifying", ""))
+		printf(LABEL "%s\n", "qualifying", text_of(kernel, "qualifying"));
 	printf(LABEL "%s, %s the flush hypercall\n", "hypervisor",
 	       text_is(kernel, "hypervisor", "") ? "none" : text_of(kernel, "hypervisor"),
 	       flag_of(kernel, "hypercall_offered") ? "with" : "without");

@@ -36,7 +36,10 @@ enum standing running_kernel_standing(void);
 /* Fails, with the reason, unless the running kernel is checked or qualified. */
 int running_kernel_may_enable_hvo(struct error *error);
 
-/* The caller owns the result. "support" names the standing, and "hvo_fault" is text or null. */
+/*
+ * The caller owns the result. "support" names the standing. "hvo_fault" is text or null, and so is
+ * "qualifying", which says how far pvflush-qualify.service has got with an unchecked kernel.
+ */
 json_t *findings_of_kernel(void);
 /* Prints a warning on stderr if HVO is on in a faulty kernel. */
 void findings_warn_of_broken_hvo(const json_t *kernel);

@@ -27,11 +27,24 @@ module_field() {
 	modinfo -F "$2" "$1"/module/pvflush.ko*
 }
 
+# ask_to_qualify RELEASE ID. The installation does not wait for the service. If the service cannot be
+# started now, as in a chroot, its timer starts it later.
+ask_to_qualify() {
+	if sh "$here/identify_kernel.sh" has_passed "$2"; then
+		return
+	elif systemctl --root=/ -q is-enabled pvflush-qualify.timer 2>/dev/null; then
+		systemctl --no-block start pvflush-qualify.service >/dev/null 2>&1
+		echo "pvflush: the hugetlb hooks stay off on $1 until pvflush-qualify.service has qualified it"
+	else
+		echo "pvflush: the hugetlb hooks stay off on $1 until it is qualified: pvflush qualify $1"
+	fi
+}
+
 # report RELEASE DIRECTORY: tells whoever installs a kernel what that kernel will lack after the reboot.
 report() {
 	case $(module_field "$2" kernel_status) in
 	checked) ;;
-	unchecked) echo "pvflush: the hugetlb hooks stay off on $1 until it is qualified: pvflush qualify $1" ;;
+	unchecked) ask_to_qualify "$1" "$(module_field "$2" kernel_id)" ;;
 	needs-review) echo "pvflush: the hugetlb hooks stay off on $1 until a release of pvflush has reviewed its code" ;;
 	unidentified) echo "pvflush: the hugetlb hooks stay off on $1 while it is unidentified: $(module_field "$2" image_problem)" ;;
 	faulty) echo "pvflush: keep HVO off on $1, where it is broken: $(module_field "$2" hvo_fault)" ;;

@@ -10,6 +10,7 @@
 #   build HEADERS [FILE]         the identity of the kernel of a build directory. Its image is FILE,
 #                                or $PVFLUSH_KERNEL_IMAGE, or else the one that is built or installed
 #   running VERSION              the identity of the running kernel
+#   has_passed ID                succeeds if modprobe gives the driver that id as qualified=
 #
 # RELEASE is what "uname -r" prints. VERSION is upstream's, such as 6.1.196, which a release need not
 # tell. An identity is the line "STANDING VERSION ID BUILD-ID [PROBLEM]". The ID stands for the
@@ -156,6 +157,11 @@ is_running() {
 
 running() {
 	judge "$(uname -r)" "$1" "$(installed_image "$(uname -r)")" is_running
+}
+
+has_passed() {
+	modprobe --showconfig | sed -n 's/^options pvflush //p' | tr -s ' \t' '\n' | tr -d '"' |
+		grep -qxF "qualified=$1"
 }
 
 "$@"
