@@ -1,31 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
-# usage: fleet.sh BUILD FUNCTION, in a system of fleet/make-system. One call is one boot.
+# usage: fleet.sh FUNCTION
+# What fleet.test does in a guest whose root is one of its systems. One call is one boot.
 set -u
-here=$(dirname "$0") build=$1
+PATH=/usr/sbin:/usr/bin
 # shellcheck source=tests/lib/tap.sh
-. "$here/../../lib/tap.sh"
+. "$(dirname "$0")/../../lib/tap.sh"
 cd /fleet || exit
-# The release of the kernel in each role.
-first='' update=''
-# shellcheck source=/dev/null
-. ./kernels
-version=$(dpkg-deb -f new/pvflush-dkms_*.deb Version)
+version=$(dpkg-query -W -f '${Version}' pvflush-dkms)
 state=/sys/kernel/pvflush
-
-# The packaged command fits the libraries of one suite only. On the other, the build's stands in.
-if [ ! -e /usr/bin/pvflush ]; then
-	pvflush() { PATH=$PATH:/bin chroot /proc/1/root "$build/pvflush" "$@"; }
-	export build
-	export -f pvflush
-fi
 
 # follow HEADING: types the first block of commands under that heading of install.md.
 follow() {
 	local commands
 	commands=$(awk -v heading="## $1" '$0 == heading { found = 1 }
-		found && sub(/^    /, "") { gsub(/sudo /, ""); print; typed = 1; next } typed { exit }' \
-		"$here/../../../docs/install.md")
+		found && sub(/^    /, "") { gsub(/sudo /, ""); print; typed = 1; next } typed { exit }' docs/install.md)
 	[ -n "$commands" ] && bash -ec "$commands" >&2
 }
 
@@ -33,116 +22,114 @@ hvo() {
 	sysctl -n vm.hugetlb_optimize_vmemmap
 }
 
-# What systemd does early in a boot, in its order.
+# The guest has an init already, so systemd is the first process of a namespace. By basic.target it has
+# loaded modules, set sysctls and started its timers.
 start_system() {
-	/lib/systemd/systemd-modules-load && /lib/systemd/systemd-sysctl
+	unshare --pid --fork --mount-proc --cgroup /lib/systemd/systemd --unit=basic.target >&2 &
+	wait_until 120 test -S /run/systemd/private && systemd=$(pgrep -P $!) && in_system systemctl start basic.target ||
+		bail_out "systemd does not start"
 }
 
-# check_dpkg NAME MESSAGE-REGEX COMMAND...: dpkg configures every package, and what pvflush says matches.
-check_dpkg() {
-	local status=0
-	"${@:3}" >log 2>&1 || status=$?
-	cat log >&2
-	check_equal "$1" "status $status$(dpkg --audit)" "status 0"
-	check_match "$1: what pvflush says" "$(grep -o 'pvflush: .*' log)" "$2"
+in_system() {
+	nsenter --target "$systemd" --pid --mount --cgroup "$@"
 }
 
-# check_built RELEASE KERNEL-STATUS
-check_built() {
-	check_equal "DKMS has installed this version alone for $1, with the status '$2'" \
-		"$(dkms status -k "$1" | grep ", $1"), $(modinfo -k "$1" -F kernel_status pvflush)" \
-		"pvflush/$version, $1, x86_64: installed, $2"
+# As a user who is not root.
+probe() {
+	setpriv --reuid=nobody --regid=nogroup --clear-groups env PATH=/usr/bin pvflush check --driver
+}
+
+# service_has_logged REGEX
+service_has_logged() {
+	sleep 2
+	in_system journalctl -u pvflush-qualify.service | grep -Eq "$1"
 }
 
 # check_at_work NAME VERSION: the probe passes, and the driver does optimise pages.
 check_at_work() {
 	local before pool
-	check "$1: the probe passes" pvflush check --driver
+	check "$1: the probe passes" probe
 	before=$(<$state/pages) pool=$(</proc/sys/vm/nr_hugepages)
 	sysctl -q vm.nr_hugepages=$((pool + 8))
 	check_equal "$1: the driver optimises new pages" "$(<$state/version) $(($(<$state/pages) - before))" "$2 8"
 	sysctl -q vm.nr_hugepages="$pool"
 }
 
-# check_no_advice REGEX: plain check says that, and does not advise HVO.
-check_no_advice() {
+# check_off REASON-REGEX: the log and plain check give that reason, and check does not advise HVO.
+check_off() {
 	local report
 	report=$(pvflush check --lab never)
-	check_match "check says why there are no hooks" "$report" "$1"
+	check_equal "HVO stays off, and the pool is there" "$(hvo) $(</proc/sys/vm/nr_hugepages)" "0 4"
+	check_match "the kernel's log says why the hooks are off" "$(dmesg)" "pvflush: hvo is off: .*$1"
+	check_match "check says why the hooks are off" "$report" "feature hvo +off: .*$1"
 	check_match "check does not advise turning HVO on" "$report" '^ +HVO +off(, and must stay off)?$'
 }
 
-upgrade() {
-	echo pvflush >/etc/modules-load.d/pvflush.conf
-	echo vm.nr_hugepages=4 >/etc/sysctl.d/50-pvflush.conf
-	echo 'options pvflush enable_hvo=1 discard=0' >/etc/modprobe.d/pvflush.conf
-	check "the released driver starts, set up as its manual said" start_system
+at_work() {
+	start_system
+	check_equal "the pool that was made at boot has HVO" "$(hvo) $(<$state/pages)" "1 4"
+	check_at_work "with no step by hand" "$version"
+	note "the kernel is $(<$state/kernel_status)"
+}
+
+at_work_if_reviewed() {
+	if [ "$(modinfo -F kernel_status pvflush)" = checked ]; then
+		at_work
+	else
+		start_system
+		check_off 'not been reviewed'
+	fi
+}
+
+after_upgrade() {
 	local released
 	released=$(dpkg-deb -f released/pvflush-dkms_*.deb Version)
-
-	check_dpkg "the packages upgrade" '^$' dpkg -i new/*.deb
-	check_built "$first" checked
-	check_equal "the released source is gone" "$(echo /usr/src/pvflush-*)" "/usr/src/pvflush-$version"
+	insmod released/pvflush.ko* enable_hvo=1
 	check_at_work "with the released driver still loaded" "$released"
-	check_match "the probe tells its version" "$(pvflush check --driver)" "$released"
+	check_match "the probe tells the released driver's version" "$(probe)" "driver $released is"
 
 	modprobe -r pvflush && modprobe pvflush
 	check_at_work "after a reload" "$version"
-	check_equal "the settings are kept" \
-		"$(</etc/sysctl.d/50-pvflush.conf) $(</sys/module/pvflush/parameters/discard)" "vm.nr_hugepages=4 0"
-
-	# Debian may offer no kernel with new code, so none is left reviewed.
-	truncate -s 0 /usr/src/pvflush-*/reviewed.list /usr/libexec/pvflush/driver/reviewed.list
-	check_dpkg "a kernel past the range installs" 'hooks stay off .* pvflush qualify' dpkg -i update/*.deb
-	check_built "$update" unchecked
+	check_equal "the settings are kept" "$(</sys/module/pvflush/parameters/discard)" 0
 }
 
 # Booted as the manual says for a pool on the command line.
 pool_at_boot() {
 	check_equal "HVO is off before the driver loads" "$(hvo)" 0
-	check "the system starts" start_system
+	start_system
 	check_equal "the command line's pool had HVO: a shrink from 64 to 4 restores 60" "$(<$state/pages)" 60
 	check_at_work "after a reboot" "$version"
 }
 
-past_the_range() {
-	check_no_advice 'hugetlb hooks +.*unchecked'
-	check "the system starts" start_system
-	check_equal "HVO stays off, and the pool is there" "$(hvo) $(</proc/sys/vm/nr_hugepages)" "0 4"
-	check_fails "the probe fails, and says what to do" 1 'unchecked; run: pvflush qualify' pvflush check --driver
-	check_no_advice 'feature hvo +off: .*unchecked'
-
-	sysctl -q vm.hugetlb_optimize_vmemmap=1
-	check_fails "the probe tells of HVO that is set by hand" 1 'HVO is on without' pvflush check --driver
-	sysctl -q vm.hugetlb_optimize_vmemmap=0
-
-	echo "options pvflush qualified=$(modinfo -F kernel_id pvflush)" >>/etc/modprobe.d/pvflush.conf
-	modprobe -r pvflush && modprobe pvflush
-	check_at_work "once the kernel is qualified" "$version"
-	break_and_remove
+removal() {
+	check_fails "what stands in for a driver that did not compile cannot be loaded" 1 'Invalid|format' \
+		insmod "$(modinfo -k "$(sed -n 's/^previous=//p' kernels)" -n pvflush)"
+	modprobe pvflush
+	check "the manual's removal works" follow Removal
+	check_equal "HVO goes off with the driver" "$(hvo)" 0
 }
 
-fresh_install() {
-	check_no_advice 'hugetlb hooks +none: HVO is broken'
-	check_dpkg "the driver's package installs" 'keep HVO off' dpkg -i new/*.deb
-	check_built "$first" faulty
-	check_fails "installing does not load the driver" 1 'not loaded' pvflush check --driver
-	check_fails "the manual's set-up loads the driver, and ends with a probe that fails" 1 'must stay off: .+' \
-		follow "Loading the driver"
-	check_equal "HVO stays off" "$(hvo)" 0
-	check_no_advice 'feature hvo +off: .+'
+first_use() {
+	rm /etc/{modules-load.d,modprobe.d}/pvflush.conf
+	check_fails "the probe fails before the driver is loaded" 1 'not loaded' probe
+	check "the manual's set-up works" follow "Loading the driver"
+	check_at_work "after the manual's set-up" "$version"
+}
 
-	check_dpkg "a checked kernel installs" '^$' dpkg -i update/*.deb
-	check_built "$update" checked
+stays_off() {
+	start_system
+	check_off 'HVO is broken in this kernel: .+'
+	check_fails "the probe fails, and names the fault" 1 'must stay off: .+' probe
+	note "$(dmesg | grep 'pvflush: hvo is off')"
 }
 
 # Under our VMM.
 hypercall_alone() {
 	modprobe pvflush spare=kernel
 	check_equal "the flush hooks are on" "$(<$state/features/flush) $(<$state/transport)" "on pvflush"
-	check_fails "the probe fails while enable_hvo=1 asks for HVO" 1 'must stay off' pvflush check --driver
+	check_fails "the probe fails while enable_hvo=1 asks for HVO" 1 'must stay off' probe
 	echo 0 >/sys/module/pvflush/parameters/enable_hvo
-	check "the probe passes where only the hypercall is wanted" pvflush check --driver
+	check "the probe passes where only the hypercall is wanted" probe
 
 	local before
 	before=$(<$state/hypercalls)
@@ -150,27 +137,52 @@ hypercall_alone() {
 	check "the flushes of the kernel's own HVO become hypercalls" test "$(<$state/hypercalls)" -gt "$before"
 }
 
-within_the_range() {
-	check "the system starts" start_system
-	check_at_work "on the updated kernel" "$version"
-	break_and_remove
+is_compiling() {
+	sleep 1
+	pgrep -x cc1 >/dev/null
 }
 
-break_and_remove() {
-	sed -i "1i \$(error nothing compiles)" /usr/src/pvflush-*/Kbuild
-	dkms remove "pvflush/$version" -k "$first" >&2
-	check_dpkg "a kernel installs though nothing compiles for it" 'there is no driver' \
-		dpkg-reconfigure "linux-image-$first"
-	check_built "$first" unbuilt
-	check_fails "what stands in for its driver cannot be loaded" 1 'Invalid|format' insmod "$(modinfo -k "$first" -n pvflush)"
+# The service's directories are those under $KEPT, which outlast this boot. It ends during a test.
+interrupted() {
+	local directory compiler
+	for directory in lib cache; do mount --bind "$KEPT/$directory/pvflush" /var/$directory/pvflush; done
+	start_system
+	check_off 'is unchecked'
 
-	check "the manual's removal works" follow Removal
-	check_equal "HVO goes off with the driver" "$(hvo)" 0
-	check_dpkg "the packages are purged" '^$' dpkg --purge pvflush pvflush-dkms
-	check_equal "no file is left" "$(find /etc /usr/{bin,libexec,src} /usr/share/doc /lib/modules/ /var/lib/dkms -name '*pvflush*')" ""
-	check_equal "no kernel lists the module" "$(grep -l pvflush /lib/modules/*/modules.dep)" ""
+	check "the timer starts a test, which builds the driver" wait_until 200 is_compiling
+	compiler=$(pgrep -x make | head -n 1)
+	check_equal "the test has the lowest priority, and no network" \
+		"$(ps -o ni= -p "$compiler" | xargs), $(ionice -p "$compiler"), $(awk -F : 'NR > 2 { print $1 }' "/proc/$compiler/net/dev" | xargs)" \
+		"19, idle, lo"
+	check_fails "the probe says that the test is running" 1 'qualifying is running' probe
+
+	in_system systemctl kill --signal=KILL pvflush-qualify.service
+	wait_until 60 test ! -d /run/pvflush-qualify
+	check_fails "after a kill, the probe says that the test is queued" 1 'qualifying is queued' probe
+
+	check "DKMS installs a driver" in_system dkms install --force --no-depmod "pvflush/$version"
+	check "DKMS has started the test again, and has not waited for it" wait_until 200 is_compiling
 }
 
-"$2"
+# The real test cannot run on an emulated CPU, so this boot has a stand-in that passes.
+pass_while_loaded() {
+	printf '#!/bin/sh\n' >/usr/libexec/pvflush/pvflush-qualify
+	fallocate -l 1536M /dev/shm/ballast
+	start_system
+	check_off 'is unchecked'
+	check "the timer starts the service, which waits for memory" wait_until 120 service_has_logged 'waiting for memory'
+	check_fails "the probe says that memory is short" 1 'qualifying is waiting for memory: it needs' probe
+	sysctl -q vm.hugetlb_optimize_vmemmap=1
+	check_fails "the probe tells of HVO that is set by hand" 1 'HVO is on without' probe
+	sysctl -q vm.hugetlb_optimize_vmemmap=0
+	check_match "the timer will start the service again" "$(in_system systemctl list-timers pvflush-qualify.timer)" ' 2[0-9]min'
+
+	rm /dev/shm/ballast
+	check "the service runs once memory is free" in_system systemctl start pvflush-qualify.service
+	check_at_work "with no reload" "$version"
+	check_equal "the driver was loaded once" "$(dmesg | grep -c 'pvflush: hvo is off')" 1
+}
+
+"$1"
 check_equal "the kernel has no complaint" "$(kernel_complaints)" ""
 finish
