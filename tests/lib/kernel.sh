@@ -31,7 +31,7 @@ kernel_does() {
 	idle_in_noinstr)
 		[ "$(grep -Eom 1 ' __(cpuidle_text_start|noinstr_text_end)$' /proc/kallsyms)" = ' __cpuidle_text_start' ]
 		;;
-	run_in_real_time) [ -e /sys/kernel/realtime ] ;;
+	run_in_real_time) uname -v | grep -qw PREEMPT_RT ;;
 	count_vmemmap) grep -q '^nr_memmap_pages ' /proc/vmstat ;;
 	# Tails that alias their own head come with a static key. Load the audit module before asking.
 	alias_heads) grep -q '^key_references ' /proc/vmemmap_audit ;;
