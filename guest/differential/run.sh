@@ -19,6 +19,13 @@ fi
 
 "$3" "$4" "$5"
 
+# The program keeps to one CPU, and so gets no workers. These resizes are large enough to get one.
+echo 1 >/proc/sys/vm/hugetlb_optimize_vmemmap
+for pages in 0 2112 0 2112 0; do
+	echo $pages >/proc/sys/vm/nr_hugepages
+	echo "resize: $(grep ^HugePages_ /proc/meminfo | xargs) $(grep ^optimized /proc/vmemmap_audit)"
+done
+
 dmesg >/tmp/log
 grep -E 'BUG|WARNING:|Oops|Bad page|corrupted|list_(add|del) |lockup| stall' /tmp/log | sed 's/^/complaint: /'
 # The log can wrap, but a taint stays.
@@ -27,4 +34,5 @@ taint=$(cat /proc/sys/kernel/tainted)
 
 echo "nodes: $(cat /sys/devices/system/node/online)"
 [ "$1" = stock ] ||
-	echo "work: batches=$(cat $driver/batches) fallbacks=$(awk '{ n += $1 } END { print n }' $driver/fallbacks/*)"
+	echo "work: batches=$(cat $driver/batches) fallbacks=$(awk '{ n += $1 } END { print n }' $driver/fallbacks/*)" \
+		"worker_pages=$(cat $driver/worker_pages)"

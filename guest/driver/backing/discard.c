@@ -6,8 +6,9 @@
 #include <linux/mm.h>
 
 #include "backing/backing.h"
-#include "shared/kernel/hooks.h"
+#include "core/support.h"
 #include "hugetlb/batching.h"
+#include "shared/kernel/hooks.h"
 
 /* These lie on the stack, which may be an interrupt's: an interrupt can free a surplus page. */
 #define MAX_EXTENTS 32
@@ -51,6 +52,8 @@ int discard_start(struct reason *why)
 {
 	int error = backing_require(PVFLUSH_FEATURE_DISCARD, "discard (see --reclaim)", why);
 
+	/* Discarding a page that is in use again would destroy data, and qualify does not test it. */
+	error = error ?: support_check_reviewed(why);
 	error = error ?: hvo_require_batching(why);
 	if (error)
 		return error;

@@ -73,7 +73,7 @@ static bool try_flush(unsigned long start, unsigned long end, bool of_vmemmap)
 
 	if (start == end || !(of_vmemmap || READ_ONCE(takes_every_flush)))
 		done = false;
-	else if (of_vmemmap && READ_ONCE(vmemmap_needs_no_wait) && flush_is_full(&flush))
+	else if (of_vmemmap && vmemmap_needs_no_wait && flush_is_full(&flush))
 		done = flush_without_waiting(&flush);
 	else
 		done = broadcast_sparing_sleepers(BROADCAST_KERNEL, &flush, flush_this_cpu, &flush);
@@ -104,18 +104,14 @@ DEFINE_HOOK(void, flush_tlb_all, (void), ())
 
 static const struct hook hooks[] = { HOOK(flush_tlb_kernel_range), HOOK(flush_tlb_all), {} };
 
-void flush_describe_vmemmap(const char *const flushers[MAX_VMEMMAP_FLUSHERS])
+void flush_describe_vmemmap(const char *const flushers[MAX_VMEMMAP_FLUSHERS], bool need_no_wait)
 {
 	struct reason ignored;
 
 	/* If a function is not found, its flushes do not count as the vmemmap's, which is safe. */
 	for (size_t i = 0; i < MAX_VMEMMAP_FLUSHERS && flushers[i]; i++)
 		symbol_find_code(flushers[i], &vmemmap_flushers[i], &ignored);
-}
-
-void flush_vmemmap_without_waiting(void)
-{
-	WRITE_ONCE(vmemmap_needs_no_wait, true);
+	vmemmap_needs_no_wait = need_no_wait;
 }
 
 void flush_take_every_flush(bool every)

@@ -30,16 +30,11 @@ void flush_take_every_flush(bool every);
 
 /*
  * Call before the first start. @flushers names the kernel functions whose flush_tlb_all() is for
- * the vmemmap.
+ * the vmemmap. @need_no_wait allows the first way above. It promises that nothing after a flush of
+ * the vmemmap relies on the other CPUs having had interrupts on, which is known only of checked
+ * kernels.
  */
-void flush_describe_vmemmap(const char *const flushers[MAX_VMEMMAP_FLUSHERS]);
-
-/*
- * Allows the first way above from now on. The caller promises that nothing after a flush of the
- * vmemmap relies on the other CPUs having had interrupts on, which is known only of checked and
- * qualified kernels.
- */
-void flush_vmemmap_without_waiting(void);
+void flush_describe_vmemmap(const char *const flushers[MAX_VMEMMAP_FLUSHERS], bool need_no_wait);
 
 /* True if @address lies in the struct page of a frame that has one. */
 static inline bool is_vmemmap_address(unsigned long address)

@@ -9,15 +9,6 @@
 
 static struct hook_set *installed;
 
-/* After its flushes HVO frees only vmemmap pages, which no CPU reaches but by its TLB. */
-static void allow_flushes_without_waiting(void)
-{
-	struct reason ignored;
-
-	if (!support_check_hugetlb(&ignored))
-		flush_vmemmap_without_waiting();
-}
-
 /* If anything here fails, hvo_start() meets the same failure and gives the reason. */
 void hvo_init(const struct hugetlb_ops *ops)
 {
@@ -28,8 +19,8 @@ void hvo_init(const struct hugetlb_ops *ops)
 		return;
 
 	deferred_free_bind(&ignored);
-	flush_describe_vmemmap(hugetlb_ops->flushers);
-	allow_flushes_without_waiting();
+	/* After its flushes HVO frees only vmemmap pages, which no CPU reaches but by its TLB. */
+	flush_describe_vmemmap(hugetlb_ops->flushers, !support_check_reviewed(&ignored));
 }
 
 int hvo_start(struct reason *why)
@@ -40,8 +31,6 @@ int hvo_start(struct reason *why)
 		return error;
 
 	hvo_key_bind();
-	/* The kernel may have been qualified since hvo_init(). */
-	allow_flushes_without_waiting();
 	surplus_bind();
 	error = hugetlb_ops->start(why);
 	if (error)
