@@ -41,7 +41,7 @@ load_at_boot() {
 }
 
 upgrade() {
-	install_from previous >&2 && install_from released >&2 || bail_out "The released packages do not install"
+	{ install_from previous && install_from released; } >&2 || bail_out "The released packages do not install"
 	cp "$(modinfo -k "$(release_of previous)" -n pvflush)" released/
 	load_at_boot
 
@@ -69,7 +69,7 @@ install_after_kernel() {
 	check_dpkg "the packages install" 'hooks stay off' install_from new
 	check_built oldest unchecked
 	check_equal "the timer is enabled" "$(systemctl is-enabled pvflush-qualify.timer)" enabled
-	check_equal "installing does not have the driver loaded" "$(grep -rl pvflush /etc/modules* /usr/lib/modules-load.d)" ""
+	check_equal "installing does not have the driver loaded" "$(grep -rsl pvflush /etc/modules* /usr/lib/modules-load.d)" ""
 	load_at_boot
 }
 

@@ -10,6 +10,9 @@ cd /fleet || exit
 version=$(dpkg-query -W -f '${Version}' pvflush-dkms)
 state=/sys/kernel/pvflush
 
+# The guest's init has put its own modules and modprobe in place of the system's, which are under test.
+umount --lazy "/lib/modules/$(uname -r)" && ln -sf /bin/kmod /sbin/modprobe || exit
+
 # follow HEADING: types the first block of commands under that heading of install.md.
 follow() {
 	local commands
@@ -26,8 +29,9 @@ hvo() {
 # loaded modules, set sysctls and started its timers.
 start_system() {
 	unshare --pid --fork --mount-proc --cgroup /lib/systemd/systemd --unit=basic.target >&2 &
-	wait_until 120 test -S /run/systemd/private && systemd=$(pgrep -P $!) && in_system systemctl start basic.target ||
-		bail_out "systemd does not start"
+	wait_until 120 test -S /run/systemd/private || bail_out "systemd does not start"
+	systemd=$(pgrep -P $!)
+	in_system systemctl start basic.target || bail_out "systemd does not reach basic.target"
 }
 
 in_system() {
@@ -60,7 +64,7 @@ check_off() {
 	local report
 	report=$(pvflush check --lab never)
 	check_equal "HVO stays off, and the pool is there" "$(hvo) $(</proc/sys/vm/nr_hugepages)" "0 4"
-	check_match "the kernel's log says why the hooks are off" "$(dmesg)" "pvflush: hvo is off: .*$1"
+	check_match "the kernel's log says why the hooks are off" "$(dmesg | grep pvflush)" "pvflush: hvo is off: .*$1"
 	check_match "check says why the hooks are off" "$report" "feature hvo +off: .*$1"
 	check_match "check does not advise turning HVO on" "$report" '^ +HVO +off(, and must stay off)?$'
 }
