@@ -2,6 +2,7 @@
 /* pvflush-vmm: checks its input, builds the machine, confines itself, and runs the guest. */
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +38,12 @@ static void prepare_process(void)
 
 	/* Users start this program through pvflush, so its messages carry that name. */
 	program_invocation_short_name = "pvflush";
+
+	/*
+	 * A thread's first malloc(), as in strerror(), would map an arena of its own, which the sandbox
+	 * forbids.
+	 */
+	mallopt(M_ARENA_MAX, 1);
 
 	/* A disk must not get the number of a standard stream that was closed. */
 	do
