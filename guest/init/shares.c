@@ -40,6 +40,12 @@ static int mount_whole_host(const char *tag, unsigned long flags, struct error *
 	int failed = mount_at(tag, WHOLE_HOST, "virtiofs", flags, NULL, error);
 	DIR *host = opendir(WHOLE_HOST);
 	const struct dirent *entry;
+	struct stat top;
+
+	/* As in root.c: served by an ordinary user, set-user-id programs would run as nobody. */
+	if (!failed && !stat(WHOLE_HOST, &top) && top.st_uid &&
+	    mount(NULL, WHOLE_HOST, NULL, MS_REMOUNT | MS_BIND | MS_NOSUID | flags, NULL))
+		failed = error_errno(error, "cannot mount the share / without set-user-id");
 
 	while (!failed && host && (entry = readdir(host))) {
 		char *source = format_text(WHOLE_HOST "/%s", entry->d_name);
