@@ -65,7 +65,7 @@ check "a spent budget gives three rounds, and an interval" jq -e '.results | len
 check_match "the CSV has the speed-ups" "$(head -n 1 command.csv)" ',speed_up,speed_up_low,speed_up_high,'
 check_match "the answer says when a command took no huge page" "$(cat answer)" 'no huge page'
 pvflush bench --here --mode stock --repeat 1 --json command.json -- sh -c 'echo 7 >/proc/sys/vm/nr_hugepages' >&2
-check_equal "the huge pages that a command adds are counted" "$(jq '.results[0].huge_pages' command.json)" 4
+check_equal "the huge pages that a command adds are counted" "$(jq '.results[0].huge_pages + 0' command.json)" 4
 for step in setup teardown; do
 	check_fails "a $step that fails shows its output" 1 '^oh no$' \
 		pvflush bench --here --mode stock --json command.json "--$step" 'echo oh no; exit 3' -- true
