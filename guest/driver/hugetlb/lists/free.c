@@ -92,18 +92,18 @@ static void free_with_workers(struct hstate *h, struct list_head *folios, unsign
 
 	/* The kernel flushes what it has restored even if it fails later. */
 	hugetlb_vmemmap_restore_folios_wrapper(h, folios, &restored);
+	freeing.rest = list_as_run(h, &restored);
 
 	/*
 	 * Restored pages stop being hugetlb pages here, as on the kernel's own path. Under this
 	 * lock, memory-failure handling decides whether to mark a head or a tail.
 	 */
 	spin_lock_irq(pool_lock);
-	list_for_each_entry(folio, &restored, lru)
+	for_each_run_folio(folio, &freeing.rest)
 		if (folio_test_hugetlb(folio))
 			__folio_clear_hugetlb(folio);
 	spin_unlock_irq(pool_lock);
 
-	freeing.rest = list_as_run(h, &restored);
 	raw_spin_lock_init(&freeing.lock);
 	workers_share(free_piece, &freeing, &node_states[N_MEMORY], workers);
 }
