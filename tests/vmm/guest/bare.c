@@ -151,13 +151,13 @@ static void install_slow_handler(void)
 	__asm__ volatile("lidt %0" : : "m"(pointer) : "memory");
 }
 
-/* Sends itself 2,000 interrupts, one at a time, and prints how many it took. */
+/* Sends itself 12,000 interrupts, one at a time, and prints how many it took. */
 static void take_interrupts(void)
 {
 	install_slow_handler();
 	write_msr(MSR_APIC_BASE, 0xfee00d00);
 	write_msr(MSR_APIC_SPIV, APIC_ON);
-	for (int i = 0; i < 2000; i++) {
+	for (int i = 0; i < 12000; i++) {
 		write_msr(MSR_SELF_IPI, VECTOR);
 		__asm__ volatile("mov %%esp, %%esi; mov $1f, %%ebx; sti; hlt; 1: mov %%esi, %%esp"
 				 :
