@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The pvflush hypercall: everything that a guest and a VMM have to agree on.
- * docs/hypercall.md gives the semantics.
+ * The pvflush hypercall: everything that a guest and its host have to agree on. There are two ways
+ * to submit a batch: a write to an MSR, which a VMM serves, and a KVM hypercall, which a module in
+ * the host's kernel serves. docs/hypercall.md gives the semantics.
  *
  * Numbers and layouts in this file never change. New operations get a feature
  * bit, and new fields come out of the reserved ones.
@@ -18,7 +19,7 @@
 #define PVFLUSH_ABI_VERSION 1U
 
 /*
- * Discovery. The guest looks for the signature in EBX, ECX and EDX of the leaves FIRST, FIRST +
+ * Calling a VMM. The guest looks for the signature in EBX, ECX and EDX of the leaves FIRST, FIRST +
  * STRIDE, ... LAST. The leaf that has the signature is the "base". Its EAX is the highest pvflush
  * leaf.
  */
@@ -32,6 +33,19 @@
  * are served too. EBX: PVFLUSH_FEATURE_*. ECX: the MSR to write. EDX: zero.
  */
 #define PVFLUSH_CPUID_INFO 1U
+
+/*
+ * Calling KVM. A guest that has found KVM's CPUID signature runs VMCALL (Intel) or VMMCALL (AMD) in
+ * ring 0 and 64-bit mode. RAX is NUMBER, RBX is PROBE or the guest-physical address of a batch, and
+ * RCX is 0. Only RAX changes, and the batch is never written.
+ *
+ * If the call was served, the upper half of RAX is TAG. The lower half is then PVFLUSH_FEATURE_*
+ * for a probe, and enum pvflush_status for a batch. Any other RAX means that nothing was done. That
+ * can begin or end at any call, as when the guest migrates.
+ */
+#define PVFLUSH_KVM_NUMBER 0x70766600U
+#define PVFLUSH_KVM_PROBE  1U
+#define PVFLUSH_KVM_TAG	   0x7076666cU
 
 /* FLUSH_RANGE, FLUSH_ALL and RESET are served. */
 #define PVFLUSH_FEATURE_FLUSH (1U << 0)
@@ -89,6 +103,9 @@ enum pvflush_status {
 	PVFLUSH_STATUS_NO_MEMORY = 12,
 	/* Not an error: the VMM's time slice ran out. Submit the rest. */
 	PVFLUSH_STATUS_AGAIN = 13,
+
+	/* From KVM only: RBX is not the address of an aligned page of RAM. Nothing was carried out. */
+	PVFLUSH_STATUS_BAD_ADDRESS = 14,
 };
 
 struct pvflush_op {
@@ -99,11 +116,10 @@ struct pvflush_op {
 };
 
 /*
- * The argument of a call: one aligned page of guest RAM, whose guest-physical address the guest
- * writes to the MSR. Reserved fields are zero.
+ * The argument of a call: one aligned page of guest RAM. Reserved fields are zero.
  */
 struct pvflush_batch {
-	/* Written by the VMM. */
+	/* Written by a VMM, and ignored in a call to KVM. */
 	uint32_t status; /* enum pvflush_status */
 	uint32_t stop_op; /* the operation that a status other than OK is about */
 	uint64_t stop_offset; /* bytes of that operation that were carried out */
