@@ -39,13 +39,19 @@
  * ring 0 and 64-bit mode. RAX is NUMBER, RBX is PROBE or the guest-physical address of a batch, and
  * RCX is 0. Only RAX changes, and the batch is never written.
  *
- * If the call was served, the upper half of RAX is TAG. The lower half is then PVFLUSH_FEATURE_*
- * for a probe, and enum pvflush_status for a batch. Any other RAX means that nothing was done. That
- * can begin or end at any call, as when the guest migrates.
+ * If the module answered, RAX holds TAG, the features that the caller has now, and the status of the
+ * batch or probe. Any other RAX means that nothing was done. The module can come or go, and the
+ * features can change, between any two calls, as when the guest migrates.
  */
 #define PVFLUSH_KVM_NUMBER 0x70766600U
 #define PVFLUSH_KVM_PROBE  1U
 #define PVFLUSH_KVM_TAG	   0x7076666cU
+
+#define PVFLUSH_KVM_ANSWER(features, status) \
+	((uint64_t)PVFLUSH_KVM_TAG << 32 | (uint64_t)(features) << 16 | (status))
+#define PVFLUSH_KVM_IS_ANSWER(rax) ((uint64_t)(rax) >> 32 == PVFLUSH_KVM_TAG)
+#define PVFLUSH_KVM_FEATURES(rax)  ((uint32_t)(rax) >> 16)
+#define PVFLUSH_KVM_STATUS(rax)	   ((uint32_t)(rax)&0xffffU)
 
 /* FLUSH_RANGE, FLUSH_ALL and RESET are served. */
 #define PVFLUSH_FEATURE_FLUSH (1U << 0)
@@ -104,8 +110,12 @@ enum pvflush_status {
 	/* Not an error: the VMM's time slice ran out. Submit the rest. */
 	PVFLUSH_STATUS_AGAIN = 13,
 
-	/* From KVM only: RBX is not the address of an aligned page of RAM. Nothing was carried out. */
+	/* From KVM only. Nothing was carried out. */
 	PVFLUSH_STATUS_BAD_ADDRESS = 14,
+	/* The caller is not served, for the reason that the name gives, and has no features. */
+	PVFLUSH_STATUS_CONFIDENTIAL_GUEST = 15,
+	PVFLUSH_STATUS_NESTED_CALLER = 16,
+	PVFLUSH_STATUS_UNCERTAIN_IDS = 17,
 };
 
 struct pvflush_op {
