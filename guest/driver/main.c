@@ -10,7 +10,7 @@
 #include "core/features.h"
 #include "core/support.h"
 #include "core/sysfs.h"
-#include "core/version.h"
+#include "shared/kernel/version.h"
 #include "pin/device.h"
 #include "shared/kernel/hooks.h"
 #include "shared/kernel/livepatch.h"
@@ -122,4 +122,4 @@ module_exit(pvflush_exit);
 
 MODULE_DESCRIPTION("Batched HugeTLB vmemmap work and paravirtual kernel TLB flushes");
 MODULE_LICENSE("GPL");
-MODULE_VERSION(PVFLUSH_DRIVER_VERSION);
+MODULE_VERSION(PVFLUSH_MODULE_VERSION);

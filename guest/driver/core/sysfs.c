@@ -6,7 +6,7 @@
 #include "core/stats.h"
 #include "core/support.h"
 #include "core/sysfs.h"
-#include "core/version.h"
+#include "shared/kernel/version.h"
 
 /* A file that shows one row of the table of counters or of features. */
 struct row_attribute {
@@ -20,7 +20,7 @@ static struct row_attribute feature_files[FEATURE_COUNT];
 
 static ssize_t version_show(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
 {
-	return sysfs_emit(buffer, "%s\n", PVFLUSH_DRIVER_VERSION);
+	return sysfs_emit(buffer, "%s\n", PVFLUSH_MODULE_VERSION);
 }
 
 static ssize_t kernel_status_show(struct kobject *kobj, struct kobj_attribute *file, char *buffer)

@@ -102,7 +102,7 @@ judge() (
 		unidentified "$version" "$problem"
 	else
 		fingerprint=$(field fingerprint "$output")
-		id=$fingerprint:$(defined "$here/core/version.h" PVFLUSH_DRIVER_VERSION)
+		id=$fingerprint:$(defined "$here/shared/kernel/version.h" PVFLUSH_MODULE_VERSION)
 		echo "$(standing_of_code "$release" "$fingerprint") $version $id $(field build-id "$output")"
 	fi
 )

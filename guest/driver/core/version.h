@@ -1,8 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef PVFLUSH_VERSION_H
-#define PVFLUSH_VERSION_H
-
-/* DKMS builds the driver without configure, so configure.ac's version is repeated here. */
-#define PVFLUSH_DRIVER_VERSION "0.4.0"
-
-#endif
