@@ -36,6 +36,7 @@ include shared/local.am
 include vmm/local.am
 include guest/local.am
 include guest/driver/local.am
+include host/local.am
 include cli/local.am
 include tools/fingerprint/local.am
 include tools/kernels/local.am

@@ -8,12 +8,12 @@
 #include "broadcast/spare.h"
 #include "broadcast/timer.h"
 #include "core/features.h"
-#include "core/support.h"
 #include "core/sysfs.h"
-#include "shared/kernel/version.h"
 #include "pin/device.h"
 #include "shared/kernel/hooks.h"
 #include "shared/kernel/livepatch.h"
+#include "shared/kernel/standing.h"
+#include "shared/kernel/version.h"
 #include "transport/hypercall.h"
 #include "transport/hyperv.h"
 #include "transport/table.h"
@@ -78,6 +78,7 @@ static void stop_features(void)
 	flush_timer_exit();
 	features_exit();
 	hooks_wait_until_unused();
+	standing_unwatch();
 	livepatch_unwatch();
 	hypercall_exit();
 	sleepers_exit();
@@ -94,7 +95,7 @@ static int __init pvflush_init(void)
 
 	flush_timer_init();
 	livepatch_watch(on_livepatch_change);
-	support_init();
+	standing_watch(features_reconsider);
 	features_init(feature_ops);
 	warn_of_unbatched_hvo();
 

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/module.h>
 #include <linux/mutex.h>
-#include <linux/rculist.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
 #include <linux/workqueue.h>
 
 #include "shared/kernel/hooks.h"
 #include "shared/kernel/livepatch.h"
+#include "shared/kernel/modules.h"
 
 static void (*on_change)(void);
 
@@ -21,34 +21,6 @@ static char loaded_name[MODULE_NAME_LEN];
 static void look_again(struct work_struct *work);
 static DECLARE_DELAYED_WORK(second_look, look_again);
 
-/* Call under rcu_read_lock(). Returns NULL if there is none but @leaving. */
-static const struct module *find_livepatch(const struct module *leaving)
-{
-	struct module *module;
-
-	/*
-	 * The head of the kernel's list of modules is not exported, so the walk starts at this one.
-	 */
-	list_for_each_entry_rcu(module, &THIS_MODULE->list, list)
-	{
-		enum module_state state;
-
-		/* The head is no struct module. It is the one node in the kernel's image. */
-		if ((unsigned long)&module->list < MODULES_VADDR)
-			continue;
-
-		/*
-		 * An unformed module has yet to pass the notifier. A livepatch that is going has
-		 * already been taken out of the kernel's code, as it holds its module until then.
-		 */
-		state = READ_ONCE(module->state);
-		if (state != MODULE_STATE_UNFORMED && state != MODULE_STATE_GOING &&
-		    module != leaving && is_livepatch_module(module))
-			return module;
-	}
-	return NULL;
-}
-
 /* Updates loaded_name, and returns whether a livepatch is loaded. Call under change_lock. */
 static bool look_for_livepatches(const struct module *leaving)
 {
@@ -56,7 +28,8 @@ static bool look_for_livepatches(const struct module *leaving)
 	bool was_loaded = loaded_name[0];
 
 	rcu_read_lock();
-	livepatch = find_livepatch(leaving);
+	/* A livepatch holds its module until it has been taken out of the kernel's code. */
+	livepatch = modules_find(is_livepatch_module, leaving);
 	spin_lock(&name_lock);
 	strscpy(loaded_name, livepatch ? livepatch->name : "", sizeof(loaded_name));
 	spin_unlock(&name_lock);

@@ -28,7 +28,7 @@ END
 cp -R "$build"/{driver,kernels} "$parts"
 find "$build" -maxdepth 1 -name 'pvflush*' -type f -executable -exec cp -t "$parts" {} +
 unset PVFLUSH_ASSUME_REVIEWED
-sed 's/echo linux_6_1/echo lists/' "$build/driver/identify_kernel.sh" >"$parts/driver/identify_kernel.sh"
+sed 's/echo linux_6_1/echo lists/' "$build/driver/support.sh" >"$parts/driver/support.sh"
 echo '6.1 bookworm 6.1.0-[1-9]*-amd64 default' >"$parts/driver/kernels.table"
 { printf 'fingerprint code%s from none\n' {10..19} && echo 'build 6.1.0-10-cloud-amd64 code10'; } >"$parts/driver/reviewed.list"
 # The made-up kernels have no code, so their fingerprints are made up too.

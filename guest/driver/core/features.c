@@ -232,21 +232,3 @@ module_param_cb(enable_hvo, &switch_ops, &switches[SWITCH_ENABLE_HVO], 0644);
 MODULE_PARM_DESC(enable_hvo, "Turn HVO on while it is batched, and off when that ends (default 0)");
 module_param_cb(hyperv, &switch_ops, &switches[SWITCH_HYPERV], 0644);
 MODULE_PARM_DESC(hyperv, "Flush by Hyper-V's hypercall; needs a host with EPT or NPT (default 0)");
-
-/* Returns once the features that were waiting for the pass have started. */
-static int set_qualified(const char *id, const struct kernel_param *param)
-{
-	support_add_pass(id);
-	features_reconsider();
-	return 0;
-}
-
-static int get_qualified(char *buffer, const struct kernel_param *param)
-{
-	return sysfs_emit(buffer, "%s\n", support_passed_id());
-}
-
-static const struct kernel_param_ops qualified_ops = { .set = set_qualified, .get = get_qualified };
-
-module_param_cb(qualified, &qualified_ops, NULL, 0644);
-MODULE_PARM_DESC(qualified, "The id of kernel code that passed \"pvflush qualify\"; repeatable");

@@ -4,7 +4,7 @@
 
 #include "core/features.h"
 #include "core/stats.h"
-#include "core/support.h"
+#include "shared/kernel/standing.h"
 #include "core/sysfs.h"
 #include "shared/kernel/version.h"
 
@@ -25,7 +25,7 @@ static ssize_t version_show(struct kobject *kobj, struct kobj_attribute *file, c
 
 static ssize_t kernel_status_show(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
 {
-	return sysfs_emit(buffer, "%s\n", support_kernel_status());
+	return sysfs_emit(buffer, "%s\n", standing_name());
 }
 
 static ssize_t drain_store(struct kobject *kobj, struct kobj_attribute *file, const char *text,

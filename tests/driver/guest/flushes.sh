@@ -96,7 +96,7 @@ check_unchecked_kernel() {
 	check_equal "on an unchecked kernel, the driver hooks nothing by default" "$(hooked_functions)" 0
 	check_match "on an unchecked kernel, the transport is ipi for that reason" \
 		"$(cat $state/transport $state/transport_reason | xargs)" \
-		'^ipi spare does not name kernel, and the driver was built for another kernel'
+		'^ipi spare does not name kernel, and the module was built for another kernel'
 	set_switch spare auto,kernel
 	check_equal "on an unchecked kernel, spare=kernel starts the transport" \
 		"$(cat $state/transport)" "$expected_transport"

@@ -95,7 +95,7 @@ done
 rmmod pvflush
 
 check_says "check says that it cannot judge a kernel without its image" 'hugetlb hooks +unknown: .*image is missing'
-sed -i 's/6\.1) echo/0.0) echo/' "$1/driver/identify_kernel.sh"
+sed -i 's/6\.1) echo/0.0) echo/' "$1/driver/support.sh"
 check_says "check names a series without hooks" 'hugetlb hooks +none: .*unsupported'
 check_says "check does not advise HVO on a series without hooks" '^ +HVO +off$'
 check_equal "the kernel has no complaint" "$(kernel_complaints)" ""
