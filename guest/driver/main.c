@@ -22,6 +22,7 @@
 #include "backing/backing.h"
 #include "hugetlb/hvo.h"
 #include "hugetlb/ops.h"
+#include "hugetlb/tend/census.h"
 
 static void init_hvo(void)
 {
@@ -38,10 +39,11 @@ static int require_hyperv(struct reason *why)
 static const struct feature_ops feature_ops[FEATURE_COUNT] = {
 	[FEATURE_FLUSH] = { flush_start, flush_stop, .must_restart = flush_must_restart },
 	[FEATURE_HYPERV] = { require_hyperv },
-	[FEATURE_SPARE_KERNEL] = { spare_kernel_start, spare_kernel_stop, spare_is_chosen },
-	[FEATURE_SPARE_WALK] = { spare_walk_start, spare_walk_stop, spare_is_chosen },
-	[FEATURE_SPARE_TEXT] = { spare_text_start, spare_text_stop, spare_is_chosen },
-	[FEATURE_SPARE_MM] = { spare_mm_start, spare_mm_stop, spare_is_chosen },
+	[FEATURE_SPARE_KERNEL] = { spare_kernel_start, spare_kernel_stop, spare_is_chosen,
+				   spare_names },
+	[FEATURE_SPARE_WALK] = { spare_walk_start, spare_walk_stop, spare_is_chosen, spare_names },
+	[FEATURE_SPARE_TEXT] = { spare_text_start, spare_text_stop, spare_is_chosen, spare_names },
+	[FEATURE_SPARE_MM] = { spare_mm_start, spare_mm_stop, spare_is_chosen, spare_names },
 #ifdef PVFLUSH_HUGETLB
 	[FEATURE_HVO] = { hvo_start, hvo_stop, .init = init_hvo, .drain = hvo_drain },
 	[FEATURE_WORKERS] = { hvo_start_workers, hvo_stop_workers },
@@ -50,6 +52,15 @@ static const struct feature_ops feature_ops[FEATURE_COUNT] = {
 	[FEATURE_DISCARD] = { discard_start, discard_stop },
 	[FEATURE_ENABLE_HVO] = { hvo_enable, hvo_disable },
 #endif
+};
+
+static const struct attribute_group *more_files[] = {
+	&transport_files,
+#ifdef PVFLUSH_HUGETLB
+	&saved_bytes_files,
+	&optimized_files,
+#endif
+	NULL,
 };
 
 /* Whoever turned HVO on because the driver batches it should learn that resizes are slow now. */
@@ -99,7 +110,7 @@ static int __init pvflush_init(void)
 	features_init(feature_ops);
 	warn_of_unbatched_hvo();
 
-	error = pvflush_sysfs_init(&transport_files);
+	error = pvflush_sysfs_init(more_files);
 	if (error)
 		goto stop;
 	error = pin_device_init();

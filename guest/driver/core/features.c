@@ -19,10 +19,12 @@ static const struct {
 	/* The switches, and the earlier features, that must all be on. A bit for each. */
 	unsigned long follows;
 	unsigned long needs;
+	/* The switch, off by default, with which a user asks for this feature. A bit, or 0. */
+	unsigned long asked_by;
 } features[FEATURE_COUNT] = {
 	[FEATURE_FLUSH] = { "flush", BIT(SWITCH_HYPERCALL) },
 	[FEATURE_HYPERV] = { "hyperv", BIT(SWITCH_HYPERCALL) | BIT(SWITCH_HYPERV),
-			     BIT(FEATURE_FLUSH) },
+			     BIT(FEATURE_FLUSH), BIT(SWITCH_HYPERV) },
 	[FEATURE_SPARE_KERNEL] = { "spare_kernel", BIT(SWITCH_HYPERCALL), BIT(FEATURE_FLUSH) },
 	[FEATURE_SPARE_WALK] = { "spare_walk" },
 	[FEATURE_SPARE_TEXT] = { "spare_text", BIT(SWITCH_HYPERCALL), BIT(FEATURE_FLUSH) },
@@ -33,7 +35,8 @@ static const struct {
 	[FEATURE_POPULATE] = { "populate", BIT(SWITCH_HYPERCALL) },
 	[FEATURE_DISCARD] = { "discard",
 			      BIT(SWITCH_HYPERCALL) | BIT(SWITCH_BATCH) | BIT(SWITCH_DISCARD) },
-	[FEATURE_ENABLE_HVO] = { "enable_hvo", BIT(SWITCH_BATCH) | BIT(SWITCH_ENABLE_HVO) },
+	[FEATURE_ENABLE_HVO] = { "enable_hvo", BIT(SWITCH_BATCH) | BIT(SWITCH_ENABLE_HVO),
+				 .asked_by = BIT(SWITCH_ENABLE_HVO) },
 };
 
 static const char *const switch_names[SWITCH_COUNT] = {
@@ -137,6 +140,20 @@ static void update_features(void)
 static DEFINE_SPINLOCK(shown_lock);
 static struct feature_state shown[FEATURE_COUNT];
 
+/* Logs, in one line, the features that are now @on and were not so before this update. */
+static void log_changes(bool on)
+{
+	char names[256];
+	int length = 0;
+
+	for (int id = 0; id < FEATURE_COUNT; id++)
+		if (states[id].on == on && shown[id].on != on)
+			length += scnprintf(names + length, sizeof(names) - length, " %s",
+					    features[id].name);
+	if (length)
+		pr_info("turned %s:%s\n", on ? "on" : "off", names);
+}
+
 /* @setting may be NULL. */
 static void set_and_update(bool *setting, bool value)
 {
@@ -144,6 +161,8 @@ static void set_and_update(bool *setting, bool value)
 	if (setting)
 		WRITE_ONCE(*setting, value);
 	update_features();
+	log_changes(false);
+	log_changes(true);
 
 	spin_lock(&shown_lock);
 	memcpy(shown, states, sizeof(shown));
@@ -198,6 +217,17 @@ bool feature_is_on(enum feature_id id, struct reason *why)
 	return on;
 }
 
+bool feature_is_refused(enum feature_id id)
+{
+	struct reason ignored;
+
+	if (feature_is_on(id, &ignored))
+		return false;
+	if (features[id].asked_by)
+		return features_get_switch(__ffs(features[id].asked_by));
+	return ops[id].is_asked_for && ops[id].is_asked_for(id);
+}
+
 /* Returns once the features follow the switch. Before features_init(), only stores the value. */
 static int set_switch(const char *text, const struct kernel_param *param)
 {
@@ -229,6 +259,6 @@ MODULE_PARM_DESC(batch, "Batch HugeTLB vmemmap work (default 1)");
 module_param_cb(discard, &switch_ops, &switches[SWITCH_DISCARD], 0644);
 MODULE_PARM_DESC(discard, "Give freed huge pages back to a host that asks for them (default 1)");
 module_param_cb(enable_hvo, &switch_ops, &switches[SWITCH_ENABLE_HVO], 0644);
-MODULE_PARM_DESC(enable_hvo, "Turn HVO on while it is batched, and off when that ends (default 0)");
+MODULE_PARM_DESC(enable_hvo, "Turn HVO on for as long as it is batched (default 0)");
 module_param_cb(hyperv, &switch_ops, &switches[SWITCH_HYPERV], 0644);
 MODULE_PARM_DESC(hyperv, "Flush by Hyper-V's hypercall; needs a host with EPT or NPT (default 0)");

@@ -47,6 +47,8 @@ struct feature_ops {
 	void (*stop)(void);
 	/* Optional, for a feature with a parameter of its own. If false, it fills in @why. */
 	bool (*is_chosen)(enum feature_id id, struct reason *why);
+	/* With is_chosen: true if that parameter names the feature, which its default never does. */
+	bool (*is_asked_for)(enum feature_id id);
 	/*
 	 * Optional: true if what the start relied on has changed, so that it has to be made again.
 	 */
@@ -67,11 +69,14 @@ void features_reconsider(void);
 /* Waits for the features' deferred work. */
 void features_drain(void);
 
-/* These three never wait for an update. */
+/* These four never wait for an update. */
 bool features_get_switch(enum feature_switch which);
 const char *feature_name(enum feature_id id);
 
 /* Fills in @why if the feature is off. */
 bool feature_is_on(enum feature_id id, struct reason *why);
+
+/* True if the feature is off, although the user has changed a parameter in order to have it. */
+bool feature_is_refused(enum feature_id id);
 
 #endif

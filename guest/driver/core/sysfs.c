@@ -28,6 +28,17 @@ static ssize_t kernel_status_show(struct kobject *kobj, struct kobj_attribute *f
 	return sysfs_emit(buffer, "%s\n", standing_name());
 }
 
+static ssize_t refused_show(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
+{
+	int length = 0;
+
+	for (int id = 0; id < FEATURE_COUNT; id++)
+		if (feature_is_refused(id))
+			length += sysfs_emit_at(buffer, length, "%s%s", length ? " " : "",
+						feature_name(id));
+	return length + sysfs_emit_at(buffer, length, "\n");
+}
+
 static ssize_t drain_store(struct kobject *kobj, struct kobj_attribute *file, const char *text,
 			   size_t length)
 {
@@ -59,20 +70,17 @@ static ssize_t feature_show(struct kobject *kobj, struct kobj_attribute *file, c
 
 static struct kobj_attribute version_file = __ATTR_RO(version);
 static struct kobj_attribute kernel_status_file = __ATTR_RO(kernel_status);
+static struct kobj_attribute refused_file = __ATTR_RO(refused);
 static struct kobj_attribute drain_file = __ATTR_WO(drain);
 
 static struct attribute *state_list[] = {
-	&version_file.attr,
-	&kernel_status_file.attr,
-	&drain_file.attr,
-	NULL,
+	&version_file.attr, &kernel_status_file.attr, &refused_file.attr, &drain_file.attr, NULL,
 };
 static struct attribute *counter_list[STAT_FIRST_FALLBACK + 1];
 static struct attribute *fallback_list[STAT_COUNT - STAT_FIRST_FALLBACK + 1];
 static struct attribute *feature_list[FEATURE_COUNT + 1];
 
 static const struct attribute_group *groups[] = {
-	NULL, /* the group that pvflush_sysfs_init() is given */
 	&(const struct attribute_group){ .attrs = state_list },
 	&(const struct attribute_group){ .attrs = counter_list },
 	&(const struct attribute_group){ .name = "fallbacks", .attrs = fallback_list },
@@ -106,7 +114,7 @@ static void describe_rows(void)
 		feature_list[id] = describe_row(feature_files, id, feature_name(id), feature_show);
 }
 
-int pvflush_sysfs_init(const struct attribute_group *more_files)
+int pvflush_sysfs_init(const struct attribute_group **more_files)
 {
 	int error;
 
@@ -114,16 +122,17 @@ int pvflush_sysfs_init(const struct attribute_group *more_files)
 	if (!directory)
 		return -ENOMEM;
 
-	groups[0] = more_files;
 	describe_rows();
-	error = sysfs_create_groups(directory, groups);
+	error = sysfs_create_groups(directory, groups) ?:
+							 sysfs_create_groups(directory, more_files);
 	if (error)
-		kobject_put(directory);
+		pvflush_sysfs_exit();
 	return error;
 }
 
 void pvflush_sysfs_exit(void)
 {
-	sysfs_remove_groups(directory, groups);
+	/* This removes every file. The last reference alone may do so only later. */
+	kobject_del(directory);
 	kobject_put(directory);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "core/features.h"
 #include "core/support.h"
 #include "hugetlb/batching.h"
 #include "hugetlb/deferred_free.h"
@@ -58,18 +59,30 @@ void hvo_drain(void)
 	deferred_free_flush();
 }
 
+/*
+ * The sysctl as enable_hvo=1 found it. That is kept while the feature is off for another reason,
+ * so that a benchmark which sets the sysctl under batch=0 does not change what unloading leaves.
+ */
+static bool was_enabled;
+static bool has_looked;
+
 int hvo_enable(struct reason *why)
 {
 	int error = support_check_enable_hvo(why) ?: hvo_require_batching(why);
 
-	if (!error)
-		hvo_set_enabled(true);
-	return error;
+	if (error)
+		return error;
+	if (!has_looked)
+		was_enabled = hvo_is_enabled();
+	hvo_set_enabled(true);
+	return 0;
 }
 
 void hvo_disable(void)
 {
-	hvo_set_enabled(false);
+	if (!was_enabled)
+		hvo_set_enabled(false);
+	has_looked = features_get_switch(SWITCH_ENABLE_HVO);
 }
 
 int hvo_start_workers(struct reason *why)

@@ -20,7 +20,10 @@ void hvo_stop(void);
 /* Waits until the kernel's work item has freed its huge pages, whether batching is on or not. */
 void hvo_drain(void);
 
-/* Set vm.hugetlb_optimize_vmemmap. Pages that are optimised stay so until they leave the pool. */
+/*
+ * Set vm.hugetlb_optimize_vmemmap, and clear it again unless it was set before. Pages that are
+ * optimised stay so until they leave the pool.
+ */
 int hvo_enable(struct reason *why);
 void hvo_disable(void);
 
