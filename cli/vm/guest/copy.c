@@ -171,7 +171,9 @@ static int add_tree_entry(struct copier *copier, const FTSENT *entry, struct err
 	return add_entry(copier->cpio, entry->fts_path, entry->fts_statp, error);
 }
 
-static int add_resolved_tree(struct copier *copier, char *root, struct error *error)
+/* Adds the route to @path, and the tree at its end. @root is @path with its links resolved. */
+static int add_resolved_tree(struct copier *copier, const char *path, char *root,
+			     struct error *error)
 {
 	FTS *tree = fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 	const FTSENT *entry;
@@ -179,7 +181,7 @@ static int add_resolved_tree(struct copier *copier, char *root, struct error *er
 
 	if (!tree)
 		return error_errno(error, "cannot copy '%s'", root);
-	failed = add_route(copier->cpio, root, 0, error);
+	failed = add_route(copier->cpio, path, 0, error);
 	while (!failed && (entry = fts_read(tree)))
 		failed = add_tree_entry(copier, entry, error);
 	fts_close(tree);
@@ -193,7 +195,7 @@ static int add_tree(struct copier *copier, const char *path, struct error *error
 
 	if (!realpath(path, root))
 		return error_errno(error, "cannot copy '%s'", path);
-	return add_route(copier->cpio, path, 0, error) ?: add_resolved_tree(copier, root, error);
+	return add_resolved_tree(copier, path, root, error);
 }
 
 /*
@@ -371,7 +373,8 @@ static int complete_trees(struct copier *copier, struct error *error)
 			return -1;
 	/* Most programs run without character sets, so these are left out where memory is short. */
 	if (copier->character_sets && cpio_has_room(copier->cpio, CHARACTER_SETS_SIZE))
-		return add_resolved_tree(copier, copier->character_sets, error);
+		return add_resolved_tree(copier, copier->character_sets, copier->character_sets,
+					 error);
 	return 0;
 }
 
