@@ -16,6 +16,7 @@
 #include "shared/kernel/version.h"
 #include "transport/hypercall.h"
 #include "transport/hyperv.h"
+#include "transport/kvm.h"
 #include "transport/table.h"
 
 #ifdef PVFLUSH_HUGETLB
@@ -30,7 +31,18 @@ static void init_hvo(void)
 }
 #endif
 
-/* The feature flush starts the transport. The feature hyperv only tells whether that is Hyper-V. */
+/* The feature flush starts the transport. The features host_module and hyperv only tell which. */
+static int require_host_module(struct reason *why)
+{
+	return transport_require_in_use(&kvm_transport, why);
+}
+
+/* Most hosts have no module, which is no news for the log. */
+static bool host_has_module(enum feature_id id, struct reason *why)
+{
+	return !transport_check(&kvm_transport, PVFLUSH_FEATURE_FLUSH, "flushes", why);
+}
+
 static int require_hyperv(struct reason *why)
 {
 	return transport_require_in_use(&hyperv_transport, why);
@@ -38,6 +50,7 @@ static int require_hyperv(struct reason *why)
 
 static const struct feature_ops feature_ops[FEATURE_COUNT] = {
 	[FEATURE_FLUSH] = { flush_start, flush_stop, .must_restart = flush_must_restart },
+	[FEATURE_HOST_MODULE] = { require_host_module, .is_chosen = host_has_module },
 	[FEATURE_HYPERV] = { require_hyperv },
 	[FEATURE_SPARE_KERNEL] = { spare_kernel_start, spare_kernel_stop, spare_is_chosen,
 				   spare_names },

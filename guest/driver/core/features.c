@@ -23,6 +23,8 @@ static const struct {
 	unsigned long asked_by;
 } features[FEATURE_COUNT] = {
 	[FEATURE_FLUSH] = { "flush", BIT(SWITCH_HYPERCALL) },
+	[FEATURE_HOST_MODULE] = { "host_module", BIT(SWITCH_HYPERCALL) | BIT(SWITCH_HOST_MODULE),
+				  BIT(FEATURE_FLUSH) },
 	[FEATURE_HYPERV] = { "hyperv", BIT(SWITCH_HYPERCALL) | BIT(SWITCH_HYPERV),
 			     BIT(FEATURE_FLUSH), BIT(SWITCH_HYPERV) },
 	[FEATURE_SPARE_KERNEL] = { "spare_kernel", BIT(SWITCH_HYPERCALL), BIT(FEATURE_FLUSH) },
@@ -42,7 +44,7 @@ static const struct {
 static const char *const switch_names[SWITCH_COUNT] = {
 	[SWITCH_HYPERCALL] = "hypercall", [SWITCH_BATCH] = "batch",
 	[SWITCH_DISCARD] = "discard",	  [SWITCH_ENABLE_HVO] = "enable_hvo",
-	[SWITCH_HYPERV] = "hyperv",
+	[SWITCH_HYPERV] = "hyperv",	  [SWITCH_HOST_MODULE] = "host_module",
 };
 
 static const struct feature_ops *ops;
@@ -58,6 +60,7 @@ static bool switches[SWITCH_COUNT] = {
 	[SWITCH_HYPERCALL] = true,
 	[SWITCH_BATCH] = true,
 	[SWITCH_DISCARD] = true,
+	[SWITCH_HOST_MODULE] = true,
 };
 static bool loaded;
 
@@ -260,5 +263,7 @@ module_param_cb(discard, &switch_ops, &switches[SWITCH_DISCARD], 0644);
 MODULE_PARM_DESC(discard, "Give freed huge pages back to a host that asks for them (default 1)");
 module_param_cb(enable_hvo, &switch_ops, &switches[SWITCH_ENABLE_HVO], 0644);
 MODULE_PARM_DESC(enable_hvo, "Turn HVO on for as long as it is batched (default 0)");
+module_param_cb(host_module, &switch_ops, &switches[SWITCH_HOST_MODULE], 0644);
+MODULE_PARM_DESC(host_module, "Look for pvflush_host.ko on the host, and flush by it (default 1)");
 module_param_cb(hyperv, &switch_ops, &switches[SWITCH_HYPERV], 0644);
 MODULE_PARM_DESC(hyperv, "Flush by Hyper-V's hypercall; needs a host with EPT or NPT (default 0)");

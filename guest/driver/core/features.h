@@ -19,12 +19,14 @@ enum feature_switch {
 	SWITCH_DISCARD,
 	SWITCH_ENABLE_HVO,
 	SWITCH_HYPERV,
+	SWITCH_HOST_MODULE,
 	SWITCH_COUNT
 };
 
 /* Features start in this order, and stop in the reverse. */
 enum feature_id {
 	FEATURE_FLUSH,
+	FEATURE_HOST_MODULE,
 	FEATURE_HYPERV,
 	FEATURE_SPARE_KERNEL,
 	FEATURE_SPARE_WALK,

@@ -63,7 +63,7 @@ enum pvflush_status hypercall_submit(struct pvflush_batch *batch)
 	batch->status = PVFLUSH_STATUS_PENDING;
 	if (!transport->submit(batch)) {
 		stat_add(STAT_HYPERCALL_FAULT, 1);
-		pr_warn_once("the hypercall faulted\n");
+		pr_warn_once("a hypercall faulted, or the host has stopped serving it\n");
 		return PVFLUSH_STATUS_PENDING;
 	}
 

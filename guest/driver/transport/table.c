@@ -5,11 +5,13 @@
 #include "core/features.h"
 #include "core/support.h"
 #include "transport/hyperv.h"
+#include "transport/kvm.h"
 #include "transport/table.h"
 #include "transport/vmm.h"
 
 /* The best comes first. */
 static const struct transport *const transports[] = {
+	&kvm_transport,
 	&vmm_transport,
 	&hyperv_transport,
 };

@@ -45,7 +45,8 @@ struct transport {
 
 	/*
 	 * Makes one call, with interrupts off, and leaves the host's answer in @batch->status. All
-	 * earlier stores are visible before the host acts. Returns false if the call faulted.
+	 * earlier stores are visible before the host acts. Returns false if the call faulted, or if
+	 * the host that probe() knew of has gone.
 	 */
 	bool (*submit)(struct pvflush_batch *batch);
 };
