@@ -16,6 +16,7 @@
 #include "cli/bench/plan.h"
 #include "cli/bench/report/outputs.h"
 #include "cli/bench/samples.h"
+#include "cli/check/kernel.h"
 #include "cli/commands.h"
 #include "cli/lab/lab.h"
 #include "cli/vm/guest/kernel.h"
@@ -158,6 +159,11 @@ static int add_results(const struct bench_plan *plan, struct samples *samples, i
 		samples->failure = "the guest did not bring up the vCPUs that were asked for";
 		json_array_clear(samples->trials);
 	}
+	if (plan->machine.host_module && json_object_get(samples->machine, "transport") &&
+	    !text_is(samples->machine, "transport", "kvm")) {
+		samples->failure = "the host module did not serve the guest";
+		json_array_clear(samples->trials);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(from_guest); i++)
 		json_object_set(samples->setting, from_guest[i],
 				json_object_get(samples->machine, from_guest[i]) ?: json_null());
@@ -202,7 +208,8 @@ static int measure_in_guest(const struct bench_plan *plan, struct machine machin
 	samples.setting = make_setting(machine.kernel, machine.launcher->name,
 				       machine.vm.vcpu_count, machine.host.is_emulated);
 	note_lab_options(&machine, samples.setting);
-	note_engine(machine.vm.stats, samples.setting);
+	if (!machine.host_module)
+		note_engine(machine.vm.stats, samples.setting);
 	free(stats_path);
 	scratch_remove(scratch);
 	job_free(&job);

@@ -318,7 +318,7 @@ static int check_here(const struct bench_plan *plan, struct error *error)
 	if (plan->kernels.count || plan->vmms.count || plan->engines.count || plan->cpus.count ||
 	    vm->memory.size || machine->append.count > 1 || machine->no_driver || machine->driver ||
 	    vm->pin.count || vm->memory.huge_page_size || plan->lab.use != LAB_AUTO ||
-	    machine->hyperv || machine->root)
+	    machine->hyperv || machine->host_module || machine->root)
 		return error_usage(
 			error,
 			"--here measures this machine as it is, and takes no option that describes a guest");
@@ -408,6 +408,8 @@ int plan_complete(struct bench_plan *plan, struct error *error)
 {
 	unsigned int modes;
 
+	if (plan->machine.host_module && plan->engines.count)
+		return error_usage(error, "--host-module leaves an --engine no flush to serve");
 	if (check_command(plan, error) || (plan->here && check_here(plan, error)) ||
 	    choose_modes(plan, &modes, error))
 		return -1;

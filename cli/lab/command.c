@@ -20,6 +20,8 @@ static const char help[] =
 static const struct option_row options[] = {
 	{ "kernel", "NAME|PATH", "The kernel whose KVM the lab runs (" KERNEL_OF_LAB ")",
 	  OPTION_TEXT(struct machine, kernel) },
+	{ "host-module", NULL, "Build pvflush_host.ko for the lab's kernel, and load it",
+	  OPTION_FLAG(struct machine, loads_host_module) },
 	{ "gdb", "SOCKET",
 	  "Bring the socket of a \"run --gdb SOCKET\" in the lab out to this machine",
 	  OPTION_TEXT(struct machine, gdb) },

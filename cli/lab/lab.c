@@ -95,11 +95,13 @@ static void announce_once(const struct lab_options *options)
 }
 
 /* "pvflush lab" would fetch these by itself, but that would count against the guest's time limit. */
-static int fetch_ahead(const struct lab_options *options, struct error *error)
+static int fetch_ahead(const struct machine *guest, struct error *error)
 {
+	const struct machine lab = { .kernel = KERNEL_OF_LAB,
+				     .loads_host_module = guest->host_module };
+	const struct lab_options *options = lab_options_of(guest);
 	struct kernel kernel;
-	int failed =
-		kernel_find(&kernel, &(struct machine){ .kernel = KERNEL_OF_LAB }, false, error);
+	int failed = kernel_find(&kernel, &lab, false, error);
 
 	kernel_free(&kernel);
 	return failed ?: model_of(options)->fetch_emulator(options, error);
@@ -139,6 +141,8 @@ static int wrap_in_lab(const struct machine *guest, const struct boot *boot, str
 	strings_add_part(&wrapped, "pvflush");
 	strings_add(&wrapped, "lab");
 	lab_options_format(options, &wrapped);
+	if (guest->host_module)
+		strings_add(&wrapped, "--host-module");
 	if (guest->gdb)
 		strings_addf(&wrapped, "--gdb=%s", guest->gdb);
 	file_bytes = model_of(options)->pass_files(guest, boot, &wrapped);
@@ -147,7 +151,7 @@ static int wrap_in_lab(const struct machine *guest, const struct boot *boot, str
 	strings_extend(&wrapped, argv);
 	strings_free(argv);
 	*argv = wrapped;
-	return guest->dry_run ? 0 : fetch_ahead(options, error);
+	return guest->dry_run ? 0 : fetch_ahead(guest, error);
 }
 
 static int check_by_model(const struct machine *guest, struct error *error)
@@ -189,6 +193,7 @@ static void describe_own_kvm(struct vm_host *host)
 		describe_emulated_kvm(host);
 	if (!host_has_nested_paging())
 		host->nested_paging_obstacle = "and this host's KVM uses neither";
+	host->require_module = host_require_module;
 }
 
 int lab_choose_host(const struct lab_options *options, struct machine *machine, struct error *error)

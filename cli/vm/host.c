@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
@@ -10,9 +11,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "shared/lib/error.h"
 #include "shared/lib/file.h"
 #include "shared/lib/size.h"
 #include "shared/lib/strings.h"
+
+#define HOST_MODULE_STATE "/sys/kernel/pvflush_host/serving"
 
 const char *host_kvm_obstacle(void)
 {
@@ -40,6 +44,21 @@ bool host_has_nested_paging(void)
 
 	free(value);
 	return is_on;
+}
+
+int host_require_module(struct error *error)
+{
+	char *state = read_first_line(HOST_MODULE_STATE);
+	int failed = 0;
+
+	if (!state)
+		failed = error_set(
+			error,
+			"pvflush_host is not loaded; install pvflush-host-dkms and run \"modprobe pvflush_host\" as root, or try it with --lab always");
+	else if (strcmp(state, "on") != 0)
+		failed = error_set(error, "pvflush_host is loaded, but is %s", state);
+	free(state);
+	return failed;
 }
 
 /* Returns the value of @name in a file of "name : value" lines, or "". The caller frees it. */
@@ -78,6 +97,39 @@ uint64_t host_memory_available(void)
 	return meminfo_bytes("MemAvailable");
 }
 
+/* Returns an object with the module parameters that match @pattern, or NULL if there are none. */
+static json_t *read_parameters(const char *pattern)
+{
+	json_t *values;
+	glob_t found;
+
+	if (glob(pattern, GLOB_BRACE, NULL, &found))
+		return NULL;
+	values = json_object();
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		char *value = read_first_line(found.gl_pathv[i]);
+
+		json_object_set_new(values, basename(found.gl_pathv[i]), json_string(value));
+		free(value);
+	}
+	globfree(&found);
+	return values;
+}
+
+/* Adds the settings of KVM on which the cost of an IPI depends most. */
+static void describe_kvm(json_t *host)
+{
+	char *module_state = read_first_line(HOST_MODULE_STATE);
+	json_t *polling = read_parameters("/sys/module/kvm/parameters/halt_poll_ns*");
+	json_t *acceleration =
+		read_parameters("/sys/module/kvm_*/parameters/{enable_apicv,enable_ipiv,avic}");
+
+	json_object_update_new(host, json_pack("{s:o?, s:o?, s:o?}", "halt_polling", polling,
+					       "interrupt_acceleration", acceleration,
+					       "host_module", json_string(module_state)));
+	free(module_state);
+}
+
 json_t *host_describe(void)
 {
 	char *cpu = proc_value("/proc/cpuinfo", "model name");
@@ -93,6 +145,7 @@ json_t *host_describe(void)
 			 get_nprocs(), "memory_bytes", (json_int_t)meminfo_bytes("MemTotal"),
 			 "kernel", json_string(system.release), "pvflush", PACKAGE_VERSION, "date",
 			 date, "lab", host_is_emulated());
+	describe_kvm(host);
 	free(cpu);
 	return host;
 }

@@ -26,6 +26,8 @@ struct vm_host {
 	uint32_t most_boot_cpus;
 	/* Why the host's KVM uses neither EPT nor NPT, or NULL if it uses one. */
 	const char *nested_paging_obstacle;
+	/* Refuses if pvflush_host.ko will not serve the host's guests. NULL if wrap() loads it. */
+	int (*require_module)(struct error *error);
 	/* What a user of gdb must be told, or NULL. */
 	const char *debugger_warning;
 
@@ -43,6 +45,9 @@ const char *host_kvm_obstacle(void);
 
 /* Whether this machine's KVM uses EPT or NPT. */
 bool host_has_nested_paging(void);
+
+/* Fails, and says what to do, unless pvflush_host.ko is loaded on this machine and serves. */
+int host_require_module(struct error *error);
 
 /* Whether this machine's own CPU is emulated, as it is in the lab and in the lab's guests. */
 bool host_is_emulated(void);

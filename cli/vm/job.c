@@ -71,8 +71,8 @@ static char *make_command_line(const struct machine *machine, const struct boot 
 	/*
 	 * Without a command, the guest's own system loads the driver, and its modprobe reads this.
 	 */
-	if (machine->hyperv && !job->command.count)
-		fputs(" pvflush.hyperv=1", stream);
+	if (!job->command.count)
+		machine_print_driver_switches(machine, "pvflush.", stream);
 	/* gdb needs the kernel to run at the addresses that its symbols have. */
 	if (machine->gdb && !job->is_lab)
 		fputs(" nokaslr", stream);

@@ -60,6 +60,9 @@ const struct option_row machine_command_options[] = {
 const struct option_row machine_launch_options[] = {
 	{ "connect", "URI", "For --vmm libvirt: a local libvirtd, in place of the embedded driver",
 	  OPTION_TEXT(struct machine, connect) },
+	{ "host-module", NULL,
+	  "Have pvflush_host.ko serve the guest's flushes. The lab loads it; elsewhere you do",
+	  OPTION_FLAG(struct machine, host_module) },
 	{ "hyperv", NULL,
 	  "For --vmm qemu or libvirt: offer Hyper-V's TLB flush, and have the driver use it",
 	  OPTION_FLAG(struct machine, hyperv) },
@@ -67,6 +70,14 @@ const struct option_row machine_launch_options[] = {
 	  OPTION_FLAG(struct machine, dry_run) },
 	{ 0 }
 };
+
+void machine_print_driver_switches(const struct machine *machine, const char *prefix, FILE *stream)
+{
+	if (machine->hyperv)
+		fprintf(stream, " %shyperv=1", prefix);
+	if (!machine->host_module)
+		fprintf(stream, " %shost_module=0", prefix);
+}
 
 void machine_free(struct machine *machine)
 {

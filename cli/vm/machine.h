@@ -7,6 +7,7 @@
 #define CLI_VM_MACHINE_H
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "cli/vm/host.h"
 #include "shared/lib/size.h"
@@ -22,6 +23,7 @@ struct machine {
 	const struct launcher *launcher; /* which VMM runs the guest */
 	const char *connect; /* the URI of a libvirtd */
 	bool hyperv;
+	bool host_module; /* the host's pvflush_host.ko is to serve the guest */
 	const char *gdb; /* the path of the socket on which gdb is served */
 	bool gdb_wait;
 	bool dry_run;
@@ -31,6 +33,7 @@ struct machine {
 	const char *driver;
 	const char *module_directory;
 	bool no_driver;
+	bool loads_host_module; /* for a lab, which is itself a host */
 	struct strings append; /* for the kernel's command line */
 	struct strings copies; /* the host's files and trees that go into the initramfs */
 	struct strings outputs; /* the host's files behind the guest's printer ports, in order */
@@ -77,6 +80,12 @@ extern const struct option_row machine_launch_options[];
 	{ "The virtual machine:", vm_options, &(machine)->vm, NULL }, \
 	{ NULL, machine_launch_options, machine, NULL }
 /* clang-format on */
+
+/*
+ * Prints the driver's switches that the machine's options imply, each after a space and @prefix.
+ * Without --host-module the driver ignores that module, so a command means the same on every host.
+ */
+void machine_print_driver_switches(const struct machine *machine, const char *prefix, FILE *stream);
 
 void machine_free(struct machine *machine);
 

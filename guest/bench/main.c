@@ -81,17 +81,20 @@ static json_t *first_line(const char *path)
 	return text;
 }
 
+static char *first_transport;
+
 static void report_machine(void)
 {
 	struct utsname system;
 	json_t *event;
 
 	uname(&system);
+	first_transport = read_first_line(DRIVER_STATE "transport");
 	event = json_pack("{s:s, s:i, s:o*, s:o*, s:o*, s:o*, s:o*}", "event", "machine", "vcpus",
 			  get_nprocs(), "kernel_release", json_string(system.release),
 			  "kernel_version", json_string(system.version), "driver_version",
 			  first_line(DRIVER_STATE "version"), "transport",
-			  first_line(DRIVER_STATE "transport"), "init_on_alloc", init_on_alloc());
+			  json_string(first_transport), "init_on_alloc", init_on_alloc());
 	json_dumpf(event, stdout, JSON_COMPACT);
 	putchar('\n');
 	json_decref(event);
@@ -155,6 +158,23 @@ static double measure_yardstick(void)
 	return elapsed / loops;
 }
 
+/* The results name the transport that the run began with, and a host module can come or go. */
+static int check_transport_is_unchanged(const struct trial *trial, struct error *error)
+{
+	char *now;
+	int failed = 0;
+
+	if ((trial->mode != MODE_HYPERCALL && trial->mode != MODE_PV) || !first_transport ||
+	    !strcmp(first_transport, "ipi"))
+		return 0;
+	now = read_first_line(DRIVER_STATE "transport");
+	if (now && strcmp(now, first_transport) != 0)
+		failed = error_set(error, "the transport changed from %s to %s", first_transport,
+				   now);
+	free(now);
+	return failed;
+}
+
 static bool run_trial(struct trial trial)
 {
 	struct error error, unrestored;
@@ -163,6 +183,7 @@ static bool run_trial(struct trial trial)
 	trial.figures = json_object();
 	trial.yardstick = measure_yardstick();
 	failed = prepare(&trial, &error) ?: runners[trial.workload - workloads](&trial, &error);
+	failed = failed ?: check_transport_is_unchanged(&trial, &error);
 	if (trial.mode == MODE_BATCH || trial.mode == MODE_PV)
 		report_hooks(&trial);
 	if (restore_after_trial(&unrestored))

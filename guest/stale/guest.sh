@@ -19,4 +19,5 @@ insmod "$1" rounds="$2"
 flushed=$(remap)
 echo 1 >/sys/module/pvflush_stale/parameters/local_flush_only
 control=$(remap)
-echo "{\"kernel_release\": \"$(uname -r)\", \"flushed\": $flushed, \"control\": $control}"
+printf '{"kernel_release": "%s", "transport": "%s", "flushed": %s, "control": %s}\n' \
+	"$(uname -r)" "$(cat /sys/kernel/pvflush/transport)" "$flushed" "$control"

@@ -3,13 +3,14 @@
 #ifndef SHARED_PROTOCOL_PLAN_H
 #define SHARED_PROTOCOL_PLAN_H
 
-#define GUEST_HOME    "/.pvflush"
-#define GUEST_INIT    GUEST_HOME "/init"
-#define GUEST_BUSYBOX GUEST_HOME "/busybox"
-#define GUEST_APPLETS GUEST_HOME "/bin" /* BusyBox's commands, if /bin belongs to a --root */
-#define GUEST_CONSOLE "/dev/ttyS0"
-#define GUEST_DRIVER  "/pvflush.ko"
-#define GUEST_PATH    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define GUEST_HOME	"/.pvflush"
+#define GUEST_INIT	GUEST_HOME "/init"
+#define GUEST_BUSYBOX	GUEST_HOME "/busybox"
+#define GUEST_APPLETS	GUEST_HOME "/bin" /* BusyBox's commands, if /bin belongs to a --root */
+#define GUEST_CONSOLE	"/dev/ttyS0"
+#define GUEST_DRIVER	"/pvflush.ko"
+#define LAB_HOST_MODULE "/pvflush_host.ko"
+#define GUEST_PATH	"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 /* The hard limit on a process's open files, in a guest and so in the lab. */
 #define GUEST_FILE_LIMIT (1 << 20)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * "pvflush collect": runs two tests and a benchmark, and saves them in one file. Each step is a
+ * "pvflush collect": runs tests and benchmarks, and saves them in one file. Each step is a
  * process of its own, so that one which hangs or crashes does not lose the others.
  */
 #include <stdlib.h>
@@ -15,7 +15,7 @@
 #include "cli/commands.h"
 #include "cli/lab/lab.h"
 #include "cli/vm/host.h"
-#include "cli/vm/launch/builtin.h"
+#include "cli/vm/launch/launchers.h"
 #include "shared/lib/clock.h"
 #include "shared/lib/file.h"
 #include "shared/lib/path.h"
@@ -30,9 +30,9 @@
 /* The size of the VM in the kernel's published HVO measurements. */
 #define MOST_VCPUS 252
 
-#define CONTENTS                                                                                       \
-	"Besides the results, the file holds the date, and this machine's name, CPU model and count, " \
-	"memory, kernel release and what \"pvflush check\" says of it. It has the last messages of a " \
+#define CONTENTS                                                                                                     \
+	"Besides the results, the file holds the date, and this machine's name, CPU model and count, "               \
+	"memory, kernel release, KVM settings and what \"pvflush check\" says of it. It has the last messages of a " \
 	"step that failed, which may name your paths. Nothing is sent anywhere."
 
 struct collect_arguments {
@@ -47,6 +47,9 @@ static const struct option_row options[] = {
 	  OPTION_TEXT(struct collect_arguments, outputs.json) },
 	{ "kernel", "NAME|DIR", "The guests' kernel, as for \"run\" (" KERNEL_DEFAULT ")",
 	  OPTION_TEXT(struct collect_arguments, machine.kernel) },
+	{ "host-module", NULL,
+	  "Include pvflush_host.ko, as is done anyway where it is loaded. The lab loads it",
+	  OPTION_FLAG(struct collect_arguments, machine.host_module) },
 	{ "timeout", "SECONDS", "End within this time, with what there is (600)",
 	  OPTION_SECONDS(struct collect_arguments, seconds) },
 	{ 0 }
@@ -54,7 +57,7 @@ static const struct option_row options[] = {
 
 static const char help[] =
 	"Gather what a report from this machine needs, in one file and within ten minutes: the flush engines' self-test, "
-	"a test of the driver for stale reads, each with its control, and a benchmark. " CONTENTS
+	"a test of the driver for stale reads, each with its control, and a benchmark. Where pvflush_host.ko serves, the last two are also run with it. " CONTENTS
 	"\vExit status: 1 unless every step passed; 2 for bad usage.\n\n"
 	"Example:\n"
 	"  pvflush collect && pvflush report " DEFAULT_FILE;
@@ -107,14 +110,40 @@ static void benchmark(const struct machine *machine, double seconds, struct stri
 
 static const struct collect_step {
 	const char *name;
+	bool of_host_module; /* the command gets --host-module, and runs only where that serves */
 	void (*command)(const struct machine *machine, double seconds, struct strings *argv);
 	verdict_function *judge;
-	double end; /* its deadline, as a share of --timeout; early steps may fetch kernels */
+	double weight; /* its part of --timeout; early steps may fetch kernels */
 } steps[] = {
-	{ "self-test", test_engines, verdict_on_engines, 0.35 },
-	{ "stale-read test", test_driver, verdict_on_driver, 0.7 },
-	{ "benchmark", benchmark, verdict_on_benchmark, 1 },
+	{ "self-test", false, test_engines, verdict_on_engines, 7 },
+	{ "stale-read test", false, test_driver, verdict_on_driver, 7 },
+	{ "host module's stale-read test", true, test_driver, verdict_on_host_module, 3 },
+	{ "benchmark", false, benchmark, verdict_on_benchmark, 6 },
+	{ "host module's benchmark", true, benchmark, verdict_on_benchmark, 6 },
 };
+
+static bool is_taken(const struct collect_step *step, const struct machine *machine)
+{
+	return !step->of_host_module || machine->host_module;
+}
+
+/* The weight of the steps from @first on. */
+static double weight_from(size_t first, const struct machine *machine)
+{
+	double weight = 0;
+
+	for (size_t i = first; i < ARRAY_SIZE(steps); i++)
+		weight += is_taken(&steps[i], machine) ? steps[i].weight : 0;
+	return weight;
+}
+
+/* A benchmark's results go at the top level, where "pvflush report" reads them. */
+static void adopt_results(json_t *run, json_t *findings)
+{
+	json_array_extend(json_object_get(run, "results"), json_object_get(findings, "results"));
+	json_object_del(findings, "results");
+	json_object_update(run, findings);
+}
 
 static json_t *judge_step(const struct collect_step *step, int status, json_t *findings,
 			  json_t *messages)
@@ -148,18 +177,18 @@ static bool take_step(const struct collect_step *step, const struct machine *mac
 	struct strings argv = { 0 };
 	int status;
 
-	notice("[%td/%zu] the %s, for up to %.0f s", step - steps + 1, ARRAY_SIZE(steps),
-	       step->name, seconds);
+	notice("the %s, for up to %.0f s", step->name, seconds);
 	step->command(machine, seconds, &argv);
+	if (step->of_host_module)
+		strings_add(&argv, "--host-module");
 	status = step_run(&argv, output, deadline, messages);
 	findings = json_load_file(output, 0, NULL);
 	unlink(output);
 
 	record = judge_step(step, status, findings, messages);
 	json_array_append_new(json_object_get(run, "steps"), record);
-	/* The benchmark's results go at the top level, where "pvflush report" reads them. */
 	if (json_object_get(findings, "results")) {
-		json_object_update(run, findings);
+		adopt_results(run, findings);
 		json_object_del(record, "findings");
 	}
 	if (status == STATUS_TIMEOUT || signals_stop_request())
@@ -173,14 +202,18 @@ static bool take_step(const struct collect_step *step, const struct machine *mac
 static int take_steps(const struct collect_arguments *arguments, const char *output, json_t *run,
 		      struct error *error)
 {
-	double start = clock_seconds();
+	const struct machine *machine = &arguments->machine;
+	double seconds = arguments->seconds - RESERVE_SECONDS, end = clock_seconds() + seconds;
 	struct report report = { 0 };
 	bool passed = true, failed;
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && !signals_stop_request(); i++) {
-		double deadline = start + steps[i].end * (arguments->seconds - RESERVE_SECONDS);
+		double deadline =
+			end - seconds * weight_from(i + 1, machine) / weight_from(0, machine);
 
-		passed &= take_step(&steps[i], &arguments->machine, deadline, output, run);
+		if (!is_taken(&steps[i], machine))
+			continue;
+		passed &= take_step(&steps[i], machine, deadline, output, run);
 		outputs_checkpoint(&arguments->outputs, run);
 	}
 	if (signals_stop_request())
@@ -220,6 +253,16 @@ static int collect(const struct collect_arguments *arguments, struct error *erro
 	return failed;
 }
 
+/* Includes the host module where it serves. It is an error only if the user asked for it in vain. */
+static int choose_host_module(struct machine *machine, struct error *error)
+{
+	struct error absence;
+
+	if (!machine->host_module && machine->host.require_module)
+		machine->host_module = !machine->host.require_module(&absence);
+	return machine->host_module ? launcher_check(machine, error) : 0;
+}
+
 int command_collect(int argc, char **argv, struct error *error)
 {
 	struct collect_arguments arguments = {
@@ -234,7 +277,8 @@ int command_collect(int argc, char **argv, struct error *error)
 	};
 
 	if (options_parse(&syntax, argc, argv, error) ||
-	    lab_choose_host(&arguments.lab, &arguments.machine, error))
+	    lab_choose_host(&arguments.lab, &arguments.machine, error) ||
+	    choose_host_module(&arguments.machine, error))
 		return -1;
 	/*
 	 * Even a run that measures nothing is saved, so it must not replace a file that the user

@@ -49,6 +49,15 @@ bool verdict_on_driver(const json_t *findings, FILE *text)
 	return !stale && conclusive;
 }
 
+bool verdict_on_host_module(const json_t *findings, FILE *text)
+{
+	if (text_is(findings, "transport", "kvm"))
+		return verdict_on_driver(findings, text);
+	fprintf(text, "the module did not serve the guest, whose transport was %s",
+		text_of(findings, "transport"));
+	return false;
+}
+
 bool verdict_on_benchmark(const json_t *findings, FILE *text)
 {
 	const json_t *results = json_object_get(findings, "results"), *result;

@@ -13,6 +13,7 @@
 /* Takes the JSON that a step printed, writes a summary to @text, and returns whether it passed. */
 typedef bool verdict_function(const json_t *findings, FILE *text);
 
-verdict_function verdict_on_engines, verdict_on_driver, verdict_on_benchmark;
+verdict_function verdict_on_engines, verdict_on_driver, verdict_on_host_module,
+	verdict_on_benchmark;
 
 #endif

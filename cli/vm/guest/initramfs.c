@@ -74,8 +74,8 @@ static void want_user_modules(struct wanted_modules *wanted, const struct machin
 	struct text parameters;
 	FILE *stream = text_open(&parameters);
 
-	if (machine->hyperv && !machine->no_driver)
-		fputs("hyperv=1 ", stream);
+	if (!machine->no_driver)
+		machine_print_driver_switches(machine, "", stream);
 	for (size_t i = 0; i < machine->modules.count; i++) {
 		const char *for_driver = modules_driver_parameters(machine->modules.items[i]);
 
@@ -123,6 +123,16 @@ static int list_driver(struct strings *main_list, const struct machine *machine,
 	return 0;
 }
 
+/* The host module comes last, since it needs KVM's modules. */
+static int add_host_module(struct cpio *cpio, const struct kernel *kernel,
+			   struct strings *main_list, struct error *error)
+{
+	if (!kernel->host_module)
+		return 0;
+	strings_append(main_list, LAB_HOST_MODULE, "", "yes");
+	return modules_add_file(cpio, LAB_HOST_MODULE, kernel->host_module, error);
+}
+
 static int add_modules(struct cpio *cpio, const struct machine *machine,
 		       const struct kernel *kernel, const struct boot *boot, struct error *error)
 {
@@ -134,6 +144,7 @@ static int add_modules(struct cpio *cpio, const struct machine *machine,
 	want_user_modules(&wanted, machine);
 	failed = add_kernel_modules(cpio, kernel, &wanted, &channel_list, &main_list, error) ||
 		 list_driver(&main_list, machine, kernel, wanted.driver_parameters, error) ||
+		 add_host_module(cpio, kernel, &main_list, error) ||
 		 plan_add_list(cpio, GUEST_PLAN PLAN_CHANNEL_MODULES, &channel_list, error) ||
 		 plan_add_list(cpio, GUEST_PLAN PLAN_MODULES, &main_list, error);
 

@@ -175,6 +175,9 @@ static int find_parts(struct kernel *kernel, const struct machine *machine, cons
 
 	if (machine->module_directory && use_modules(kernel, machine->module_directory, error))
 		return -1;
+	if (machine->loads_host_module &&
+	    ask("pvflush-kernel", "host-module", name, &kernel->host_module, error))
+		return -1;
 	if (machine->driver)
 		return use_path("driver", machine->driver, &kernel->driver, error);
 	if (builds_driver && !machine->no_driver && qualify_if_unchecked(name, error))
@@ -194,8 +197,8 @@ int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_
 	int failed = 0;
 
 	*kernel = (struct kernel){ 0 };
-	/* Chosen once, so that the image and the driver are of one build. */
-	if (builds_driver && is_series(name))
+	/* Chosen once, so that the image and our modules are of one build. */
+	if ((builds_driver || machine->loads_host_module) && is_series(name))
 		failed = ask("pvflush-kernel", "release", name, &release, error);
 	if (!failed)
 		failed = find_parts(kernel, machine, release ?: name, builds_driver, error);
@@ -223,5 +226,6 @@ void kernel_free(struct kernel *kernel)
 	free(kernel->image);
 	free(kernel->modules);
 	free(kernel->driver);
+	free(kernel->host_module);
 	free(kernel->release);
 }

@@ -13,9 +13,10 @@
 
 /* For a bare image, all but the image are NULL unless an option gives them. */
 struct kernel {
-	char *image; /* an absolute path, as are the next two */
+	char *image; /* an absolute path, as are the next three */
 	char *modules;
 	char *driver;
+	char *host_module; /* only for a machine that loads it */
 	char *release; /* what "uname -r" prints */
 	const char *hvo_fault; /* as from kernel_version_hvo_fault() */
 };

@@ -33,6 +33,8 @@ static int check_offered(const struct machine *machine, struct error *error)
 		{ machine->vm.apic_ids.count && !builtin, "--apic-ids", "builtin" },
 		{ machine->vm.stats && !builtin, "--stats", "builtin" },
 		{ machine->hyperv && !launcher->offers_hyperv, "--hyperv", "qemu or libvirt" },
+		{ machine->host_module && !launcher->needs_kvm, "--host-module",
+		  "builtin, qemu or libvirt" },
 		{ machine->gdb && !launcher->offers_gdb, "--gdb", "qemu or emulator" },
 	};
 
@@ -80,5 +82,7 @@ int launcher_check(const struct machine *machine, struct error *error)
 	if (machine->hyperv && host->nested_paging_obstacle)
 		return error_usage(error, "--hyperv needs EPT or NPT, %s",
 				   host->nested_paging_obstacle);
+	if (machine->host_module && host->require_module && host->require_module(error))
+		return error_prefix(error, "--host-module");
 	return 0;
 }

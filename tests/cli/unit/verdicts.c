@@ -33,6 +33,19 @@ Test(verdicts, the_driver_needs_hypercalls_no_stale_read_and_a_control_that_has_
 	cr_expect_not(driver_passes(0, 0, 9, 0));
 }
 
+static bool host_module_passes(const char *transport)
+{
+	return passes(verdict_on_host_module,
+		      json_pack("{s:s, s:{s:i, s:i}, s:{s:i}}", "transport", transport, "flushed",
+				"reads", 100, "hypercalls", 9, "control", "stale_halted", 50));
+}
+
+Test(verdicts, the_host_module_gets_no_credit_for_another_transport)
+{
+	cr_expect(host_module_passes("kvm"));
+	cr_expect_not(host_module_passes("pvflush"));
+}
+
 static bool engines_pass(const char *chosen, int stale, int stale_in_control)
 {
 	return passes(verdict_on_engines,
