@@ -24,6 +24,7 @@
 #include "hugetlb/hvo.h"
 #include "hugetlb/ops.h"
 #include "hugetlb/tend/census.h"
+#include "hugetlb/zero/once.h"
 
 static void init_hvo(void)
 {
@@ -61,6 +62,7 @@ static const struct feature_ops feature_ops[FEATURE_COUNT] = {
 	[FEATURE_HVO] = { hvo_start, hvo_stop, .init = init_hvo, .drain = hvo_drain },
 	[FEATURE_WORKERS] = { hvo_start_workers, hvo_stop_workers },
 	[FEATURE_GIGANTIC] = { hvo_start_gigantic, hvo_stop_gigantic },
+	[FEATURE_ZERO_ONCE] = { zero_once_start, zero_once_stop },
 	[FEATURE_POPULATE] = { populate_start, populate_stop },
 	[FEATURE_DISCARD] = { discard_start, discard_stop },
 	[FEATURE_ENABLE_HVO] = { hvo_enable, hvo_disable },

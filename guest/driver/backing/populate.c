@@ -5,11 +5,12 @@
  * to be written stays unbacked.
  */
 #include <linux/mm.h>
-#include <linux/version.h>
 
 #include "backing/backing.h"
 #include "shared/kernel/hooks.h"
 #include "hugetlb/batching.h"
+#include "hugetlb/zero/clear.h"
+#include "hugetlb/zero/fault.h"
 
 struct compact_control;
 
@@ -63,37 +64,31 @@ DEFINE_HOOK(unsigned long, isolate_freepages_range,
 	return call_original(isolate_freepages_range)(control, start_pfn, end_pfn);
 }
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
-DEFINE_HOOK(void, clear_huge_page, (struct page * page, unsigned long address, unsigned int pages),
-	    (page, address, pages))
-{
-	before_zeroing(page_to_pfn(page), pages);
-	call_original(clear_huge_page)(page, address, pages);
-}
-
-static const struct hook hooks[] = { HOOK(isolate_freepages_range), HOOK(clear_huge_page), {} };
-#else
-DEFINE_HOOK(void, folio_zero_user, (struct folio * folio, unsigned long address), (folio, address))
-{
-	before_zeroing(folio_pfn(folio), folio_nr_pages(folio));
-	call_original(folio_zero_user)(folio, address);
-}
-
-static const struct hook hooks[] = { HOOK(isolate_freepages_range), HOOK(folio_zero_user), {} };
-#endif
+static const struct hook hooks[] = { HOOK(isolate_freepages_range), {} };
 
 int populate_start(struct reason *why)
 {
 	int error = backing_require(PVFLUSH_FEATURE_POPULATE, "populate", why);
 
 	error = error ?: batching_bind(why);
-	error = error ?: hooks_install(HOOK_TABLES(hooks), &installed, why);
-	WRITE_ONCE(enabled, !error);
-	return error;
+	error = error ?: fault_hook_get(why);
+	if (error)
+		return error;
+
+	error = hooks_install(HOOK_TABLES(hooks), &installed, why);
+	if (error) {
+		fault_hook_put();
+		return error;
+	}
+	WRITE_ONCE(enabled, true);
+	clear_watch(before_zeroing);
+	return 0;
 }
 
 void populate_stop(void)
 {
 	WRITE_ONCE(enabled, false);
+	clear_watch(NULL);
 	hooks_remove(installed);
+	fault_hook_put();
 }

@@ -34,6 +34,7 @@ static const struct {
 	[FEATURE_HVO] = { "hvo", BIT(SWITCH_BATCH) },
 	[FEATURE_WORKERS] = { "parallel", BIT(SWITCH_BATCH) },
 	[FEATURE_GIGANTIC] = { "gigantic", BIT(SWITCH_BATCH) },
+	[FEATURE_ZERO_ONCE] = { "zero_once", BIT(SWITCH_BATCH) | BIT(SWITCH_ZERO_ONCE) },
 	[FEATURE_POPULATE] = { "populate", BIT(SWITCH_HYPERCALL) },
 	[FEATURE_DISCARD] = { "discard",
 			      BIT(SWITCH_HYPERCALL) | BIT(SWITCH_BATCH) | BIT(SWITCH_DISCARD) },
@@ -45,6 +46,7 @@ static const char *const switch_names[SWITCH_COUNT] = {
 	[SWITCH_HYPERCALL] = "hypercall", [SWITCH_BATCH] = "batch",
 	[SWITCH_DISCARD] = "discard",	  [SWITCH_ENABLE_HVO] = "enable_hvo",
 	[SWITCH_HYPERV] = "hyperv",	  [SWITCH_HOST_MODULE] = "host_module",
+	[SWITCH_ZERO_ONCE] = "zero_once",
 };
 
 static const struct feature_ops *ops;
@@ -57,10 +59,8 @@ static const struct feature_ops *ops;
 static DEFINE_MUTEX(features_lock);
 static struct feature_state states[FEATURE_COUNT];
 static bool switches[SWITCH_COUNT] = {
-	[SWITCH_HYPERCALL] = true,
-	[SWITCH_BATCH] = true,
-	[SWITCH_DISCARD] = true,
-	[SWITCH_HOST_MODULE] = true,
+	[SWITCH_HYPERCALL] = true,   [SWITCH_BATCH] = true,	[SWITCH_DISCARD] = true,
+	[SWITCH_HOST_MODULE] = true, [SWITCH_ZERO_ONCE] = true,
 };
 static bool loaded;
 
@@ -265,5 +265,7 @@ module_param_cb(enable_hvo, &switch_ops, &switches[SWITCH_ENABLE_HVO], 0644);
 MODULE_PARM_DESC(enable_hvo, "Turn HVO on for as long as it is batched (default 0)");
 module_param_cb(host_module, &switch_ops, &switches[SWITCH_HOST_MODULE], 0644);
 MODULE_PARM_DESC(host_module, "Look for pvflush_host.ko on the host, and flush by it (default 1)");
+module_param_cb(zero_once, &switch_ops, &switches[SWITCH_ZERO_ONCE], 0644);
+MODULE_PARM_DESC(zero_once, "Do not zero a huge page again that no one has had (default 1)");
 module_param_cb(hyperv, &switch_ops, &switches[SWITCH_HYPERV], 0644);
 MODULE_PARM_DESC(hyperv, "Flush by Hyper-V's hypercall; needs a host with EPT or NPT (default 0)");

@@ -2,6 +2,7 @@
 #include "core/support.h"
 #include "core/trace.h"
 #include "hugetlb/batching.h"
+#include "hugetlb/zero/marks.h"
 
 DEFINE_STATIC_CALL_NULL(pvflush_exit_watcher, pool_exit);
 
@@ -100,7 +101,12 @@ struct folio_run list_as_run(struct hstate *h, struct list_head *folios)
 
 void pool_exit(const struct folio_run *run, bool may_sleep)
 {
+	struct folio *folio;
+
 	might_sleep_if(may_sleep);
+	/* A new page can be freed without ever having joined its pool. */
+	for_each_run_folio(folio, run)
+		marks_forget(folio);
 	trace_pvflush_pool_exit(huge_page_order(run->h), run->count);
 	static_call_cond(pvflush_exit_watcher)(run, may_sleep);
 }

@@ -7,6 +7,7 @@
 #include "hugetlb/static_key.h"
 #include "hugetlb/surplus.h"
 #include "hugetlb/workers.h"
+#include "hugetlb/zero/fault.h"
 
 static struct hook_set *installed;
 
@@ -89,7 +90,13 @@ int hvo_start_workers(struct reason *why)
 {
 	int error = hvo_require_batching(why) ?: workers_bind(why);
 
-	error = error ?: hugetlb_ops->start_workers(why);
+	error = error ?: fault_hook_get(why);
+	if (error)
+		return error;
+
+	error = hugetlb_ops->start_workers(why);
+	if (error)
+		fault_hook_put();
 	workers_set_on(!error);
 	return error;
 }
@@ -101,6 +108,7 @@ void hvo_stop_workers(void)
 	hooks_wait_for_wrappers();
 	if (hugetlb_ops->stop_workers)
 		hugetlb_ops->stop_workers();
+	fault_hook_put();
 }
 
 int hvo_start_gigantic(struct reason *why)

@@ -8,7 +8,7 @@
 
 check_sound() {
 	must insmod /pvflush.ko enable_hvo=1 spare=all
-	for feature in flush spare_kernel spare_walk spare_text spare_mm hvo enable_hvo parallel; do
+	for feature in flush spare_kernel spare_walk spare_text spare_mm hvo enable_hvo parallel zero_once; do
 		check_equal "$feature is on" "$(cat $state/features/$feature)" on
 	done
 	for feature in populate discard; do

@@ -16,6 +16,7 @@
 #include "hugetlb/linux_6_1/vmemmap_optimize.h"
 #include "hugetlb/static_key.h"
 #include "hugetlb/surplus.h"
+#include "hugetlb/zero/marks.h"
 #include "hugetlb/linux_6_1/vmemmap.h"
 
 DEFINE_KERNEL_CALL(struct page *, alloc_fresh_huge_page,
@@ -147,6 +148,10 @@ static bool ends_gigantic_page(struct hstate *h, struct page *page)
 DEFINE_HOOK(void, free_huge_page, (struct page * page), (page))
 {
 	struct growth *growth = growth_of(scope_current());
+
+	/* New pages come here too, but on no list. Any page that a user has filled is on one. */
+	if (!list_empty(&page->lru))
+		marks_forget(page_folio(page));
 
 	if (!growth || growth->newest != page) {
 		call_original(free_huge_page)(page);

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/mm.h>
+#include <linux/version.h>
+
+#include "core/support.h"
+#include "hugetlb/batching.h"
+#include "hugetlb/zero/fault.h"
+#include "hugetlb/zero/free_list.h"
+#include "hugetlb/zero/marks.h"
+#include "hugetlb/zero/once.h"
+
+static struct hook_set *installed;
+
+/* Whether a gigantic page that is not from CMA comes zeroed, if __GFP_ZERO was asked for. */
+static bool gigantic_pages_come_zeroed;
+
+/* Neither setting can change after boot. */
+static bool allocator_zeroes_anyway(void)
+{
+	return want_init_on_alloc(0) && !want_init_on_free();
+}
+
+/*
+ * BTF does not describe the compiler's clones of a function, which may take other parameters. So
+ * @gfp is changed only if it looks like the flags with which every huge page is allocated.
+ */
+static bool is_huge_page_request(gfp_t gfp)
+{
+	const gfp_t always = GFP_HIGHUSER & ~__GFP_RECLAIM;
+
+	return (gfp & always) == always && !(gfp & ~__GFP_BITS_MASK);
+}
+
+static gfp_t with_zeroing(gfp_t gfp)
+{
+	return is_huge_page_request(gfp) ? gfp | __GFP_ZERO : gfp;
+}
+
+/* CMA allocates with flags of its own, so __GFP_ZERO proves nothing of a page that may be CMA's. */
+static bool request_reaches_allocator(struct folio *folio)
+{
+	if (folio_nr_pages(folio) <= MAX_ORDER_NR_PAGES)
+		return true;
+	return gigantic_pages_come_zeroed &&
+	       zone_cma_pages(folio_zone(folio)) < folio_nr_pages(folio);
+}
+
+static struct folio *note_new(struct folio *folio, gfp_t gfp)
+{
+	if (folio)
+		marks_note_new(folio,
+			       is_huge_page_request(gfp) && request_reaches_allocator(folio));
+	return folio;
+}
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+DEFINE_HOOK(struct page *, alloc_fresh_huge_page,
+	    (struct hstate * h, gfp_t gfp, int nid, nodemask_t *nodes, nodemask_t *noretry),
+	    (h, gfp, nid, nodes, noretry))
+{
+	struct page *page =
+		call_original(alloc_fresh_huge_page)(h, with_zeroing(gfp), nid, nodes, noretry);
+
+	return (struct page *)note_new((struct folio *)page, gfp);
+}
+
+static int hook_new_pages(struct reason *why)
+{
+	static const struct hook hooks[] = { HOOK(alloc_fresh_huge_page), {} };
+
+	/*
+	 * This kernel's alloc_contig_range() ignores __GFP_ZERO, but follows init_on_alloc. Only the
+	 * fingerprint vouches for that, so force=1 does not count.
+	 */
+	gigantic_pages_come_zeroed = !strcmp(support_kernel_status(), "checked");
+	return hooks_install(HOOK_TABLES(hooks), &installed, why);
+}
+#else
+/* A clone of any of these three takes the order in place of @h, so the wrappers only pass @h on. */
+DEFINE_HOOK(struct folio *, only_alloc_fresh_hugetlb_folio,
+	    (struct hstate * h, gfp_t gfp, int nid, nodemask_t *nodes, nodemask_t *noretry),
+	    (h, gfp, nid, nodes, noretry))
+{
+	return note_new(call_original(only_alloc_fresh_hugetlb_folio)(h, with_zeroing(gfp), nid,
+								      nodes, noretry),
+			gfp);
+}
+
+DEFINE_HOOK(struct folio *, alloc_buddy_hugetlb_folio,
+	    (struct hstate * h, gfp_t gfp, int nid, nodemask_t *nodes, nodemask_t *noretry),
+	    (h, gfp, nid, nodes, noretry))
+{
+	return note_new(
+		call_original(alloc_buddy_hugetlb_folio)(h, with_zeroing(gfp), nid, nodes, noretry),
+		gfp);
+}
+
+DEFINE_HOOK(struct folio *, alloc_gigantic_folio,
+	    (struct hstate * h, gfp_t gfp, int nid, nodemask_t *nodes), (h, gfp, nid, nodes))
+{
+	return note_new(call_original(alloc_gigantic_folio)(h, with_zeroing(gfp), nid, nodes), gfp);
+}
+
+/* Points @hook at GCC's clone of its function, if there is one. False if the kernel has neither. */
+static bool find_function(struct hook *hook, const char *clone)
+{
+	unsigned long address;
+	struct reason ignored;
+
+	if (!symbol_find(clone, &address, &ignored))
+		hook->original.name = clone;
+	return !symbol_find(hook->original.name, &address, &ignored);
+}
+
+static int hook_new_pages(struct reason *why)
+{
+	static struct hook either_size[] = { HOOK(only_alloc_fresh_hugetlb_folio), {} };
+	static struct hook each_size[] = { HOOK(alloc_buddy_hugetlb_folio),
+					   HOOK(alloc_gigantic_folio),
+					   {} };
+
+	gigantic_pages_come_zeroed = true;
+	if (find_function(&either_size[0], "only_alloc_fresh_hugetlb_folio.isra.0"))
+		return hooks_install(HOOK_TABLES(either_size), &installed, why);
+
+	/* The compiler has inlined that function, and left the two that it calls. */
+	find_function(&each_size[0], "alloc_buddy_hugetlb_folio.isra.0");
+	find_function(&each_size[1], "alloc_gigantic_folio.isra.0");
+	return hooks_install(HOOK_TABLES(each_size), &installed, why);
+}
+#endif
+
+static int follow_new_pages(struct reason *why)
+{
+	int error = free_list_hooks_get(why);
+
+	if (error)
+		return error;
+
+	error = hook_new_pages(why);
+	if (error)
+		free_list_hooks_put();
+	return error;
+}
+
+int zero_once_start(struct reason *why)
+{
+	/* pool_exit() ends records, and so does a hook of linux_6_1/. Both come with batching. */
+	int error = hvo_require_batching(why) ?: fault_hook_get(why);
+
+	if (error)
+		return error;
+
+	error = allocator_zeroes_anyway() ? follow_new_pages(why) : 0;
+	if (error)
+		fault_hook_put();
+	marks_set_condition(MARKS_WANTED, !error);
+	return error;
+}
+
+void zero_once_stop(void)
+{
+	marks_set_condition(MARKS_WANTED, false);
+	if (allocator_zeroes_anyway()) {
+		hooks_remove(installed);
+		free_list_hooks_put();
+	}
+	fault_hook_put();
+}
