@@ -15,6 +15,7 @@
 
 #include "cli/bench/plan.h"
 #include "cli/bench/report/outputs.h"
+#include "cli/bench/report/ratio.h"
 #include "cli/bench/samples.h"
 #include "cli/check/kernel.h"
 #include "cli/commands.h"
@@ -349,7 +350,8 @@ static void add_speed_ups(json_t *run)
 	for (size_t i = 0; i < report.count; i++) {
 		const struct result *one = &report.results[i];
 		const struct result *stock = report_peer(&report, one, one->phase, "stock");
-		struct interval ratio = stock ? results_ratio(stock, one) : (struct interval){ 0 };
+		struct interval ratio =
+			stock ? comparison_of(one, stock).speed_up : (struct interval){ 0 };
 
 		if (interval_is_known(ratio))
 			json_object_update_new(one->json,

@@ -11,8 +11,8 @@
 #include "shared/lib/clock.h"
 #include "shared/lib/strings.h"
 
-#define TAIL	0.025 /* the chance that the true median lies beyond one end of an interval */
-#define TRIMMED 8 /* one in this many rounds is set aside, at each end */
+#define TRIMMED	  8 /* one in this many rounds is set aside, at each end */
+#define MAX_REACH 100 /* of an interval from its middle, as a logarithm */
 
 static double *sorted_copy(const double *values, size_t count)
 {
@@ -64,7 +64,7 @@ struct interval interval_of(const double *values, size_t count)
 
 	if (count >= INTERVAL_FREE_ROUNDS) {
 		/* The sign test: each round is below the true median with a chance of one half. */
-		size_t outside = (size_t)qbinom(TAIL, rounds, 0.5, true, false) - 1;
+		size_t outside = (size_t)qbinom(INTERVAL_TAIL, rounds, 0.5, true, false) - 1;
 
 		interval.low = sorted[outside];
 		interval.high = sorted[count - 1 - outside];
@@ -74,7 +74,7 @@ struct interval interval_of(const double *values, size_t count)
 		 * interval.
 		 */
 		double mean = mean_logarithm(values, count);
-		double reach = scatter_quantile(TAIL, rounds - 1) *
+		double reach = qt(INTERVAL_TAIL, rounds - 1, false, false) *
 			       sqrt(sum_of_squares(values, count) / (rounds - 1) / rounds);
 
 		/* Rounding must not leave the median of equal values outside. */
@@ -116,7 +116,15 @@ struct scatter scatter_of(const double *values, size_t count)
 	return scatter;
 }
 
-double scatter_quantile(double chance, double freedom)
+struct interval interval_between(struct scatter dividend, struct scatter divisor, double tail)
 {
-	return qt(chance, freedom, false, false);
+	double change = dividend.mean - divisor.mean;
+	double variance = dividend.variance + divisor.variance;
+	double freedom = pow(variance, 2) / (pow(dividend.variance, 2) / dividend.freedom +
+					     pow(divisor.variance, 2) / divisor.freedom);
+	double reach = variance > 0 ? qt(tail, freedom, false, false) * sqrt(variance) : 0;
+
+	/* An end must stay finite and above zero. */
+	reach = fmin(reach, MAX_REACH);
+	return (struct interval){ exp(change), exp(change - reach), exp(change + reach) };
 }

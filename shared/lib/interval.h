@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The chance that the true median lies beyond one end of a 95% interval. */
+#define INTERVAL_TAIL	    0.025
 #define INTERVAL_MIN_ROUNDS 3
 /* From this many rounds on, an interval assumes nothing about how they are distributed. */
 #define INTERVAL_FREE_ROUNDS 6
@@ -41,7 +43,10 @@ struct scatter {
 
 /* @count is at least INTERVAL_MIN_ROUNDS. */
 struct scatter scatter_of(const double *values, size_t count);
-/* The number of standard errors that noise exceeds with the probability @chance. */
-double scatter_quantile(double chance, double freedom);
+/*
+ * The factor between two independent samples, by Welch's method. The true factor lies beyond each
+ * end of the interval with the chance @tail.
+ */
+struct interval interval_between(struct scatter dividend, struct scatter divisor, double tail);
 
 #endif

@@ -44,7 +44,7 @@ struct collect_arguments {
 
 static const struct option_row options[] = {
 	{ "json", "FILE", "Where to save it all (" DEFAULT_FILE "); - is stdout",
-	  OPTION_TEXT(struct collect_arguments, outputs.json) },
+	  OPTION_TEXT(struct collect_arguments, outputs.paths[OUTPUT_JSON]) },
 	{ "kernel", "NAME|DIR", "The guests' kernel, as for \"run\" (" KERNEL_DEFAULT ")",
 	  OPTION_TEXT(struct collect_arguments, machine.kernel) },
 	{ "host-module", NULL,
@@ -223,7 +223,7 @@ static int take_steps(const struct collect_arguments *arguments, const char *out
 	report_free(&report);
 	if (failed)
 		return -1;
-	notice("saved as %s. " CONTENTS, arguments->outputs.json);
+	notice("saved as %s. " CONTENTS, arguments->outputs.paths[OUTPUT_JSON]);
 	return passed ? 0 : error_silent(error, STATUS_FOUND_FAULT);
 }
 
@@ -284,9 +284,9 @@ int command_collect(int argc, char **argv, struct error *error)
 	 * Even a run that measures nothing is saved, so it must not replace a file that the user
 	 * did not name.
 	 */
-	if (!arguments.outputs.json && file_is_regular(DEFAULT_FILE))
+	if (!arguments.outputs.paths[OUTPUT_JSON] && file_is_regular(DEFAULT_FILE))
 		return error_usage(error,
 				   DEFAULT_FILE " exists; move it, or name a file with --json");
-	arguments.outputs.json = arguments.outputs.json ?: DEFAULT_FILE;
+	arguments.outputs.paths[OUTPUT_JSON] = arguments.outputs.paths[OUTPUT_JSON] ?: DEFAULT_FILE;
 	return collect(&arguments, error);
 }

@@ -1,237 +1,215 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* An answer describes the guest with the most vCPUs, where IPIs cost most. The tables show all. */
 #include "cli/bench/report/answer.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-/* Up to this many cases are each described; of more, the best and the worst. */
-#define FEW_CASES 2
+#include "shared/lib/size.h"
+#include "shared/protocol/catalogue.h"
 
-/* An answer compares the first of these pairs of modes that the results have. */
-static const struct question {
-	const char *mode, *name;
-	const char *reference, *reference_name;
-} questions[] = {
-	{ "pv", "pvflush", "stock", "the stock kernel" },
-	{ "batch", "batching", "stock", "the stock kernel" },
-	{ "hypercall", "the hypercall", "stock", "the stock kernel" },
-	{ "pv", "pvflush", "off", "HVO off" },
-	{ "stock", "HVO on", "off", "HVO off" },
-};
-
-/* One phase in one setting, in both of a question's modes. */
-struct finding {
-	const struct result *result, *reference;
-	struct interval speed_up;
-};
+/* Four times the rounds halve an interval. Fewer than this many seldom settle anything. */
+#define ADVISED_FACTOR 4
+#define ADVISED_ROUNDS 12
+#define ADVISED_BOOTS  5
 
 struct answer {
 	const struct table *table;
-	const struct question *question;
-	struct finding *findings;
-	size_t count;
-	FILE *stream;
+	struct strings *lines;
+	json_int_t vcpus; /* of the largest guest, where IPIs cost most */
+	bool has_comparison;
+	const struct result *unclear; /* a result whose comparison is unclear, or NULL */
 };
 
-static void find_cases(struct answer *answer)
+bool answer_is_about(const struct report *report, const struct result *result)
+{
+	for (int mode = MODE_COUNT - 1; mode >= 0; mode--) {
+		const struct result *peer =
+			report_peer(report, result, result->phase, mode_names[mode]);
+
+		if (!strcmp(result->mode, mode_names[mode]))
+			return !result->error && !report_equal_mode(report, result);
+		if (peer && !report_equal_mode(report, peer))
+			return false;
+	}
+	return false;
+}
+
+/* A workload without the mode off leaves HVO off in the mode stock, or sets it in each phase. */
+static bool has_mode_off(const struct result *result)
+{
+	const struct workload *workload = workload_find(result->workload);
+
+	return workload && (workload->modes & MODE_BIT(MODE_OFF));
+}
+
+static const char *mode_in_words(const struct result *result)
+{
+	if (!strcmp(result->mode, "off"))
+		return "HVO off";
+	if (!strcmp(result->mode, "stock"))
+		return has_mode_off(result) ? "HVO on" : "the stock kernel";
+	if (!strcmp(result->mode, "hypercall"))
+		return "the hypercall alone";
+	if (!strcmp(result->mode, "batch") &&
+	    strcmp(result->settings[SETTING_TRANSPORT], "ipi") != 0)
+		return "batching alone";
+	return "pvflush";
+}
+
+char *answer_subject(struct comparison comparison)
+{
+	return format_text("%s against %s", mode_in_words(comparison.result),
+			   mode_in_words(comparison.reference));
+}
+
+static void print_memory(const struct report *report, const struct result *result, FILE *stream)
+{
+	double saved = memory_saved(report, result);
+	double huge = result_number(result, "huge_bytes");
+
+	if (saved < 0)
+		fputs("; the memory saved was not measured", stream);
+	else
+		fprintf(stream, " saves %.1f MiB of memory", saved / MIB);
+	if (saved > 0 && huge > 0)
+		fprintf(stream, ", %.1f%% of the huge pages", 100 * saved / huge);
+}
+
+static void add_heading(const struct answer *answer, struct comparison comparison,
+			enum against against)
+{
+	const struct result *result = comparison.result;
+	char *settings = table_describe(answer->table, result, 0, SETTING_COUNT);
+	char *subject = answer_subject(comparison);
+	struct text line;
+
+	fprintf(text_open(&line), "%s, %s%s%d vCPU%s%s: %s", result->workload, settings,
+		*settings ? ", " : "", (int)result->vcpus, result->vcpus > 1 ? "s" : "",
+		result->emulated ? " (emulated)" : "", subject);
+	if (against == AGAINST_OFF)
+		print_memory(answer->table->report, result, line.stream);
+	strings_add(answer->lines, text_close(&line));
+	free(line.data);
+	free(subject);
+	free(settings);
+}
+
+static void add_case(struct answer *answer, struct comparison comparison)
+{
+	const struct result *result = comparison.result, *reference = comparison.reference;
+	enum verdict verdict = ratio_verdict(comparison.speed_up);
+	bool differs = verdict == VERDICT_FASTER || verdict == VERDICT_SLOWER;
+	char *text = ratio_text(comparison.speed_up);
+	bool unclear = verdict == VERDICT_UNCLEAR && !result->hooks_off;
+
+	/* Without the hooks, "no difference" would read as a verdict on batching, which did not run. */
+	strings_addf(answer->lines, "  %s: %s%s%s; %.3g s against %.3g s, %.0f IPIs against %.0f",
+		     result->phase, unclear ? "unclear, " : "",
+		     result->hooks_off && !differs ? "cannot be judged" : text,
+		     result->hooks_off ? " without the hooks" : "", result->seconds.median,
+		     reference->seconds.median, result->ipis.median, reference->ipis.median);
+	if (unclear)
+		answer->unclear = result;
+	answer->has_comparison = true;
+	free(text);
+}
+
+static void add_comparisons(struct answer *answer, enum against against)
 {
 	const struct table *table = answer->table;
+	const struct result *above = NULL;
 
 	for (size_t row = 0; row < table->row_count; row++) {
-		const struct result *result = table->rows[row], *reference;
+		const struct result *result = table->rows[row];
+		struct comparison comparison = comparison_find(table->report, result, against);
 
-		if (strcmp(result->mode, answer->question->mode) != 0)
+		if (!comparison.reference || result->vcpus != answer->vcpus ||
+		    !answer_is_about(table->report, result))
 			continue;
-		reference = report_peer(table->report, result, result->phase,
-					answer->question->reference);
-		if (!reference ||
-		    (answer->count && result->vcpus < answer->findings->result->vcpus))
-			continue;
-		if (answer->count && result->vcpus > answer->findings->result->vcpus)
-			answer->count = 0;
-		answer->findings[answer->count++] =
-			(struct finding){ result, reference, results_ratio(reference, result) };
+		if (!above || strcmp(above->settings_key, result->settings_key) != 0 ||
+		    strcmp(above->mode, result->mode) != 0)
+			add_heading(answer, comparison, against);
+		add_case(answer, comparison);
+		above = result;
 	}
 }
 
-/* Without the hooks, "no difference" would read as a verdict on batching, which did not run. */
-static bool cannot_be_judged(const struct finding *finding)
+/* Says what would settle a comparison of @unclear, with another mode or with other boots. */
+static void add_advice(const struct result *unclear, bool between_boots, struct strings *lines)
 {
-	return finding->result->hooks_off && !ratio_differs(finding->speed_up);
+	size_t more = ADVISED_FACTOR * unclear->times.count;
+
+	if (unclear->by_boot || between_boots)
+		strings_addf(lines, "  Too few boots to tell: try --boots %zu, or a quieter host.",
+			     unclear->by_boot ? 2 * unclear->times.count : ADVISED_BOOTS);
+	else
+		strings_addf(lines,
+			     "  Too few rounds to tell: try --repeat %zu, or a quieter host.",
+			     MIN(MAX(more, ADVISED_ROUNDS), ROUNDS_MAX));
 }
 
-static void print_speed_up(struct interval ratio, bool with_interval, FILE *stream)
+static void add_caveats(const struct answer *answer)
 {
-	bool faster = ratio.median >= 1;
+	const struct table *table = answer->table;
+	const char *workload = table->rows[0]->workload;
+	size_t failed = 0, counted = 0, with_pages = 0, off = 0, machines = 0;
 
-	if (!ratio_differs(ratio)) {
-		fputs("no difference", stream);
-		return;
-	}
-	if (!faster)
-		ratio = (struct interval){ 1 / ratio.median, ratio.high ? 1 / ratio.high : 0,
-					   ratio.low ? 1 / ratio.low : 0 };
-	fprintf(stream, "%.*fx %s", ratio.median < 10 ? 2 : 0, ratio.median,
-		faster ? "faster" : "slower");
-	if (with_interval && interval_is_known(ratio))
-		fprintf(stream, ratio.median < 10 ? " (%.2fx to %.2fx)" : " (%.0fx to %.0fx)",
-			ratio.low, ratio.high);
-}
-
-static void print_case(const struct answer *answer, const struct finding *finding)
-{
-	const struct result *result = finding->result, *reference = finding->reference;
-	const struct result *batch =
-		report_peer(answer->table->report, result, result->phase, "batch");
-	FILE *stream = answer->stream;
-
-	fprintf(stream, "\"%s\"", result->phase);
-	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
-		if (answer->table->varies[setting] && strcmp(result->settings[setting], "-") != 0)
-			fprintf(stream, " [%s=%s]", setting_names[setting],
-				result->settings[setting]);
-	if (cannot_be_judged(finding)) {
-		fputs(" cannot be judged", stream);
-	} else {
-		fputs(ratio_differs(finding->speed_up) ? " is " : " shows ", stream);
-		print_speed_up(finding->speed_up, true, stream);
-	}
-	if (result->hooks_off)
-		fputs(" without the hooks", stream);
-	fprintf(stream, ": %.3g s against %.3g s, %.0f IPIs against %.0f", result->seconds.median,
-		reference->seconds.median, result->ipis.median, reference->ipis.median);
-	if (batch && !batch->hooks_off && !strcmp(result->mode, "pv")) {
-		fputs("; with batching alone, ", stream);
-		print_speed_up(results_ratio(reference, batch), false, stream);
-	}
-	fputc('.', stream);
-}
-
-static void print_many_cases(const struct answer *answer)
-{
-	const struct finding *best = NULL, *worst = NULL;
-	size_t faster = 0, slower = 0, unjudged = 0, equal;
-
-	for (const struct finding *one = answer->findings; one < answer->findings + answer->count;
-	     one++) {
-		unjudged += cannot_be_judged(one);
-		if (!ratio_differs(one->speed_up))
-			continue;
-		if (one->speed_up.median > 1) {
-			faster++;
-			if (!best || one->speed_up.median > best->speed_up.median)
-				best = one;
-		} else {
-			slower++;
-			if (!worst || one->speed_up.median < worst->speed_up.median)
-				worst = one;
-		}
-	}
-	equal = answer->count - faster - slower - unjudged;
-	fprintf(answer->stream, " of %zu cases, faster in %zu, slower in %zu", answer->count,
-		faster, slower);
-	if (equal || !unjudged)
-		fprintf(answer->stream, ", and no difference in %zu", equal);
-	if (unjudged)
-		fprintf(answer->stream, "; %zu cannot be judged without the hooks", unjudged);
-	fputc('.', answer->stream);
-	if (best) {
-		fputs(" At best, ", answer->stream);
-		print_case(answer, best);
-	}
-	if (worst) {
-		fputs(" At worst, ", answer->stream);
-		print_case(answer, worst);
-	}
-}
-
-static void print_cases(const struct answer *answer)
-{
-	const struct result *first = answer->findings->result;
-
-	fprintf(answer->stream, ", %s against %s at %d vCPU%s%s:", answer->question->name,
-		answer->question->reference_name, (int)first->vcpus, first->vcpus > 1 ? "s" : "",
-		first->emulated ? " (emulated)" : "");
-	if (answer->count > FEW_CASES)
-		print_many_cases(answer);
-	for (size_t i = 0; answer->count <= FEW_CASES && i < answer->count; i++) {
-		fputc(' ', answer->stream);
-		print_case(answer, &answer->findings[i]);
-	}
-}
-
-static void print_caveats(const struct answer *answer)
-{
-	size_t failed = 0, counted = 0, with_pages = 0;
-	bool uncertain = false;
-
-	for (size_t i = 0; i < answer->count; i++)
-		uncertain |= !interval_is_known(answer->findings[i].speed_up);
-	for (size_t row = 0; row < answer->table->row_count; row++) {
-		const struct result *result = answer->table->rows[row];
+	for (size_t row = 0; row < table->row_count; row++) {
+		const struct result *result = table->rows[row];
 
 		failed += result->error != NULL;
 		counted += json_object_get(result->json, "huge_pages") != NULL;
 		with_pages += result_number(result, "huge_pages") > 0;
+		off += !strcmp(result->mode, "off");
+		machines +=
+			comparison_find(table->report, result, AGAINST_MACHINE).reference != NULL;
 	}
-	if (uncertain)
-		fputs(" There are too few rounds to tell that from noise.", answer->stream);
+	if (!answer->has_comparison && !machines)
+		strings_addf(answer->lines, "%s has no two modes, kernels or VMMs to compare.",
+			     workload);
+	if (answer->unclear)
+		add_advice(answer->unclear, false, answer->lines);
+	if (answer->has_comparison && !off && has_mode_off(table->rows[0]))
+		strings_add(
+			answer->lines,
+			"  Most machines run with HVO off: add the mode off to compare with that.");
 	if (counted && !with_pages)
-		fputs(" The command made the kernel allocate or free no huge page, so HVO played no part.",
-		      answer->stream);
+		strings_add(
+			answer->lines,
+			"  The command made the kernel allocate or free no huge page, so HVO played no part in its time.");
 	if (failed)
-		fprintf(answer->stream, " %zu of %zu points FAILED.", failed,
-			answer->table->row_count);
+		strings_addf(answer->lines, "%s: %zu of %zu points FAILED.", workload, failed,
+			     table->row_count);
 }
 
-/* One sentence for each kernel and reason, over all rows: the cases cover only the largest guest. */
-static void print_hooks_off(const struct table *table, FILE *stream)
+static void add_answer(const struct table *table, struct strings *lines)
 {
-	json_t *printed = json_object();
+	struct answer answer = { .table = table, .lines = lines };
 
 	for (size_t row = 0; row < table->row_count; row++) {
 		const struct result *result = table->rows[row];
-		char *sentence;
 
-		if (!result->hooks_off)
-			continue;
-		sentence = format_text(
-			"NOT BATCHED: on kernel %s, the driver's hugetlb hooks were %s. ",
-			result->settings[SETTING_KERNEL], result->hooks_off);
-		if (!json_object_get(printed, sentence))
-			fputs(sentence, stream);
-		json_object_set_new_nocheck(printed, sentence, json_true());
-		free(sentence);
+		if (result->hooks_off) {
+			char *line = format_text(
+				"NOT BATCHED: on kernel %s, the driver's hugetlb hooks were %s.",
+				result->settings[SETTING_KERNEL], result->hooks_off);
+
+			strings_add_once(lines, line);
+			free(line);
+		}
+		if (comparison_find(table->report, result, AGAINST_OFF).reference ||
+		    comparison_find(table->report, result, AGAINST_STOCK).reference)
+			answer.vcpus = MAX(answer.vcpus, result->vcpus);
 	}
-	json_decref(printed);
-}
-
-static char *answer_table(const struct table *table)
-{
-	struct text text;
-	struct answer answer = { .table = table,
-				 .findings =
-					 checked(calloc(table->row_count, sizeof(struct finding))),
-				 .stream = text_open(&text) };
-
-	for (size_t i = 0; i < ARRAY_SIZE(questions) && !answer.count; i++) {
-		answer.question = &questions[i];
-		find_cases(&answer);
-	}
-	print_hooks_off(table, answer.stream);
-	fputs(table->rows[0]->workload, answer.stream);
-	if (answer.count)
-		print_cases(&answer);
-	else
-		fputs(" has no two modes to compare.", answer.stream);
-	print_caveats(&answer);
-	free(answer.findings);
-	return text_close(&text);
+	add_comparisons(&answer, AGAINST_OFF);
+	add_comparisons(&answer, AGAINST_STOCK);
+	add_caveats(&answer);
 }
 
 /* Only a file from "pvflush collect" has steps. */
-static void add_steps(const json_t *run, struct strings *answers)
+static void add_steps(const json_t *run, struct strings *lines)
 {
 	const json_t *step;
 	size_t i;
@@ -241,7 +219,7 @@ static void add_steps(const json_t *run, struct strings *answers)
 		char *name = member_text(step, "name"), *summary = member_text(step, "summary");
 		bool passed = json_is_true(json_object_get(step, "passed"));
 
-		strings_addf(answers, "The %s on %s %s: %s.", name, host,
+		strings_addf(lines, "The %s on %s %s: %s.", name, host,
 			     passed ? "passed" : "did NOT pass", summary);
 		free(host);
 		free(name);
@@ -249,14 +227,93 @@ static void add_steps(const json_t *run, struct strings *answers)
 	}
 }
 
-void answers_add(const struct report *report, struct strings *answers)
+void answers_add(const struct report *report, struct strings *lines)
 {
 	for (size_t i = 0; i < json_array_size(report->runs); i++)
-		add_steps(json_array_get(report->runs, i), answers);
-	for (struct table table = { .report = report }; table_next(&table);) {
-		char *answer = answer_table(&table);
+		add_steps(json_array_get(report->runs, i), lines);
+	for (struct table table = { .report = report }; table_next(&table);)
+		add_answer(&table, lines);
+}
 
-		strings_add(answers, answer);
-		free(answer);
+/*
+ * Adds a row to one of @tables, each of which is an array of lines. Its first two lines name the
+ * machines.
+ */
+static void add_machine_row(const struct table *table, struct comparison comparison, json_t *tables)
+{
+	const struct result *result = comparison.result, *reference = comparison.reference;
+	char *first = table_describe(table, reference, 0, SETTING_FIRST_OF_WORK);
+	char *second = table_describe(table, result, 0, SETTING_FIRST_OF_WORK);
+	char *work = table_describe(table, result, SETTING_FIRST_OF_WORK, SETTING_COUNT);
+	char *title =
+		format_text("%s %s, mode %s%s%s%s", result->workload, result->phase, result->mode,
+			    *work ? ", " : "", work, result->emulated ? " (emulated)" : "");
+	char *key = format_text("%s\n%s\n%s", title, first, second);
+	char *text = ratio_text(comparison.speed_up);
+
+	if (!json_object_get(tables, key))
+		json_object_set_new_nocheck(
+			tables, key,
+			json_pack("[s+, s+, s, s, s]", "A: ", first, "B: ", second, "", title,
+				  "vCPUs    A (s)    B (s)  A IPIs  B IPIs  B against A"));
+	json_array_append_new(json_object_get(tables, key),
+			      json_sprintf("%5d %8.3g %8.3g %7.0f %7.0f  %s", (int)result->vcpus,
+					   reference->seconds.median, result->seconds.median,
+					   reference->ipis.median, result->ipis.median, text));
+	free(first);
+	free(second);
+	free(work);
+	free(title);
+	free(key);
+	free(text);
+}
+
+static void add_machine_lines(json_t *tables, struct strings *lines)
+{
+	const json_t *table, *above = NULL;
+	const char *key;
+
+	json_object_foreach(tables, key, table) {
+		bool named = json_equal(json_array_get(table, 0), json_array_get(above, 0)) &&
+			     json_equal(json_array_get(table, 1), json_array_get(above, 1));
+
+		if (!named && lines->count)
+			strings_add(lines, "");
+		for (size_t i = named ? 2 : 0; i < json_array_size(table); i++)
+			strings_add(lines, json_string_value(json_array_get(table, i)));
+		above = table;
 	}
+}
+
+void machine_tables_add(const struct report *report, struct strings *lines)
+{
+	const struct result *unclear = NULL;
+	json_t *tables = json_object();
+	bool few_boots = false;
+
+	for (struct table table = { .report = report }; table_next(&table);) {
+		for (size_t row = 0; row < table.row_count; row++) {
+			const struct result *result = table.rows[row];
+			struct comparison found = comparison_find(report, result, AGAINST_MACHINE);
+
+			if (!found.reference || report_equal_mode(report, result))
+				continue;
+			add_machine_row(&table, found, tables);
+			few_boots |= !result->by_boot || !found.reference->by_boot;
+			if (ratio_verdict(found.speed_up) == VERDICT_UNCLEAR)
+				unclear = found.reference->by_boot ? result : found.reference;
+		}
+	}
+	add_machine_lines(tables, lines);
+	if (json_object_size(tables))
+		strings_append(lines, "",
+			       "Times are medians; the 95% intervals allow for how boots differ.");
+	if (few_boots)
+		strings_addf(
+			lines,
+			"Under %d boots cannot show that, so a factor of %d is allowed for it.",
+			INTERVAL_MIN_ROUNDS, UNSEEN_BOOT_FACTOR);
+	if (unclear)
+		add_advice(unclear, true, lines);
+	json_decref(tables);
 }

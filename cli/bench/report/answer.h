@@ -1,14 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The few sentences that open every report, on the terminal and on the page. They say whether
- * pvflush helped each workload, and first of all whether the driver's hugetlb hooks were off.
+ * The lines that open every report, on the terminal and on the page. They say what each workload
+ * gains against HVO off, which most machines run, and then against HVO on. Tables that fit an
+ * e-mail follow, to compare machines: kernels, VMMs, hosts or runs.
  */
 #ifndef CLI_BENCH_REPORT_ANSWER_H
 #define CLI_BENCH_REPORT_ANSWER_H
 
+#include "cli/bench/report/ratio.h"
 #include "cli/bench/report/table.h"
 
-/* Adds a line of plain text for each step of a "pvflush collect" run, and for each workload. */
-void answers_add(const struct report *report, struct strings *answers);
+/* Adds lines of plain text. One that starts with a space belongs to the line above it. */
+void answers_add(const struct report *report, struct strings *lines);
+/* Adds lines of at most 72 columns, unless a name in the results is itself too long for that. */
+void machine_tables_add(const struct report *report, struct strings *lines);
+
+/* Whether no other mode that ran has more of pvflush, so that the answer speaks of @result. */
+bool answer_is_about(const struct report *report, const struct result *result);
+/* For two modes, such as "pvflush against HVO off"; to be freed. */
+char *answer_subject(struct comparison comparison);
 
 #endif

@@ -9,7 +9,7 @@
 #include "cli/bench/report/report.h"
 
 /*
- * Fills in the report's comparison, and each result's change. A time or a speed-up may be @percent
+ * Fills in the report's findings, and each result's change. A time or a ratio of times may be @percent
  * worse than in @baseline. True if the report passes.
  */
 bool baseline_compare(struct report *report, const struct report *baseline, double percent);

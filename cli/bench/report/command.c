@@ -36,18 +36,20 @@ static const struct option_row options[] = {
 };
 
 static const char help[] =
-	"Show results that \"pvflush bench --json\" saved, from one host or many. A FILE may have up to 64 MiB."
-	"\vExit status: with --baseline, 1 if a point has failed or is shown to be worse in time, speed-up, IPIs or fall-backs, if either run is incomplete, or if no point can be compared; 2 for bad input.\n\n"
+	"Show results that \"pvflush bench --json\" saved, from one host or many, and compare the kernels, VMMs or runs in them. A FILE may have up to 64 MiB."
+	"\vExit status: with --baseline, 1 if a point has failed or is shown to be worse in IPIs, fall-backs, its ratio to another mode, or time, if either run is incomplete, or if no point can be compared; 2 for bad input.\n\n"
 	"Examples:\n"
 	"  pvflush report intel.json amd.json --html hosts.html\n"
+	"  pvflush report before.json after.json --brief --svg chart.svg\n"
 	"  pvflush report new.json --baseline old.json --threshold 15";
 
 static int load(struct report *report, const char *path, const struct outputs *outputs,
 		struct error *error)
 {
-	if (file_is_regular(path) &&
-	    (file_is_same(path, outputs->csv) || file_is_same(path, outputs->html)))
-		return error_usage(error, "%s holds results, and would be overwritten", path);
+	for (enum output_file file = 0; file < OUTPUT_FILE_COUNT; file++)
+		if (file_is_regular(path) && file_is_same(path, outputs->paths[file]))
+			return error_usage(error, "%s holds results, and would be overwritten",
+					   path);
 	return report_load(report, path, error);
 }
 
@@ -85,9 +87,9 @@ int command_report(int argc, char **argv, struct error *error)
 	const struct syntax syntax = {
 		.usage = "FILE...",
 		.help = help,
-		.groups = OPTION_GROUPS(
-			{ .rows = options, .base = &arguments },
-			{ OUTPUTS_TITLE, outputs_options, &arguments.outputs, "csv html brief" }),
+		.groups = OPTION_GROUPS({ .rows = options, .base = &arguments },
+					{ OUTPUTS_TITLE, outputs_options, &arguments.outputs,
+					  "csv html svg ratios brief" }),
 		.words = &arguments.files,
 	};
 	bool failed = options_parse(&syntax, argc, argv, error) ||

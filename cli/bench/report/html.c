@@ -16,26 +16,27 @@ static const char page_start[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
 	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 	"<title>pvflush results</title>\n<style>\n"
-	"body { font: 15px/1.45 sans-serif; color: #222; background: #fff; max-width: 84em;"
-	" margin: 2em auto; padding: 0 1em }\n"
-	"p, li, figcaption, .host { overflow-wrap: anywhere } p, li { max-width: 60em }\n"
-	"h2 { border-bottom: 1px solid #ccc; margin-top: 2em }\n"
-	".answer { font-size: 110%; border-left: 4px solid #0072b2; padding-left: .7em }\n"
-	".charts { display: grid; gap: 1em; margin-top: 1em; grid-template-columns:"
+	":root { color-scheme: light dark; --rule: #8886 }\n"
+	"body { font: 15px/1.45 sans-serif; max-width: 84em; margin: 2em auto; padding: 0 1em }\n"
+	"p, li, .host { overflow-wrap: anywhere } p, li { max-width: 60em }\n"
+	"h2 { border-bottom: 1px solid var(--rule); margin-top: 2em }\n"
+	".answer, .case { border-left: 4px solid #0072b2; margin: 0; padding-left: .7em }\n"
+	".answer { font-weight: bold; margin-top: 1em } .case { padding-left: 2.7em; text-indent: -1em }\n"
+	".charts { display: grid; gap: 1em; margin-top: 1em; align-items: start; grid-template-columns:"
 	" repeat(auto-fill, minmax(min(34em, 100%), 1fr)) }\n"
-	"figure { margin: 0 } small, .legend { color: #555 }\n"
-	".wide { overflow-x: auto }\n"
+	".legend { opacity: .75 } .wide, pre { overflow-x: auto }\n"
 	"table { border-collapse: collapse; margin: 1em 0; font-size: 13px;"
 	" font-variant-numeric: tabular-nums }\n"
 	"th, td { padding: .1em .45em; text-align: left; vertical-align: top }\n"
-	".number { text-align: right } .first { border-top: 1px solid #ccc }\n"
-	"td span { white-space: nowrap } .host th { white-space: nowrap }\n"
-	".pv { background: #eaf4fb } .failed { color: #b00020 }\n"
-	".note { background: #fff6dd; padding: .3em .7em; margin: .3em 0 }\n"
+	".wide td, .host th { white-space: nowrap }\n"
+	".number { text-align: right } .first { border-top: 1px solid var(--rule) }\n"
+	".pv { background: #0072b222 } .failed { color: #b00020 }\n"
+	".note { background: #e69f0028; padding: .3em .7em; margin: .3em 0 }\n"
 	".narrow { display: none }\n"
+	"@media (prefers-color-scheme: dark) { .failed { color: #ff8a80 }"
+	" svg { filter: invert(.93) hue-rotate(180deg) } }\n"
 	"@media (max-width: 64em) { .minor { display: none } .narrow { display: block } }\n"
-	"@media (max-width: 32em) { table { font-size: 11px } th, td { padding: .1em .25em }"
-	" td span { display: none } }\n"
+	"@media (max-width: 32em) { table, pre { font-size: 11px } th, td { padding: .1em .25em } }\n"
 	"</style>\n</head>\n<body>\n<h1>pvflush results</h1>\n";
 
 static const char reading_help[] =
@@ -43,17 +44,13 @@ static const char reading_help[] =
 	"interrupts from one CPU to another. In the charts, an error bar is the 95% confidence interval "
 	"of the median, or with under 3 rounds their range. Where an axis is logarithmic, 0 IPIs are drawn as 1.";
 
-static const char comparison_help[] =
-	"Red rows are worse than in the baseline, in time or in counts. The column \"vs baseline\" is about "
-	"time; \"too noisy\" there means that the rounds could have hidden a doubling.";
-
-static void write_text(FILE *stream, const char *text, size_t length)
+static void write_text(FILE *stream, const char *text)
 {
-	for (size_t i = 0; i < length; i++) {
-		if (strchr("<>&\"'", text[i]))
-			fprintf(stream, "&#%d;", text[i]);
+	for (; *text; text++) {
+		if (strchr("<>&\"'", *text))
+			fprintf(stream, "&#%d;", *text);
 		else
-			fputc(text[i], stream);
+			fputc(*text, stream);
 	}
 }
 
@@ -63,7 +60,7 @@ static void write_element(FILE *stream, const char *tag, const char *class, cons
 		fprintf(stream, "<%s class=\"%s\">", tag, class);
 	else
 		fprintf(stream, "<%s>", tag);
-	write_text(stream, text, strlen(text));
+	write_text(stream, text);
 	fprintf(stream, "</%s>", tag);
 }
 
@@ -76,28 +73,8 @@ static void write_elements(FILE *stream, const char *tag, const char *class,
 	}
 }
 
-static int write_figure(const struct table *table, const struct result *first, FILE *stream,
-			struct error *error)
-{
-	int failed;
-
-	fputs("<figure><figcaption>", stream);
-	write_element(stream, "b", NULL, first->phase);
-	for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
-		if (table->varies[setting]) {
-			fprintf(stream, " <small>%s=</small>", setting_names[setting]);
-			write_element(stream, "small", NULL, first->settings[setting]);
-		}
-	}
-	fputs("</figcaption>\n", stream);
-	failed = chart_write(table, first, stream, error);
-	fputs("</figure>\n", stream);
-	return failed;
-}
-
 /* *@total counts the charts of the whole page. */
-static int write_figures(const struct table *table, size_t *total, FILE *stream,
-			 struct error *error)
+static int write_charts(const struct table *table, size_t *total, FILE *stream, struct error *error)
 {
 	const struct result *drawn[MAX_CHARTS];
 	size_t count = 0;
@@ -108,7 +85,7 @@ static int write_figures(const struct table *table, size_t *total, FILE *stream,
 		const struct result *result = table->rows[row];
 		size_t same = 0;
 
-		while (same < count && !results_in_one_curve(drawn[same], result))
+		while (same < count && !chart_holds(drawn[same], result))
 			same++;
 		if (result->error || same < count)
 			continue;
@@ -120,30 +97,19 @@ static int write_figures(const struct table *table, size_t *total, FILE *stream,
 		}
 		drawn[count++] = result;
 		++*total;
-		failed = write_figure(table, result, stream, error);
+		failed = chart_write(table, result, stream, error);
 	}
 	fputs("</div>\n", stream);
 	return failed;
 }
 
-/* A browser may wrap an interval onto the line below its ratio, but not at its hyphen. */
 static void write_cell(const struct table_column *column, size_t line, FILE *stream)
 {
-	const char *text = column->cells.items[line];
-	bool is_figure = column->numeric && line;
-	size_t first = strcspn(text, " ");
+	char *class =
+		format_text("%s%s", column->numeric ? "number" : "", column->minor ? " minor" : "");
 
-	fprintf(stream, "<%s class=\"%s%s\">", line ? "td" : "th", column->numeric ? "number" : "",
-		column->minor ? " minor" : "");
-	if (is_figure && text[first] && text[first + 1] == '(') {
-		write_text(stream, text, first + 1);
-		write_element(stream, "span", NULL, text + first + 1);
-	} else if (is_figure && !text[first] && *text != '-' && strchr(text, '-')) {
-		write_element(stream, "span", NULL, text);
-	} else {
-		write_text(stream, text, strlen(text));
-	}
-	fputs(line ? "</td>" : "</th>", stream);
+	write_element(stream, line ? "td" : "th", class, column->cells.items[line]);
+	free(class);
 }
 
 static void write_table(const struct table *table, FILE *stream)
@@ -170,25 +136,41 @@ static int write_section(const struct table *table, size_t *charts, FILE *stream
 	write_element(stream, "h2", NULL, table->rows[0]->workload);
 	write_element(stream, "p", NULL, table->caption);
 	write_elements(stream, "p", "note", &table->notes);
-	if (write_figures(table, charts, stream, error))
+	if (write_charts(table, charts, stream, error))
 		return -1;
 	write_table(table, stream);
 	return 0;
 }
 
-static void write_comparison(const struct report *report, FILE *stream)
+static void write_answers(const struct report *report, FILE *stream)
 {
-	const struct strings *lines = &report->comparison;
+	struct strings lines = { 0 };
+
+	answers_add(report, &lines);
+	for (size_t i = 0; i < lines.count; i++)
+		write_element(stream, "p", *lines.items[i] == ' ' ? "case" : "answer",
+			      lines.items[i]);
+	strings_free(&lines);
+
+	machine_tables_add(report, &lines);
+	fputs("\n<pre>", stream);
+	write_elements(stream, "span", NULL, &lines);
+	fputs("</pre>\n", stream);
+	strings_free(&lines);
+}
+
+static void write_findings(const struct report *report, FILE *stream)
+{
+	const struct strings *lines = &report->findings;
 
 	if (!lines->count)
 		return;
-	write_element(stream, "p", report->comparison_failed ? "answer failed" : "answer",
+	write_element(stream, "p", report->check_failed ? "answer failed" : "answer",
 		      lines->items[lines->count - 1]);
 	fprintf(stream, "\n<details%s><summary>Findings</summary><ul>\n",
 		lines->count > FEW_FINDINGS ? "" : " open");
 	write_elements(stream, "li", NULL, &(struct strings){ lines->items, lines->count - 1 });
 	fputs("</ul></details>\n", stream);
-	write_element(stream, "p", "legend", comparison_help);
 }
 
 static void write_host(const char *run_name, json_t *host, FILE *stream)
@@ -212,17 +194,14 @@ static void write_host(const char *run_name, json_t *host, FILE *stream)
 
 int html_write(const struct report *report, FILE *stream, struct error *error)
 {
-	struct strings answers = { 0 };
 	const json_t *run;
 	size_t charts = 0, i;
 	int failed = 0;
 
 	fputs(page_start, stream);
 	write_elements(stream, "p", "note failed", &report->warnings);
-	answers_add(report, &answers);
-	write_elements(stream, "p", "answer", &answers);
-	strings_free(&answers);
-	write_comparison(report, stream);
+	write_answers(report, stream);
+	write_findings(report, stream);
 	write_element(stream, "p", "legend", table_legend);
 	write_element(stream, "p", "legend", reading_help);
 	for (struct table table = { .report = report }; table_next(&table);)

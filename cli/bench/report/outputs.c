@@ -5,16 +5,23 @@
 #include <string.h>
 
 #include "cli/bench/report/answer.h"
+#include "cli/bench/report/chart.h"
 #include "cli/bench/report/html.h"
+#include "cli/bench/report/ratio.h"
 #include "shared/lib/output.h"
 #include "shared/lib/process.h"
 
 const struct option_row outputs_options[] = {
 	{ "json", "FILE", "Save them as JSON, for \"pvflush report\"",
-	  OPTION_TEXT(struct outputs, json) },
-	{ "csv", "FILE", "Save them as CSV", OPTION_TEXT(struct outputs, csv) },
-	{ "html", "FILE", "Save them as one page with charts", OPTION_TEXT(struct outputs, html) },
-	{ "brief", NULL, "Print the answers, without the tables",
+	  OPTION_TEXT(struct outputs, paths[OUTPUT_JSON]) },
+	{ "csv", "FILE", "Save them as CSV", OPTION_TEXT(struct outputs, paths[OUTPUT_CSV]) },
+	{ "html", "FILE", "Save them as one page with charts",
+	  OPTION_TEXT(struct outputs, paths[OUTPUT_HTML]) },
+	{ "svg", "FILE", "Save the page's first chart by itself",
+	  OPTION_TEXT(struct outputs, paths[OUTPUT_SVG]) },
+	{ "ratios", "FILE", "Save every ratio and its interval as JSON",
+	  OPTION_TEXT(struct outputs, paths[OUTPUT_RATIOS]) },
+	{ "brief", NULL, "Print the answers, without the full tables",
 	  OPTION_FLAG(struct outputs, brief) },
 	{ 0 }
 };
@@ -22,12 +29,6 @@ const struct option_row outputs_options[] = {
 bool output_is_stdout(const char *path)
 {
 	return path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
-}
-
-static bool outputs_use_stdout(const struct outputs *outputs)
-{
-	return output_is_stdout(outputs->json) || output_is_stdout(outputs->csv) ||
-	       output_is_stdout(outputs->html);
 }
 
 static int refuse_same_file(const char *path, const char *other, struct error *error)
@@ -41,25 +42,26 @@ static int refuse_same_file(const char *path, const char *other, struct error *e
 
 int outputs_refuse_overlap(const struct outputs *outputs, const char *path, struct error *error)
 {
-	if (refuse_same_file(outputs->json, path, error) ||
-	    refuse_same_file(outputs->csv, path, error))
-		return -1;
-	return refuse_same_file(outputs->html, path, error);
+	for (enum output_file file = 0; file < OUTPUT_FILE_COUNT; file++)
+		if (refuse_same_file(outputs->paths[file], path, error))
+			return -1;
+	return 0;
 }
 
 int outputs_check(const struct outputs *outputs, struct error *error)
 {
-	const char *paths[] = { outputs->json, outputs->csv, outputs->html };
+	const char *const *paths = outputs->paths;
 
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+	for (size_t i = 0; i < OUTPUT_FILE_COUNT; i++) {
 		if (paths[i] && !output_is_stdout(paths[i]) && output_check(paths[i], error))
 			return -1;
 		for (size_t j = 0; j < i; j++)
 			if (refuse_same_file(paths[j], paths[i], error))
 				return -1;
 	}
-	if (outputs->html && !process_is_installed("gnuplot"))
-		return error_set(error, "--html needs gnuplot; Debian has it in gnuplot-nox");
+	if ((paths[OUTPUT_HTML] || paths[OUTPUT_SVG]) && !process_is_installed("gnuplot"))
+		return error_set(error, "--%s needs gnuplot; Debian has it in gnuplot-nox",
+				 paths[OUTPUT_HTML] ? "html" : "svg");
 	return 0;
 }
 
@@ -158,19 +160,30 @@ int output_save_json(const char *path, const json_t *value, struct error *error)
 	return save(path, &text, error);
 }
 
-static int save_csv(const char *path, const struct report *report, struct error *error)
+static int save_file(enum output_file file, const char *path, const struct report *report,
+		     struct error *error)
 {
 	struct text text;
+	int failed = 0;
 
-	write_csv(report, text_open(&text));
-	return save(path, &text, error);
-}
+	if (file == OUTPUT_JSON || file == OUTPUT_RATIOS) {
+		json_t *value = file == OUTPUT_RATIOS ?
+					ratios_describe(report) :
+					json_incref(json_array_get(report->runs, 0));
 
-static int save_html(const char *path, const struct report *report, struct error *error)
-{
-	struct text text;
+		failed = output_save_json(path, value, error);
+		json_decref(value);
+		return failed;
+	}
 
-	if (!html_write(report, text_open(&text), error))
+	text_open(&text);
+	if (file == OUTPUT_CSV)
+		write_csv(report, text.stream);
+	else if (file == OUTPUT_HTML)
+		failed = html_write(report, text.stream, error);
+	else
+		failed = chart_write_first(report, text.stream, error);
+	if (!failed)
 		return save(path, &text, error);
 	free(text_close(&text));
 	return -1;
@@ -183,29 +196,25 @@ static int save_files(const struct outputs *outputs, const struct report *report
 	int failed = 0;
 
 	/* One output that fails must not cost the user the others. */
-	if (outputs->json)
-		failed = output_save_json(outputs->json, json_array_get(report->runs, 0), error);
-	if (outputs->csv && save_csv(outputs->csv, report, &next))
-		failed = error_join(error, failed, &next);
-	if (outputs->html && save_html(outputs->html, report, &next))
-		failed = error_join(error, failed, &next);
+	for (enum output_file file = 0; file < OUTPUT_FILE_COUNT; file++)
+		if (outputs->paths[file] && save_file(file, outputs->paths[file], report, &next))
+			failed = error_join(error, failed, &next);
 	return failed;
-}
-
-static const char *if_replaceable(const char *path)
-{
-	return path && !output_is_stdout(path) && output_is_replaced(path) ? path : NULL;
 }
 
 void outputs_checkpoint(const struct outputs *outputs, json_t *run)
 {
-	const struct outputs files = { .json = if_replaceable(outputs->json),
-				       .csv = if_replaceable(outputs->csv),
-				       .html = if_replaceable(outputs->html) };
+	struct outputs files = { 0 };
 	json_t *marked = json_copy(run);
 	struct report report = { 0 };
 	struct error error;
 
+	for (enum output_file file = 0; file < OUTPUT_FILE_COUNT; file++) {
+		const char *path = outputs->paths[file];
+
+		if (path && !output_is_stdout(path) && output_is_replaced(path))
+			files.paths[file] = path;
+	}
 	json_object_set(marked, "interrupted", json_true());
 	if (report_add(&report, marked, "this run", &error) || save_files(&files, &report, &error))
 		notice("%s", error.message);
@@ -219,6 +228,7 @@ static void print_report(const struct report *report, bool brief)
 
 	print_untrusted_lines(stdout, &report->warnings);
 	answers_add(report, &answers);
+	machine_tables_add(report, &answers);
 	print_untrusted_lines(stdout, &answers);
 	if (!brief && answers.count)
 		putchar('\n');
@@ -230,9 +240,12 @@ static void print_report(const struct report *report, bool brief)
 int outputs_write(const struct outputs *outputs, const struct report *report, struct error *error)
 {
 	int failed = save_files(outputs, report, error);
+	bool stdout_is_taken = false;
 
-	if (!outputs_use_stdout(outputs))
+	for (enum output_file file = 0; file < OUTPUT_FILE_COUNT; file++)
+		stdout_is_taken |= output_is_stdout(outputs->paths[file]);
+	if (!stdout_is_taken)
 		print_report(report, outputs->brief);
-	print_untrusted_lines(outputs_use_stdout(outputs) ? stderr : stdout, &report->comparison);
+	print_untrusted_lines(stdout_is_taken ? stderr : stdout, &report->findings);
 	return failed;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Where "bench", "collect" and "report" send their results: JSON, CSV, a page, and the terminal.
+ * Where "bench", "collect" and "report" send their results: files, and the terminal.
  * Call outputs_check() before measuring, and outputs_write() at the end. A file that cannot be
  * written does not stop the others.
  */
@@ -10,11 +10,17 @@
 #include "cli/bench/report/report.h"
 #include "shared/lib/options.h"
 
-/* Paths, or NULL. "-" is stdout. */
+enum output_file {
+	OUTPUT_JSON, /* of the first run; "report" does not offer it */
+	OUTPUT_CSV,
+	OUTPUT_HTML,
+	OUTPUT_SVG,
+	OUTPUT_RATIOS,
+	OUTPUT_FILE_COUNT
+};
+
 struct outputs {
-	const char *json; /* of the first run; only "bench" sets it */
-	const char *csv;
-	const char *html;
+	const char *paths[OUTPUT_FILE_COUNT]; /* NULL if not wanted; "-" is stdout */
 	bool brief; /* print the answers without the tables */
 };
 
@@ -25,7 +31,7 @@ extern const struct option_row outputs_options[];
 bool output_is_stdout(const char *path);
 int output_save_json(const char *path, const json_t *value, struct error *error);
 
-/* Fails if a file cannot be written or is named twice, or if a page is wanted without gnuplot. */
+/* Fails if a file cannot be written or is named twice, or if a chart is wanted without gnuplot. */
 int outputs_check(const struct outputs *outputs, struct error *error);
 /* Fails if one of @outputs is the same file as @path, which may be NULL. */
 int outputs_refuse_overlap(const struct outputs *outputs, const char *path, struct error *error);

@@ -12,6 +12,8 @@
 #include "shared/lib/input.h"
 #include "shared/lib/size.h"
 
+/* Joins the parts of a key, under which a JSON object serves as a hash table. */
+#define KEY_SEPARATOR	"\x1f"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* Enough for tens of thousands of results. */
 #define MAX_FILE_SIZE (64 * MIB)
@@ -21,8 +23,8 @@
 #define MAX_MEMBERS 256
 
 const char *const setting_names[SETTING_COUNT] = {
-	"host",		 "run",	 "times", "kernel",  "vmm",   "lab_options", "engine",
-	"init_on_alloc", "held", "pages", "command", "setup", "teardown",
+	"host",	     "run",	      "times", "kernel", "vmm",	    "lab_options", "engine",
+	"transport", "init_on_alloc", "held",  "pages",	 "command", "setup",	   "teardown",
 };
 
 char *member_text(const json_t *object, const char *key)
@@ -61,101 +63,126 @@ static void read_settings(struct result *result, const char *run_name)
 }
 
 /* Reads each item of @array, plus @shift. Returns false unless every sum is above zero. */
-static bool read_rounds(struct per_round *rounds, const json_t *array, double shift)
+static bool read_series(struct series *series, const json_t *array, double shift)
 {
 	const json_t *item;
 
-	rounds->values = checked(calloc(json_array_size(array) + 1, sizeof(*rounds->values)));
-	json_array_foreach(array, rounds->count, item) {
-		rounds->values[rounds->count] = json_number_value(item) + shift;
-		if (!json_is_number(item) || rounds->values[rounds->count] <= 0)
+	series->values = checked(calloc(json_array_size(array) + 1, sizeof(*series->values)));
+	json_array_foreach(array, series->count, item) {
+		series->values[series->count] = json_number_value(item) + shift;
+		if (!json_is_number(item) || series->values[series->count] <= 0)
 			return false;
 	}
 	return true;
 }
 
-/* Scales the rounds to the saved @median, in case the two disagree, and returns their interval. */
-static struct interval centre_rounds(struct per_round *rounds, double median)
+/* Scales the series to the saved @median, in case the two disagree. */
+static void centre_series(struct series *series, double median)
 {
-	double own = interval_of(rounds->values, rounds->count).median;
-	struct interval interval;
+	double own = interval_of(series->values, series->count).median;
 
-	for (size_t i = 0; i < rounds->count; i++)
-		rounds->values[i] *= median / own;
-	interval = interval_of(rounds->values, rounds->count);
-	interval.median = median;
-	return interval;
+	for (size_t i = 0; i < series->count; i++)
+		series->values[i] *= median / own;
 }
 
-static struct interval range_of(const struct per_round *rounds, double median)
+static struct interval range_of(const struct series *series, double median)
 {
 	struct interval range = { median, median, median };
 
-	for (size_t i = 0; i < rounds->count; i++) {
-		range.low = fmin(range.low, rounds->values[i]);
-		range.high = fmax(range.high, rounds->values[i]);
+	for (size_t i = 0; i < series->count; i++) {
+		range.low = fmin(range.low, series->values[i]);
+		range.high = fmax(range.high, series->values[i]);
 	}
 	return range;
 }
 
 /*
- * Reads the count @key and its array @samples, and returns their interval. One is added to each
- * count, so that it has a logarithm. Older files have only the median.
+ * The interval of the count @key, from its array @samples, which older files lack. One is added to
+ * each count, so that it has a logarithm. The interval is cut to the range of the rounds, because
+ * Student's is far too wide for a few small counts.
  */
-static struct interval read_counts(struct per_round *rounds, const struct result *result,
-				   const char *key, const char *samples)
+static struct interval read_count(const struct result *result, const char *key, const char *samples)
 {
-	if (!read_rounds(rounds, json_object_get(result->json, samples), 1))
-		rounds->count = 0;
-	return centre_rounds(rounds, fmax(result_number(result, key), 0) + 1);
+	double median = fmax(result_number(result, key), 0) + 1;
+	struct interval interval, range;
+	struct series rounds;
+
+	if (!read_series(&rounds, json_object_get(result->json, samples), 1))
+		rounds.count = 0;
+	centre_series(&rounds, median);
+	interval = interval_of(rounds.values, rounds.count);
+	range = range_of(&rounds, median);
+	free(rounds.values);
+	return (struct interval){ median - 1, fmax(fmax(interval.low, range.low) - 1, 0),
+				  fmin(interval.high ?: INFINITY, range.high) - 1 };
 }
 
-/*
- * The interval is cut to the range of the rounds: Student's is far too wide for a few small counts.
- */
-static struct interval read_ipis(struct result *result)
+static void group_by_boot(struct result *result)
 {
-	struct interval ipis = read_counts(&result->ipi_counts, result, "ipis", "ipi_samples");
-	struct interval range = range_of(&result->ipi_counts, ipis.median);
+	const json_t *boots = json_object_get(result->json, "boot_samples");
+	struct series rounds = result->times, medians = { 0 };
 
-	return (struct interval){ ipis.median - 1, fmax(fmax(ipis.low, range.low) - 1, 0),
-				  fmin(ipis.high ?: INFINITY, range.high) - 1 };
+	medians.values = checked(calloc(rounds.count + 1, sizeof(*medians.values)));
+	for (size_t start = 0, end = 1; end <= rounds.count; end++) {
+		if (end < rounds.count && json_number_value(json_array_get(boots, end)) ==
+						  json_number_value(json_array_get(boots, start)))
+			continue;
+		medians.values[medians.count++] = median_of(rounds.values + start, end - start);
+		start = end;
+	}
+	result->by_boot = medians.count >= INTERVAL_MIN_ROUNDS;
+	result->times = result->by_boot ? medians : rounds;
+	free(result->by_boot ? rounds.values : medians.values);
 }
 
 /* Returns NULL, or what is wrong with the times. */
 static const char *read_times(struct result *result, const json_t *seconds, const json_t *samples)
 {
+	double median = json_number_value(seconds);
+
 	if (result->error)
 		return NULL;
-	if (!json_is_number(seconds) || json_number_value(seconds) <= 0)
+	if (median <= 0)
 		return "\"seconds\" is not a number above zero";
-	if (!read_rounds(&result->times, samples, 0))
+	if (!read_series(&result->times, samples, 0))
 		return "a sample is not a number above zero";
 
-	result->seconds = centre_rounds(&result->times, json_number_value(seconds));
-	result->ipis = read_ipis(result);
-	read_counts(&result->fallback_counts, result, "fallbacks", "fallback_samples");
-	result->range = range_of(&result->times, result->seconds.median);
+	centre_series(&result->times, median);
+	group_by_boot(result);
+	result->seconds = interval_of(result->times.values, result->times.count);
+	result->seconds.median = median;
+	result->range = range_of(&result->times, median);
+	result->ipis = read_count(result, "ipis", "ipi_samples");
+	result->fallbacks = read_count(result, "fallbacks", "fallback_samples");
 	return NULL;
 }
 
-static char *place_key(const struct result *result, const char *phase, const char *mode)
+/* @work is a workload, or a result's settings_key. */
+static char *make_key(const char *work, const char *phase, const char *mode, json_int_t vcpus)
 {
-	return format_text("%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%d",
-			   result->settings_key, phase, mode, (int)result->vcpus);
+	return format_text("%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%s" KEY_SEPARATOR "%d", work,
+			   phase, mode, (int)vcpus);
+}
+
+static void append_to_list(json_t *lists, const char *key, json_t *place)
+{
+	if (!json_object_get(lists, key))
+		json_object_set_new_nocheck(lists, key, json_array());
+	json_array_append(json_object_get(lists, key), place);
 }
 
 static void append_result(struct report *report, const struct result *result)
 {
-	char *key = place_key(result, result->phase, result->mode);
+	char *key = make_key(result->settings_key, result->phase, result->mode, result->vcpus);
+	char *point = make_key(result->workload, result->phase, result->mode, result->vcpus);
 	json_t *place = json_integer((json_int_t)report->count);
 
-	if (!json_object_get(report->workloads, result->workload))
-		json_object_set_new(report->workloads, result->workload, json_array());
-	json_array_append(json_object_get(report->workloads, result->workload), place);
+	append_to_list(report->workloads, result->workload, place);
+	append_to_list(report->points, point, place);
 	json_object_set_new_nocheck(report->places, key, place);
 	report->results[report->count++] = *result;
 	free(key);
+	free(point);
 }
 
 static void result_free(struct result *result)
@@ -164,8 +191,6 @@ static void result_free(struct result *result)
 		free(result->settings[setting]);
 	free(result->settings_key);
 	free(result->times.values);
-	free(result->ipi_counts.values);
-	free(result->fallback_counts.values);
 	free(result->change);
 }
 
@@ -214,6 +239,7 @@ static void note_run(struct report *report, json_t *run, const char *name)
 		report->runs = json_array();
 		report->workloads = json_object();
 		report->places = json_object();
+		report->points = json_object();
 		report->members = json_object();
 	}
 	json_array_foreach(report->runs, i, earlier) {
@@ -327,17 +353,18 @@ void report_free(struct report *report)
 	json_decref(report->runs);
 	json_decref(report->workloads);
 	json_decref(report->places);
+	json_decref(report->points);
 	json_decref(report->members);
 	strings_free(&report->run_names);
 	strings_free(&report->warnings);
-	strings_free(&report->comparison);
+	strings_free(&report->findings);
 	*report = (struct report){ 0 };
 }
 
 const struct result *report_peer(const struct report *report, const struct result *result,
 				 const char *phase, const char *mode)
 {
-	char *key = place_key(result, phase, mode);
+	char *key = make_key(result->settings_key, phase, mode, result->vcpus);
 	const json_t *place = json_object_get(report->places, key);
 	const struct result *peer = &report->results[json_integer_value(place)];
 
@@ -345,33 +372,24 @@ const struct result *report_peer(const struct report *report, const struct resul
 	return place && peer != result && !peer->error && !result->error ? peer : NULL;
 }
 
-struct interval results_ratio(const struct result *dividend, const struct result *divisor)
+const json_t *report_same_points(const struct report *report, const struct result *result)
 {
-	/* An interruption leaves some modes a round ahead. */
-	size_t rounds = MIN(dividend->times.count, divisor->times.count);
+	char *key = make_key(result->workload, result->phase, result->mode, result->vcpus);
+	const json_t *places = json_object_get(report->points, key);
 
-	if (rounds < INTERVAL_MIN_ROUNDS)
-		return (struct interval){ .median = dividend->seconds.median /
-						    divisor->seconds.median };
-	return interval_of_ratios(dividend->times.values, divisor->times.values, rounds);
+	free(key);
+	return places;
 }
 
-bool ratio_differs(struct interval ratio)
+const struct result *report_equal_mode(const struct report *report, const struct result *result)
 {
-	return !interval_is_known(ratio) ||
-	       ((ratio.low > 1 || ratio.high < 1) && fabs(log(ratio.median)) > 0.005);
-}
-
-char *ratio_text(struct interval ratio)
-{
-	int decimals = ratio.median < 10 ? 2 : 1;
-
-	if (!ratio_differs(ratio))
-		return format_text("no difference");
-	if (!interval_is_known(ratio))
-		return format_text("%.*fx", decimals, ratio.median);
-	return format_text("%.*fx (%.*f-%.*f)", decimals, ratio.median, decimals, ratio.low,
-			   decimals, ratio.high);
+	if (strcmp(result->settings[SETTING_TRANSPORT], "ipi") != 0)
+		return NULL;
+	if (!strcmp(result->mode, "hypercall"))
+		return report_peer(report, result, result->phase, "stock");
+	if (!strcmp(result->mode, "batch"))
+		return report_peer(report, result, result->phase, "pv");
+	return NULL;
 }
 
 double result_number(const struct result *result, const char *key)
@@ -384,9 +402,12 @@ const char *result_text(const struct result *result, const char *key)
 	return json_string_value(json_object_get(result->json, key)) ?: "";
 }
 
-bool results_in_one_curve(const struct result *one, const struct result *other)
+enum setting results_differ_in(const struct result *one, const struct result *other,
+			       enum setting first)
 {
-	return !strcmp(one->settings_key, other->settings_key) && !strcmp(one->phase, other->phase);
+	while (first < SETTING_COUNT && !strcmp(one->settings[first], other->settings[first]))
+		first++;
+	return first;
 }
 
 void print_untrusted(FILE *stream, const char *format, ...)

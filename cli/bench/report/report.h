@@ -15,10 +15,10 @@
 
 #define RESULTS_FORMAT 1
 
-/* Joins the parts of a key, under which a JSON object serves as a hash table. */
-#define KEY_SEPARATOR "\x1f"
-
-/* What tells one measurement's setting from another's, besides workload, phase, vCPUs and mode. */
+/*
+ * What tells one measurement's setting from another's, besides workload, phase, vCPUs and mode.
+ * Those before SETTING_FIRST_OF_WORK describe the machine, and the others the work that it did.
+ */
 enum setting {
 	SETTING_HOST,
 	SETTING_RUN,
@@ -27,8 +27,10 @@ enum setting {
 	SETTING_VMM,
 	SETTING_LAB_OPTIONS,
 	SETTING_ENGINE,
+	SETTING_TRANSPORT,
 	SETTING_INIT_ON_ALLOC,
 	SETTING_HELD,
+	SETTING_FIRST_OF_WORK = SETTING_HELD,
 	SETTING_PAGES,
 	SETTING_COMMAND,
 	SETTING_SETUP,
@@ -38,8 +40,7 @@ enum setting {
 
 extern const char *const setting_names[SETTING_COUNT];
 
-/* A value for each round, in their order. */
-struct per_round {
+struct series {
 	double *values;
 	size_t count;
 };
@@ -58,10 +59,15 @@ struct result {
 	bool interrupted; /* its run did not finish */
 	const char *error; /* NULL unless the point failed; the members below are then zero */
 
-	struct interval seconds, ipis;
-	struct interval range; /* of the rounds' times */
-	struct per_round times;
-	struct per_round ipi_counts, fallback_counts; /* each plus one, so as to be above zero */
+	/*
+	 * The rounds of one boot share its luck, so they cannot show how far another boot would differ.
+	 * With enough boots for an interval, @times therefore has the median of each boot, and
+	 * @by_boot is set. Otherwise it has each round.
+	 */
+	struct series times;
+	bool by_boot;
+	struct interval seconds, ipis, fallbacks;
+	struct interval range; /* of @times */
 
 	char *change; /* of its time against a baseline, in words; or NULL */
 	bool regressed;
@@ -74,12 +80,13 @@ struct report {
 	size_t count;
 	json_t *workloads; /* for each workload, an array of indexes into @results */
 	json_t *places; /* the index in @results of each result, by its key */
+	json_t *points; /* for each workload, phase, mode and vCPU count, an array of indexes */
 	json_t *members; /* the set of the JSON member names that any result has */
 	bool repeats_host; /* two runs share a host, so only SETTING_RUN tells them apart */
 
 	struct strings warnings; /* about whole runs */
-	struct strings comparison; /* with a baseline: findings, and last the verdict */
-	bool comparison_failed;
+	struct strings findings; /* of the baseline check; the last is its verdict */
+	bool check_failed;
 };
 
 /* A zeroed report is empty. Both add one run to it; @name stands for the run in messages. */
@@ -93,12 +100,10 @@ void report_free(struct report *report);
  */
 const struct result *report_peer(const struct report *report, const struct result *result,
 				 const char *phase, const char *mode);
-/* The ratio of two times, paired round by round. With too few rounds it has no interval. */
-struct interval results_ratio(const struct result *dividend, const struct result *divisor);
-/* False only if the ratio has an interval, and that interval holds 1 or the ratio rounds to 1. */
-bool ratio_differs(struct interval ratio);
-/* "12.0x (11.2-13.1)" or "no difference", to be freed. */
-char *ratio_text(struct interval ratio);
+/* The indexes of the results that have the workload, phase, mode and vCPUs of @result; or NULL. */
+const json_t *report_same_points(const struct report *report, const struct result *result);
+/* NULL, or the peer whose mode is the same as that of @result, for want of a hypercall. */
+const struct result *report_equal_mode(const struct report *report, const struct result *result);
 
 /* For @saved, one result in JSON: NULL, or "off: " and why the driver's hugetlb hooks were off. */
 const char *hooks_off_state(const json_t *saved);
@@ -109,8 +114,9 @@ const char *result_text(const struct result *result, const char *key);
 /* A member as text, to be freed; "-" if there is none. Equal numbers give equal text. */
 char *member_text(const json_t *object, const char *key);
 
-/* True if two results differ in nothing but vCPUs and mode. */
-bool results_in_one_curve(const struct result *one, const struct result *other);
+/* The first setting, from @first on, in which the two differ; or SETTING_COUNT. */
+enum setting results_differ_in(const struct result *one, const struct result *other,
+			       enum setting first);
 
 /* For text from a file: prints one line, with '?' for each character that a terminal would act on. */
 PRINTF_LIKE(2) void print_untrusted(FILE *stream, const char *format, ...);

@@ -6,14 +6,17 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cli/bench/report/ratio.h"
+
 #define COLUMN_GAP 2
 /* A longer cell runs over its column, and does not widen all others. */
 #define MAX_COLUMN_WIDTH 80
 
 const char table_legend[] =
 	"Modes: off = HVO off; stock = HVO without the driver's help; hypercall, batch = one half of\n"
-	"pvflush; pv = both. Times and counts are medians. The speed-up is over stock, round by round in\n"
-	"one boot. Intervals have 95% confidence; \"no difference\" means that the rounds show none.";
+	"pvflush; pv = both. Times and counts are medians, and brackets hold 95% confidence intervals.\n"
+	"\"No difference\" means that the interval rules out one of 10%. Where the interval allows both\n"
+	"faster and slower by more than that, only its two ends are given.";
 
 struct column {
 	const char *heading;
@@ -98,23 +101,17 @@ static char *spread_cell(const struct table *table, const struct result *result,
 	return format_text("%.0f%%", 100 * range / result->seconds.median);
 }
 
-/* How much faster than the mode stock, or slower than the mode off, in the same boot. */
 static char *ratio_cell(const struct table *table, const struct result *result,
 			const struct column *column)
 {
 	const struct result *peer = report_peer(table->report, result, result->phase, column->key);
-	struct interval ratio;
+	const struct result *equal = report_equal_mode(table->report, result);
 
-	if (!peer)
+	if (!peer || !strcmp(result->mode, "off"))
 		return NULL;
-	if (!strcmp(column->key, "stock"))
-		ratio = results_ratio(peer, result);
-	else
-		ratio = results_ratio(result, peer);
-	/* "No difference" would read as a verdict on batching, which did not run. */
-	if (result->hooks_off && !ratio_differs(ratio))
-		return format_text("hooks off");
-	return ratio_text(ratio);
+	if (equal)
+		return format_text("same mode as %s", equal->mode);
+	return comparison_text(comparison_of(result, peer));
 }
 
 /* The phases of "pin" are named SIZE-WAY. This is the speed-up over SIZE-batched. */
@@ -126,7 +123,7 @@ static char *pin_cell(const struct table *table, const struct result *result,
 
 	(void)column;
 	free(phase);
-	return peer ? ratio_text(results_ratio(peer, result)) : NULL;
+	return peer ? ratio_text(comparison_of(result, peer).speed_up) : NULL;
 }
 
 static char *change_cell(const struct table *table, const struct result *result,
@@ -142,8 +139,8 @@ static const struct column columns[] = {
 	{ "mode", text_cell, "mode", .shown = ALWAYS, .major = true },
 	{ "seconds", time_cell, "seconds", .shown = ALWAYS, .major = true },
 	{ "interval", interval_cell, .shown = IF_ANY },
-	{ "speed-up", ratio_cell, "stock", .shown = IF_ANY, .major = true },
-	{ "vs off", ratio_cell, "off", .shown = IF_ANY },
+	{ "vs off", ratio_cell, "off", .shown = IF_ANY, .major = true },
+	{ "vs stock", ratio_cell, "stock", .shown = IF_ANY, .major = true },
 	{ "vs baseline", change_cell, .shown = IF_ANY, .major = true },
 	{ "spread", spread_cell, .shown = IF_ANY },
 	{ "warm-up", time_cell, "warm_up_seconds", .shown = ALWAYS },
@@ -152,7 +149,8 @@ static const struct column columns[] = {
 	{ "fall-backs", figure_cell, "fallbacks", 1, 0, .shown = IF_NOT_ZERO },
 	{ "halt exits", figure_cell, "halt_exits", 1, 0, .shown = IF_ANY },
 	{ "host wake-ups", figure_cell, "halt_wakeups", 1, 0, .shown = IF_FLUSH },
-	{ "saved MiB", figure_cell, "saved_bytes", 1 << 20, 1, .shown = IF_NOT_ZERO },
+	{ "gained MiB", figure_cell, "saved_bytes", 1 << 20, 1, .shown = IF_NOT_ZERO },
+	{ "HVO saves MiB", figure_cell, "hvo_saved_bytes", 1 << 20, 1, .shown = IF_NOT_ZERO },
 	{ "exits", figure_cell, "touch_exits", 1, 0, .shown = IF_NOT_ZERO },
 	{ "discarded MiB", figure_cell, "discarded_bytes", 1 << 20, 0, .shown = IF_ANY },
 	{ "unpin us", figure_cell, "unpin_seconds", 1e-6, 0, .shown = IF_ANY },
@@ -198,15 +196,16 @@ static void add_setting(struct table *table, enum setting setting, FILE *caption
 {
 	struct strings *cells = &table->columns[table->column_count].cells;
 	const char *first = table->rows[0]->settings[setting];
+	bool varies = false;
 
 	if (setting == SETTING_RUN && !table->report->repeats_host)
 		return;
 	strings_add(cells, setting_names[setting]);
 	for (size_t row = 0; row < table->row_count; row++) {
 		strings_add(cells, table->rows[row]->settings[setting]);
-		table->varies[setting] |= strcmp(table->rows[row]->settings[setting], first) != 0;
+		varies |= strcmp(table->rows[row]->settings[setting], first) != 0;
 	}
-	if (table->varies[setting]) {
+	if (varies) {
 		table->column_count++;
 		return;
 	}
@@ -233,7 +232,7 @@ static void add_notes(json_t *notes, const struct result *result)
 		{ result->emulated,
 		  "Emulated times come from the lab, not from hardware: compare ratios and counts." },
 		{ !strcmp(result_text(result, "transport"), "ipi"),
-		  "Where the VMM has no flush hypercall, hypercall equals stock, and pv equals batch." },
+		  "Without a flush hypercall, the mode hypercall is the same as stock, and batch the same as pv." },
 		{ result->hooks_off, unbatched },
 		{ !strcmp(result->workload, "command") &&
 			  !strcmp(result->settings[SETTING_INIT_ON_ALLOC], "0"),
@@ -255,6 +254,31 @@ static void add_notes(json_t *notes, const struct result *result)
 	free(unbatched);
 }
 
+/* Whether two rows that agree in the settings marked so far can differ in @setting. */
+static bool tells_rows_apart(const struct table *table, enum setting setting)
+{
+	json_t *seen = json_object();
+	bool differs = false;
+
+	for (size_t row = 0; !differs && row < table->row_count; row++) {
+		/* Work is always named in full, and a machine as briefly as can be. */
+		char *key =
+			table_describe(table, table->rows[row], 0,
+				       setting < SETTING_FIRST_OF_WORK ? SETTING_FIRST_OF_WORK : 0);
+		const char *value = table->rows[row]->settings[setting];
+
+		/* A point that failed may not have learnt its settings. */
+		if (!table->rows[row]->error) {
+			differs = strcmp(json_string_value(json_object_get(seen, key)) ?: value,
+					 value);
+			json_object_set_new_nocheck(seen, key, json_string_nocheck(value));
+		}
+		free(key);
+	}
+	json_decref(seen);
+	return differs;
+}
+
 static void fill_table(struct table *table, const json_t *places)
 {
 	json_t *notes = json_object();
@@ -274,8 +298,12 @@ static void fill_table(struct table *table, const json_t *places)
 		return;
 
 	text_open(&caption);
-	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+	for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
 		add_setting(table, setting, caption.stream);
+		table->tells_apart[setting] =
+			setting != SETTING_RUN && tells_rows_apart(table, setting);
+	}
+	table->tells_apart[SETTING_RUN] = tells_rows_apart(table, SETTING_RUN);
 	table->caption = text_close(&caption);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		add_column(table, &columns[i]);
@@ -303,8 +331,23 @@ bool table_next(struct table *table)
 
 bool table_row_starts_group(const struct table *table, size_t row)
 {
-	return !row || table->rows[row]->vcpus != table->rows[row - 1]->vcpus ||
-	       !results_in_one_curve(table->rows[row], table->rows[row - 1]);
+	const struct result *result = table->rows[row], *above = table->rows[row - !!row];
+
+	return !row || result->vcpus != above->vcpus || strcmp(result->phase, above->phase) != 0 ||
+	       strcmp(result->settings_key, above->settings_key) != 0;
+}
+
+char *table_describe(const struct table *table, const struct result *result, enum setting first,
+		     enum setting end)
+{
+	struct text text;
+
+	text_open(&text);
+	for (enum setting setting = first; setting < end; setting++)
+		if (table->tells_apart[setting] && strcmp(result->settings[setting], "-") != 0)
+			fprintf(text.stream, "%s%s %s", ftell(text.stream) ? ", " : "",
+				setting_names[setting], result->settings[setting]);
+	return text_close(&text);
 }
 
 /* In characters, not in bytes of UTF-8. */

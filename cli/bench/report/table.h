@@ -10,7 +10,7 @@
 #include "cli/bench/report/report.h"
 #include "shared/lib/strings.h"
 
-#define TABLE_MAX_COLUMNS 40
+#define TABLE_MAX_COLUMNS 48
 
 struct table {
 	const struct report *report;
@@ -18,7 +18,7 @@ struct table {
 	const struct result **rows;
 	size_t row_count;
 	char *caption; /* the settings that all rows share; the others have columns */
-	bool varies[SETTING_COUNT];
+	bool tells_apart[SETTING_COUNT]; /* the settings that table_describe() names */
 	struct table_column {
 		bool numeric;
 		bool minor; /* a narrow page can do without it */
@@ -39,6 +39,10 @@ bool table_next(struct table *table);
 
 /* True if the row has other work or another setting than the one above, not only another mode. */
 bool table_row_starts_group(const struct table *table, size_t row);
+
+/* Those settings from @first up to @end that tell @result from other rows, in words; to be freed. */
+char *table_describe(const struct table *table, const struct result *result, enum setting first,
+		     enum setting end);
 
 void tables_print(const struct report *report, FILE *stream);
 

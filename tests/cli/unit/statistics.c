@@ -3,8 +3,10 @@
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/bench/report/baseline.h"
+#include "cli/bench/report/ratio.h"
 #include "guest/bench/rounds.h"
 
 #define SIMULATED_RUNS 200
@@ -106,116 +108,177 @@ Test(rounds, put_each_mode_in_each_place)
 		cr_assert_eq(seen[place], ALL_MODES);
 }
 
-/* The scatter of the rounds in format-1-rounds.json, a real run of short phases on a busy host. */
-static const double noisy[MODE_COUNT] = { 0.6, 0.35, 0.33, 0.77, 0.57 };
-static const double quiet[MODE_COUNT] = { 0.15, 0.1, 0.1, 0.15, 0.15 };
+#define MODES_RUN 3
 
-/* How a simulated run differs from the usual. */
+/* The scatter of the rounds in format-1-rounds.json, a real run of short phases on a busy host. */
+#define NOISY 0.5
+#define QUIET 0.03
+
+/* How simulated runs vary. Each deviation is that of a logarithm. */
 struct conditions {
-	uint32_t rounds; /* or 0, for as many as bench takes by default */
-	const double *scatter;
-	double round_seconds;
-	double host; /* slows the yardstick */
-	double all; /* slows every point */
-	double one; /* slows one point, in the mode pv */
+	unsigned int rounds, boots;
+	double scatter; /* of each trial */
+	double slow_trials, slow_rounds; /* the share that runs on a core 1.6 times as slow */
+	double boot_drift; /* shared by all points of a boot */
+	double point_drift; /* each point's own, in each boot */
+	double all,
+		one; /* in the second run, these slow every point, and one point of the mode pv */
 };
 
-static void simulate_rounds(struct rounds *rounds, struct conditions conditions, double drift,
-			    double one)
+static double core_factor(double slow_share)
 {
-	*rounds = (struct rounds){ .wanted = conditions.rounds, .budget = 60, .overtime = 240 };
-	rounds_begin(rounds, 0);
-	for (uint32_t done = 0;
-	     rounds_go_on(rounds, done, ALL_MODES, (done + 1) * conditions.round_seconds); done++)
-		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-			for (size_t phase = 0; phase < 2; phase++)
-				rounds_note(rounds, mode, phase,
-					    drift * conditions.all *
-						    noise(conditions.scatter[mode]) *
-						    (mode == MODE_PV && !phase ? one : 1));
+	return erand48(seed) < slow_share ? 1.6 : 1;
 }
 
-static json_t *make_point(int vcpus, const char *phase, enum mode mode,
-			  const struct point_times *times, double yardstick)
+/* Adds one boot's rounds to @points, which are the modes of one phase. */
+static void simulate_boot(json_t *points[MODES_RUN], struct conditions conditions, int boot,
+			  double factor)
 {
-	json_t *samples = json_array();
+	double factors[MODES_RUN];
 
-	for (size_t round = 0; round < times->count; round++)
-		json_array_append_new(samples, json_real(times->seconds[round]));
-	return json_pack("{s:s, s:s, s:s, s:s, s:s, s:i, s:i, s:f, s:o, s:f}", "kernel", "k", "vmm",
-			 "v", "workload", "pool", "phase", phase, "mode", mode_names[mode], "vcpus",
-			 vcpus, "pages", 1, "seconds", median_of(times->seconds, times->count),
-			 "samples", samples, "yardstick_seconds", yardstick);
+	for (size_t mode = 0; mode < MODES_RUN; mode++)
+		factors[mode] = factor * noise(conditions.point_drift);
+	factors[MODES_RUN - 1] *= conditions.one ?: 1;
+	for (unsigned int round = 0; round < conditions.rounds; round++) {
+		double core = core_factor(conditions.slow_rounds);
+
+		for (size_t mode = 0; mode < MODES_RUN; mode++) {
+			json_array_append_new(
+				json_object_get(points[mode], "samples"),
+				json_real(factors[mode] * core * noise(conditions.scatter) *
+					  core_factor(conditions.slow_trials)));
+			json_array_append_new(json_object_get(points[mode], "boot_samples"),
+					      json_integer(boot));
+		}
+	}
 }
 
-/* The 30 points of a default run in the lab: three boots, each with a drift of its own. */
+static void set_median(json_t *point)
+{
+	const json_t *samples = json_object_get(point, "samples");
+	double seconds[ROUNDS_MAX];
+
+	for (size_t i = 0; i < json_array_size(samples); i++)
+		seconds[i] = json_number_value(json_array_get(samples, i));
+	json_object_set_new(point, "seconds",
+			    json_real(median_of(seconds, json_array_size(samples))));
+}
+
+/* A run has 18 points: three vCPU counts, two phases and three modes. */
 static void simulate_run(struct report *report, struct conditions conditions)
 {
-	json_t *results = json_array();
-	json_t *run = json_pack("{s:i, s:{s:b}, s:o}", "format", 1, "host", "lab", true, "results",
-				results);
-	static struct rounds rounds;
+	static const char *const modes[MODES_RUN] = { "off", "stock", "pv" };
+	json_t *results = json_array(), *points[2 * MODES_RUN];
+	json_t *run = json_pack("{s:i, s:{}, s:o}", "format", 1, "host", "results", results);
 	struct error error;
 
 	for (int vcpus = 2; vcpus <= 8; vcpus *= 2) {
-		simulate_rounds(&rounds, conditions, noise(0.05), vcpus == 2 ? conditions.one : 1);
-		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-			for (size_t phase = 0; phase < 2; phase++)
-				json_array_append_new(results,
-						      make_point(vcpus, phase ? "shrink" : "grow",
-								 mode, &rounds.times[mode][phase],
-								 conditions.host * noise(0.05)));
+		for (size_t i = 0; i < ARRAY_SIZE(points); i++)
+			points[i] = json_pack("{s:s, s:s, s:s, s:s, s:s, s:i, s:i, s:[], s:[]}",
+					      "kernel", "k", "vmm", "v", "workload", "pool",
+					      "phase", i < MODES_RUN ? "grow" : "shrink", "mode",
+					      modes[i % MODES_RUN], "vcpus", vcpus, "pages", 1,
+					      "samples", "boot_samples");
+		for (int boot = 1; boot <= (int)(conditions.boots ?: 1); boot++) {
+			double factor = (conditions.all ?: 1) * noise(conditions.boot_drift);
+			struct conditions others = conditions;
+
+			others.one = 1;
+			simulate_boot(points, vcpus == 2 ? conditions : others, boot, factor);
+			simulate_boot(points + MODES_RUN, others, boot, factor);
+		}
+		for (size_t i = 0; i < ARRAY_SIZE(points); i++) {
+			set_median(points[i]);
+			json_array_append_new(results, points[i]);
+		}
 	}
 	cr_assert_eq(report_add(report, run, "run", &error), 0, "%s", error.message);
 	json_decref(run);
 }
 
-static unsigned int count_failures(struct conditions conditions)
-{
-	unsigned int failures = 0;
+/* Of SIMULATED_RUNS pairs of runs. */
+struct outcomes {
+	unsigned int failed;
+	unsigned int silent; /* they passed, and the verdict had no warning */
+	unsigned int
+		missed; /* the interval between the first points of the runs lacked the truth */
+};
 
+static struct outcomes simulate(const char *name, struct conditions conditions)
+{
+	struct conditions usual = conditions;
+	struct outcomes outcomes = { 0 };
+	double truth = 1 / (conditions.all ?: 1);
+
+	usual.all = usual.one = 1;
 	for (int i = 0; i < SIMULATED_RUNS; i++) {
 		struct report baseline = { 0 }, report = { 0 };
+		struct interval speed_up;
 
-		simulate_run(&baseline, (struct conditions){ conditions.rounds, conditions.scatter,
-							     conditions.round_seconds, 1, 1, 1 });
+		simulate_run(&baseline, usual);
 		simulate_run(&report, conditions);
-		failures += !baseline_compare(&report, &baseline, 10);
+		if (baseline_compare(&report, &baseline, 10))
+			outcomes.silent += !strstr(report.findings.items[report.findings.count - 1],
+						   "NOT JUDGED");
+		else
+			outcomes.failed++;
+		speed_up = speed_up_between_boots(report.results, baseline.results, INTERVAL_TAIL);
+		outcomes.missed += speed_up.low > truth || speed_up.high < truth;
 		report_free(&baseline);
 		report_free(&report);
 	}
-	cr_log_info("%u of %d runs fail", failures, SIMULATED_RUNS);
-	return failures;
+	cr_log_info("%s: of %d, %u fail, %u pass silently, %u intervals miss", name, SIMULATED_RUNS,
+		    outcomes.failed, outcomes.silent, outcomes.missed);
+	return outcomes;
 }
 
-#define assert_passes(...) \
-	cr_expect_leq(count_failures((struct conditions){ __VA_ARGS__ }), SIMULATED_RUNS / 20)
-#define assert_fails(...) \
-	cr_expect_geq(count_failures((struct conditions){ __VA_ARGS__ }), SIMULATED_RUNS * 19 / 20)
+#define SIMULATE(...)	   simulate(#__VA_ARGS__, (struct conditions){ __VA_ARGS__ })
+#define expect_passes(...) cr_expect_leq(SIMULATE(__VA_ARGS__).failed, SIMULATED_RUNS / 20)
+#define expect_fails(...)  cr_expect_geq(SIMULATE(__VA_ARGS__).failed, SIMULATED_RUNS * 19 / 20)
 
 Test(baseline, passes_19_reruns_in_20_however_few_and_noisy_the_rounds)
 {
-	assert_passes(3, noisy, 1, 1, 1, 1);
-	assert_passes(8, noisy, 1, 1, 1, 1);
-	assert_passes(0, noisy, 3, 1, 1, 1);
-	assert_passes(0, quiet, 17, 1, 1, 1);
+	expect_passes(.rounds = 3, .scatter = NOISY);
+	expect_passes(.rounds = 12, .scatter = NOISY);
 }
 
-Test(baseline, passes_on_a_host_that_is_twice_as_busy)
+Test(baseline, passes_19_reruns_in_20_when_rounds_run_at_two_speeds)
 {
-	assert_passes(6, quiet, 1, 2, 2, 1);
-	assert_passes(6, quiet, 1, 2, 2.2, 1);
+	expect_passes(.rounds = 6, .scatter = QUIET, .slow_rounds = 0.5);
+	expect_passes(.rounds = 3, .scatter = QUIET, .slow_trials = 0.5);
+	expect_passes(.rounds = 6, .scatter = QUIET, .slow_trials = 0.5);
+	expect_passes(.rounds = 20, .scatter = QUIET, .slow_trials = 0.2);
 }
 
-/* A round of the noisy run took 2 s. One of the default size at 16 vCPUs takes 17 s in the lab. */
-Test(baseline, fails_when_one_time_of_a_default_run_has_doubled)
+Test(baseline, passes_19_reruns_in_20_when_boots_differ_by_5_percent)
 {
-	assert_fails(0, noisy, 3, 1.02, 1, 2);
-	assert_fails(0, quiet, 17, 1.02, 1, 2);
-	assert_fails(0, quiet, 3, 1.4, 1, 2);
+	expect_passes(.rounds = 6, .scatter = QUIET, .boot_drift = 0.05);
+	expect_passes(.rounds = 3, .boots = 5, .scatter = QUIET, .boot_drift = 0.05);
+	expect_passes(.rounds = 6, .scatter = QUIET, .point_drift = 0.05);
+	expect_passes(.rounds = 3, .boots = 5, .scatter = QUIET, .point_drift = 0.05);
 }
 
-Test(baseline, fails_when_all_times_of_a_short_noisy_run_have_doubled)
+Test(baseline, fails_when_one_mode_has_slowed)
 {
-	assert_fails(6, noisy, 1, 1.02, 2, 1);
+	expect_fails(.rounds = 6, .scatter = QUIET, .boot_drift = 0.05, .one = 1.5);
+	expect_fails(.rounds = 3, .boots = 5, .scatter = QUIET, .boot_drift = 0.05, .one = 1.25);
+}
+
+Test(baseline, never_passes_doubled_times_in_silence)
+{
+	cr_expect_eq(SIMULATE(.rounds = 6, .scatter = QUIET, .boot_drift = 0.05, .all = 2).silent,
+		     0);
+	cr_expect_eq(SIMULATE(.rounds = 3, .scatter = NOISY, .all = 2).silent, 0);
+	expect_fails(.rounds = 3, .boots = 5, .scatter = QUIET, .boot_drift = 0.05, .all = 2);
+}
+
+/* The rounds of each boot agree closely, so an interval from rounds alone would mostly miss. */
+Test(interval, between_machines_allows_for_how_boots_differ)
+{
+	cr_expect_leq(
+		SIMULATE(.rounds = 6, .boots = 4, .scatter = QUIET, .boot_drift = 0.2, .all = 20)
+			.missed,
+		SIMULATED_RUNS * 7 / 100);
+	cr_expect_leq(SIMULATE(.rounds = 6, .scatter = QUIET, .boot_drift = 0.2, .all = 20).missed,
+		      SIMULATED_RUNS * 7 / 100);
 }

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/bench/report/ratio.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "shared/protocol/catalogue.h"
+
+/* The least factor that matters. An interval must rule it out for "no difference". */
+#define MATTERS 1.1
+/* A smaller factor would be printed as 1.00x. */
+#define VISIBLE 1.005
+
+static const char *const against_names[AGAINST_COUNT] = { "off", "stock", "machine" };
+
+struct comparison comparison_of(const struct result *result, const struct result *reference)
+{
+	/* An interruption leaves some modes a round ahead. */
+	size_t count = MIN(result->times.count, reference->times.count);
+	struct interval speed_up = { .median = reference->seconds.median / result->seconds.median };
+
+	if (count >= INTERVAL_MIN_ROUNDS && result->by_boot == reference->by_boot)
+		speed_up = interval_of_ratios(reference->times.values, result->times.values, count);
+	return (struct comparison){ result, reference, speed_up };
+}
+
+struct interval speed_up_between(const struct series *now, const struct series *before, double tail,
+				 double unseen)
+{
+	struct interval speed_up = interval_between(scatter_of(before->values, before->count),
+						    scatter_of(now->values, now->count), tail);
+
+	return (struct interval){ speed_up.median, speed_up.low / unseen, speed_up.high * unseen };
+}
+
+struct interval speed_up_between_boots(const struct result *now, const struct result *before,
+				       double tail)
+{
+	double medians = before->seconds.median / now->seconds.median;
+	struct interval means;
+
+	if (MIN(now->times.count, before->times.count) < INTERVAL_MIN_ROUNDS)
+		return (struct interval){ .median = medians };
+	means = speed_up_between(&now->times, &before->times, tail,
+				 now->by_boot && before->by_boot ? 1 : UNSEEN_BOOT_FACTOR);
+	/* The reader sees the medians, so the ratio is theirs, and the interval must hold it. */
+	return (struct interval){ medians, fmin(means.low, medians), fmax(means.high, medians) };
+}
+
+static const struct result *first_machine(const struct report *report, const struct result *result)
+{
+	const json_t *place;
+	size_t i;
+
+	json_array_foreach(report_same_points(report, result), i, place) {
+		const struct result *other = &report->results[json_integer_value(place)];
+
+		if (!other->error && other->emulated == result->emulated &&
+		    results_differ_in(other, result, SETTING_FIRST_OF_WORK) == SETTING_COUNT)
+			return other == result ? NULL : other;
+	}
+	return NULL;
+}
+
+struct comparison comparison_find(const struct report *report, const struct result *result,
+				  enum against against)
+{
+	struct comparison comparison = { .result = result };
+
+	if (result->error)
+		return comparison;
+	if (against == AGAINST_MACHINE) {
+		comparison.reference = first_machine(report, result);
+		if (comparison.reference)
+			comparison.speed_up =
+				speed_up_between_boots(result, comparison.reference, INTERVAL_TAIL);
+	} else if (strcmp(result->mode, "off") != 0 && !report_equal_mode(report, result)) {
+		comparison.reference =
+			report_peer(report, result, result->phase, against_names[against]);
+		if (comparison.reference)
+			return comparison_of(result, comparison.reference);
+	}
+	return comparison;
+}
+
+double memory_saved(const struct report *report, const struct result *result)
+{
+	const struct workload *workload = workload_find(result->workload);
+	double most = -1;
+
+	if (json_is_number(json_object_get(result->json, "hvo_saved_bytes")))
+		return result_number(result, "hvo_saved_bytes");
+	if (!workload || !workload->default_pages)
+		return -1;
+	/* Without the driver's count, the phase that makes the huge pages shows what HVO saves. */
+	for (const char *const *phase = workload->phases; *phase; phase++) {
+		const struct result *off = report_peer(report, result, *phase, "off");
+		const struct result *own =
+			strcmp(*phase, result->phase) ?
+				report_peer(report, result, *phase, result->mode) :
+				result;
+
+		if (own && off &&
+		    result_number(own, "saved_bytes") > result_number(off, "saved_bytes"))
+			most = fmax(most, result_number(own, "saved_bytes") -
+						  result_number(off, "saved_bytes"));
+	}
+	return most;
+}
+
+enum verdict ratio_verdict(struct interval speed_up)
+{
+	if (!interval_is_known(speed_up))
+		return VERDICT_UNCLEAR;
+	if (speed_up.low > 1 && speed_up.median > VISIBLE)
+		return VERDICT_FASTER;
+	if (speed_up.high < 1 && speed_up.median < 1 / VISIBLE)
+		return VERDICT_SLOWER;
+	return speed_up.low > 1 / MATTERS && speed_up.high < MATTERS ? VERDICT_SAME :
+								       VERDICT_UNCLEAR;
+}
+
+static double factor_of(double speed_up)
+{
+	return fmax(speed_up, 1 / speed_up);
+}
+
+/* For three significant digits. */
+static int decimals_of(double speed_up)
+{
+	return (factor_of(speed_up) < 9.995) + (factor_of(speed_up) < 99.95);
+}
+
+static void print_factor(double speed_up, FILE *stream)
+{
+	fprintf(stream, "%.*fx %s", decimals_of(speed_up), factor_of(speed_up),
+		speed_up < 1 ? "slower" : "faster");
+}
+
+char *ratio_text(struct interval speed_up)
+{
+	double least = fmin(factor_of(speed_up.low), factor_of(speed_up.high));
+	double most = fmax(factor_of(speed_up.low), factor_of(speed_up.high));
+	struct text text;
+	FILE *stream = text_open(&text);
+
+	if (!interval_is_known(speed_up)) {
+		fputs("maybe ", stream);
+		print_factor(speed_up.median, stream);
+	} else if (ratio_verdict(speed_up) == VERDICT_UNCLEAR) {
+		print_factor(speed_up.low, stream);
+		fputs(" to ", stream);
+		print_factor(speed_up.high, stream);
+	} else if (ratio_verdict(speed_up) == VERDICT_SAME) {
+		fprintf(stream, "no difference (within %.0f%%)", fmax(ceil(100 * (most - 1)), 1));
+	} else {
+		print_factor(speed_up.median, stream);
+		fprintf(stream, " (%.*f-%.*f)", decimals_of(least), least, decimals_of(most), most);
+	}
+	return text_close(&text);
+}
+
+char *comparison_text(struct comparison comparison)
+{
+	enum verdict verdict = ratio_verdict(comparison.speed_up);
+
+	if (comparison.result->hooks_off && verdict != VERDICT_FASTER && verdict != VERDICT_SLOWER)
+		return format_text("hooks off");
+	return ratio_text(comparison.speed_up);
+}
+
+static json_t *describe_interval(struct interval interval, bool known)
+{
+	return json_pack("{s:o?, s:o?, s:o?}", "median", json_real(interval.median), "low",
+			 known ? json_real(interval.low) : NULL, "high",
+			 known ? json_real(interval.high) : NULL);
+}
+
+static json_t *describe_result(const struct report *report, const struct result *result)
+{
+	double saved = memory_saved(report, result);
+	json_t *described =
+		json_pack("{s:s, s:o, s:o, s:o?, s:s?}", "mode", result->mode, "seconds",
+			  describe_interval(result->seconds, interval_is_known(result->seconds)),
+			  "ipis", describe_interval(result->ipis, true), "memory_saved_bytes",
+			  saved < 0 ? NULL : json_real(saved), "hooks_off", result->hooks_off);
+
+	for (enum setting setting = 0; setting < SETTING_FIRST_OF_WORK; setting++)
+		json_object_set_new(described, setting_names[setting],
+				    json_string(result->settings[setting]));
+	return described;
+}
+
+static json_t *describe_comparison(const struct report *report, struct comparison comparison,
+				   enum against against)
+{
+	static const char *const verdicts[] = { "faster", "slower", "same", "unclear" };
+	const struct result *result = comparison.result;
+	char *text = comparison_text(comparison);
+	json_t *described = json_pack(
+		"{s:s, s:s, s:I, s:s, s:o, s:s, s:s, s:o, s:o}", "workload", result->workload,
+		"phase", result->phase, "vcpus", result->vcpus, "against", against_names[against],
+		"speed_up",
+		describe_interval(comparison.speed_up, interval_is_known(comparison.speed_up)),
+		"verdict", verdicts[ratio_verdict(comparison.speed_up)], "text", text, "result",
+		describe_result(report, result), "reference",
+		describe_result(report, comparison.reference));
+
+	for (enum setting setting = SETTING_FIRST_OF_WORK; setting < SETTING_COUNT; setting++)
+		json_object_set(described, setting_names[setting],
+				json_object_get(result->json, setting_names[setting]) ?:
+											json_null());
+	free(text);
+	return described;
+}
+
+json_t *ratios_describe(const struct report *report)
+{
+	json_t *ratios = json_array();
+
+	for (size_t i = 0; i < report->count; i++) {
+		for (enum against against = 0; against < AGAINST_COUNT; against++) {
+			struct comparison found =
+				comparison_find(report, &report->results[i], against);
+
+			if (found.reference)
+				json_array_append_new(ratios,
+						      describe_comparison(report, found, against));
+		}
+	}
+	return ratios;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Ratios of two results' times, their intervals, and the words for them. Every ratio here is a
+ * speed-up: above 1 is faster. The words always say "faster" or "slower", with a factor above 1.
+ */
+#ifndef CLI_BENCH_REPORT_RATIO_H
+#define CLI_BENCH_REPORT_RATIO_H
+
+#include "cli/bench/report/report.h"
+
+/*
+ * With too few boots to measure how far boots differ, a time is taken to differ by up to this
+ * factor. A busy host, or a slow core of a hybrid CPU, can do that to every round of a boot.
+ */
+#define UNSEEN_BOOT_FACTOR 2
+
+enum verdict {
+	VERDICT_FASTER,
+	VERDICT_SLOWER,
+	VERDICT_SAME, /* the interval rules out a difference that matters */
+	VERDICT_UNCLEAR
+};
+
+/* What a result is compared with: a mode of the same boots, or the same work on another machine. */
+enum against {
+	AGAINST_OFF,
+	AGAINST_STOCK,
+	AGAINST_MACHINE,
+	AGAINST_COUNT
+};
+
+struct comparison {
+	const struct result *result;
+	const struct result *reference; /* NULL if there is nothing to compare with */
+	struct interval speed_up; /* with too few rounds it has no interval */
+};
+
+/* @reference is from the same boots as @result, so the two are paired. */
+struct comparison comparison_of(const struct result *result, const struct result *reference);
+/* Another machine is the first in the report that did the same work. */
+struct comparison comparison_find(const struct report *report, const struct result *result,
+				  enum against against);
+/* The memory that @result saves against the mode off, in bytes; negative if that is unknown. */
+double memory_saved(const struct report *report, const struct result *result);
+
+/*
+ * How many times smaller the values of @now are than those of @before, which come from other boots.
+ * The truth lies beyond each end of the interval with the chance @tail, unless boots differ by more
+ * than the values show: for that, each end is moved out by the factor @unseen.
+ */
+struct interval speed_up_between(const struct series *now, const struct series *before, double tail,
+				 double unseen);
+/* speed_up_between() for two results' times, with UNSEEN_BOOT_FACTOR where it is needed. */
+struct interval speed_up_between_boots(const struct result *now, const struct result *before,
+				       double tail);
+
+enum verdict ratio_verdict(struct interval speed_up);
+/* Such as "12.0x faster (11.2-13.1)", or if unclear "1.30x slower to 1.10x faster"; to be freed. */
+char *ratio_text(struct interval speed_up);
+/* The same, but it gives no verdict on batching that did not run. */
+char *comparison_text(struct comparison comparison);
+
+/* Every comparison of the report, as the array that --ratios saves. */
+json_t *ratios_describe(const struct report *report);
+
+#endif
