@@ -20,8 +20,8 @@ static char *describe_with(const char *list, struct sample sample)
 
 	text_open(&output);
 	failed = failed ?:
-			  fingerprint_print(sample.bytes, sample.size, &names, false, output.stream,
-					    &error);
+			  fingerprint_print(&(struct kernel_file){ NULL, sample.bytes, sample.size },
+					    1, &names, false, output.stream, &error);
 	if (failed)
 		fprintf(output.stream, "error: %s", error.message);
 	strings_free(&names);
@@ -165,7 +165,7 @@ Test(image, a_wrong_unpacked_size_is_refused)
 		size_t byte;
 		const char *message;
 	} cases[] = {
-		{ 0, "error: its compressed kernel is damaged*" },
+		{ 0, "error: its compressed code is damaged*" },
 		{ 3, "error: it claims to unpack to * bytes; the limit is 1024 MiB" },
 	};
 

@@ -189,13 +189,19 @@ void code_describe(const struct code *code, const struct symbol *function, FILE 
 			print_alternative(code, entry, out);
 }
 
-/* A kernel without CONFIG_JUMP_LABEL has no such table. */
+/* In a module the table is a section. A kernel without CONFIG_JUMP_LABEL has none. */
 static int find_static_branches(struct code *code, struct error *error)
 {
+	const struct section *section = image_section_named(code->image, "__jump_table");
 	uint64_t start = kallsyms_address_of(code->kallsyms, "__start___jump_table");
 	uint64_t size = kallsyms_address_of(code->kallsyms, "__stop___jump_table") - start;
-	const uint8_t *bytes = image_bytes(code->image, start, size);
+	const uint8_t *bytes;
 
+	if (section) {
+		start = section->address;
+		size = section->size;
+	}
+	bytes = image_bytes(code->image, start, size);
 	if (size && (!bytes || size % BRANCH_SIZE))
 		return error_set(error,
 				 "its static branches are damaged, or have an unknown layout");
@@ -216,6 +222,9 @@ static int find_alternatives(struct code *code, struct error *error)
 {
 	const struct section *section = image_section_named(code->image, ".altinstructions");
 
+	/* Every kernel has some, but a module need not. */
+	if (!section && code->image->linked)
+		return 0;
 	for (size_t i = 0; section && section->bytes && i < ARRAY_SIZE(alternative_sizes); i++) {
 		size_t size = alternative_sizes[i];
 
@@ -234,7 +243,7 @@ int code_open(struct code *code, const struct image *image, const struct kallsym
 	code->kallsyms = kallsyms;
 	code->ro_after_init_start = kallsyms_address_of(kallsyms, "__start_ro_after_init");
 	code->ro_after_init_end = kallsyms_address_of(kallsyms, "__end_ro_after_init");
-	code->instruction_numbers = checked(calloc(image->text->size, sizeof(uint32_t)));
+	code->instruction_numbers = checked(calloc(image->text->size + 1, sizeof(uint32_t)));
 	return find_static_branches(code, error) ?: find_alternatives(code, error);
 }
 

@@ -7,12 +7,22 @@
 #include <string.h>
 
 #include "tools/fingerprint/code.h"
+#include "tools/fingerprint/module.h"
 
 /* Of SHA-256, in hexadecimal. They guard against accidents: whoever can forge a kernel is root. */
 #define FUNCTION_DIGITS	   12
 #define FINGERPRINT_DIGITS 16
 
 #define BANNER_MAX 512
+
+/* What the files have yielded so far. */
+struct findings {
+	const struct strings *names;
+	bool as_assembly;
+	struct text build_ids; /* and the banner */
+	/* For each function, its line of the output, or its assembly. */
+	struct strings functions;
+};
 
 int fingerprint_parse_list(const char *text, struct strings *names, struct error *error)
 {
@@ -81,27 +91,43 @@ static struct symbol *select_symbols(const struct code *code, const struct strin
 	return selected;
 }
 
-static void print_digest(const char *text, int digits, FILE *out)
+static const char *digest_of(const char *text, char digest[SHA256_DIGEST_STRING_LENGTH])
 {
-	char digest[SHA256_DIGEST_STRING_LENGTH];
-
-	fprintf(out, "%.*s\n", digits, SHA256Data((const uint8_t *)text, strlen(text), digest));
+	return SHA256Data((const uint8_t *)text, strlen(text), digest);
 }
 
-/* Prints the line of the function whose symbols begin at @first, and returns the next function's. */
-static const struct symbol *print_function(const struct code *code, const struct symbol *first,
-					   FILE *out)
+/* Adds the function whose symbols begin at @first, and returns the next function's. */
+static const struct symbol *add_function(struct findings *findings, const struct code *code,
+					 const char *prefix, const struct symbol *first)
 {
+	char digest[SHA256_DIGEST_STRING_LENGTH];
 	const struct symbol *part = first;
 	struct text description;
 
 	text_open(&description);
 	for (; part->name && is_same_function(first, part); part++)
 		code_describe(code, part, description.stream);
-	fprintf(out, "function %.*s ", (int)function_name_length(first), first->name);
-	print_digest(text_close(&description), FUNCTION_DIGITS, out);
+	text_close(&description);
+
+	if (findings->as_assembly)
+		strings_addf(&findings->functions, "%s%s", prefix, description.data);
+	else
+		strings_addf(&findings->functions, "function %s%.*s %.*s\n", prefix,
+			     (int)function_name_length(first), first->name, FUNCTION_DIGITS,
+			     digest_of(description.data, digest));
 	free(description.data);
 	return part;
+}
+
+static void add_functions(struct findings *findings, const struct code *code, const char *module)
+{
+	struct symbol *symbols = select_symbols(code, findings->names);
+	char *prefix = format_text("%s%s", module ?: "", module ? ":" : "");
+
+	for (const struct symbol *next = symbols; next->name;)
+		next = add_function(findings, code, prefix, next);
+	free(prefix);
+	free(symbols);
 }
 
 static void print_banner(const struct code *code, FILE *out)
@@ -117,52 +143,89 @@ static void print_banner(const struct code *code, FILE *out)
 	fputc('\n', out);
 }
 
-static void print_digests(const struct code *code, const struct symbol *symbols, FILE *out)
+static void add_kernel(struct findings *findings, const struct code *code)
 {
-	struct text functions;
-
-	text_open(&functions);
-	while (symbols->name)
-		symbols = print_function(code, symbols, functions.stream);
-	text_close(&functions);
-
-	print_banner(code, out);
-	fprintf(out, "build-id %s\nfingerprint ", code->image->build_id);
-	print_digest(functions.data, FINGERPRINT_DIGITS, out);
-	fputs(functions.data, out);
-	free(functions.data);
+	print_banner(code, findings->build_ids.stream);
+	fprintf(findings->build_ids.stream, "build-id %s\n", code->image->build_id);
+	add_functions(findings, code, NULL);
 }
 
-static int print_listed(const struct code *code, const struct strings *names, FILE *out,
-			struct error *error)
+static int add_module(struct findings *findings, const struct code *code, struct error *error)
 {
-	struct symbol *symbols = select_symbols(code, names);
-	int result = 0;
+	const char *name = module_name(code->image);
 
-	if (!symbols->name)
-		result = error_set(error, "it has none of the listed functions");
-	else if (!code->as_assembly)
-		print_digests(code, symbols, out);
-	else
-		for (const struct symbol *symbol = symbols; symbol->name; symbol++)
-			code_describe(code, symbol, out);
-	free(symbols);
-	return result;
+	if (!name)
+		return error_set(error, "it is no kernel module: it has no name");
+	fprintf(findings->build_ids.stream, "module %s %s\n", name, code->image->build_id);
+	add_functions(findings, code, name);
+	return 0;
 }
 
-int fingerprint_print(void *file, size_t size, const struct strings *names, bool as_assembly,
-		      FILE *out, struct error *error)
+static int add_file(struct findings *findings, const struct kernel_file *file, bool is_module,
+		    struct error *error)
 {
+	struct code code = { .as_assembly = findings->as_assembly };
 	struct kallsyms kallsyms = { 0 };
-	struct code code = { .as_assembly = as_assembly };
 	struct image image;
-	int result = image_parse(&image, file, size, error);
+	int result;
 
-	result = result ?: kallsyms_read(&kallsyms, &image, error);
+	if (is_module)
+		result = image_parse_module(&image, file->bytes, file->size, error) ?:
+				 module_link(&image, &kallsyms, error);
+	else
+		result = image_parse(&image, file->bytes, file->size, error) ?:
+				 kallsyms_read(&kallsyms, &image, error);
 	result = result ?: code_open(&code, &image, &kallsyms, error);
-	result = result ?: print_listed(&code, names, out, error);
+	if (!result && is_module)
+		result = add_module(findings, &code, error);
+	else if (!result)
+		add_kernel(findings, &code);
 	code_close(&code);
 	kallsyms_free(&kallsyms);
 	image_free(&image);
+	return result && file->path ? error_prefix(error, "%s", file->path) : result;
+}
+
+static int compare_texts(const void *first, const void *second)
+{
+	return strcmp(*(char *const *)first, *(char *const *)second);
+}
+
+static void print_findings(struct findings *findings, FILE *out)
+{
+	struct strings *functions = &findings->functions;
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+	struct text all;
+
+	qsort(functions->items, functions->count, sizeof(*functions->items), compare_texts);
+	text_open(&all);
+	for (size_t i = 0; i < functions->count; i++)
+		fputs(functions->items[i], all.stream);
+	text_close(&all);
+
+	if (!findings->as_assembly)
+		fprintf(out, "%sfingerprint %.*s\n", findings->build_ids.data, FINGERPRINT_DIGITS,
+			digest_of(all.data, digest));
+	fputs(all.data, out);
+	free(all.data);
+}
+
+int fingerprint_print(const struct kernel_file *files, size_t count, const struct strings *names,
+		      bool as_assembly, FILE *out, struct error *error)
+{
+	struct findings findings = { .names = names, .as_assembly = as_assembly };
+	int result = 0;
+
+	text_open(&findings.build_ids);
+	for (size_t i = 0; i < count && !result; i++)
+		result = add_file(&findings, &files[i], i > 0, error);
+	text_close(&findings.build_ids);
+
+	if (!result && !findings.functions.count)
+		result = error_set(error, "it has none of the listed functions");
+	if (!result)
+		print_findings(&findings, out);
+	strings_free(&findings.functions);
+	free(findings.build_ids.data);
 	return result;
 }

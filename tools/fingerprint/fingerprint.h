@@ -21,17 +21,25 @@
  */
 int fingerprint_parse_list(const char *text, struct strings *names, struct error *error);
 
+struct kernel_file {
+	const char *path; /* for messages; may be NULL */
+	void *bytes;
+	size_t size;
+};
+
 /*
- * Prints these lines for the kernel image in @file, or fails and prints nothing:
+ * The first of @files is a kernel's image, and the others are modules of that kernel. Prints these
+ * lines, or fails and prints nothing:
  *
  *	banner Linux version ...	if the kernel has symbols for its variables
  *	build-id HEX
+ *	module NAME HEX			for each module, with its build id
  *	fingerprint HEX
- *	function NAME HEX		for each function, in order of name
+ *	function NAME HEX		for each function, in order of name; MODULE:NAME for a module's
  *
  * With @as_assembly it prints the functions' code instead, for comparing two kernels with diff.
  */
-int fingerprint_print(void *file, size_t size, const struct strings *names, bool as_assembly,
-		      FILE *out, struct error *error);
+int fingerprint_print(const struct kernel_file *files, size_t count, const struct strings *names,
+		      bool as_assembly, FILE *out, struct error *error);
 
 #endif

@@ -11,6 +11,8 @@
 #define SECTOR_SIZE 512U
 /* Debian's kernels unpack to about 64 MiB. */
 #define UNPACKED_MAX_MIB 1024U
+/* With its debugging information, kvm.ko has about 30 MiB. */
+#define UNPACKED_MODULE_MAX_MIB 256U
 
 uint16_t load_u16(const uint8_t *bytes)
 {
@@ -27,23 +29,27 @@ uint64_t load_u64(const uint8_t *bytes)
 	return load_u32(bytes) | (uint64_t)load_u32(bytes + 4) << 32;
 }
 
-static int decompress(const uint8_t *stream, size_t length, uint8_t *output, size_t size,
+/* Fills image->unpacked. @size comes as the most that may be unpacked, and is set to what was. */
+static int decompress(struct image *image, const uint8_t *stream, size_t length, size_t *size,
 		      struct error *error)
 {
 	struct archive *archive = checked(archive_read_new());
 	struct archive_entry *entry;
+	la_ssize_t done = -1;
 	int result = 0;
 	char excess;
 
+	image->unpacked = checked(malloc(*size));
 	archive_read_support_filter_all(archive);
 	archive_read_support_format_raw(archive);
+	if (!archive_read_open_memory(archive, stream, length) &&
+	    !archive_read_next_header(archive, &entry))
+		done = archive_read_data(archive, image->unpacked, *size);
 	/* The second read reaches the stream's end, where its checksum is verified. */
-	if (archive_read_open_memory(archive, stream, length) ||
-	    archive_read_next_header(archive, &entry) ||
-	    archive_read_data(archive, output, size) != (la_ssize_t)size ||
-	    archive_read_data(archive, &excess, 1))
-		result = error_set(error, "its compressed kernel is damaged: %s",
+	if (done < 0 || archive_read_data(archive, &excess, 1))
+		result = error_set(error, "its compressed code is damaged: %s",
 				   archive_error_string(archive) ?: "the size is wrong");
+	*size = done;
 	archive_read_free(archive);
 	return result;
 }
@@ -54,7 +60,7 @@ static int unpack_bzimage(struct image *image, const uint8_t *file, size_t *size
 {
 	const struct setup_header *header = &((const struct boot_params *)file)->hdr;
 	uint64_t start = (header->setup_sects + 1ULL) * SECTOR_SIZE + header->payload_offset;
-	size_t length = header->payload_length;
+	size_t length = header->payload_length, claimed;
 
 	if (length < sizeof(uint32_t))
 		return error_set(error, "its header names no compressed kernel");
@@ -69,8 +75,12 @@ static int unpack_bzimage(struct image *image, const uint8_t *file, size_t *size
 		return error_set(error, "it claims to unpack to %zu bytes; the limit is %u MiB",
 				 *size, UNPACKED_MAX_MIB);
 
-	image->unpacked = checked(malloc(*size));
-	return decompress(file + start, length, image->unpacked, *size, error);
+	claimed = *size;
+	if (decompress(image, file + start, length, size, error))
+		return -1;
+	return *size == claimed ?
+		       0 :
+		       error_set(error, "its compressed code is damaged: the size is wrong");
 }
 
 static void read_build_id(struct image *image, Elf_Data *notes)
@@ -110,6 +120,8 @@ static int add_section(struct image *image, Elf_Scn *source, size_t names, struc
 	section->address = header.sh_addr;
 	section->size = data->d_size;
 	section->bytes = data->d_buf;
+	section->index = elf_ndxscn(source);
+	section->is_code = header.sh_flags & SHF_EXECINSTR;
 	image->section_count++;
 	if (header.sh_type == SHT_NOTE && !*image->build_id)
 		read_build_id(image, data);
@@ -163,11 +175,23 @@ int image_parse(struct image *image, void *file, size_t size, struct error *erro
 	return *image->build_id ? 0 : error_set(error, "it has no build id");
 }
 
+int image_parse_module(struct image *image, const void *file, size_t size, struct error *error)
+{
+	size_t unpacked_size = UNPACKED_MODULE_MAX_MIB << 20;
+
+	*image = (struct image){ 0 };
+	if (decompress(image, file, size, &unpacked_size, error) ||
+	    read_elf(image, image->unpacked, unpacked_size, error))
+		return -1;
+	return *image->build_id ? 0 : error_set(error, "it has no build id");
+}
+
 void image_free(struct image *image)
 {
 	elf_end(image->elf);
 	free(image->sections);
 	free(image->unpacked);
+	free(image->linked);
 }
 
 const struct section *image_section_named(const struct image *image, const char *name)

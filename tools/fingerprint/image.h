@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * An x86-64 kernel as it was linked: its sections and its build id. The file is a bzImage, with any
- * compression that libarchive reads, or a vmlinux. It may be stripped, and it is not trusted: every
- * section's bytes are known to lie within it.
+ * compression that libarchive reads, or a vmlinux, or one of the kernel's modules. It may be stripped,
+ * and it is not trusted: every section's bytes are known to lie within it.
  */
 #ifndef TOOLS_FINGERPRINT_IMAGE_H
 #define TOOLS_FINGERPRINT_IMAGE_H
@@ -20,21 +20,26 @@ struct section {
 	uint64_t address;
 	uint64_t size;
 	const uint8_t *bytes; /* NULL if the file holds none, as for .bss */
+	size_t index; /* in the file's table of sections */
+	bool is_code;
 };
 
 struct image {
 	char build_id[2 * BUILD_ID_MAX + 1];
 	struct section *sections;
 	size_t section_count;
-	/* These two always exist, and have bytes. */
+	/* Each has bytes. A module has only @text, and only once it is linked. */
 	const struct section *text, *rodata;
 
 	void *unpacked;
+	uint8_t *linked;
 	Elf *elf;
 };
 
 /* @file must outlive @image. Call image_free() even if this fails. */
 int image_parse(struct image *image, void *file, size_t size, struct error *error);
+/* The same for a module, which may be compressed. Its sections have no addresses yet: see module.h. */
+int image_parse_module(struct image *image, const void *file, size_t size, struct error *error);
 void image_free(struct image *image);
 
 /* Each returns NULL if the image has no such thing. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* pvflush-fingerprint: tells from a kernel's image whether its code is one that the driver knows. */
+/* pvflush-fingerprint: tells from a kernel's files whether its code is one that our modules know. */
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -35,41 +35,44 @@ static int read_list(const char *path, struct strings *names, struct error *erro
 	return result;
 }
 
-static int print_image(const char *path, const struct strings *names, bool as_assembly,
-		       struct error *error)
+static int map_file(struct kernel_file *file, const char *path, struct error *error)
 {
-	struct input_file file;
-	void *bytes;
+	struct input_file input;
 
-	if (input_file_open(&file, path, error))
+	if (input_file_open(&input, path, error))
 		return -1;
 	/* Mapped, since most of a vmlinux may be debugging information. libelf wants it writable. */
-	bytes = mmap(NULL, file.size, PROT_READ | PROT_WRITE, MAP_PRIVATE, file.fd, 0);
-	if (bytes == MAP_FAILED)
-		return error_errno(error, "cannot read it");
-	return fingerprint_print(bytes, file.size, names, as_assembly, stdout, error);
+	*file = (struct kernel_file){ .path = path, .size = input.size };
+	file->bytes = mmap(NULL, input.size, PROT_READ | PROT_WRITE, MAP_PRIVATE, input.fd, 0);
+	return file->bytes == MAP_FAILED ? error_errno(error, "cannot read it") : 0;
 }
 
 static int run(int argc, char **argv, struct error *error)
 {
-	static struct strings images, names;
+	static struct strings paths, names;
+	static struct kernel_file *files;
 	static struct fingerprint_options options;
 	const struct syntax syntax = {
-		.usage = "IMAGE",
-		.help = "Print the build id of a bzImage or vmlinux, a digest of each function that the driver relies on, and a fingerprint of them all.",
+		.usage = "IMAGE [MODULE...]",
+		.help = "Print the build ids of a bzImage or vmlinux and of modules of that kernel, a digest of each listed function, and a fingerprint of them all.",
 		.groups = OPTION_GROUPS({ NULL, option_rows, &options, NULL }),
-		.words = &images,
+		.words = &paths,
 	};
 
 	options.functions = path_of_part("driver/functions.list");
 	if (options_parse(&syntax, argc, argv, error))
 		return -1;
-	if (images.count != 1)
-		return error_usage(error, "give one kernel image");
+	if (!paths.count)
+		return error_usage(error, "give a kernel image");
 	if (read_list(options.functions, &names, error))
 		return error_prefix(error, "%s", options.functions);
-	if (print_image(images.items[0], &names, options.assembly, error))
-		return error_prefix(error, "%s", images.items[0]);
+
+	files = checked(calloc(paths.count, sizeof(*files)));
+	for (size_t i = 0; i < paths.count; i++)
+		if (map_file(&files[i], paths.items[i], error))
+			return error_prefix(error, "%s", paths.items[i]);
+	if (fingerprint_print(files, paths.count, &names, options.assembly, stdout, error))
+		return -1;
 	return fflush(stdout) || ferror(stdout) ? error_errno(error, "cannot write the output") : 0;
 }
 
