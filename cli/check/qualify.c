@@ -25,6 +25,7 @@ struct qualify_options {
 	const struct launcher *launcher;
 	uint32_t seeds;
 	double timeout;
+	bool host_module;
 	bool if_needed;
 	bool json;
 	const char *headers;
@@ -32,8 +33,10 @@ struct qualify_options {
 };
 
 static const struct option_row options[] = {
+	{ "host-module", NULL, "Test the kernel's KVM for pvflush_host.ko, in place of the driver",
+	  OPTION_FLAG(struct qualify_options, host_module) },
 	{ "if-needed", NULL,
-	  "Do not test a kernel that is checked, or has a verdict for this driver",
+	  "Do not test a kernel that is checked, or has a verdict for this module",
 	  OPTION_FLAG(struct qualify_options, if_needed) },
 	{ "json", NULL, "Print the verdicts and the ids as JSON",
 	  OPTION_FLAG(struct qualify_options, json) },
@@ -56,7 +59,8 @@ static const char help[] =
 	"There are hooks for Linux 6.1, and for 6.12 and later. "
 	"After a pass, the guests of run and bench get them, on every kernel with the same code. "
 	"On 6.1 a pass turns nothing on: those hooks re-implement the kernel, and need a review of its code. "
-	"A kernel whose own HVO is known to be broken fails without a test."
+	"A kernel whose own HVO is known to be broken fails without a test. "
+	"With --host-module the emulator boots the kernel as a KVM host, whose guest looks for stale reads under shadow paging."
 	"\vExit status: 0 if all passed; 1 if one failed; 2 for bad usage; 124 after --timeout; "
 	"125 if one could not be tested.\n\n"
 	"Examples:\n"
@@ -76,6 +80,24 @@ static const char after_pass[] =
 	"The guests of pvflush run and bench now get the hugetlb hooks. What skips the kernel's own\n"
 	"flushes and broadcasts still needs a review. On a machine that runs this kernel, or\n"
 	"another with the same code, as root:\n";
+static const char host_after_review[] =
+	"Its KVM has been reviewed, so the host module serves there already.";
+static const char host_after_pass[] =
+	"The test ran kvm and kvm_amd under shadow paging. It cannot show that a flush serialises,\n"
+	"so the host module does not promise that until a review. On a host that runs this kernel,\n"
+	"or another with the same KVM, as root:\n";
+
+static const char *module_of(const struct qualify_options *given)
+{
+	return given->host_module ? "pvflush_host" : "pvflush";
+}
+
+static void add_program(struct strings *argv, const struct qualify_options *given)
+{
+	strings_add_part(argv, "pvflush-qualify");
+	if (given->host_module)
+		strings_add(argv, "--host-module");
+}
 
 /* Given the release, pvflush-kernel would fetch Debian's packages although they are installed. */
 static void add_running_kernel(struct strings *kernels)
@@ -89,7 +111,7 @@ static void add_running_kernel(struct strings *kernels)
 	free(headers);
 }
 
-static int check_image_options(const struct qualify_options *given, struct error *error)
+static int check_options(const struct qualify_options *given, struct error *error)
 {
 	bool is_image = file_is_regular(given->kernels.items[0]);
 
@@ -97,6 +119,8 @@ static int check_image_options(const struct qualify_options *given, struct error
 		return error_usage(error, "--headers goes with one KERNEL, which is an image file");
 	if (given->modules && !given->headers)
 		return error_usage(error, "--modules goes with --headers");
+	if (given->host_module && given->launcher != &launcher_emulator)
+		return error_usage(error, "--host-module runs only on --vmm emulator");
 	return 0;
 }
 
@@ -107,7 +131,7 @@ static int check_names(const struct qualify_options *given, struct error *error)
 
 	if (given->headers)
 		return 0;
-	strings_add_part(&argv, "pvflush-qualify");
+	add_program(&argv, given);
 	strings_add(&argv, "check_names");
 	strings_extend(&argv, &given->kernels);
 	failed = process_run(&argv, error);
@@ -118,7 +142,7 @@ static int check_names(const struct qualify_options *given, struct error *error)
 static void add_test_command(struct strings *argv, const struct qualify_options *given,
 			     const char *kernel)
 {
-	strings_add_part(argv, "pvflush-qualify");
+	add_program(argv, given);
 	strings_append(argv, "qualify", given->if_needed ? "if-needed" : "always");
 	strings_addf(argv, "%u", given->seeds);
 	if (given->headers) {
@@ -133,8 +157,13 @@ static void add_test_command(struct strings *argv, const struct qualify_options 
 	} else {
 		strings_add(argv, kernel);
 	}
-	if (given->modules)
-		strings_append(argv, "--modules", given->modules);
+	if (given->modules) {
+		char *modules = path_absolute(given->modules);
+
+		setenv("PVFLUSH_KERNEL_MODULES", modules, 1);
+		strings_append(argv, "--modules", modules);
+		free(modules);
+	}
 	strings_append(argv, "--vmm", given->launcher->name);
 }
 
@@ -180,32 +209,37 @@ static const char *name_verdict(int status)
 	}
 }
 
-static void print_pass(const json_t *result)
+static void print_pass(const struct qualify_options *given, const json_t *result)
 {
+	const char *module = module_of(given);
+
 	printf("%s passed.\n", text_of(result, "release"));
-	if (text_is(result, "modprobe", "")) {
-		puts(text_is(result, "standing", "checked") ? after_review : without_review);
-		return;
+	if (text_is(result, "standing", "checked")) {
+		puts(given->host_module ? host_after_review : after_review);
+	} else if (text_is(result, "modprobe", "")) {
+		puts(without_review);
+	} else {
+		puts(given->host_module ? host_after_pass : after_pass);
+		printf("  echo '%s' >>/etc/modprobe.d/pvflush.conf\n"
+		       "  modprobe -r %s; modprobe %s\n",
+		       text_of(result, "modprobe"), module, module);
 	}
-	puts(after_pass);
-	printf("  echo '%s' >>/etc/modprobe.d/pvflush.conf\n"
-	       "  modprobe -r pvflush; modprobe pvflush\n",
-	       text_of(result, "modprobe"));
 }
 
-static void print_verdict(const json_t *result)
+static void print_verdict(const struct qualify_options *given, const json_t *result)
 {
 	const char *release = text_of(result, "release");
 
 	if (text_is(result, "verdict", "passed") && flag_of(result, "tested"))
-		print_pass(result);
+		print_pass(given, result);
 	else if (!text_is(result, "verdict", "failed"))
 		return;
 	else if (text_is(result, "standing", "faulty"))
 		printf("%s failed. Keep HVO off there, as it is broken: %s.\n", release,
 		       text_of(result, "reason"));
 	else if (flag_of(result, "tested"))
-		printf("%s failed. Do not turn the hugetlb hooks on for it.\n", release);
+		printf("%s failed. Do not turn the %s on for it.\n", release,
+		       given->host_module ? "host module" : "hugetlb hooks");
 	else
 		printf("The code of %s has failed before. Without --if-needed it is tested again.\n",
 		       release);
@@ -226,9 +260,9 @@ static int qualify_kernel(const struct qualify_options *given, const char *kerne
 
 	json_object_set_new(result, "verdict", json_string(name_verdict(status)));
 	if (status == STATUS_OK && text_is(result, "standing", "qualified"))
-		json_object_set_new(
-			result, "modprobe",
-			json_sprintf("options pvflush qualified=%s", text_of(result, "id")));
+		json_object_set_new(result, "modprobe",
+				    json_sprintf("options %s qualified=%s", module_of(given),
+						 text_of(result, "id")));
 
 	if (status == STATUS_TIMEOUT)
 		notice("%s has no verdict: timed out after %g s", kernel, given->timeout);
@@ -236,7 +270,7 @@ static int qualify_kernel(const struct qualify_options *given, const char *kerne
 		notice("%s cannot be tested here: %s", text_of(result, "release"),
 		       text_of(result, "reason"));
 	if (!given->json)
-		print_verdict(result);
+		print_verdict(given, result);
 	json_array_append_new(results, result);
 	return status;
 }
@@ -263,11 +297,7 @@ static int qualify_all(const struct qualify_options *given, struct error *error)
 
 int command_qualify(int argc, char **argv, struct error *error)
 {
-	/* The tests do not depend on the transport, so the slower lab would add nothing. */
-	struct qualify_options given = {
-		.launcher = host_kvm_obstacle() ? &launcher_emulator : &launcher_builtin,
-		.seeds = 2,
-	};
+	struct qualify_options given = { .seeds = 2 };
 	const struct syntax syntax = {
 		.usage = "[KERNEL...]",
 		.help = help,
@@ -276,9 +306,16 @@ int command_qualify(int argc, char **argv, struct error *error)
 	};
 	bool failed = options_parse(&syntax, argc, argv, error);
 
+	/*
+	 * The driver's tests do not depend on the transport, so the slower lab would add nothing. Only
+	 * the emulator offers its guest the means to run KVM.
+	 */
+	if (!given.launcher)
+		given.launcher = given.host_module || host_kvm_obstacle() ? &launcher_emulator :
+									    &launcher_builtin;
 	if (!given.kernels.count)
 		add_running_kernel(&given.kernels);
-	failed = failed || check_image_options(&given, error) ||
+	failed = failed || check_options(&given, error) ||
 		 path_require_part("pvflush-qualify", error) || check_names(&given, error) ||
 		 qualify_all(&given, error);
 	strings_free(&given.kernels);
