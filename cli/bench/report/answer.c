@@ -44,7 +44,7 @@ static bool has_mode_off(const struct result *result)
 	return workload && (workload->modes & MODE_BIT(MODE_OFF));
 }
 
-static const char *mode_in_words(const struct result *result)
+const char *mode_in_words(const struct result *result)
 {
 	if (!strcmp(result->mode, "off"))
 		return "HVO off";
@@ -58,41 +58,27 @@ static const char *mode_in_words(const struct result *result)
 	return "pvflush";
 }
 
-char *answer_subject(struct comparison comparison)
-{
-	return format_text("%s against %s", mode_in_words(comparison.result),
-			   mode_in_words(comparison.reference));
-}
-
-static void print_memory(const struct report *report, const struct result *result, FILE *stream)
-{
-	double saved = memory_saved(report, result);
-	double huge = result_number(result, "huge_bytes");
-
-	if (saved < 0)
-		fputs("; the memory saved was not measured", stream);
-	else
-		fprintf(stream, " saves %.1f MiB of memory", saved / MIB);
-	if (saved > 0 && huge > 0)
-		fprintf(stream, ", %.1f%% of the huge pages", 100 * saved / huge);
-}
-
 static void add_heading(const struct answer *answer, struct comparison comparison,
 			enum against against)
 {
 	const struct result *result = comparison.result;
 	char *settings = table_describe(answer->table, result, 0, SETTING_COUNT);
-	char *subject = answer_subject(comparison);
+	double saved = memory_saved(answer->table->report, result);
+	double huge = result_number(result, "huge_bytes");
 	struct text line;
 
-	fprintf(text_open(&line), "%s, %s%s%d vCPU%s%s: %s", result->workload, settings,
+	fprintf(text_open(&line), "%s, %s%s%d vCPU%s%s: %s against %s", result->workload, settings,
 		*settings ? ", " : "", (int)result->vcpus, result->vcpus > 1 ? "s" : "",
-		result->emulated ? " (emulated)" : "", subject);
-	if (against == AGAINST_OFF)
-		print_memory(answer->table->report, result, line.stream);
+		result->emulated ? " (emulated)" : "", mode_in_words(result),
+		mode_in_words(comparison.reference));
+	if (against == AGAINST_OFF && saved < 0)
+		fputs("; the memory saved was not measured", line.stream);
+	else if (against == AGAINST_OFF)
+		fprintf(line.stream, " saves %.1f MiB of memory", saved / MIB);
+	if (against == AGAINST_OFF && saved > 0 && huge > 0)
+		fprintf(line.stream, ", %.1f%% of the huge pages", 100 * saved / huge);
 	strings_add(answer->lines, text_close(&line));
 	free(line.data);
-	free(subject);
 	free(settings);
 }
 
@@ -105,7 +91,7 @@ static void add_case(struct answer *answer, struct comparison comparison)
 	bool unclear = verdict == VERDICT_UNCLEAR && !result->hooks_off;
 
 	/* Without the hooks, "no difference" would read as a verdict on batching, which did not run. */
-	strings_addf(answer->lines, "  %s: %s%s%s; %.3g s against %.3g s, %.0f IPIs against %.0f",
+	strings_addf(answer->lines, "  %s: %s%s%s; %.3g s against %.3g s, IPIs %.0f against %.0f",
 		     result->phase, unclear ? "unclear, " : "",
 		     result->hooks_off && !differs ? "cannot be judged" : text,
 		     result->hooks_off ? " without the hooks" : "", result->seconds.median,

@@ -17,7 +17,7 @@ void machine_tables_add(const struct report *report, struct strings *lines);
 
 /* Whether no other mode that ran has more of pvflush, so that the answer speaks of @result. */
 bool answer_is_about(const struct report *report, const struct result *result);
-/* For two modes, such as "pvflush against HVO off"; to be freed. */
-char *answer_subject(struct comparison comparison);
+/* Such as "pvflush" or "HVO off". */
+const char *mode_in_words(const struct result *result);
 
 #endif

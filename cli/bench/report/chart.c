@@ -17,17 +17,16 @@
 #include "shared/lib/size.h"
 #include "shared/protocol/catalogue.h"
 
-#define MAX_CURVES    20
-#define MAX_HEADLINES 7
+#define MAX_CURVES    30
+#define MAX_HEADLINES 12
 /* In pixels. */
 #define WIDTH	     640
 #define LINE_HEIGHT  19
 #define BAR_HEIGHT   28
 #define PANEL_HEIGHT 200
 #define LETTER_WIDTH 7.5
-/* In letters. */
-#define MAX_NAME     36
-#define MAX_HEADLINE 82
+/* A longer name of a machine gives way to a letter, which a headline explains. */
+#define MAX_NAME 20
 
 /* Okabe and Ito's colours, which colour-blind readers can tell apart. */
 static const char *const mode_colours[MODE_COUNT] = {
@@ -43,21 +42,16 @@ enum panel {
 	PANEL_COUNT
 };
 
-/* One mode on one machine: a line against vCPUs, or a bar if there is only one vCPU count. */
-struct curve {
-	enum mode mode;
-	size_t machine; /* its number in the chart */
-	char *machine_name;
-};
-
 struct chart {
 	const struct table *table;
 	const struct result *first;
 	FILE *script;
-	struct curve curves[MAX_CURVES];
-	size_t count, machine_count;
-	struct strings names; /* of the curves */
-	struct strings headlines;
+	/* A curve is one mode on one machine: a line against vCPUs, or a bar if there is one count. */
+	struct strings curves, machines, headlines;
+	struct style {
+		size_t mode, machine;
+	} styles[MAX_CURVES];
+	size_t *row_curves; /* for each row of the table, its curve's index plus one; or 0 */
 	json_int_t least_vcpus, most_vcpus;
 	bool rates; /* faults a second, in place of seconds */
 };
@@ -69,79 +63,93 @@ bool chart_holds(const struct result *first, const struct result *result)
 	       results_differ_in(result, first, SETTING_FIRST_OF_WORK) == SETTING_COUNT;
 }
 
-/* A text of more than @limit bytes loses its middle, since names of kernels differ at their ends. */
-static void write_quoted(const char *text, size_t limit, FILE *script)
+static void write_quoted(const char *text, FILE *script)
 {
-	size_t length = strlen(text);
-
 	fputc('\'', script);
-	for (size_t i = 0; i < length; i++) {
-		if (length > limit && i == limit / 3) {
-			fputs("...", script);
-			i += length - limit + 3;
-		}
-		fputc(isalnum((unsigned char)text[i]) || strchr(" .,:;/+-_=()%", text[i]) ?
-			      text[i] :
-			      '?',
+	for (; *text; text++)
+		fputc(isalnum((unsigned char)*text) || strchr(" .,:;/+-_=()%~", *text) ? *text :
+											 '?',
 		      script);
-	}
 	fputc('\'', script);
 }
 
-/* The curve that @result belongs to, which is added if there is room; or NULL. */
-static const struct curve *curve_of(struct chart *chart, const struct result *result)
+/* Adds @text to @list if it is new. */
+static size_t index_in(struct strings *list, const char *text)
 {
-	struct curve curve = { .machine = chart->machine_count };
+	size_t index = 0;
 
-	while (curve.mode < MODE_COUNT && strcmp(result->mode, mode_names[curve.mode]) != 0)
-		curve.mode++;
-	if (curve.mode == MODE_COUNT || !chart_holds(chart->first, result) ||
-	    report_equal_mode(chart->table->report, result))
-		return NULL;
-
-	curve.machine_name = table_describe(chart->table, result, 0, SETTING_FIRST_OF_WORK);
-	for (const struct curve *other = chart->curves; other < chart->curves + chart->count;
-	     other++) {
-		if (strcmp(other->machine_name, curve.machine_name) != 0)
-			continue;
-		curve.machine = other->machine;
-		if (other->mode == curve.mode) {
-			free(curve.machine_name);
-			return other;
-		}
-	}
-	if (chart->count == MAX_CURVES) {
-		strings_add_once(&chart->headlines, "Not every machine is drawn.");
-		free(curve.machine_name);
-		return NULL;
-	}
-	chart->machine_count += curve.machine == chart->machine_count;
-	strings_addf(&chart->names, "%s%s%s", curve.machine_name, *curve.machine_name ? ": " : "",
-		     result->mode);
-	chart->curves[chart->count] = curve;
-	return &chart->curves[chart->count++];
+	strings_add_once(list, text);
+	while (strcmp(list->items[index], text) != 0)
+		index++;
+	return index;
 }
 
-static void add_headline(struct chart *chart, const struct curve *curve, struct comparison found,
-			 enum against against)
+/* The name of the machine of @result, to be freed, and in *@index its place in the chart. */
+static char *name_machine(struct chart *chart, const struct result *result, size_t *index)
 {
-	double saved = memory_saved(chart->table->report, found.result);
-	char *text = comparison_text(found), *subject = answer_subject(found);
-	char *other = table_describe(chart->table, found.reference, 0, SETTING_FIRST_OF_WORK);
-	char *memory = against == AGAINST_OFF && saved >= 0 ?
-			       format_text("saves %.1f MiB, ", saved / MIB) :
-			       NULL;
+	char *name = table_describe(chart->table, result, 0, SETTING_FIRST_OF_WORK);
 
-	if (against == AGAINST_MACHINE)
-		strings_addf(&chart->headlines, "%s against %s, %s: %s", curve->machine_name, other,
-			     found.result->mode, text);
+	*index = index_in(&chart->machines, name);
+	if (strlen(name) <= MAX_NAME)
+		return name;
+	free(name);
+	return format_text("%c", 'A' + (int)*index);
+}
+
+/* Returns the entry of @row_curves for @result. */
+static size_t find_curve(struct chart *chart, const struct result *result)
+{
+	struct style style = { 0 };
+	char *machine, *name;
+	size_t curve;
+
+	while (mode_names[style.mode] && strcmp(result->mode, mode_names[style.mode]) != 0)
+		style.mode++;
+	if (style.mode == MODE_COUNT || !chart_holds(chart->first, result) ||
+	    report_equal_mode(chart->table->report, result))
+		return 0;
+
+	machine = name_machine(chart, result, &style.machine);
+	name = format_text("%s%s%s", machine, *machine ? ": " : "", result->mode);
+	curve = chart->curves.count < MAX_CURVES || strings_contain(&chart->curves, name) ?
+			index_in(&chart->curves, name) + 1 :
+			0;
+	if (curve)
+		chart->styles[curve - 1] = style;
 	else
-		strings_addf(&chart->headlines, "%s%s%s: %s%s", other, *other ? ": " : "", subject,
-			     memory ?: "", text);
+		strings_add_once(&chart->headlines, "Not every machine is drawn.");
+	free(machine);
+	free(name);
+	return curve;
+}
+
+static void add_headline(struct chart *chart, const struct result *result, enum against against)
+{
+	struct comparison found = comparison_find(chart->table->report, result, against);
+	double saved = memory_saved(chart->table->report, result);
+	char *text, *own, *other;
+	struct text line;
+	size_t index;
+
+	if (!found.reference || !answer_is_about(chart->table->report, result))
+		return;
+	text = comparison_text(found);
+	own = name_machine(chart, result, &index);
+	other = name_machine(chart, found.reference, &index);
+	text_open(&line);
+	if (against == AGAINST_MACHINE)
+		fprintf(line.stream, "%s against %s, %s: ", own, other, result->mode);
+	else
+		fprintf(line.stream, "%s%s%s against %s: ", own, *own ? ": " : "",
+			mode_in_words(result), mode_in_words(found.reference));
+	if (against == AGAINST_OFF && saved >= 0)
+		fprintf(line.stream, "saves %.1f MiB, ", saved / MIB);
+	fputs(text, line.stream);
+	strings_add(&chart->headlines, text_close(&line));
+	free(line.data);
 	free(text);
-	free(subject);
+	free(own);
 	free(other);
-	free(memory);
 }
 
 /* Finds the curves, the range of vCPUs and the headlines, and writes a tick for each vCPU count. */
@@ -154,38 +162,31 @@ static void survey(struct chart *chart)
 	chart->rates = result_number(first, "faults_per_second") > 0;
 	chart->least_vcpus = chart->most_vcpus = first->vcpus;
 	fputs("set xtics nomirror ()\n", chart->script);
-	strings_addf(&chart->headlines, "%s %s%s%s", first->workload, first->phase,
-		     *work ? ", " : "", work);
-	free(work);
 	for (size_t row = 0; row < table->row_count; row++) {
 		json_int_t vcpus = table->rows[row]->vcpus;
 
-		if (!curve_of(chart, table->rows[row]))
+		chart->row_curves[row] = find_curve(chart, table->rows[row]);
+		if (!chart->row_curves[row])
 			continue;
 		fprintf(chart->script, "set xtics add ('%d' %d)\n", (int)vcpus, (int)vcpus);
 		chart->least_vcpus = MIN(chart->least_vcpus, vcpus);
 		chart->most_vcpus = MAX(chart->most_vcpus, vcpus);
 	}
-	work = chart->headlines.items[0];
-	chart->headlines.items[0] = format_text("%s, at %d vCPU%s", work, (int)chart->most_vcpus,
-						chart->most_vcpus > 1 ? "s" : "");
+
+	strings_addf(&chart->headlines, "%s %s, %s%sat %d vCPU%s", first->workload, first->phase,
+		     work, *work ? ", " : "", (int)chart->most_vcpus,
+		     chart->most_vcpus > 1 ? "s" : "");
 	free(work);
-
-	for (enum against against = 0; against < AGAINST_COUNT; against++) {
-		for (size_t row = 0;
-		     row < table->row_count && chart->headlines.count < MAX_HEADLINES; row++) {
-			const struct result *result = table->rows[row];
-			const struct curve *curve = curve_of(chart, result);
-			struct comparison found;
-
-			if (!curve || result->vcpus != chart->most_vcpus ||
-			    !answer_is_about(table->report, result))
-				continue;
-			found = comparison_find(table->report, result, against);
-			if (found.reference)
-				add_headline(chart, curve, found, against);
-		}
-	}
+	for (enum against against = 0; against < AGAINST_COUNT; against++)
+		for (size_t row = 0; row < table->row_count; row++)
+			if (chart->row_curves[row] &&
+			    table->rows[row]->vcpus == chart->most_vcpus &&
+			    chart->headlines.count < MAX_HEADLINES)
+				add_headline(chart, table->rows[row], against);
+	for (size_t i = 0; i < MIN(chart->machines.count, MAX_CURVES); i++)
+		if (strlen(chart->machines.items[i]) > MAX_NAME)
+			strings_addf(&chart->headlines, "%c is %s", 'A' + (int)i,
+				     chart->machines.items[i]);
 }
 
 static struct interval point_of(const struct chart *chart, const struct result *result,
@@ -208,17 +209,17 @@ static struct interval point_of(const struct chart *chart, const struct result *
  * Writes a gnuplot data block for each curve. A line holds the vCPUs, the median and the interval's
  * ends, none below @floor. Returns the highest value.
  */
-static double write_points(struct chart *chart, enum panel panel, double floor)
+static double write_points(const struct chart *chart, enum panel panel, double floor)
 {
 	double highest = 0;
 
-	for (size_t i = 0; i < chart->count; i++) {
+	for (size_t i = 0; i < chart->curves.count; i++) {
 		fprintf(chart->script, "$curve%zu << END\n", i);
 		for (size_t row = 0; row < chart->table->row_count; row++) {
 			const struct result *result = chart->table->rows[row];
 			struct interval point = point_of(chart, result, panel);
 
-			if (curve_of(chart, result) != &chart->curves[i])
+			if (chart->row_curves[row] != i + 1)
 				continue;
 			fprintf(chart->script, "%d %g %g %g\n", (int)result->vcpus,
 				fmax(point.median, floor), fmax(point.low, floor),
@@ -231,11 +232,11 @@ static double write_points(struct chart *chart, enum panel panel, double floor)
 }
 
 /* Colours tell modes apart; but if each machine has only one mode, they tell the machines apart. */
-static const char *colour_of(const struct chart *chart, const struct curve *curve)
+static const char *colour_of(const struct chart *chart, size_t curve)
 {
-	if (chart->machine_count > 1 && chart->machine_count == chart->count)
-		return machine_colours[curve->machine % ARRAY_SIZE(machine_colours)];
-	return mode_colours[curve->mode];
+	if (chart->machines.count > 1 && chart->machines.count == chart->curves.count)
+		return machine_colours[chart->styles[curve].machine % ARRAY_SIZE(machine_colours)];
+	return mode_colours[chart->styles[curve].mode];
 }
 
 static void plot_lines(const struct chart *chart, enum panel panel, double highest)
@@ -246,14 +247,12 @@ static void plot_lines(const struct chart *chart, enum panel panel, double highe
 	else
 		fputs(chart->rates ? "set yrange [0:*]\n" : "set logscale y\n", chart->script);
 	/* The interval is a vector, since gnuplot's error bars blank out the points. */
-	for (size_t i = 0; i < chart->count; i++) {
-		const struct curve *curve = &chart->curves[i];
-
+	for (size_t i = 0; i < chart->curves.count; i++) {
 		fprintf(chart->script,
-			"%s $curve%zu using 1:2 smooth unique with linespoints lw 2 dt %zu pt %d ps 0.6 lc rgb '%s' title name%zu,"
+			"%s $curve%zu using 1:2 smooth unique with linespoints lw 2 dt %zu pt %zu ps 0.6 lc rgb '%s' title name%zu,"
 			" '' using 1:3:(0):($4 - $3) with vectors nohead lc rgb '%s' notitle",
-			i ? "," : "plot", i, curve->machine + 1, 5 + 2 * curve->mode,
-			colour_of(chart, curve), i, colour_of(chart, curve));
+			i ? "," : "plot", i, chart->styles[i].machine + 1,
+			5 + 2 * chart->styles[i].mode, colour_of(chart, i), i, colour_of(chart, i));
 	}
 	fputc('\n', chart->script);
 }
@@ -263,12 +262,12 @@ static void plot_bars(const struct chart *chart, enum panel panel, double highes
 	/* The room on the right is for the longest bar's figure. */
 	fprintf(chart->script, "set xrange [0:%g]\n%s", highest > 0 ? 1.45 * highest : 1,
 		panel == PANEL_IPIS ? "unset ytics\n" : "");
-	for (size_t i = 0; i < chart->count; i++)
+	for (size_t i = 0; i < chart->curves.count; i++)
 		fprintf(chart->script,
 			"%s y = %zu, $curve%zu using 2:(y):(0):2:(y - 0.35):(y + 0.35):ytic(name%zu) with boxxyerror lc rgb '%s',"
 			" '' using 3:(y):($4 - $3):(0) with vectors nohead lw 1.5 lc rgb 'black',"
 			" '' using 4:(y):(sprintf($2 < 100 ? '%%.3g' : '%%.0f', $2)) with labels left offset 0.4,0",
-			i ? "," : "plot", i, i, i, colour_of(chart, &chart->curves[i]));
+			i ? "," : "plot", i, i, i, colour_of(chart, i));
 	fputc('\n', chart->script);
 }
 
@@ -279,16 +278,15 @@ static void write_layout(const struct chart *chart, bool bars)
 	double key_rows, bottom, height;
 	FILE *script = chart->script;
 
-	for (size_t i = 0; i < chart->count; i++) {
+	for (size_t i = 0; i < chart->curves.count; i++) {
 		name_width =
-			fmax(name_width,
-			     LETTER_WIDTH * (double)MIN(strlen(chart->names.items[i]), MAX_NAME));
+			fmax(name_width, LETTER_WIDTH * (double)strlen(chart->curves.items[i]));
 		fprintf(script, "\nname%zu = ", i);
-		write_quoted(chart->names.items[i], MAX_NAME, script);
+		write_quoted(chart->curves.items[i], script);
 	}
-	key_rows = ceil((double)chart->count / floor(WIDTH / (1.25 * name_width + 50)));
+	key_rows = ceil((double)chart->curves.count / floor(WIDTH / (1.25 * name_width + 50)));
 	bottom = bars ? 10 : LINE_HEIGHT * (3 + key_rows);
-	height = top + (bars ? BAR_HEIGHT * (double)chart->count : PANEL_HEIGHT) + bottom;
+	height = top + (bars ? BAR_HEIGHT * (double)chart->curves.count : PANEL_HEIGHT) + bottom;
 
 	/* The name keeps this chart's SVG ids apart from those of the page's other charts. */
 	fprintf(script,
@@ -296,16 +294,15 @@ static void write_layout(const struct chart *chart, bool bars)
 		WIDTH, height, chart->first - chart->table->report->results);
 	for (size_t i = 0; i < chart->headlines.count; i++) {
 		fputs("set label ", script);
-		write_quoted(chart->headlines.items[i], MAX_HEADLINE, script);
-		fprintf(script, " at screen 0.01,%g%s\n",
-			1 - LINE_HEIGHT * ((double)i + 0.8) / height,
-			i ? "" : " font 'sans-serif:Bold,14'");
+		write_quoted(chart->headlines.items[i], script);
+		fprintf(script, " at screen 0.01,%g\n",
+			1 - LINE_HEIGHT * ((double)i + 0.8) / height);
 	}
 	if (bars)
 		fprintf(script,
 			"set border 2\nunset key\nunset xtics\nset ytics nomirror scale 0\nset style fill solid noborder\n"
 			"set yrange [%zu - 0.4:-0.6]\n",
-			chart->count);
+			chart->curves.count);
 	else
 		fprintf(script,
 			"set border 3\nset grid ytics lc rgb '#cccccc'\nset ytics nomirror\nset xlabel 'vCPUs' offset 0,0.5\n"
@@ -318,7 +315,7 @@ static void write_layout(const struct chart *chart, bool bars)
 		bars ? 0.03 : 0.12);
 }
 
-static void write_script(struct chart *chart)
+static void write_script(const struct chart *chart)
 {
 	bool bars = chart->least_vcpus == chart->most_vcpus;
 
@@ -366,20 +363,21 @@ int chart_write(const struct table *table, const struct result *first, FILE *str
 {
 	struct chart chart = { .table = table,
 			       .first = first,
+			       .row_curves = checked(calloc(table->row_count, sizeof(size_t))),
 			       .script = checked(fdopen(memfd_create("chart", MFD_CLOEXEC), "w")) };
 	char *printed = NULL;
 	const char *svg = "";
 
 	survey(&chart);
-	if (chart.count) {
+	if (chart.curves.count) {
 		write_script(&chart);
 		printed = run_gnuplot(chart.script);
 		svg = strstr(printed ?: "", "<svg");
 	}
 	fclose(chart.script);
-	for (size_t i = 0; i < chart.count; i++)
-		free(chart.curves[i].machine_name);
-	strings_free(&chart.names);
+	free(chart.row_curves);
+	strings_free(&chart.curves);
+	strings_free(&chart.machines);
 	strings_free(&chart.headlines);
 	if (!svg) {
 		free(printed);

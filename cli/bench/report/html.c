@@ -24,7 +24,7 @@ static const char page_start[] =
 	".answer { font-weight: bold; margin-top: 1em } .case { padding-left: 2.7em; text-indent: -1em }\n"
 	".charts { display: grid; gap: 1em; margin-top: 1em; align-items: start; grid-template-columns:"
 	" repeat(auto-fill, minmax(min(34em, 100%), 1fr)) }\n"
-	".legend { opacity: .75 } .wide, pre { overflow-x: auto }\n"
+	".legend { opacity: .75 } .wide, pre { overflow-x: auto } pre { font-size: min(15px, 2.1vw) }\n"
 	"table { border-collapse: collapse; margin: 1em 0; font-size: 13px;"
 	" font-variant-numeric: tabular-nums }\n"
 	"th, td { padding: .1em .45em; text-align: left; vertical-align: top }\n"
@@ -36,7 +36,7 @@ static const char page_start[] =
 	"@media (prefers-color-scheme: dark) { .failed { color: #ff8a80 }"
 	" svg { filter: invert(.93) hue-rotate(180deg) } }\n"
 	"@media (max-width: 64em) { .minor { display: none } .narrow { display: block } }\n"
-	"@media (max-width: 32em) { table, pre { font-size: 11px } th, td { padding: .1em .25em } }\n"
+	"@media (max-width: 32em) { table { font-size: 11px } th, td { padding: .1em .25em } }\n"
 	"</style>\n</head>\n<body>\n<h1>pvflush results</h1>\n";
 
 static const char reading_help[] =
@@ -202,10 +202,10 @@ int html_write(const struct report *report, FILE *stream, struct error *error)
 	write_elements(stream, "p", "note failed", &report->warnings);
 	write_answers(report, stream);
 	write_findings(report, stream);
-	write_element(stream, "p", "legend", table_legend);
-	write_element(stream, "p", "legend", reading_help);
 	for (struct table table = { .report = report }; table_next(&table);)
 		failed = failed ?: write_section(&table, &charts, stream, error);
+	write_element(stream, "p", "legend", table_legend);
+	write_element(stream, "p", "legend", reading_help);
 
 	fputs("<h2>Runs and their hosts</h2>\n", stream);
 	json_array_foreach(report->runs, i, run)

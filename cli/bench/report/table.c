@@ -15,14 +15,20 @@
 const char table_legend[] =
 	"Modes: off = HVO off; stock = HVO without the driver's help; hypercall, batch = one half of\n"
 	"pvflush; pv = both. Times and counts are medians, and brackets hold 95% confidence intervals.\n"
-	"\"No difference\" means that the interval rules out one of 10%. Where the interval allows both\n"
-	"faster and slower by more than that, only its two ends are given.";
+	"\"No difference\" means that the interval rules out one of 10%. A ratio that is unclear is given\n"
+	"as the two ends of its interval.";
+
+/* What a cell is made from. */
+struct cell {
+	const struct report *report;
+	const struct result *result;
+	const struct column *column;
+};
 
 struct column {
 	const char *heading;
 	/* The text, to be freed; NULL for none. */
-	char *(*cell)(const struct table *table, const struct result *result,
-		      const struct column *column);
+	char *(*cell)(struct cell cell);
 	const char *key; /* of the result's member, or the mode to compare with */
 	double unit;
 	int decimals;
@@ -35,26 +41,22 @@ struct column {
 	bool major;
 };
 
-static char *text_cell(const struct table *table, const struct result *result,
-		       const struct column *column)
+static char *text_cell(struct cell cell)
 {
-	(void)table;
-	return checked(strdup(result_text(result, column->key)));
+	return checked(strdup(result_text(cell.result, cell.column->key)));
 }
 
-static char *figure_cell(const struct table *table, const struct result *result,
-			 const struct column *column)
+static char *figure_cell(struct cell cell)
 {
-	const json_t *value = json_object_get(result->json, column->key);
-	double figure = json_number_value(value) / column->unit;
+	const json_t *value = json_object_get(cell.result->json, cell.column->key);
+	double figure = json_number_value(value) / cell.column->unit;
 
-	(void)table;
 	if (!json_is_number(value))
 		return NULL;
 	/* What rounds to zero has no sign. */
-	if (fabs(figure) * pow(10, column->decimals) <= 0.5)
+	if (fabs(figure) * pow(10, cell.column->decimals) <= 0.5)
 		figure = 0;
-	return format_text("%.*f", column->decimals, figure);
+	return format_text("%.*f", cell.column->decimals, figure);
 }
 
 static int time_decimals(double seconds)
@@ -64,73 +66,64 @@ static int time_decimals(double seconds)
 	return seconds < 0.01 ? 5 : 4;
 }
 
-static char *time_cell(const struct table *table, const struct result *result,
-		       const struct column *column)
+static char *time_cell(struct cell cell)
 {
-	double seconds = result_number(result, column->key);
+	double seconds = result_number(cell.result, cell.column->key);
 
-	(void)table;
-	if (result->error)
-		return strcmp(column->key, "seconds") ? NULL : format_text("FAILED");
+	if (cell.result->error)
+		return strcmp(cell.column->key, "seconds") ? NULL : format_text("FAILED");
 	if (seconds <= 0)
 		return NULL;
 	return format_text("%.*f", time_decimals(seconds), seconds);
 }
 
-static char *interval_cell(const struct table *table, const struct result *result,
-			   const struct column *column)
+static char *interval_cell(struct cell cell)
 {
-	struct interval seconds = result->seconds;
+	struct interval seconds = cell.result->seconds;
 	int decimals = time_decimals(seconds.median);
 
-	(void)table, (void)column;
 	if (!interval_is_known(seconds))
 		return NULL;
 	return format_text("%.*f-%.*f", decimals, seconds.low, decimals, seconds.high);
 }
 
 /* The range of the rounds over their median, shown where there are too few for an interval. */
-static char *spread_cell(const struct table *table, const struct result *result,
-			 const struct column *column)
+static char *spread_cell(struct cell cell)
 {
-	double range = result->range.high - result->range.low;
+	double range = cell.result->range.high - cell.result->range.low;
 
-	(void)table, (void)column;
-	if (range <= 0 || interval_is_known(result->seconds))
+	if (range <= 0 || interval_is_known(cell.result->seconds))
 		return NULL;
-	return format_text("%.0f%%", 100 * range / result->seconds.median);
+	return format_text("%.0f%%", 100 * range / cell.result->seconds.median);
 }
 
-static char *ratio_cell(const struct table *table, const struct result *result,
-			const struct column *column)
+static char *ratio_cell(struct cell cell)
 {
-	const struct result *peer = report_peer(table->report, result, result->phase, column->key);
-	const struct result *equal = report_equal_mode(table->report, result);
+	const struct result *peer =
+		report_peer(cell.report, cell.result, cell.result->phase, cell.column->key);
+	const struct result *equal = report_equal_mode(cell.report, cell.result);
 
-	if (!peer || !strcmp(result->mode, "off"))
+	if (!peer || !strcmp(cell.result->mode, "off"))
 		return NULL;
 	if (equal)
 		return format_text("same mode as %s", equal->mode);
-	return comparison_text(comparison_of(result, peer));
+	return comparison_text(comparison_of(cell.result, peer));
 }
 
 /* The phases of "pin" are named SIZE-WAY. This is the speed-up over SIZE-batched. */
-static char *pin_cell(const struct table *table, const struct result *result,
-		      const struct column *column)
+static char *pin_cell(struct cell cell)
 {
-	char *phase = format_text("%.*s-batched", (int)strcspn(result->phase, "-"), result->phase);
-	const struct result *peer = report_peer(table->report, result, phase, result->mode);
+	char *phase = format_text("%.*s-batched", (int)strcspn(cell.result->phase, "-"),
+				  cell.result->phase);
+	const struct result *peer = report_peer(cell.report, cell.result, phase, cell.result->mode);
 
-	(void)column;
 	free(phase);
-	return peer ? ratio_text(comparison_of(result, peer).speed_up) : NULL;
+	return peer ? ratio_text(comparison_of(cell.result, peer).speed_up) : NULL;
 }
 
-static char *change_cell(const struct table *table, const struct result *result,
-			 const struct column *column)
+static char *change_cell(struct cell cell)
 {
-	(void)table, (void)column;
-	return result->change ? checked(strdup(result->change)) : NULL;
+	return cell.result->change ? checked(strdup(cell.result->change)) : NULL;
 }
 
 static const struct column columns[] = {
@@ -150,6 +143,8 @@ static const struct column columns[] = {
 	{ "halt exits", figure_cell, "halt_exits", 1, 0, .shown = IF_ANY },
 	{ "host wake-ups", figure_cell, "halt_wakeups", 1, 0, .shown = IF_FLUSH },
 	{ "gained MiB", figure_cell, "saved_bytes", 1 << 20, 1, .shown = IF_NOT_ZERO },
+	{ "zeroing skipped MiB", figure_cell, "zero_skipped_bytes", 1 << 20, 0,
+	  .shown = IF_NOT_ZERO },
 	{ "HVO saves MiB", figure_cell, "hvo_saved_bytes", 1 << 20, 1, .shown = IF_NOT_ZERO },
 	{ "exits", figure_cell, "touch_exits", 1, 0, .shown = IF_NOT_ZERO },
 	{ "discarded MiB", figure_cell, "discarded_bytes", 1 << 20, 0, .shown = IF_ANY },
@@ -177,7 +172,7 @@ static void add_column(struct table *table, const struct column *column)
 	strings_add(&added.cells, column->heading);
 	for (size_t row = 0; row < table->row_count; row++) {
 		const struct result *result = table->rows[row];
-		char *text = column->cell(table, result, column);
+		char *text = column->cell((struct cell){ table->report, result, column });
 
 		if (column->shown == IF_NOT_ZERO)
 			shown |= result_number(result, column->key) != 0;
@@ -375,7 +370,9 @@ static void print_table(const struct table *table, FILE *stream)
 	for (size_t line = 0; line <= table->row_count; line++) {
 		int pending = 0;
 
-		if (line > 1 && table_row_starts_group(table, line - 1))
+		/* Groups of one row need no gaps. */
+		if (line > 2 && table_row_starts_group(table, line - 1) &&
+		    !table_row_starts_group(table, line - 2))
 			fputc('\n', stream);
 		for (size_t i = 0; i < table->column_count; i++) {
 			const char *cell = table->columns[i].cells.items[line];
