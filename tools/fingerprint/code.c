@@ -72,6 +72,10 @@ static void print_name(const struct code *code, uint64_t address, FILE *out)
 	bool has_symbol = section && symbol && symbol->address >= section->address;
 	uint64_t offset = has_symbol ? address - symbol->address : 0;
 
+	/* A stripped module has variables without a symbol. */
+	if (has_symbol && symbol->size && offset >= symbol->size)
+		has_symbol = false;
+
 	if (has_symbol && section == code->image->text) {
 		fprintf(out, " %s", symbol->name);
 		if (offset)

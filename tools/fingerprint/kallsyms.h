@@ -11,6 +11,7 @@
 struct symbol {
 	uint64_t address;
 	char *name;
+	uint64_t size; /* known only for the variables of a module, and otherwise 0 */
 };
 
 /* In order of address. */

@@ -117,6 +117,7 @@ static int place_symbols(struct linker *linker, struct kallsyms *kallsyms, struc
 		const struct section *part = part_with_index(linker, symbol.st_shndx);
 		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
 		uint64_t address = (part ? part->address : 0) + symbol.st_value;
+		bool is_variable = GELF_ST_TYPE(symbol.st_info) == STT_OBJECT;
 
 		if (symbol.st_shndx == SHN_UNDEF) {
 			address = imports->address + imports->size;
@@ -126,7 +127,8 @@ static int place_symbols(struct linker *linker, struct kallsyms *kallsyms, struc
 		/* A name that begins with a dot is one of the assembler's numbered labels. */
 		if (address >= BASE_ADDRESS && name && *name && *name != '.')
 			kallsyms->symbols[kallsyms->count++] =
-				(struct symbol){ address, checked(strdup(name)) };
+				(struct symbol){ address, checked(strdup(name)),
+						 is_variable ? symbol.st_size : 0 };
 	}
 	qsort(kallsyms->symbols, kallsyms->count, sizeof(struct symbol), compare_addresses);
 	return 0;
