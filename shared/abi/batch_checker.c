@@ -45,19 +45,17 @@ static enum pvflush_status check_header(const struct checker *checker)
 static enum pvflush_status check_set(const struct checker *checker)
 {
 	const struct pvflush_batch *copy = checker->copy;
+	uint32_t named = 0;
 
 	if (!copy_from_guest(checker, offsetof(struct pvflush_batch, vcpus),
 			     copy->set_words * sizeof(copy->vcpus[0])))
 		return PVFLUSH_STATUS_HOST_ERROR;
-	for (uint32_t word = 0; word < copy->set_words; word++) {
-		for (uint64_t bits = copy->vcpus[word]; bits; bits &= bits - 1) {
-			/* In 64 bits, so that an id that is too high cannot wrap to a real one. */
-			uint64_t id = copy->first_vcpu + word * 64ULL + __builtin_ctzll(bits);
-
-			if (id >> 32 || !checker->ops->add_target(checker->context, (uint32_t)id))
-				return PVFLUSH_STATUS_BAD_VCPU_SET;
-		}
-	}
+	for (uint32_t word = 0; word < copy->set_words; word++)
+		for (uint64_t bits = copy->vcpus[word]; bits; bits &= bits - 1)
+			named++;
+	/* No two vCPUs have the same id, so equal numbers mean that each named vCPU exists. */
+	if (checker->ops->find_targets(checker->context, copy) != named)
+		return PVFLUSH_STATUS_BAD_VCPU_SET;
 	return PVFLUSH_STATUS_OK;
 }
 

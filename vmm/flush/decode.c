@@ -19,15 +19,15 @@ static bool read_batch(void *context, void *to, uint32_t offset, uint32_t size)
 	return true;
 }
 
-static bool add_target(void *context, uint32_t apic_id)
+static uint32_t find_targets(void *context, const struct pvflush_batch *copy)
 {
 	const struct decoder *decoder = context;
 	const struct decode_limits *limits = decoder->limits;
 
-	if (apic_id >= limits->apic_id_limit || limits->index_of_apic_id[apic_id] == DECODE_NO_VCPU)
-		return false;
-	vcpu_set_add(decoder->targets, limits->index_of_apic_id[apic_id]);
-	return true;
+	for (uint32_t id = 0; id < limits->apic_id_limit; id++)
+		if (limits->index_of_apic_id[id] != DECODE_NO_VCPU && pvflush_set_has(copy, id))
+			vcpu_set_add(decoder->targets, limits->index_of_apic_id[id]);
+	return vcpu_set_size(decoder->targets);
 }
 
 static bool is_ram(void *context, uint64_t start, uint64_t length)
@@ -43,7 +43,7 @@ struct pvflush_reply decode_batch(const struct pvflush_batch *batch,
 {
 	static const struct pvflush_checker_ops ops = {
 		.read = read_batch,
-		.add_target = add_target,
+		.find_targets = find_targets,
 		.is_ram = is_ram,
 	};
 	struct decoder decoder = { .batch = batch, .limits = limits, .targets = targets };

@@ -25,17 +25,17 @@ static bool read_and_spoil(void *context, void *to, uint32_t offset, uint32_t si
 	return true;
 }
 
-static bool accept_target(void *context, uint32_t apic_id)
+static uint32_t find_vcpu_64(void *context, const struct pvflush_batch *copy)
 {
-	(void)context, (void)apic_id;
-	return true;
+	(void)context;
+	return pvflush_set_has(copy, 64);
 }
 
 /* Checks a batch with two words in its set, and one operation. */
 static struct pvflush_reply check_small_batch(void)
 {
 	static const struct pvflush_checker_ops ops = { .read = read_and_spoil,
-							.add_target = accept_target };
+							.find_targets = find_vcpu_64 };
 
 	pvflush_batch_init(&batch);
 	pvflush_batch_add_vcpu(&batch, 64);
