@@ -2,6 +2,7 @@
 #include <linux/btf.h>
 #include <linux/ctype.h>
 #include <linux/err.h>
+#include <linux/mutex.h>
 #include <linux/static_call.h>
 #include <linux/string.h>
 
@@ -16,14 +17,27 @@ typedef s32 find_type_prototype(const struct btf *btf, const char *name, u8 kind
 DEFINE_STATIC_CALL_NULL(pvflush_find_type, find_type_prototype);
 typedef const char *name_at_prototype(const struct btf *btf, u32 offset);
 DEFINE_STATIC_CALL_NULL(pvflush_name_at, name_at_prototype);
+typedef s32 find_in_modules_prototype(const char *name, u32 kind, struct btf **btf);
+DEFINE_STATIC_CALL_NULL(pvflush_find_in_modules, find_in_modules_prototype);
+typedef void put_btf_prototype(struct btf *btf);
+DEFINE_STATIC_CALL_NULL(pvflush_put_btf, put_btf_prototype);
 
 /* Stays NULL in a kernel without BTF. The kernel never frees it. */
-static const struct btf *kernel_btf;
+static struct btf *kernel_btf;
+static bool can_search_modules;
 
-int kernel_types_open(unsigned long get_btf, unsigned long find_type, unsigned long name_at,
-		      struct reason *why)
+/* From open_type() to close_type(), the BTF that has the type: the kernel's, or a module's. */
+static DEFINE_MUTEX(open_lock);
+static struct btf *open_btf;
+
+int kernel_types_open(unsigned long (*look_up)(const char *name), struct reason *why)
 {
-	const struct btf *btf;
+	unsigned long get_btf = look_up("bpf_get_btf_vmlinux");
+	unsigned long find_type = look_up("btf_find_by_name_kind");
+	unsigned long name_at = look_up("btf_name_by_offset");
+	unsigned long find_in_modules = look_up("bpf_find_btf_id");
+	unsigned long put_btf = look_up("btf_put");
+	struct btf *btf;
 
 	if (!IS_ENABLED(CONFIG_DEBUG_INFO_BTF))
 		return 0;
@@ -33,6 +47,9 @@ int kernel_types_open(unsigned long get_btf, unsigned long find_type, unsigned l
 	static_call_update(pvflush_get_btf, (void *)get_btf);
 	static_call_update(pvflush_find_type, (void *)find_type);
 	static_call_update(pvflush_name_at, (void *)name_at);
+	static_call_update(pvflush_find_in_modules, (void *)find_in_modules);
+	static_call_update(pvflush_put_btf, (void *)put_btf);
+	can_search_modules = find_in_modules && put_btf;
 
 	btf = static_call(pvflush_get_btf)();
 	if (IS_ERR_OR_NULL(btf))
@@ -43,19 +60,32 @@ int kernel_types_open(unsigned long get_btf, unsigned long find_type, unsigned l
 
 static const struct btf_type *type_at(u32 id)
 {
-	return btf_type_by_id(kernel_btf, id);
+	return btf_type_by_id(open_btf, id);
 }
 
 static const char *name_at(u32 offset)
 {
-	return static_call(pvflush_name_at)(kernel_btf, offset);
+	return static_call(pvflush_name_at)(open_btf, offset);
 }
 
-static const struct btf_type *find_type(const char *name, u8 kind)
+/* Returns NULL if there is no such type. Call close_type() in either case. */
+static const struct btf_type *open_type(const char *name, u8 kind)
 {
 	s32 id = static_call(pvflush_find_type)(kernel_btf, name, kind);
 
+	mutex_lock(&open_lock);
+	open_btf = kernel_btf;
+	if (id < 0 && can_search_modules)
+		id = static_call(pvflush_find_in_modules)(name, kind, &open_btf);
 	return id < 0 ? NULL : type_at(id);
+}
+
+static void close_type(void)
+{
+	/* bpf_find_btf_id() took a reference, which keeps the BTF even if its module is removed. */
+	if (open_btf != kernel_btf)
+		static_call(pvflush_put_btf)(open_btf);
+	mutex_unlock(&open_lock);
 }
 
 /* Prototypes */
@@ -176,15 +206,18 @@ static bool is_same_prototype(const char *text, const struct btf_type *prototype
 int kernel_types_check_function(const char *symbol, const char *prototype, struct reason *why)
 {
 	const struct btf_type *function;
+	bool is_same;
 
 	/* BTF leaves out the compiler's clones, such as NAME.part.0. Only tests can check those. */
 	if (!kernel_btf || strchr(symbol, '.'))
 		return 0;
 
-	function = find_type(symbol, BTF_KIND_FUNC);
+	function = open_type(symbol, BTF_KIND_FUNC);
+	is_same = function && is_same_prototype(prototype, type_at(function->type));
+	close_type();
 	if (!function)
 		return refuse(why, -ENOENT, "the kernel's BTF has no function %s", symbol);
-	if (!is_same_prototype(prototype, type_at(function->type)))
+	if (!is_same)
 		return refuse(why, -EINVAL, "the kernel's %s is not %s", symbol, prototype);
 	return 0;
 }
@@ -225,16 +258,29 @@ static long value_of_member(const struct btf_type *type, const char *name)
 
 static long measure(const struct layout *layout)
 {
-	bool is_enum = layout->kind == LAYOUT_VALUE;
-	const struct btf_type *type =
-		find_type(layout->type, is_enum ? BTF_KIND_ENUM : BTF_KIND_STRUCT);
+	const struct btf_type *type = open_type(
+		layout->type, layout->kind == LAYOUT_VALUE ? BTF_KIND_ENUM : BTF_KIND_STRUCT);
+	long value;
 
 	if (!type)
-		return NOT_FOUND;
-	if (layout->kind == LAYOUT_SIZE)
-		return type->size;
-	return is_enum ? value_of_member(type, layout->member) :
-			 offset_of_member(type, layout->member);
+		value = NOT_FOUND;
+	else if (layout->kind == LAYOUT_SIZE)
+		value = type->size;
+	else if (layout->kind == LAYOUT_OFFSET)
+		value = offset_of_member(type, layout->member);
+	else
+		value = value_of_member(type, layout->member);
+	close_type();
+	return value;
+}
+
+int kernel_types_find_offset(const char *type, const char *member, long *offset, struct reason *why)
+{
+	*offset = kernel_btf ? measure(&(struct layout){ LAYOUT_OFFSET, type, member }) : NOT_FOUND;
+	if (*offset == NOT_FOUND)
+		return refuse(why, -ENOENT, "the kernel's BTF has no member %s in %s", member,
+			      type);
+	return 0;
 }
 
 int kernel_types_check_layouts(const struct layout *layouts, struct reason *why)

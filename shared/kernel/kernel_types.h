@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Compares the prototypes and layouts that the module was built with against BTF, the running
- * kernel's description of its own types. Neither the compiler nor MODVERSIONS checks a function
+ * kernel's description of its own and its loaded modules' types. Neither the compiler nor MODVERSIONS checks a function
  * that is not exported, or a structure that only such functions take.
  *
  * Each check returns 0, or an error with the reason. On a kernel without BTF every check passes, so
  * the caller must decide whether to trust such a kernel. kernel_types_open() must have succeeded
- * first, which any successful symbol_find() ensures.
+ * first, which symbols_open() ensures.
  */
 #ifndef PVFLUSH_KERNEL_TYPES_H
 #define PVFLUSH_KERNEL_TYPES_H
@@ -36,11 +36,8 @@ struct layout {
 	LAYOUT_ROW(LAYOUT_OFFSET, #type, #member, offsetof(struct type, member))
 #define VALUE_OF(type, member) LAYOUT_ROW(LAYOUT_VALUE, #type, #member, member)
 
-/*
- * Takes the addresses of bpf_get_btf_vmlinux(), btf_find_by_name_kind() and btf_name_by_offset().
- */
-int kernel_types_open(unsigned long get_btf, unsigned long find_type, unsigned long name_at,
-		      struct reason *why);
+/* @look_up gives the address of a kernel function, or 0. */
+int kernel_types_open(unsigned long (*look_up)(const char *name), struct reason *why);
 
 /*
  * @prototype reads "TYPE (TYPE NAME, ...)", in the kernel's own types, without arrays. A pointer to
@@ -50,5 +47,9 @@ int kernel_types_check_function(const char *symbol, const char *prototype, struc
 
 /* @layouts ends with an empty row. */
 int kernel_types_check_layouts(const struct layout *layouts, struct reason *why);
+
+/* For a struct that no installed header defines. Unlike the checks, this fails without BTF. */
+int kernel_types_find_offset(const char *type, const char *member, long *offset,
+			     struct reason *why);
 
 #endif

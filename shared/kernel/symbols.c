@@ -14,6 +14,11 @@ void symbol_set_target(const struct symbol *function, unsigned long address)
 	__static_call_update(function->key, function->trampoline, (void *)address);
 }
 
+static unsigned long address_of(const char *name)
+{
+	return kernel_call(kallsyms_lookup_name)(name);
+}
+
 /* kallsyms_lookup_name() is not exported either, but registering a kprobe resolves a name. */
 static int symbols_init(struct reason *why)
 {
@@ -29,13 +34,11 @@ static int symbols_init(struct reason *why)
 		symbol_set_target(&lookup, (unsigned long)probe.addr);
 		unregister_kprobe(&probe);
 	}
-	return kernel_types_open(kernel_call(kallsyms_lookup_name)("bpf_get_btf_vmlinux"),
-				 kernel_call(kallsyms_lookup_name)("btf_find_by_name_kind"),
-				 kernel_call(kallsyms_lookup_name)("btf_name_by_offset"), why);
+	return kernel_types_open(address_of, why);
 }
 
 /* A module's notifiers can look up a symbol while its init function is doing so. */
-static int symbols_init_once(struct reason *why)
+int symbols_open(struct reason *why)
 {
 	static DEFINE_MUTEX(lock);
 	static bool ready;
@@ -50,12 +53,12 @@ static int symbols_init_once(struct reason *why)
 
 int symbol_find(const char *name, unsigned long *address, struct reason *why)
 {
-	int error = symbols_init_once(why);
+	int error = symbols_open(why);
 
 	if (error)
 		return error;
 
-	*address = kernel_call(kallsyms_lookup_name)(name);
+	*address = address_of(name);
 	if (!*address)
 		return refuse(why, -ENOENT, "the kernel has no symbol %s", name);
 	return 0;

@@ -55,6 +55,7 @@ struct code_range {
 };
 
 /* All of these sleep. Each returns 0, or an error with the reason. */
+int symbols_open(struct reason *why); /* the others call this themselves */
 int symbols_bind(const struct symbol *symbols, size_t count, struct reason *why);
 int symbol_find(const char *name, unsigned long *address, struct reason *why);
 int symbol_find_code(const char *name, struct code_range *range, struct reason *why);
