@@ -146,7 +146,7 @@ check_malformed() {
 	guest 2 malformed
 	check_equal "$label: each bad batch gets the status that names its fault" \
 		"$(grep '=' <<<"$output" | sed 1d | xargs)" \
-		"version=2 reserved=3 op_count=4 absent_vcpu=6 op_type=5 wrapping_range=7 unaligned_extent=8 extent_not_ram=9 stop_op=1 unaligned_accepted=0 not_ram_accepted=0 top_accepted=0 good=1 finished=1"
+		"version=2 reserved=3 op_count=4 absent_vcpu=6 op_type=5 wrapping_range=7 unaligned_extent=8 extent_not_ram=9 stop_op=1 unaligned_batch=14 batch_not_ram=14 batch_at_top=14 good=1 finished=1"
 	check_equal "$label: no refused batch is flushed" \
 		"$(statistic '.flush | "\(.hypercalls) \(.refused) \(.flushes)"')" "12 11 1"
 }

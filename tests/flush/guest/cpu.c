@@ -5,10 +5,13 @@
 #define ICR_INIT	 0x4500
 #define ICR_STARTUP	 (0x4600 | TRAMPOLINE / PAGE)
 #define ICR_ALL_BUT_SELF 0xc0000
+#define LVT_MASKED	 0x10000
 #define SVR_ENABLED	 0x1ff
 
 /* A prime, so that the exits come at every place in a loop. */
 #define SPINS_PER_EXIT 10007
+
+#define GENU 0x756e6547 /* the start of "GenuineIntel" */
 
 #define VECTOR_BAD_OPCODE 6
 #define VECTOR_PROTECTION 13
@@ -18,13 +21,9 @@ extern const uint8_t on_bad_opcode[], on_protection_fault[], on_wake[];
 extern uint64_t identity_level2[512];
 _Noreturn void enter_ring3(struct cpu *cpu, void (*function)(struct cpu *cpu));
 
-struct table_pointer {
-	uint16_t limit;
-	const void *base;
-} __attribute__((packed));
-
 struct cpu *cpus[MAX_CPUS];
 uint32_t cpu_count;
+bool is_intel;
 
 static uint64_t idt[WAKE_VECTOR + 1][2];
 static struct cpu *_Atomic by_apic_id[MAX_CPUS];
@@ -98,6 +97,8 @@ void start_other_cpus(void)
 
 static void arrive(struct cpu *cpu)
 {
+	/* Firmware may have left the PIC's timer interrupt on. */
+	write_msr(MSR_X2APIC_LINT0, LVT_MASKED);
 	write_msr(MSR_X2APIC_SVR, SVR_ENABLED);
 	if (!has_word("no_steal_time"))
 		set_steal_time(cpu, true);
@@ -158,6 +159,10 @@ static void load_page_tables(struct cpu *cpu)
 static void first_steps(struct cpu *cpu)
 {
 	if (!cpus[0]) {
+		uint32_t vendor[4];
+
+		read_cpuid(0, vendor);
+		is_intel = vendor[1] == GENU;
 		read_command_line();
 		cpu_count = (uint32_t)option("cpus", 1);
 	}

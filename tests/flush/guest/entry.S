@@ -129,7 +129,7 @@ on_wake:
 	iretq
 
 	.data
-	.globl start_info, identity_level2
+	.globl start_info, boot_level4, identity_level2
 	.balign PAGE
 boot_level4:
 	.quad	boot_level3 + 0x67

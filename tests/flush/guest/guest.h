@@ -18,6 +18,13 @@
 #define PTE_LARGE	  0x80ULL
 #define PTE_GLOBAL	  0x100ULL
 
+typedef uint64_t ring0_fn(uint64_t a, uint64_t b);
+
+struct table_pointer {
+	uint16_t limit;
+	const void *base;
+} __attribute__((packed));
+
 struct cpu {
 	/*
 	 * No other CPU walks these tables, so no other CPU's flush can repair their shadow pages.
@@ -39,6 +46,7 @@ struct cpu {
 /* The CPUs, by rising APIC id. The first is the one that boots. */
 extern struct cpu *cpus[MAX_CPUS];
 extern uint32_t cpu_count;
+extern bool is_intel;
 
 /* cpu.c */
 void spin_once(struct cpu *cpu);
@@ -60,34 +68,58 @@ void halt_until_interrupt(void);
 _Noreturn void halt_for_good(void);
 bool write_msr(uint32_t index, uint64_t value); /* false after #GP */
 void read_cpuid(uint32_t leaf, uint32_t registers[4]);
+uint64_t read_msr(uint32_t index); /* in ring 0 */
 uint32_t read_port(uint16_t port);
 void read_command_line(void);
 bool has_word(const char *word);
 uint64_t option(const char *name, uint64_t otherwise);
 void report(const char *name, uint64_t value);
+/* Reports @value, and ends the run with the verdict "fail" unless it is @expected. */
+void expect(const char *name, uint64_t value, uint64_t expected);
+_Noreturn void fail(const char *name, uint64_t value);
+_Noreturn void end_with_verdict(const char *verdict);
 _Noreturn void power_off(void);
 
 /* hypercall.c */
-extern uint32_t hypercall_msr, hypercall_features;
+extern uint32_t hypercall_features;
+extern bool calls_kvm;
+extern _Atomic uint32_t outages;
 extern uint64_t batch_level2[512];
 void find_hypercall(void);
 struct pvflush_batch *batch_of(const struct cpu *cpu);
 /* An empty batch whose set is every CPU but @left_out, which may be NULL. */
 struct pvflush_batch *begin_batch(const struct cpu *cpu, const struct cpu *left_out);
+/* The status is PENDING if nothing answered, and BAD_ADDRESS after a #GP. */
+enum pvflush_status submit_address(const struct cpu *cpu, uint64_t address);
 enum pvflush_status submit(const struct cpu *cpu);
 /* Ends the run unless the status is OK. */
 void submit_or_fail(const struct cpu *cpu);
+/* These two run in the caller's ring, and return RAX. */
+uint64_t vmcall(uint64_t rax, uint64_t rbx, uint64_t rcx);
+uint64_t call_kvm(uint64_t rbx, uint64_t rcx);
+
+/* nested.c: one CPU can run a nested guest, which spins until another CPU clears this flag. */
+extern atomic_bool nested_guest_spins;
+void nested_set_up(const struct cpu *cpu);
+void run_nested_guest(void);
+/* AMD only: the nested guest probes KVM, and its hypervisor does not intercept that. Returns RAX. */
+uint64_t probe_from_nested_guest(void);
 
 /* Scenarios. The first CPU runs the set-up before any other has started. */
 void stale_set_up(void);
 void stale_scenario(struct cpu *cpu);
+/* Whether, in the rounds without a flush, a spinning CPU read stale data. */
+bool control_was_stale(void);
+uint64_t stale_reads(void);
+void kvm_guards_scenario(struct cpu *cpu);
+void kvm_cost_scenario(struct cpu *cpu);
 void idle_scenario(struct cpu *cpu);
 void malformed_scenario(struct cpu *cpu);
 void rewrite_scenario(struct cpu *cpu);
 void storm_scenario(struct cpu *cpu);
 
 /* entry.S */
-typedef uint64_t ring0_fn(uint64_t a, uint64_t b);
+ring0_fn guarded_wrmsr;
 uint64_t in_ring0(uint64_t a, uint64_t b, ring0_fn *function);
 
 #endif

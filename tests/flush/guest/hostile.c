@@ -15,40 +15,56 @@ static struct pvflush_batch *good_batch(const struct cpu *cpu)
 }
 
 /* The bad operation follows a good flush, which must not be carried out either. */
-static void try_op(const struct cpu *cpu, const char *name, uint32_t type, uint64_t start,
-		   uint64_t length)
+static enum pvflush_status submit_op(const struct cpu *cpu, uint32_t type, uint64_t start,
+				     uint64_t length)
 {
 	struct pvflush_batch *batch = good_batch(cpu);
 
 	batch->ops[batch->op_count++] =
 		(struct pvflush_op){ .type = type, .start = start, .length = length };
-	report(name, submit(cpu));
+	return submit(cpu);
 }
 
-/* Reports each status. tests/flush/unit/decode.c has the full list of mistakes. */
+/* Where extents are not served, the server need not look for their faults. */
+static void expect_bad_extent(const char *name, enum pvflush_status status,
+			      enum pvflush_status fault)
+{
+	bool may_be_unsupported = !(hypercall_features & PVFLUSH_FEATURE_POPULATE);
+
+	expect(name, status,
+	       may_be_unsupported && status == PVFLUSH_STATUS_UNSUPPORTED ? status : fault);
+}
+
+/* Checks each status. tests/flush/unit/decode.c has the full list of mistakes. */
 void malformed_scenario(struct cpu *cpu)
 {
 	if (cpu->rank)
 		return;
-	good_batch(cpu)->version = PVFLUSH_ABI_VERSION + 1;
-	report("version", submit(cpu));
+	good_batch(cpu)->version = UINT32_MAX;
+	expect("version", submit(cpu), PVFLUSH_STATUS_BAD_VERSION);
 	good_batch(cpu)->reserved[5] = 1;
-	report("reserved", submit(cpu));
+	expect("reserved", submit(cpu), PVFLUSH_STATUS_BAD_RESERVED);
 	good_batch(cpu)->op_count = UINT32_MAX;
-	report("op_count", submit(cpu));
-	pvflush_batch_add_vcpu(good_batch(cpu), cpu_count);
-	report("absent_vcpu", submit(cpu));
-	try_op(cpu, "op_type", 99, 0, 0);
-	try_op(cpu, "wrapping_range", PVFLUSH_OP_FLUSH_RANGE, UINT64_MAX - PAGE, 2 * PAGE);
-	try_op(cpu, "unaligned_extent", PVFLUSH_OP_DISCARD, FRAMES + 1, PAGE);
-	try_op(cpu, "extent_not_ram", PVFLUSH_OP_POPULATE, NOT_RAM, PAGE);
-	report("stop_op", batch_of(cpu)->stop_op);
+	expect("op_count", submit(cpu), PVFLUSH_STATUS_BAD_OP_COUNT);
+	pvflush_batch_add_vcpu(good_batch(cpu), cpus[cpu_count - 1]->apic_id + 1);
+	expect("absent_vcpu", submit(cpu), PVFLUSH_STATUS_BAD_VCPU_SET);
+	expect("op_type", submit_op(cpu, 99, 0, 0), PVFLUSH_STATUS_BAD_OP_TYPE);
+	expect("wrapping_range",
+	       submit_op(cpu, PVFLUSH_OP_FLUSH_RANGE, UINT64_MAX - PAGE, 2 * PAGE),
+	       PVFLUSH_STATUS_BAD_RANGE);
+	expect_bad_extent("unaligned_extent", submit_op(cpu, PVFLUSH_OP_POPULATE, FRAMES + 1, PAGE),
+			  PVFLUSH_STATUS_UNALIGNED_EXTENT);
+	expect_bad_extent("extent_not_ram", submit_op(cpu, PVFLUSH_OP_POPULATE, NOT_RAM, PAGE),
+			  PVFLUSH_STATUS_EXTENT_NOT_RAM);
+	if (!calls_kvm)
+		expect("stop_op", batch_of(cpu)->stop_op, 1);
 
-	report("unaligned_accepted", write_msr(hypercall_msr, BATCHES + 8));
-	report("not_ram_accepted", write_msr(hypercall_msr, NOT_RAM));
-	report("top_accepted", write_msr(hypercall_msr, UINT64_MAX - PAGE + 1));
-	good_batch(cpu);
-	report("good", submit(cpu));
+	expect("unaligned_batch", submit_address(cpu, BATCHES + 8), PVFLUSH_STATUS_BAD_ADDRESS);
+	expect("batch_not_ram", submit_address(cpu, NOT_RAM), PVFLUSH_STATUS_BAD_ADDRESS);
+	expect("batch_at_top", submit_address(cpu, UINT64_MAX - PAGE + 1),
+	       PVFLUSH_STATUS_BAD_ADDRESS);
+	pvflush_batch_add_reset(good_batch(cpu));
+	expect("good", submit(cpu), PVFLUSH_STATUS_OK);
 }
 
 /* Makes one field of the batch huge, and then right again. */

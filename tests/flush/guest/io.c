@@ -7,14 +7,26 @@
 
 #define START_INFO_WORDS 3 /* the index of the command line's address */
 
+/* ACPI's PM1a control register, where QEMU's firmware puts it. */
+#define QEMU_PORT_SLEEP 0x604
+#define QEMU_SLEEP_OFF	0x2000
+
 extern const uint64_t *start_info;
-ring0_fn guarded_wrmsr, halt;
+ring0_fn halt;
 
 static char command_line[512];
 
 bool write_msr(uint32_t index, uint64_t value)
 {
 	return in_ring0(index, value, guarded_wrmsr);
+}
+
+uint64_t read_msr(uint32_t index)
+{
+	uint32_t low, high;
+
+	__asm__ volatile("rdmsr" : "=a"(low), "=d"(high) : "c"(index));
+	return (uint64_t)high << 32 | low;
 }
 
 static uint64_t cpuid(uint64_t leaf, uint64_t result)
@@ -52,6 +64,12 @@ static uint64_t out(uint64_t port, uint64_t byte)
 	return 0;
 }
 
+static uint64_t out_word(uint64_t port, uint64_t word)
+{
+	__asm__ volatile("outw %w0, %w1" : : "a"(word), "d"(port));
+	return 0;
+}
+
 /* Interrupts are off at all other times, so a wake-up that comes early is not lost. */
 void halt_until_interrupt(void)
 {
@@ -67,6 +85,7 @@ void halt_for_good(void)
 void power_off(void)
 {
 	in_ring0(PORT_SLEEP, SLEEP_OFF, out);
+	in_ring0(QEMU_PORT_SLEEP, QEMU_SLEEP_OFF, out_word);
 	halt_for_good();
 }
 
@@ -88,6 +107,27 @@ void report(const char *name, uint64_t value)
 	*--first = '=';
 	print(name);
 	print(first);
+}
+
+void end_with_verdict(const char *verdict)
+{
+	print("verdict=");
+	print(verdict);
+	print("\n");
+	power_off();
+}
+
+void fail(const char *name, uint64_t value)
+{
+	report(name, value);
+	end_with_verdict("fail");
+}
+
+void expect(const char *name, uint64_t value, uint64_t expected)
+{
+	if (value != expected)
+		fail(name, value);
+	report(name, value);
 }
 
 /* Copies the command line, since the original may lie where the trampoline goes. */

@@ -29,12 +29,13 @@
 
 #define WAKE_VECTOR 0x30
 
-#define MSR_APIC_BASE  0x1b
-#define MSR_X2APIC_ID  0x802
-#define MSR_X2APIC_EOI 0x80b
-#define MSR_X2APIC_SVR 0x80f
-#define MSR_X2APIC_ICR 0x830
-#define MSR_EFER       0xc0000080
-#define MSR_STEAL_TIME 0x4b564d03
+#define MSR_APIC_BASE	 0x1b
+#define MSR_X2APIC_ID	 0x802
+#define MSR_X2APIC_EOI	 0x80b
+#define MSR_X2APIC_SVR	 0x80f
+#define MSR_X2APIC_ICR	 0x830
+#define MSR_X2APIC_LINT0 0x835
+#define MSR_EFER	 0xc0000080
+#define MSR_STEAL_TIME	 0x4b564d03
 
 #endif

@@ -7,6 +7,8 @@
  *   writers=N   the first N CPUs are writers, and call at the same time
  *   spinners=N  the last N CPUs never halt; the others halt whenever they can
  *   rounds=N    for each writer
+ *   control=N   the rounds that follow, which leave the flush out; their stale reads are counted apart
+ *   nested      the last CPU, which must spin, is running a nested guest during each flush
  *   pages=N     probes for each writer, up to 512 in all
  *   omit=RANK   this CPU is in no flush's set; its stale reads are counted apart
  *   replug      CPU 1 goes off line and comes back, as Linux does it
@@ -23,14 +25,18 @@
 
 struct writer {
 	_Atomic uint32_t round; /* the last whose flush has returned */
+	_Atomic uint32_t first_control_round;
 	_Atomic uint32_t unanswered; /* CPUs that have yet to read that round's probes */
 	uint32_t answered[MAX_CPUS];
 };
 
 static struct writer writers[MAX_WRITERS];
-static uint32_t writer_count, spinner_count, rounds, pages, omitted;
+static uint32_t writer_count, spinner_count, rounds, control_rounds, pages, omitted;
+static uint32_t wanted_outages;
+static bool is_nested;
 static _Atomic uint32_t unprepared, writers_done;
 static _Atomic uint64_t reads, stale, stale_spinning, stale_halted, stale_omitted;
+static _Atomic uint64_t control_spinning, control_halted;
 static atomic_bool go_offline;
 
 void stale_set_up(void)
@@ -38,6 +44,9 @@ void stale_set_up(void)
 	writer_count = (uint32_t)option("writers", 1);
 	spinner_count = (uint32_t)option("spinners", 1);
 	rounds = (uint32_t)option("rounds", 100);
+	control_rounds = (uint32_t)option("control", has_word("verdict") ? 20 : 0);
+	wanted_outages = (uint32_t)option("outages", 0);
+	is_nested = has_word("nested");
 	pages = (uint32_t)option("pages", 1);
 	omitted = (uint32_t)option("omit", MAX_CPUS);
 	unprepared = cpu_count;
@@ -87,7 +96,10 @@ static void answer(const struct cpu *cpu, uint32_t index)
 		return;
 	}
 	count = count_stale(index, round);
-	if (cpu->rank == omitted) {
+	if (writer->first_control_round && round >= writer->first_control_round) {
+		if (cpu->rank >= writer_count)
+			*(spins(cpu) ? &control_spinning : &control_halted) += count;
+	} else if (cpu->rank == omitted) {
 		stale_omitted += count;
 	} else {
 		reads += pages;
@@ -141,11 +153,15 @@ static void kexec(const struct cpu *cpu, struct cpu *target)
 	}
 }
 
-static void play_round(struct cpu *cpu)
+static void remap(const struct cpu *cpu, uint32_t round)
+{
+	for (uint32_t rank = 0; rank < cpu_count; rank++)
+		map_probes(cpus[rank], cpu->rank, round);
+}
+
+static void remap_and_flush(struct cpu *cpu, uint32_t round)
 {
 	const struct cpu *left_out = omitted < cpu_count ? cpus[omitted] : NULL;
-	struct writer *writer = &writers[cpu->rank];
-	uint32_t round = writer->round + 1;
 
 	if (round % ROUNDS_PER_REBOOT == 0 && has_word("replug"))
 		replug(cpu, cpus[1]);
@@ -161,13 +177,43 @@ static void play_round(struct cpu *cpu)
 		if (random_below(cpu, 2))
 			wake_others();
 	}
-	for (uint32_t rank = 0; rank < cpu_count; rank++)
-		map_probes(cpus[rank], cpu->rank, round);
+	remap(cpu, round);
 	flush(cpu, left_out);
+}
+
+/* Returns false if the writer has played all its rounds. */
+static bool play_round(struct cpu *cpu)
+{
+	struct writer *writer = &writers[cpu->rank];
+	uint32_t round = writer->round + 1;
+
+	if (!writer->first_control_round && round > rounds && outages >= wanted_outages)
+		writer->first_control_round = round;
+	if (writer->first_control_round && round == writer->first_control_round + control_rounds)
+		return false;
+
+	while (is_nested && !nested_guest_spins)
+		spin_once(cpu);
+	if (writer->first_control_round)
+		remap(cpu, round);
+	else
+		remap_and_flush(cpu, round);
 
 	writer->unanswered = cpu_count;
 	writer->round = round;
+	nested_guest_spins = false;
 	wake_others();
+	return true;
+}
+
+static void wait_for_work(struct cpu *cpu)
+{
+	if (is_nested && cpu->rank == cpu_count - 1)
+		run_nested_guest();
+	else if (spins(cpu))
+		spin_once(cpu);
+	else
+		halt_until_interrupt();
 }
 
 static void prepare(struct cpu *cpu)
@@ -176,6 +222,8 @@ static void prepare(struct cpu *cpu)
 		map_probes(cpu, writer, 0);
 		count_stale(writer, 0);
 	}
+	if (is_nested && cpu->rank == cpu_count - 1)
+		nested_set_up(cpu);
 	if (!--unprepared)
 		wake_others();
 	while (unprepared)
@@ -204,13 +252,8 @@ void stale_scenario(struct cpu *cpu)
 		obey_offline_request(cpu);
 
 		if (!writing || writers[cpu->rank].unanswered) {
-			if (spins(cpu))
-				spin_once(cpu);
-			else
-				halt_until_interrupt();
-		} else if (writers[cpu->rank].round < rounds) {
-			play_round(cpu);
-		} else {
+			wait_for_work(cpu);
+		} else if (!play_round(cpu)) {
 			writing = false;
 			writers_done++;
 			wake(cpus[0]);
@@ -224,5 +267,18 @@ void stale_scenario(struct cpu *cpu)
 	report("stale_spinning", stale_spinning);
 	report("stale_halted", stale_halted);
 	report("stale_omitted", stale_omitted);
+	report("control_spinning", control_spinning);
+	report("control_halted", control_halted);
 	report("boots", cpus[1]->boots);
+	report("outages", outages);
+}
+
+uint64_t stale_reads(void)
+{
+	return stale;
+}
+
+bool control_was_stale(void)
+{
+	return control_spinning;
 }
