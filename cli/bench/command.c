@@ -24,6 +24,7 @@
 #include "cli/vm/host.h"
 #include "cli/vm/job.h"
 #include "cli/vm/launch/launchers.h"
+#include "shared/lib/clock.h"
 #include "shared/lib/file.h"
 #include "shared/lib/path.h"
 #include "shared/lib/process.h"
@@ -33,12 +34,12 @@
 
 static const char help[] =
 	"Time huge-page work, or your own command, with and without pvflush. Each guest gets the memory that its workloads need, "
-	"an hour, and init_on_alloc=0, unless --memory, --timeout or --append say otherwise."
+	"and an hour. A command and first-use run with the kernel's boot defaults, other workloads with init_on_alloc=0."
 	"\vExit status: 1 if a point failed; otherwise as for \"run\".\n\n"
 	"Examples:\n"
 	"  pvflush bench --cpus 2,16,64 --json pool.json --html pool.html\n"
 	"  pvflush bench --kernel ~/linux --workload surplus,demote --held 0,1\n"
-	"  pvflush bench --append init_on_alloc=1\n"
+	"  pvflush bench --workload first-use --phase new,grow --cpus 4\n"
 	"  pvflush bench --root / --cpus 16 --memory 4G \\\n"
 	"      --setup 'sysctl vm.nr_overcommit_hugepages=1024' -- ./my-program";
 
@@ -67,8 +68,8 @@ static void workload_command(const struct bench_plan *plan, bool kvm_counters, s
 	add_option(argv, "workdir", plan->here ? plan->machine.workdir : NULL);
 	for (const struct experiment *one = plan->experiments;
 	     one < plan->experiments + plan->experiment_count; one++)
-		strings_addf(argv, "%s:%u:%u:%u", one->workload->name, one->pages, one->held,
-			     one->modes);
+		strings_addf(argv, "%s:%u:%u:%u:%u", one->workload->name, one->pages, one->held,
+			     one->modes, one->skipped_phases);
 }
 
 /* JSON must be UTF-8, but what a user types need not be. */
@@ -142,20 +143,16 @@ static const char *describe_failure(const struct samples *samples, int status)
 	return samples->garbled ? "the guest's output was garbled" : "the guest gave no samples";
 }
 
-/*
- * Turns @samples into results, and frees @samples. @failed and @error tell how the workload ended.
- * Fails if it did, or if any point has failed.
- */
-static int add_results(const struct bench_plan *plan, struct samples *samples, int failed,
-		       json_t *results, struct error *error)
+/* Completes @samples after a boot that ended with @status. */
+static void end_boot(const struct bench_plan *plan, struct samples *samples, int status)
 {
 	static const char *const from_guest[] = { "kernel_release", "kernel_version",
 						  "driver_version", "transport", "init_on_alloc" };
 	const json_t *online = json_object_get(samples->machine, "vcpus");
 
 	samples->command = describe_command(plan);
-	samples->failure = describe_failure(samples, failed ? error->status : STATUS_OK);
-	samples->timed_out = failed && error->status == STATUS_TIMEOUT;
+	samples->failure = describe_failure(samples, status);
+	samples->timed_out = status == STATUS_TIMEOUT;
 	if (online && !json_equal(online, json_object_get(samples->setting, "vcpus"))) {
 		samples->failure = "the guest did not bring up the vCPUs that were asked for";
 		json_array_clear(samples->trials);
@@ -168,11 +165,25 @@ static int add_results(const struct bench_plan *plan, struct samples *samples, i
 	for (size_t i = 0; i < ARRAY_SIZE(from_guest); i++)
 		json_object_set(samples->setting, from_guest[i],
 				json_object_get(samples->machine, from_guest[i]) ?: json_null());
+}
+
+/* Appends the results of one guest's @boots. Fails if any point has failed. */
+static int add_results(const struct bench_plan *plan, const struct samples *boots, size_t count,
+		       json_t *results, struct error *error)
+{
+	size_t failed = 0;
+
 	for (size_t i = 0; i < plan->experiment_count && !plan->machine.dry_run; i++)
-		if (samples_summarise(samples, &plan->experiments[i], i, results))
-			failed = failed ?: error_silent(error, STATUS_FOUND_FAULT);
-	samples_free(samples);
-	return failed;
+		failed += samples_summarise(boots, count, &plan->experiments[i], i, results);
+	return failed ? error_silent(error, STATUS_FOUND_FAULT) : 0;
+}
+
+static struct progress plan_progress(const struct bench_plan *plan)
+{
+	return (struct progress){ .boot_count = plan->here ? 1 : plan->guest_count * plan->boots,
+				  .experiment_count = plan->experiment_count,
+				  .rounds = plan->repeat,
+				  .budget = plan->budget };
 }
 
 static void describe_job(const struct bench_plan *plan, struct machine *machine, struct job *job)
@@ -187,34 +198,32 @@ static void describe_job(const struct bench_plan *plan, struct machine *machine,
 	strings_add(&job->files, job->command.items[0]);
 }
 
-/* Boots @machine and runs the plan's experiments in it. @title starts the progress lines. */
+/* Boots @machine and runs the plan's experiments in it. */
 static int measure_in_guest(const struct bench_plan *plan, struct machine machine,
-			    const char *title, json_t *results, struct error *error)
+			    struct samples *samples, struct error *error)
 {
-	struct samples samples = { .title = title, .rounds = plan->repeat };
-	struct job job = { .take_output = samples_take, .context = &samples };
-	char *scratch = scratch_create(error), *stats_path;
+	struct job job = { .take_output = samples_take, .context = samples };
+	char *scratch = scratch_create(error), *stats_path = format_text("%s/stats", scratch ?: "");
 	int failed;
 
-	if (!scratch)
-		return -1;
-	stats_path = format_text("%s/stats", scratch);
 	if (!machine.vm.stats && !machine.dry_run)
 		machine.vm.stats = stats_path;
 	describe_job(plan, &machine, &job);
 
-	notice("%s: booting", title);
-	failed = job_run(&machine, &job, error);
+	notice("%s: booting", samples->progress->title);
+	failed = scratch ? job_run(&machine, &job, error) : -1;
 
-	samples.setting = make_setting(machine.kernel, machine.launcher->name,
-				       machine.vm.vcpu_count, machine.host.is_emulated);
-	note_lab_options(&machine, samples.setting);
+	samples->setting = make_setting(machine.kernel, machine.launcher->name,
+					machine.vm.vcpu_count, machine.host.is_emulated);
+	note_lab_options(&machine, samples->setting);
 	if (!machine.host_module)
-		note_engine(machine.vm.stats, samples.setting);
+		note_engine(machine.vm.stats, samples->setting);
+	end_boot(plan, samples, failed ? error->status : STATUS_OK);
 	free(stats_path);
-	scratch_remove(scratch);
+	if (scratch)
+		scratch_remove(scratch);
 	job_free(&job);
-	return add_results(plan, &samples, failed, results, error);
+	return failed;
 }
 
 /* pvflush-workload is only ever asked to stop, never killed: it must restore the machine. */
@@ -248,11 +257,14 @@ static int run_here(const struct strings *argv, struct samples *samples, struct 
 
 static int measure_here(const struct bench_plan *plan, json_t *results, struct error *error)
 {
-	struct samples samples = { .title = "this machine", .rounds = plan->repeat };
+	struct progress progress = plan_progress(plan);
+	struct samples samples = { .progress = &progress, .rounds = plan->repeat };
+	struct error fault;
 	struct strings argv = { 0 };
 	struct utsname system;
 	int failed = 0;
 
+	progress_begin_boot(&progress, "this machine", clock_seconds());
 	workload_command(plan, false, &argv);
 	if (plan->machine.dry_run)
 		strings_print_quoted(&argv, stdout);
@@ -263,7 +275,11 @@ static int measure_here(const struct bench_plan *plan, json_t *results, struct e
 	uname(&system);
 	samples.setting =
 		make_setting(system.release, "here", (uint32_t)get_nprocs(), host_is_emulated());
-	return add_results(plan, &samples, failed, results, error);
+	end_boot(plan, &samples, failed ? error->status : STATUS_OK);
+	if (add_results(plan, &samples, 1, results, &fault))
+		failed = failed ?: error_silent(error, fault.status);
+	samples_free(&samples);
+	return failed;
 }
 
 /* Does all that comes before a boot: finds the VMM, and has it check the machine. */
@@ -301,8 +317,8 @@ static int check_kernel(const struct bench_plan *plan, const struct machine *mac
 }
 
 /* A point that cannot run should not come to light after an hour of measuring the others. */
-static int check_boot(const struct bench_plan *plan, const struct machine *machine,
-		      struct error *error)
+static int check_guest(const struct bench_plan *plan, const struct machine *machine,
+		       struct error *error)
 {
 	struct kernel kernel;
 	int failed;
@@ -314,21 +330,21 @@ static int check_boot(const struct bench_plan *plan, const struct machine *machi
 	kernel_free(&kernel);
 	if (failed)
 		return -1;
-	/* With only one boot, that boot makes the same checks as it starts. */
-	return plan->boot_count == 1 ? 0 : check_without_booting(plan, *machine, error);
+	/* With only one guest, its boot makes the same checks as it starts. */
+	return plan->guest_count == 1 ? 0 : check_without_booting(plan, *machine, error);
 }
 
-/* Checks the boots, and notes in @host whether any of them needs the lab. */
-static int check_boots(const struct bench_plan *plan, json_t *host, struct error *error)
+/* Checks the guests, and notes in @host whether any of them needs the lab. */
+static int check_guests(const struct bench_plan *plan, json_t *host, struct error *error)
 {
 	struct kernel kernel;
 	bool any_lab = false;
 	int failed;
 
-	for (size_t i = 0; i < plan->boot_count; i++) {
-		if (check_boot(plan, &plan->boots[i], error))
+	for (size_t i = 0; i < plan->guest_count; i++) {
+		if (check_guest(plan, &plan->guests[i], error))
 			return -1;
-		any_lab |= plan->boots[i].host.is_separate;
+		any_lab |= plan->guests[i].host.is_separate;
 	}
 	if (!any_lab)
 		return 0;
@@ -380,41 +396,90 @@ static bool command_is_missing(const json_t *results)
 	return json_array_size(results);
 }
 
-/* A boot that fails does not stop the others. The status is that of the first failure. */
-static int measure_boots(const struct bench_plan *plan, const struct outputs *outputs, json_t *run,
-			 struct error *error)
+/* What the boots of one guest have given so far. */
+struct guest_record {
+	struct samples *boots;
+	size_t boot_count;
+	json_t *results;
+	bool is_finished; /* it gets no more boots, as after one that ended badly */
+};
+
+/* Boots the guest once more, and renews its results. Fails if the boot or any point has failed. */
+static int add_boot(const struct bench_plan *plan, const struct machine *machine,
+		    struct guest_record *record, struct progress *progress, struct error *error)
 {
+	char *title = format_text("[%zu/%zu] kernel %s, %s, %u vCPUs", progress->boots_begun + 1,
+				  progress->boot_count, machine->kernel, machine->launcher->name,
+				  machine->vm.vcpu_count);
+	struct samples *samples;
+	struct error fault;
+	int failed;
+
+	record->boots =
+		checked(reallocarray(record->boots, ++record->boot_count, sizeof(*samples)));
+	samples = &record->boots[record->boot_count - 1];
+	*samples = (struct samples){ .progress = progress, .rounds = plan->repeat };
+	progress_begin_boot(progress, title, clock_seconds());
+	failed = measure_in_guest(plan, *machine, samples, error);
+	if (failed && *error->message)
+		notice("%s: %s", title, error->message);
+	free(title);
+
+	record->is_finished = failed || plan->machine.dry_run;
+	if (record->is_finished)
+		progress->boot_count -= plan->boots - record->boot_count;
+	json_decref(record->results);
+	record->results = json_array();
+	if (add_results(plan, record->boots, record->boot_count, record->results, &fault))
+		return failed ?: error_silent(error, fault.status);
+	return failed;
+}
+
+static void free_records(struct guest_record *records, size_t count)
+{
+	for (struct guest_record *record = records; record < records + count; record++) {
+		for (size_t i = 0; i < record->boot_count; i++)
+			samples_free(&record->boots[i]);
+		free(record->boots);
+		json_decref(record->results);
+	}
+	free(records);
+}
+
+/* A guest that fails does not stop the others. The status is that of the first failure. */
+static int measure_guests(const struct bench_plan *plan, const struct outputs *outputs, json_t *run,
+			  struct error *error)
+{
+	struct guest_record *records = checked(calloc(plan->guest_count, sizeof(*records)));
+	struct progress progress = plan_progress(plan);
 	json_t *results = json_object_get(run, "results");
 	int failed = 0;
 
-	for (size_t i = 0; i < plan->boot_count && !signals_stop_request(); i++) {
-		const struct machine *machine = &plan->boots[i];
-		char *title = format_text("[%zu/%zu] kernel %s, %s, %u vCPUs", i + 1,
-					  plan->boot_count, machine->kernel,
-					  machine->launcher->name, machine->vm.vcpu_count);
+	for (size_t i = 0; i < plan->guest_count * plan->boots && !signals_stop_request(); i++) {
+		size_t guest = plan_guest_of_boot(plan, i);
 		struct error cause;
 
-		if (measure_in_guest(plan, *machine, title, results, &cause)) {
-			if (*cause.message)
-				notice("%s: %s", title, cause.message);
-			/*
-			 * The points may have kept their rounds, so only this mark shows the
-			 * time-out.
-			 */
+		if (records[guest].is_finished)
+			continue;
+		if (add_boot(plan, &plan->guests[guest], &records[guest], &progress, &cause)) {
+			/* The points may have kept their rounds, so only this mark shows a time-out. */
 			if (cause.status == STATUS_TIMEOUT)
 				json_object_set(run, "interrupted", json_true());
 			failed = failed ?: error_silent(error, cause.status);
 		}
-		free(title);
+		json_array_clear(results);
+		for (size_t each = 0; each < plan->guest_count; each++)
+			json_array_extend(results, records[each].results);
 		if (command_is_missing(results)) {
 			notice("no further guest is booted; --root / or --copy brings programs from the host");
 			break;
 		}
-		if (json_array_size(results) && i + 1 < plan->boot_count) {
+		if (json_array_size(results) && progress.boots_begun < progress.boot_count) {
 			add_speed_ups(run);
 			outputs_checkpoint(outputs, run);
 		}
 	}
+	free_records(records, plan->guest_count);
 	return failed;
 }
 
@@ -430,7 +495,7 @@ static int measure(const struct bench_plan *plan, const struct outputs *outputs,
 	if (plan->here)
 		failed = measure_here(plan, results, error);
 	else
-		failed = measure_boots(plan, outputs, run, error);
+		failed = measure_guests(plan, outputs, run, error);
 	if (signals_stop_request()) {
 		notice("interrupted; keeping the %zu results so far", json_array_size(results));
 		json_object_set(run, "interrupted", json_true());
@@ -483,7 +548,7 @@ int command_bench(int argc, char **argv, struct error *error)
 	failed = options_parse(&syntax, argc, argv, error) ||
 		 check_dashes(&plan.command, argv + argc, error) ||
 		 check_outputs(&outputs, &plan.machine.vm, error) || plan_complete(&plan, error) ||
-		 check_boots(&plan, json_object_get(run, "host"), error) ||
+		 check_guests(&plan, json_object_get(run, "host"), error) ||
 		 measure(&plan, &outputs, run, error);
 	plan_free(&plan);
 	json_decref(run);

@@ -17,6 +17,9 @@
 #define MAX_PAGES	 (1U << 30)
 #define DEFAULT_BUDGET	 60
 #define DEFAULT_OVERTIME 240
+#define MAX_BOOTS	 100
+/* An interval between boots needs three. An even number lets each guest go first as often. */
+#define BOOTS_TO_COMPARE 4
 #define DIGITS		 "0123456789"
 
 #define GUEST_OWN_MEMORY (768 * MIB)
@@ -100,7 +103,7 @@ static int parse_pages(const struct option_value *value, struct error *error)
 			   value->row->name, value->text, joined);
 }
 
-static int parse_kernels(const struct option_value *value, struct error *error)
+static int parse_names(const struct option_value *value, struct error *error)
 {
 	struct strings items = { 0 };
 	int failed;
@@ -115,14 +118,14 @@ static int parse_kernels(const struct option_value *value, struct error *error)
 }
 
 static const char *const workload_names[] = {
-#define WORKLOAD(id, ...) #id,
+#define WORKLOAD(id, name, ...) name,
 #include "shared/protocol/workloads.def"
 #undef WORKLOAD
 	NULL
 };
 
 static const char workload_help[] = "Any of"
-#define WORKLOAD(id, ...) " " #id
+#define WORKLOAD(id, name, ...) " " name
 #include "shared/protocol/workloads.def"
 				    " (pool, or command if one is given)";
 
@@ -131,6 +134,8 @@ static const char workload_help[] = "Any of"
 
 const struct option_row plan_options[] = {
 	{ "workload", "LIST", workload_help, LIST(workloads), .choices = workload_names },
+	{ "phase", "LIST", "Only these phases of the workloads (all)",
+	  OPTION(parse_names, struct strings, struct bench_plan, phases) },
 	{ "mode", "LIST", "off, stock, hypercall, batch, pv (all)", LIST(modes),
 	  .choices = mode_names },
 	{ "pages", "LIST", "How many pages a workload uses (its own default)", PAGE_LIST(pages),
@@ -138,10 +143,12 @@ const struct option_row plan_options[] = {
 	{ "held", "LIST", "2 MiB pages that stay in the pool meanwhile (0)", PAGE_LIST(held),
 	  .most = MAX_PAGES },
 	{ "repeat", "N",
-	  "Rounds after the warm-up (until every time is known to 5%, or the budget ends)",
+	  "Rounds after the warm-up, in each boot (until every time is known to 5%, or the budget ends)",
 	  OPTION_COUNT(struct bench_plan, repeat, 1, ROUNDS_MAX) },
+	{ "boots", "N", "Of each guest, in turns (1, or 4 to compare kernels, VMMs or engines)",
+	  OPTION_COUNT(struct bench_plan, boots, 1, MAX_BOOTS) },
 	{ "budget", "TIME",
-	  "When a workload stops adding rounds, in each guest (60 s, or up to 300 s for noisy times); it gets at least 3",
+	  "When a workload stops adding rounds, in each boot (60 s over all boots, or up to 300 s for noisy times); it gets at least 3",
 	  OPTION_SECONDS(struct bench_plan, budget) },
 	{ "setup", "COMMAND", "For sh, as root, before each run of the timed command",
 	  OPTION_TEXT(struct bench_plan, setup) },
@@ -149,7 +156,7 @@ const struct option_row plan_options[] = {
 	{ "here", NULL, "Measure this machine, as root, and boot no guest",
 	  OPTION_FLAG(struct bench_plan, here) },
 	{ "kernel", "LIST", "As for \"run\" (" KERNEL_DEFAULT ")",
-	  OPTION(parse_kernels, struct strings, struct bench_plan, kernels) },
+	  OPTION(parse_names, struct strings, struct bench_plan, kernels) },
 	{ "cpus", "LIST", "vCPU counts (2,4,16)", LIST(cpus), .least = 1, .most = CPULIST_MAX },
 	{ "vmm", "LIST", "As for \"run\" (builtin)", LIST(vmms), .choices = launcher_names },
 	{ "engine", "LIST", "auto, lazy, helper (auto)", LIST(engines), .choices = engine_names },
@@ -159,8 +166,6 @@ const struct option_row plan_options[] = {
 void plan_init(struct bench_plan *plan)
 {
 	*plan = (struct bench_plan){ .budget = -1, .machine.vm.timeout = 3600 };
-	/* Zeroing would hide what is measured. This comes first, so that --append overrides it. */
-	strings_add(&plan->machine.append, "init_on_alloc=0");
 }
 
 /* The most memory that the pages of any one experiment need. */
@@ -170,10 +175,15 @@ static uint64_t largest_experiment(const struct bench_plan *plan)
 
 	for (size_t i = 0; i < plan->experiment_count; i++) {
 		const struct experiment *experiment = &plan->experiments[i];
-		uint64_t size = experiment->pages * experiment->workload->page_size +
-				experiment->held * PAGE_2M;
+		const struct workload *workload = experiment->workload;
+		bool has_1g_phase =
+			workload_phases(workload, PHASES_OF_1G) & ~experiment->skipped_phases;
+		uint64_t size = experiment->pages * workload->page_size;
 
-		if (experiment->workload->is_gigantic && !plan->here)
+		if (has_1g_phase && (!plan->here || !access(POOL_1G, F_OK)))
+			size = size_round_up(size, PAGE_1G);
+		size += experiment->held * PAGE_2M;
+		if ((workload->is_gigantic || has_1g_phase) && !plan->here)
 			size += SPOILT_GIGANTIC_RANGES;
 		largest = MAX(largest, size);
 	}
@@ -188,7 +198,7 @@ static int check_host_memory(uint64_t needed, struct error *error)
 		return 0;
 	return error_usage(
 		error,
-		"these workloads need %s of memory, and this machine has %s available; lower --pages",
+		"these workloads need %s of memory, and this machine has %s available; lower --pages, or choose a --phase",
 		size_format(needed).text, size_format(available / MIB * MIB).text);
 }
 
@@ -208,30 +218,50 @@ static int choose_memory(const struct bench_plan *plan, struct vm_config *vm, st
 	return memory->huge_page_size ? 0 : check_host_memory(memory->size, error);
 }
 
-static int add_boots(struct bench_plan *plan, struct machine *machine, struct error *error)
+static int add_guests(struct bench_plan *plan, struct machine *machine, struct error *error)
 {
 	/* Only our VMM has engines. */
 	size_t engines = machine->launcher == &launcher_builtin ? MAX(plan->engines.count, 1) : 1;
 
 	for (size_t i = 0; i < engines * plan->cpus.count; i++) {
-		struct machine *boot;
+		struct machine *guest;
 
-		plan->boots = checked(reallocarray(plan->boots, ++plan->boot_count, sizeof(*boot)));
-		boot = &plan->boots[plan->boot_count - 1];
-		*boot = *machine;
-		boot->vm.engine = plan->engines.items[i / plan->cpus.count];
-		boot->vm.vcpu_count = plan->cpus.items[i % plan->cpus.count];
-		if (vm_config_check(&boot->vm, error) || choose_memory(plan, &boot->vm, error))
+		plan->guests =
+			checked(reallocarray(plan->guests, ++plan->guest_count, sizeof(*guest)));
+		guest = &plan->guests[plan->guest_count - 1];
+		*guest = *machine;
+		guest->vm.engine = plan->engines.items[i / plan->cpus.count];
+		guest->vm.vcpu_count = plan->cpus.items[i % plan->cpus.count];
+		if (vm_config_check(&guest->vm, error) || choose_memory(plan, &guest->vm, error))
 			return -1;
 	}
 	return 0;
 }
 
-static int list_boots(struct bench_plan *plan, struct error *error)
+/*
+ * Zeroing would hide the cost of HVO, which most workloads are about. The option comes first, so
+ * that --append overrides it.
+ */
+static void turn_off_zeroing(struct bench_plan *plan)
+{
+	struct strings append = { 0 };
+
+	for (size_t i = 0; i < plan->experiment_count; i++)
+		if (plan->experiments[i].workload->keeps_boot_defaults)
+			return;
+	strings_add(&append, "init_on_alloc=0");
+	strings_extend(&append, &plan->machine.append);
+	strings_free(&plan->machine.append);
+	plan->machine.append = append;
+}
+
+static int list_guests(struct bench_plan *plan, struct error *error)
 {
 	size_t vmms = plan->vmms.count ?: 1;
-	struct machine machine = plan->machine;
+	struct machine machine;
 
+	turn_off_zeroing(plan);
+	machine = plan->machine;
 	if (!plan->kernels.count)
 		strings_add(&plan->kernels, KERNEL_DEFAULT);
 	if (!plan->cpus.count)
@@ -240,7 +270,7 @@ static int list_boots(struct bench_plan *plan, struct error *error)
 		machine.kernel = plan->kernels.items[i / vmms];
 		machine.launcher = launchers[plan->vmms.items[i % vmms]];
 		if (lab_choose_host(&plan->lab, &machine, error) ||
-		    add_boots(plan, &machine, error))
+		    add_guests(plan, &machine, error))
 			return -1;
 	}
 	return 0;
@@ -280,14 +310,36 @@ static uint32_t pages_for(const struct bench_plan *plan, const struct workload *
 	return plan->pages.items[index] ?: workload->default_pages;
 }
 
+static unsigned int phases_to_skip(const struct bench_plan *plan, const struct workload *workload)
+{
+	unsigned int chosen = 0;
+
+	for (size_t i = 0; i < plan->phases.count; i++)
+		chosen |= workload_phases(workload, plan->phases.items[i]);
+	return plan->phases.count ? workload_phases(workload, "*") & ~chosen : 0;
+}
+
+static int check_phase(const struct bench_plan *plan, const char *phase, struct error *error)
+{
+	for (size_t i = 0; i < plan->experiment_count; i++)
+		if (workload_phases(plan->experiments[i].workload, phase))
+			return 0;
+	return error_usage(error, "no chosen workload has the phase '%s'; pvflush(1) lists them",
+			   phase);
+}
+
 static int add_experiments(struct bench_plan *plan, const struct workload *workload,
 			   unsigned int modes, struct error *error)
 {
 	size_t sizes = workload->default_pages && plan->pages.count ? plan->pages.count : 1;
+	unsigned int skipped_phases = phases_to_skip(plan, workload);
 	size_t added = sizes * (plan->held.count ?: 1);
 
 	if (!(workload->modes & modes))
 		return error_usage(error, "the workload %s has none of the chosen modes",
+				   workload->name);
+	if (!(workload_phases(workload, "*") & ~skipped_phases))
+		return error_usage(error, "the workload %s has none of the chosen phases",
 				   workload->name);
 	if (workload->needs_driver && lacks_driver(plan))
 		return error_usage(error, "the workload %s needs the driver", workload->name);
@@ -306,6 +358,7 @@ static int add_experiments(struct bench_plan *plan, const struct workload *workl
 			.pages = pages_for(plan, workload, i % sizes),
 			.held = plan->held.items[i / sizes],
 			.modes = workload->modes & modes,
+			.skipped_phases = skipped_phases,
 		};
 	return 0;
 }
@@ -316,9 +369,9 @@ static int check_here(const struct bench_plan *plan, struct error *error)
 	const struct vm_config *vm = &machine->vm;
 
 	if (plan->kernels.count || plan->vmms.count || plan->engines.count || plan->cpus.count ||
-	    vm->memory.size || machine->append.count > 1 || machine->no_driver || machine->driver ||
-	    vm->pin.count || vm->memory.huge_page_size || plan->lab.use != LAB_AUTO ||
-	    machine->hyperv || machine->host_module || machine->root)
+	    plan->boots || vm->memory.size || machine->append.count || machine->no_driver ||
+	    machine->driver || vm->pin.count || vm->memory.huge_page_size ||
+	    plan->lab.use != LAB_AUTO || machine->hyperv || machine->host_module || machine->root)
 		return error_usage(
 			error,
 			"--here measures this machine as it is, and takes no option that describes a guest");
@@ -367,8 +420,8 @@ static int choose_budget(struct bench_plan *plan, struct error *error)
 		 */
 		double share = timeout / 4 / (double)plan->experiment_count;
 
-		plan->budget = fmin(DEFAULT_BUDGET, share);
-		plan->overtime = fmin(DEFAULT_OVERTIME, share);
+		plan->budget = fmin((double)DEFAULT_BUDGET / plan->boots, share);
+		plan->overtime = fmin((double)DEFAULT_OVERTIME / plan->boots, share);
 	} else if (!plan->here && plan->budget * (double)plan->experiment_count >= timeout) {
 		return error_usage(error, "--budget does not fit into a guest's --timeout of %g s",
 				   timeout);
@@ -416,20 +469,37 @@ int plan_complete(struct bench_plan *plan, struct error *error)
 	for (uint32_t i = 0; workloads[i].name; i++)
 		if (is_chosen(plan, i) && add_experiments(plan, &workloads[i], modes, error))
 			return -1;
+	for (size_t i = 0; i < plan->phases.count; i++)
+		if (check_phase(plan, plan->phases.items[i], error))
+			return -1;
+	if (!plan->boots &&
+	    (plan->kernels.count > 1 || plan->vmms.count > 1 || plan->engines.count > 1))
+		plan->boots = BOOTS_TO_COMPARE;
+	plan->boots = plan->boots ?: 1;
 	if (choose_budget(plan, error))
 		return -1;
 	if (!plan->here)
-		return list_boots(plan, error);
+		return list_guests(plan, error);
 	if (check_hvo_here(plan, error))
 		return -1;
 	return check_host_memory(size_round_up(largest_experiment(plan), MIB), error);
 }
 
+size_t plan_guest_of_boot(const struct bench_plan *plan, size_t boot)
+{
+	size_t rivals = plan->guest_count / plan->cpus.count;
+	size_t pass = boot / plan->guest_count, step = boot % plan->guest_count;
+	size_t rival = pass % 2 ? rivals - 1 - step % rivals : step % rivals;
+
+	return rival * plan->cpus.count + step / rivals;
+}
+
 void plan_free(struct bench_plan *plan)
 {
 	strings_free(&plan->kernels);
+	strings_free(&plan->phases);
 	strings_free(&plan->command);
 	machine_free(&plan->machine);
-	free(plan->boots);
+	free(plan->guests);
 	free(plan->experiments);
 }

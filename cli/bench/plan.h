@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What one "pvflush bench" is to measure: its options, and the boots and experiments that follow
+ * What one "pvflush bench" is to measure: its options, and the guests and experiments that follow
  * from them. Call plan_init(), parse plan_options into the plan, and call plan_complete(), which
  * refuses what cannot run. Nothing here boots a guest.
  */
@@ -25,10 +25,11 @@ struct numbers {
 
 struct bench_plan {
 	/* The options, as the user gave them. */
-	struct strings kernels;
+	struct strings kernels, phases;
 	struct numbers vmms, engines, cpus;
 	struct numbers workloads, modes, pages, held;
 	uint32_t repeat; /* or 0, to let the budget end each experiment */
+	uint32_t boots; /* of each guest */
 	double budget, overtime; /* as in guest/bench/rounds.h */
 	bool here;
 	struct strings command; /* the user's, or empty */
@@ -37,11 +38,11 @@ struct bench_plan {
 	struct lab_options lab;
 
 	/*
-	 * One boot for each combination of kernel, VMM, engine and vCPUs. Each runs every
-	 * experiment.
+	 * One guest for each combination of kernel, VMM, engine and vCPUs, of which the vCPUs change
+	 * fastest. Each boot of a guest runs every experiment.
 	 */
-	struct machine *boots;
-	size_t boot_count;
+	struct machine *guests;
+	size_t guest_count;
 	struct experiment *experiments;
 	size_t experiment_count;
 };
@@ -50,6 +51,12 @@ extern const struct option_row plan_options[];
 
 void plan_init(struct bench_plan *plan);
 int plan_complete(struct bench_plan *plan, struct error *error);
+/*
+ * The index of the guest for each boot, from 0 to @boots times @guest_count. Guests with the same
+ * vCPUs boot next to each other, in an order that is reversed in every other pass, so that a drift
+ * in the host's speed favours none.
+ */
+size_t plan_guest_of_boot(const struct bench_plan *plan, size_t boot);
 /* Whether any experiment turns HVO on. */
 bool plan_needs_hvo(const struct bench_plan *plan);
 void plan_free(struct bench_plan *plan);

@@ -7,34 +7,22 @@
 #include <string.h>
 
 #include "cli/bench/report/report.h"
+#include "shared/lib/clock.h"
 #include "shared/lib/error.h"
 #include "shared/lib/interval.h"
 #include "shared/lib/strings.h"
 
 /* Ten times what every workload gives in all modes over the most rounds. */
 #define MAX_EVENTS 2000000
-/* Without --repeat, progress shows this many rounds, and after that one in this many. */
-#define EVERY_ROUND_SHOWN 10
-
-static void show_progress(struct samples *samples, const struct workload *workload, int round)
-{
-	if (workload == samples->workload_shown && round == samples->round_shown)
-		return;
-
-	samples->workload_shown = workload;
-	samples->round_shown = round;
-	if (!round)
-		notice("%s: %s, warm-up", samples->title, workload->name);
-	else if (samples->rounds)
-		notice("%s: %s, round %d of %u", samples->title, workload->name, round,
-		       samples->rounds);
-	else if (round <= EVERY_ROUND_SHOWN || !(round % EVERY_ROUND_SHOWN))
-		notice("%s: %s, round %d", samples->title, workload->name, round);
-}
 
 static bool has_text(const json_t *event, const char *key, const char *text)
 {
 	return !strcmp(json_string_value(json_object_get(event, key)) ?: "", text);
+}
+
+static size_t experiment_of(const json_t *event)
+{
+	return (size_t)json_integer_value(json_object_get(event, "experiment"));
 }
 
 /* The answer says this too, but it comes last, and is not printed if stdout takes a file. */
@@ -44,7 +32,25 @@ static void warn_of_hooks(struct samples *samples, const json_t *event)
 	    has_text(event, "state", "on"))
 		return;
 	samples->warned_of_hooks = true;
-	notice("%s: the driver's hugetlb hooks are off, so nothing is batched", samples->title);
+	notice("%s: the driver's hugetlb hooks are off, so nothing is batched",
+	       samples->progress->title);
+}
+
+/* Says so once in a run, however many experiments and guests have the same pair of modes. */
+static void tell_of_same_modes(const struct samples *samples, json_t *event)
+{
+	static struct strings told;
+	const char *same;
+
+	if (json_unpack(event, "{s:s}", "same_modes", &same) || strings_contain(&told, same))
+		return;
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+		if (strcmp(same, mode_names[mode]) != 0)
+			continue;
+		strings_add(&told, same);
+		notice("%s: with no hypercall in use, the mode %s would repeat %s, and is left out",
+		       samples->progress->title, same, mode_batches(mode) ? "pv" : "stock");
+	}
 }
 
 static bool take_event(struct samples *samples, json_t *event)
@@ -59,8 +65,10 @@ static bool take_event(struct samples *samples, json_t *event)
 	if (json_unpack(event, "{s:s, s:i}", "workload", &name, "round", &round) ||
 	    !workload_find(name) || json_array_size(samples->trials) >= MAX_EVENTS)
 		return false;
-	show_progress(samples, workload_find(name), round);
+	progress_show(samples->progress, workload_find(name), experiment_of(event), round,
+		      clock_seconds());
 	warn_of_hooks(samples, event);
+	tell_of_same_modes(samples, event);
 	samples->trials = samples->trials ?: json_array();
 	return !json_array_append(samples->trials, event);
 }
@@ -82,11 +90,6 @@ void samples_take(void *context, const char *data, size_t size)
 	}
 }
 
-static bool is_of_experiment(const json_t *event, size_t experiment)
-{
-	return json_integer_value(json_object_get(event, "experiment")) == (json_int_t)experiment;
-}
-
 /* How many rounds the experiment had; 0 if it did not come to its end. */
 static size_t rounds_at_end(const json_t *trials, size_t experiment)
 {
@@ -94,19 +97,21 @@ static size_t rounds_at_end(const json_t *trials, size_t experiment)
 	size_t i;
 
 	json_array_foreach(trials, i, event)
-		if (is_of_experiment(event, experiment) && has_text(event, "event", "end"))
+		if (experiment_of(event) == experiment && has_text(event, "event", "end"))
 			return (size_t)json_integer_value(json_object_get(event, "round"));
 	return 0;
 }
 
-/* Returns the cause. */
-static const char *note_failure(json_t *result, const json_t *event)
+/* Whether the guest left @mode out, because another mode is the same there. */
+static bool is_left_out(const json_t *trials, size_t experiment, const char *mode)
 {
-	json_t *status = json_object_get(event, "command_status");
+	const json_t *event;
+	size_t i;
 
-	if (json_is_integer(status))
-		json_object_set(result, "command_status", status);
-	return json_string_value(json_object_get(event, "error")) ?: "unknown";
+	json_array_foreach(trials, i, event)
+		if (experiment_of(event) == experiment && has_text(event, "same_modes", mode))
+			return true;
+	return false;
 }
 
 /* A point counts as batched only if the hooks were on in all of its rounds. */
@@ -114,6 +119,14 @@ static void note_hooks(json_t *result, const json_t *event)
 {
 	if (!hooks_off_state(result))
 		json_object_set(result, "hvo_hooks", json_object_get(event, "state"));
+}
+
+static void copy_member(json_t *result, const json_t *event, const char *key, json_type type)
+{
+	json_t *value = json_object_get(event, key);
+
+	if (value && json_typeof(value) == type)
+		json_object_set(result, key, value);
 }
 
 /* Adds the point's samples, but for the warm-up, to @rounds. Returns why it failed, or NULL. */
@@ -127,11 +140,15 @@ static const char *gather(const json_t *trials, size_t experiment, const char *p
 	json_array_foreach(trials, i, event) {
 		json_t *seconds = json_object_get(event, "seconds");
 
-		if (!is_of_experiment(event, experiment) || !has_text(event, "mode", mode))
+		if (experiment_of(event) != experiment || !has_text(event, "mode", mode))
 			continue;
 
+		copy_member(result, event, "same_modes", JSON_STRING);
+		copy_member(result, event, "huge_bytes", JSON_INTEGER);
+		copy_member(result, event, "hvo_saved_bytes", JSON_INTEGER);
+		copy_member(result, event, "command_status", JSON_INTEGER);
 		if (has_text(event, "event", "failure"))
-			failure = note_failure(result, event);
+			failure = json_string_value(json_object_get(event, "error")) ?: "unknown";
 		else if (has_text(event, "event", "hooks"))
 			note_hooks(result, event);
 		else if (!has_text(event, "phase", phase))
@@ -233,15 +250,29 @@ static bool lacks_rounds(const struct samples *samples, size_t experiment, size_
 	return !samples->timed_out || !count;
 }
 
-/*
- * Returns true if the point failed. A failed point has no median, but keeps the times of its
- * earlier rounds.
- */
-static bool add_point(const struct samples *samples, const struct experiment *experiment,
-		      size_t index, const char *phase, const char *mode, json_t *results)
+/* Adds the point's rounds in one boot to @rounds. Returns why the point failed there, or NULL. */
+static const char *add_boot(const struct samples *samples, size_t experiment, const char *phase,
+			    const char *mode, json_t *rounds, json_t *result)
 {
-	json_t *result = json_deep_copy(samples->setting), *rounds = json_array();
-	const char *failure;
+	size_t earlier = json_array_size(rounds);
+	const char *failure = gather(samples->trials, experiment, phase, mode, rounds, result);
+
+	if (!failure && lacks_rounds(samples, experiment, json_array_size(rounds) - earlier))
+		return samples->failure;
+	return failure;
+}
+
+/*
+ * Returns true if the point failed, in any boot. A failed point has no median, but keeps the times
+ * of its earlier rounds.
+ */
+static bool add_point(const struct samples *boots, size_t boot_count,
+		      const struct experiment *experiment, size_t index, const char *phase,
+		      const char *mode, json_t *results)
+{
+	json_t *result = json_deep_copy(boots->setting), *rounds = json_array();
+	json_t *boot_samples = json_array();
+	const char *failure = NULL;
 
 	json_object_update_new(result,
 			       json_pack("{s:s, s:s, s:s, s:I, s:I, s:n, s:[], s:n, s:n}",
@@ -250,10 +281,14 @@ static bool add_point(const struct samples *samples, const struct experiment *ex
 					 "held", (json_int_t)experiment->held, "seconds", "samples",
 					 "ipis", "hypercalls"));
 	if (!strcmp(experiment->workload->name, "command"))
-		json_object_update(result, samples->command);
-	failure = gather(samples->trials, index, phase, mode, rounds, result);
-	if (!failure && lacks_rounds(samples, index, json_array_size(rounds)))
-		failure = samples->failure;
+		json_object_update(result, boots->command);
+	for (size_t boot = 0; boot < boot_count && !failure; boot++) {
+		failure = add_boot(&boots[boot], index, phase, mode, rounds, result);
+		while (json_array_size(boot_samples) < json_array_size(rounds))
+			json_array_append_new(boot_samples, json_integer((json_int_t)boot + 1));
+	}
+	if (boot_count > 1)
+		json_object_set(result, "boot_samples", boot_samples);
 
 	if (failure)
 		json_object_set_new(result, "error", json_string(failure));
@@ -267,20 +302,26 @@ static bool add_point(const struct samples *samples, const struct experiment *ex
 	if (failure || json_array_size(rounds))
 		json_array_append(results, result);
 
+	json_decref(boot_samples);
 	json_decref(rounds);
 	json_decref(result);
 	return failure;
 }
 
-size_t samples_summarise(const struct samples *samples, const struct experiment *experiment,
-			 size_t index, json_t *results)
+size_t samples_summarise(const struct samples *boots, size_t boot_count,
+			 const struct experiment *experiment, size_t index, json_t *results)
 {
+	const char *const *phases = experiment->workload->phases;
+	unsigned int modes = experiment->modes;
 	size_t failed = 0;
 
-	for (const char *const *phase = experiment->workload->phases; *phase; phase++)
+	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+		if (is_left_out(boots->trials, index, mode_names[mode]))
+			modes &= ~MODE_BIT(mode);
+	for (unsigned int i = 0; phases[i]; i++)
 		for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-			if (experiment->modes & MODE_BIT(mode))
-				failed += add_point(samples, experiment, index, *phase,
+			if (modes & MODE_BIT(mode) && !(experiment->skipped_phases & PHASE_BIT(i)))
+				failed += add_point(boots, boot_count, experiment, index, phases[i],
 						    mode_names[mode], results);
 	return failed;
 }

@@ -23,10 +23,6 @@
 #define KLOG_READ_ALL 3
 #define KLOG_SIZE     10
 
-/* Long enough to span several of the host's time slices. */
-#define YARDSTICK_SECONDS 0.02
-#define YARDSTICK_STEPS	  100000
-
 struct workload_arguments {
 	struct trial trial; /* what all trials have in common */
 	struct rounds rounds;
@@ -125,6 +121,7 @@ static int prepare(struct trial *trial, struct error *error)
 {
 	trial->base_2m = pool_size(POOL_2M) + trial->held;
 	trial->base_1g = pool_size(POOL_1G);
+	memory_watch_begin(trial);
 	if (trial->workload->is_gigantic && trial->base_1g < 0)
 		return error_set(error, "there are no 1 GiB pages: the CPU lacks the flag pdpe1gb");
 	if (switches_enter_mode(trial->mode, trial->workload, error))
@@ -138,24 +135,6 @@ static int prepare(struct trial *trial, struct error *error)
 	if (trial->round && pool_resize(POOL_2M, trial->base_2m + 1, error))
 		return -1;
 	return pool_set(POOL_2M, trial->base_2m, error);
-}
-
-/*
- * Times a loop that neither the kernel nor the driver can change. Between two runs, it tells a
- * busier host from slower code.
- */
-static double measure_yardstick(void)
-{
-	double start = clock_seconds(), elapsed;
-	unsigned int loops = 0;
-
-	do {
-		for (volatile uint32_t step = 0; step < YARDSTICK_STEPS; step++)
-			;
-		loops++;
-		elapsed = clock_seconds() - start;
-	} while (elapsed < YARDSTICK_SECONDS);
-	return elapsed / loops;
 }
 
 /* The results name the transport that the run began with, and a host module can come or go. */
@@ -181,10 +160,10 @@ static bool run_trial(struct trial trial)
 	int failed;
 
 	trial.figures = json_object();
-	trial.yardstick = measure_yardstick();
 	failed = prepare(&trial, &error) ?: runners[trial.workload - workloads](&trial, &error);
 	failed = failed ?: check_transport_is_unchanged(&trial, &error);
-	if (trial.mode == MODE_BATCH || trial.mode == MODE_PV)
+	memory_watch_report(&trial);
+	if (mode_batches(trial.mode))
 		report_hooks(&trial);
 	if (restore_after_trial(&unrestored))
 		failed = error_join(&error, failed, &unrestored);
@@ -203,6 +182,19 @@ static uint32_t next_number(char **text)
 	return field ? (uint32_t)strtoul(field, NULL, 10) : 0;
 }
 
+/* Where no hypercall is on offer, @dropped would only repeat @kept. Returns the modes to run. */
+static unsigned int drop_same_mode(struct trial trial, unsigned int modes, enum mode kept,
+				   enum mode dropped)
+{
+	if (!(modes & MODE_BIT(kept)) || !(modes & MODE_BIT(dropped)) ||
+	    switches_try_hypercall())
+		return modes;
+	trial.mode = kept;
+	trial_report(&trial,
+		     json_pack("{s:s, s:s}", "event", "same", "same_modes", mode_names[dropped]));
+	return modes & ~MODE_BIT(dropped);
+}
+
 static int run_experiment(struct trial trial, char *text, struct error *error)
 {
 	const char *name = strsep(&text, ":");
@@ -213,9 +205,12 @@ static int run_experiment(struct trial trial, char *text, struct error *error)
 	trial.pages = next_number(&text);
 	trial.held = next_number(&text);
 	modes = next_number(&text);
+	trial.skipped_phases = next_number(&text);
 	if (!trial.workload || !trial.pages != !trial.workload->default_pages)
 		return error_usage(error, "bad argument for the workload '%s'", name);
 
+	modes = drop_same_mode(trial, modes, MODE_STOCK, MODE_HYPERCALL);
+	modes = drop_same_mode(trial, modes, MODE_PV, MODE_BATCH);
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
 		order[mode] = mode;
 	rounds_begin(trial.rounds, clock_seconds());
@@ -280,7 +275,7 @@ int main(int argc, char **argv)
 	static char output[1 << 16];
 	static struct workload_arguments arguments;
 	const struct syntax syntax = {
-		.usage = "WORKLOAD:PAGES:HELD:MODE-MASK...",
+		.usage = "WORKLOAD:PAGES:HELD:MODE-MASK[:SKIPPED-PHASE-MASK]...",
 		.help = "The part of \"pvflush bench\" that runs on the measured kernel.",
 		.groups = OPTION_GROUPS({ .rows = options, .base = &arguments }),
 		.words = &arguments.experiments,

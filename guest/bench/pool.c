@@ -14,6 +14,7 @@
 
 #include "guest/bench/knob.h"
 #include "shared/lib/strings.h"
+#include "shared/protocol/catalogue.h"
 
 #define NODE_PREFIX "/sys/devices/system/node/node"
 #define POOLS	    "/sys/kernel/mm/hugepages/"
@@ -265,4 +266,22 @@ char *pool_map(uint64_t pages, uint64_t page_size, int flags, struct error *erro
 		return memory;
 	error_errno(error, "cannot map %" PRIu64 " huge pages", pages);
 	return NULL;
+}
+
+int pool_force_surplus(uint32_t pages, struct spare_pages *spare, struct error *error)
+{
+	int64_t unreserved =
+		knob_number(POOL_2M "free_hugepages") - knob_number(POOL_2M "resv_hugepages");
+
+	*spare = (struct spare_pages){ .count = (uint64_t)MAX(unreserved, 0) };
+	if (spare->count && !(spare->memory = pool_map(spare->count, PAGE_2M, 0, error)))
+		return -1;
+	return knob_set(POOL_2M "nr_overcommit_hugepages",
+			knob_number(POOL_2M "surplus_hugepages") + pages, error);
+}
+
+void pool_release_spare(const struct spare_pages *spare)
+{
+	if (spare->memory)
+		munmap(spare->memory, spare->count * PAGE_2M);
 }

@@ -38,4 +38,17 @@ int pool_await_worker(struct error *error);
 /* A private, anonymous mapping of huge pages, or NULL. @flags are added to those of mmap(). */
 char *pool_map(uint64_t pages, uint64_t page_size, int flags, struct error *error);
 
+/* A mapping that reserves the free pages of the 2 MiB pool. */
+struct spare_pages {
+	char *memory;
+	uint64_t count;
+};
+
+/*
+ * Allows @pages more surplus pages of 2 MiB, and reserves the pool's free pages, which a mapping
+ * would otherwise get first. Call pool_release_spare() afterwards, even if this fails.
+ */
+int pool_force_surplus(uint32_t pages, struct spare_pages *spare, struct error *error);
+void pool_release_spare(const struct spare_pages *spare);
+
 #endif

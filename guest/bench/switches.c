@@ -12,8 +12,6 @@
 #include "shared/lib/kernel_version.h"
 #include "shared/lib/strings.h"
 
-#define SPARE_SWITCH DRIVER_PARAMETERS "spare"
-
 /* HVO is restored last, because with enable_hvo=1 the driver changes it along with batch. */
 static const char *const patterns[] = {
 	DRIVER_PARAMETERS "*",
@@ -61,19 +59,58 @@ int switches_set_hvo(bool on, struct error *error)
 	return knob_set(HVO_SWITCH, on, error);
 }
 
+int switches_set_optional(const char *name, bool on, struct error *error)
+{
+	char *path = format_text(DRIVER_PARAMETERS "%s", name);
+	int failed = saved_value(path) ? knob_set(path, on, error) : 0;
+
+	free(path);
+	return failed;
+}
+
+/* Gives the driver's parameter the value that the benchmark found if @keep, and otherwise @off. */
+static int keep_or_turn_off(const char *path, bool keep, const char *off, struct error *error)
+{
+	const char *found = saved_value(path);
+
+	return found ? knob_write(path, keep ? found : off, error) : 0;
+}
+
+static int set_driver_switches(enum mode mode, struct error *error)
+{
+	bool hypercall = mode == MODE_HYPERCALL || mode == MODE_PV;
+	bool batch = mode_batches(mode);
+
+	if (!hypercall && !batch && access(DRIVER_STATE, F_OK))
+		return 0;
+	if (knob_set(DRIVER_PARAMETERS "batch", batch, error) ||
+	    knob_set(DRIVER_PARAMETERS "hypercall", hypercall, error) ||
+	    switches_set_optional("zero_once", batch, error) ||
+	    keep_or_turn_off(DRIVER_PARAMETERS "prezero", batch, "0", error))
+		return -1;
+	return keep_or_turn_off(DRIVER_PARAMETERS "spare", hypercall || batch, "none", error);
+}
+
 int switches_enter_mode(enum mode mode, const struct workload *workload, struct error *error)
 {
-	const char *spare = saved_value(SPARE_SWITCH);
-	bool hypercall = mode == MODE_HYPERCALL || mode == MODE_PV;
-	bool batch = mode == MODE_BATCH || mode == MODE_PV;
+	return set_driver_switches(mode, error) ?:
+		       switches_set_hvo(workload_needs_hvo(workload, MODE_BIT(mode)), error);
+}
 
-	if ((hypercall || batch || !access(DRIVER_STATE, F_OK)) &&
-	    (knob_set(DRIVER_PARAMETERS "batch", batch, error) ||
-	     knob_set(DRIVER_PARAMETERS "hypercall", hypercall, error)))
-		return -1;
-	if (spare && knob_write(SPARE_SWITCH, hypercall || batch ? spare : "none", error))
-		return -1;
-	return switches_set_hvo(workload_needs_hvo(workload, MODE_BIT(mode)), error);
+bool driver_feature_is_on(const char *name)
+{
+	char *path = format_text(DRIVER_STATE "features/%s", name);
+	char *state = read_first_line(path);
+	bool is_on = state && !strcmp(state, "on");
+
+	free(state);
+	free(path);
+	return is_on;
+}
+
+bool switches_try_hypercall(void)
+{
+	return !write_text(DRIVER_PARAMETERS "hypercall", "1") && driver_feature_is_on("flush");
 }
 
 static int check_value(const char *path, const char *wanted, struct error *error)

@@ -15,6 +15,11 @@ void switches_save(void);
 
 /* Sets the driver's switches for @mode, and the HVO sysctl as @workload needs it in that mode. */
 int switches_enter_mode(enum mode mode, const struct workload *workload, struct error *error);
+/* Sets hypercall=1, and returns whether the driver then flushes by any hypercall. */
+bool switches_try_hypercall(void);
+/* Sets a parameter of the driver. Does nothing without the driver, or if the driver lacks it. */
+int switches_set_optional(const char *name, bool on, struct error *error);
+bool driver_feature_is_on(const char *name);
 /* Fails rather than turn HVO on in a kernel whose own HVO is broken. */
 int switches_set_hvo(bool on, struct error *error);
 

@@ -78,7 +78,8 @@ static int measure_phases(struct trial *trial, bool busy, struct error *error)
 	    cpu_threads_pin_caller(&threads, error))
 		return -1;
 	for (const char *const *phase = trial->workload->phases; *phase && !failed; phase++)
-		failed = measure(trial, operation_find(*phase), &threads, busy, error);
+		if (phase_is_wanted(trial, *phase))
+			failed = measure(trial, operation_find(*phase), &threads, busy, error);
 	cpu_threads_unpin_caller(&threads);
 	return failed;
 }

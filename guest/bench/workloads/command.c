@@ -24,6 +24,8 @@
 #define OUTPUT_KEPT 8192
 /* A step that is told to end has this many seconds to do so. */
 #define GRACE_SECONDS 10
+/* In the warm-up, huge pages are counted this often, as a command may free them before it ends. */
+#define MEMORY_WATCH_MILLISECONDS 10
 
 struct command_step {
 	const char *name;
@@ -122,7 +124,8 @@ static bool must_stop(const struct command_step *step)
 }
 
 /* Returns the step's status, as a shell would. */
-static int await_step(const struct command_step *step, pid_t pid, struct output_tail *tail)
+static int await_step(struct trial *trial, const struct command_step *step, pid_t pid,
+		      struct output_tail *tail)
 {
 	struct pollfd events[] = { { pidfd_open(pid, 0), POLLIN, 0 },
 				   { output_pipe[0], POLLIN, 0 } };
@@ -134,8 +137,9 @@ static int await_step(const struct command_step *step, pid_t pid, struct output_
 			kill(-pid, SIGTERM);
 			deadline = clock_seconds() + GRACE_SECONDS;
 		}
-		/* The time-out catches a signal that came just before the call. */
-		poll(events, ARRAY_SIZE(events), 1000);
+		/* The time-out also catches a signal that came just before the call. */
+		poll(events, ARRAY_SIZE(events), trial->round ? 1000 : MEMORY_WATCH_MILLISECONDS);
+		memory_watch(trial);
 		read_output(tail);
 	}
 	/* Its children may have ignored SIGTERM. The group's id cannot be reused before waitpid(). */
@@ -145,7 +149,7 @@ static int await_step(const struct command_step *step, pid_t pid, struct output_
 	return waitpid(pid, &status, 0) < 0 ? STATUS_FAILED : process_status(status);
 }
 
-static int run_step(const struct trial *trial, struct command_step *step, struct error *error)
+static int run_step(struct trial *trial, struct command_step *step, struct error *error)
 {
 	struct output_tail tail = { .total = 0 };
 	pid_t pid = open_output_pipe() ? -1 : fork();
@@ -154,7 +158,7 @@ static int run_step(const struct trial *trial, struct command_step *step, struct
 		return error_errno(error, "cannot start %s", step->name);
 	if (!pid)
 		execute(trial->command, step);
-	step->status = await_step(step, pid, &tail);
+	step->status = await_step(trial, step, pid, &tail);
 	if (!step->status)
 		return 0;
 
@@ -166,8 +170,8 @@ static int run_step(const struct trial *trial, struct command_step *step, struct
 	return -1;
 }
 
-static int run_script(const struct trial *trial, const char *name, const char *script,
-		      int earlier_stops, struct error *error)
+static int run_script(struct trial *trial, const char *name, const char *script, int earlier_stops,
+		      struct error *error)
 {
 	char *const argv[] = { "/bin/sh", "-c", (char *)script, NULL };
 	struct command_step step = { .name = name, .argv = argv, .earlier_stops = earlier_stops };

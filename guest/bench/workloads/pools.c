@@ -180,16 +180,10 @@ static int take_and_return(struct trial *trial, bool at_faults, struct error *er
 
 int workload_surplus(struct trial *trial, struct error *error)
 {
-	int64_t spare =
-		knob_number(POOL_2M "free_hugepages") - knob_number(POOL_2M "resv_hugepages");
-	/* Pages that the pool has to spare would be used in place of surplus ones. */
-	char *reserved = spare > 0 ? pool_map((uint64_t)spare, PAGE_2M, 0, error) : NULL;
-	bool failed = (spare > 0 && !reserved) ||
-		      knob_set(POOL_2M "nr_overcommit_hugepages",
-			       knob_number(SURPLUS) + trial->pages, error) ||
+	struct spare_pages spare;
+	bool failed = pool_force_surplus(trial->pages, &spare, error) ||
 		      take_and_return(trial, false, error) || take_and_return(trial, true, error);
 
-	if (reserved)
-		munmap(reserved, (uint64_t)spare * PAGE_2M);
+	pool_release_spare(&spare);
 	return failed ? -1 : 0;
 }

@@ -41,11 +41,17 @@ before=$(settings)
 pvflush bench --here --workload pool,surplus --mode off,stock,pv --pages 8 --repeat 1 \
 	--json here.json >&2
 check_equal "bench --here succeeds" $? 0
-check_equal "--here measures this machine, and adds the mode batch to pv" \
-	"$(jq -c '[.results[] | select(.seconds > 0) | [.vmm, .vcpus, .mode]] | [length, unique]' here.json)" \
-	'[24,[["here",2,"batch"],["here",2,"off"],["here",2,"pv"],["here",2,"stock"]]]'
+check_equal "--here measures this machine, where pv has no hypercall and so stands for batch too" \
+	"$(jq -c '[.results[] | select(.seconds > 0) | [.vmm, .vcpus, .mode, .same_modes]] | [length, unique]' here.json)" \
+	'[18,[["here",2,"off",null],["here",2,"pv","batch"],["here",2,"stock",null]]]'
 check "--here marks times in an emulated machine as emulated" jq -e '.host.lab' here.json
 check_equal "pools and switches are put back after the pool and surplus workloads" "$(settings)" "$before"
+
+pvflush bench --here --workload first-use --pages 2 --repeat 1 --json first.json >&2 2>progress
+check_equal "first-use runs without 1 GiB pages, and leaves their phases out" \
+	"$? $(jq -r '[.results[] | select(.seconds > 0).phase] | unique | join(" ")' first.json)" '0 grow new prezeroed surplus used'
+check_equal "a mode that repeats another is named once" "$(grep -c 'batch would repeat pv' progress)" 1
+check_equal "pools and switches are put back after first-use" "$(settings)" "$before"
 
 pvflush bench --here --workload fault --mode stock --pages 512 --repeat 1 --json fault.json >&2
 check "with per-VMA locks, hardly a fault takes mmap_lock" \
@@ -59,8 +65,8 @@ pvflush bench --here --mode off,stock,pv --budget 0 --user 7 --env WORD='a b' --
 check_equal "a command is timed" $? 0
 check_equal "the command runs in each mode as its user, between root's setup and teardown" \
 	"$(head -n 3 steps | xargs), $(sort steps | uniq -c | xargs)" \
-	'setup 0 7 a b 0 none teardown, 4 7 a b 0 none 8 7 a b 1 auto 4 7 a b 1 none 16 setup 0 16 teardown'
-check "a spent budget gives three rounds, and an interval" jq -e '.results | length == 4 and
+	'setup 0 7 a b 0 none teardown, 4 7 a b 0 none 4 7 a b 1 auto 4 7 a b 1 none 12 setup 0 12 teardown'
+check "a spent budget gives three rounds, and an interval" jq -e '.results | length == 3 and
 	all(.workload == "command" and (.samples | length) == 3 and .ci_low <= .seconds and .seconds <= .ci_high)' command.json
 check_match "the CSV has the speed-ups" "$(head -n 1 command.csv)" ',speed_up,speed_up_low,speed_up_high,'
 check_match "the answer says when a command took no huge page" "$(cat answer)" 'no huge page'
@@ -125,8 +131,8 @@ check "a daemon that the setup starts can write output after the setup has ended
 events=$(faulty-workload --repeat=1 --word=grep --word=-x --word=0 --word=/proc/sys/vm/hugetlb_optimize_vmemmap command:0:0:31)
 check_equal "on a faulty kernel, only the mode off runs" \
 	"$(echo "$events" | jq -r 'select(.event == "sample").mode' | xargs)" 'off off'
-check_equal "on a faulty kernel, the other four modes fail and say why" \
-	"$(echo "$events" | grep -c 'HVO stays off, because it is broken in this kernel: [a-z]')" 4
+check_equal "on a faulty kernel, stock and pv fail and say why" \
+	"$(echo "$events" | grep -c 'HVO stays off, because it is broken in this kernel: [a-z]')" 2
 check_match "on a faulty kernel, a workload without huge pages still runs" \
 	"$(faulty-workload --repeat=1 fault:64:0:2)" '"event":"sample"'
 echo 1 >/proc/sys/vm/hugetlb_optimize_vmemmap

@@ -6,12 +6,15 @@
 #include "cli/bench/samples.h"
 
 static struct samples events;
+static struct progress progress;
 static json_t *results;
 
 static void start(void)
 {
 	cr_redirect_stderr();
-	events = (struct samples){ .title = "test",
+	progress = (struct progress){ .boot_count = 1, .experiment_count = 1, .rounds = 3 };
+	progress_begin_boot(&progress, "test", 0);
+	events = (struct samples){ .progress = &progress,
 				   .rounds = 3,
 				   .setting = json_pack("{s:i}", "vcpus", 4) };
 	results = json_array();
@@ -43,10 +46,10 @@ static void feed_sample(int round, double seconds, const char *figures)
 
 static size_t summarise(const char *failure)
 {
-	struct experiment experiment = { workload_find("demote"), 500, 0, MODE_BIT(MODE_PV) };
+	struct experiment experiment = { workload_find("demote"), 500, 0, MODE_BIT(MODE_PV), 0 };
 
 	events.failure = failure;
-	return samples_summarise(&events, &experiment, 0, results);
+	return samples_summarise(&events, 1, &experiment, 0, results);
 }
 
 static json_t *member(const char *key)
@@ -217,4 +220,55 @@ Test(summary, a_garbled_line_costs_only_itself)
 
 	cr_assert(events.garbled);
 	cr_assert_eq(json_array_size(events.trials), 1);
+}
+
+/* Two boots, of which the second has @rounds of its three. */
+static size_t summarise_two_boots(int rounds)
+{
+	struct experiment experiment = { workload_find("demote"), 500, 0, MODE_BIT(MODE_PV), 0 };
+	struct samples boots[2];
+	size_t failed;
+
+	for (int round = 0; round <= 3; round++)
+		feed_sample(round, 1, "");
+	boots[0] = events;
+	events.trials = NULL;
+	events.failure = "the guest crashed";
+	for (int round = 0; round <= rounds; round++)
+		feed_sample(round, 3, "");
+	boots[1] = events;
+	failed = samples_summarise(boots, 2, &experiment, 0, results);
+	json_decref(boots[0].trials);
+	return failed;
+}
+
+Test(summary, several_boots_give_one_result_that_names_the_boot_of_each_round)
+{
+	json_t *expected = json_pack("[i, i, i, i, i, i]", 1, 1, 1, 2, 2, 2);
+
+	cr_assert_eq(summarise_two_boots(3), 0);
+	cr_assert_eq(json_array_size(results), 1);
+	cr_assert(json_equal(member("boot_samples"), expected));
+	cr_assert_float_eq(json_real_value(member("seconds")), 2, 1e-12);
+	json_decref(expected);
+}
+
+Test(summary, the_rounds_of_one_boot_do_not_make_up_for_those_that_another_lacks)
+{
+	cr_assert_eq(summarise_two_boots(2), 1);
+	cr_assert_str_eq(json_string_value(member("error")), "the guest crashed");
+}
+
+Test(summary, the_time_left_covers_later_rounds_experiments_and_boots)
+{
+	const struct workload *pool = workload_find("pool");
+
+	progress = (struct progress){ .boot_count = 2, .experiment_count = 2, .rounds = 3 };
+	progress_begin_boot(&progress, "test", 0);
+	progress_show(&progress, pool, 0, 0, 5);
+	cr_assert_float_eq(progress_seconds_left(&progress, 5), 0, 1e-9);
+	progress_show(&progress, pool, 0, 1, 15);
+	cr_assert_float_eq(progress_seconds_left(&progress, 15), 70 + 85, 1e-9);
+	progress_begin_boot(&progress, "test", 100);
+	cr_assert_float_eq(progress_seconds_left(&progress, 110), 90, 1e-9);
 }
