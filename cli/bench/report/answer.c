@@ -221,10 +221,7 @@ void answers_add(const struct report *report, struct strings *lines)
 		add_answer(&table, lines);
 }
 
-/*
- * Adds a row to one of @tables, each of which is an array of lines. Its first two lines name the
- * machines.
- */
+/* Each of @tables is an array: the names of two machines, a title, and the rows. */
 static void add_machine_row(const struct table *table, struct comparison comparison, json_t *tables)
 {
 	const struct result *result = comparison.result, *reference = comparison.reference;
@@ -237,11 +234,11 @@ static void add_machine_row(const struct table *table, struct comparison compari
 	char *key = format_text("%s\n%s\n%s", title, first, second);
 	char *text = ratio_text(comparison.speed_up);
 
+	/* The name of a run's file need not be UTF-8. */
 	if (!json_object_get(tables, key))
-		json_object_set_new_nocheck(
-			tables, key,
-			json_pack("[s+, s+, s, s, s]", "A: ", first, "B: ", second, "", title,
-				  "vCPUs    A (s)    B (s)  A IPIs  B IPIs  B against A"));
+		json_object_set_new_nocheck(tables, key,
+					    json_pack("[o, o, s]", json_string_nocheck(first),
+						      json_string_nocheck(second), title));
 	json_array_append_new(json_object_get(tables, key),
 			      json_sprintf("%5d %8.3g %8.3g %7.0f %7.0f  %s", (int)result->vcpus,
 					   reference->seconds.median, result->seconds.median,
@@ -260,12 +257,18 @@ static void add_machine_lines(json_t *tables, struct strings *lines)
 	const char *key;
 
 	json_object_foreach(tables, key, table) {
-		bool named = json_equal(json_array_get(table, 0), json_array_get(above, 0)) &&
-			     json_equal(json_array_get(table, 1), json_array_get(above, 1));
+		const json_t *first = json_array_get(table, 0), *second = json_array_get(table, 1);
 
-		if (!named && lines->count)
-			strings_add(lines, "");
-		for (size_t i = named ? 2 : 0; i < json_array_size(table); i++)
+		if (!json_equal(first, json_array_get(above, 0)) ||
+		    !json_equal(second, json_array_get(above, 1))) {
+			if (lines->count)
+				strings_add(lines, "");
+			strings_addf(lines, "A: %s", json_string_value(first));
+			strings_addf(lines, "B: %s", json_string_value(second));
+		}
+		strings_append(lines, "", json_string_value(json_array_get(table, 2)),
+			       "vCPUs    A (s)    B (s)  A IPIs  B IPIs  B against A");
+		for (size_t i = 3; i < json_array_size(table); i++)
 			strings_add(lines, json_string_value(json_array_get(table, i)));
 		above = table;
 	}

@@ -339,7 +339,7 @@ char *table_describe(const struct table *table, const struct result *result, enu
 
 	text_open(&text);
 	for (enum setting setting = first; setting < end; setting++)
-		if (table->tells_apart[setting] && strcmp(result->settings[setting], "-") != 0)
+		if (table->tells_apart[setting])
 			fprintf(text.stream, "%s%s %s", ftell(text.stream) ? ", " : "",
 				setting_names[setting], result->settings[setting]);
 	return text_close(&text);
