@@ -8,6 +8,7 @@
 #include "hugetlb/zero/free_list.h"
 #include "hugetlb/zero/marks.h"
 #include "hugetlb/zero/once.h"
+#include "shared/kernel/standing.h"
 
 static struct hook_set *installed;
 
@@ -72,7 +73,7 @@ static int hook_new_pages(struct reason *why)
 	 * This kernel's alloc_contig_range() ignores __GFP_ZERO, but follows init_on_alloc. Only the
 	 * fingerprint vouches for that, so force=1 does not count.
 	 */
-	gigantic_pages_come_zeroed = !strcmp(support_kernel_status(), "checked");
+	gigantic_pages_come_zeroed = !strcmp(standing_name(), "checked");
 	return hooks_install(HOOK_TABLES(hooks), &installed, why);
 }
 #else
