@@ -125,11 +125,12 @@ static void add_comparisons(struct answer *answer, enum against against)
 /* Says what would settle a comparison of @unclear, with another mode or with other boots. */
 static void add_advice(const struct result *unclear, bool between_boots, struct strings *lines)
 {
-	size_t more = ADVISED_FACTOR * unclear->times.count;
+	size_t more = ADVISED_FACTOR * unclear->times.units.count;
 
-	if (unclear->by_boot || between_boots)
+	if (unclear->times.by_boot || between_boots)
 		strings_addf(lines, "  Too few boots to tell: try --boots %zu, or a quieter host.",
-			     unclear->by_boot ? 2 * unclear->times.count : ADVISED_BOOTS);
+			     unclear->times.by_boot ? 2 * unclear->times.units.count :
+						      ADVISED_BOOTS);
 	else
 		strings_addf(lines,
 			     "  Too few rounds to tell: try --repeat %zu, or a quieter host.",
@@ -288,9 +289,9 @@ void machine_tables_add(const struct report *report, struct strings *lines)
 			if (!found.reference || report_equal_mode(report, result))
 				continue;
 			add_machine_row(&table, found, tables);
-			few_boots |= !result->by_boot || !found.reference->by_boot;
+			few_boots |= !boots_suffice(&result->times, &found.reference->times);
 			if (ratio_verdict(found.speed_up) == VERDICT_UNCLEAR)
-				unclear = found.reference->by_boot ? result : found.reference;
+				unclear = found.reference->times.by_boot ? result : found.reference;
 		}
 	}
 	add_machine_lines(tables, lines);
@@ -300,8 +301,8 @@ void machine_tables_add(const struct report *report, struct strings *lines)
 	if (few_boots)
 		strings_addf(
 			lines,
-			"Under %d boots cannot show that, so a factor of %d is allowed for it.",
-			INTERVAL_MIN_ROUNDS, UNSEEN_BOOT_FACTOR);
+			"Under %d boots or %d rounds cannot show that: a factor of %d is allowed.",
+			INTERVAL_MIN_ROUNDS, INTERVAL_FREE_ROUNDS, UNSEEN_BOOT_FACTOR);
 	if (unclear)
 		add_advice(unclear, true, lines);
 	json_decref(tables);

@@ -112,15 +112,23 @@ static bool is_worse(const struct baseline_check *check, struct interval speed_u
 	return speed_up.median < 1 / check->threshold && speed_up.high < 1;
 }
 
-/* Each time of @result over that of @reference. The caller frees the values. */
-static struct series shares_of(const struct result *result, const struct result *reference)
+static struct series divide(struct series dividend, struct series divisor)
 {
-	struct series shares = { .count = MIN(result->times.count, reference->times.count) };
+	struct series shares = { .count = MIN(dividend.count, divisor.count) };
 
 	shares.values = checked(calloc(shares.count + 1, sizeof(*shares.values)));
 	for (size_t i = 0; i < shares.count; i++)
-		shares.values[i] = result->times.values[i] / reference->times.values[i];
+		shares.values[i] = dividend.values[i] / divisor.values[i];
 	return shares;
+}
+
+/* Each time of the result over that of its reference. The caller frees both series. */
+static struct times shares_of(struct comparison comparison)
+{
+	const struct times *own = &comparison.result->times, *other = &comparison.reference->times;
+
+	return (struct times){ divide(own->rounds, other->rounds), divide(own->units, other->units),
+			       own->by_boot };
 }
 
 static bool check_ratio(struct baseline_check *check, const struct result *now,
@@ -128,25 +136,25 @@ static bool check_ratio(struct baseline_check *check, const struct result *now,
 {
 	struct comparison ours = comparison_find(check->report, now, against);
 	struct comparison theirs = comparison_find(check->baseline, before, against);
-	struct series shares, old_shares;
+	struct times shares, old_shares;
 	bool worse;
 
 	if (!interval_is_known(ours.speed_up) || !interval_is_known(theirs.speed_up))
 		return false;
-	shares = shares_of(now, ours.reference);
-	old_shares = shares_of(before, theirs.reference);
-	worse = is_worse(
-		check,
-		speed_up_between(&shares, &old_shares, check->tail,
-				 now->by_boot && before->by_boot ? 1 : UNSEEN_RATIO_FACTOR),
-		margin);
+	shares = shares_of(ours);
+	old_shares = shares_of(theirs);
+	worse = is_worse(check,
+			 speed_up_between(&shares, &old_shares, check->tail, UNSEEN_RATIO_FACTOR),
+			 margin);
 	if (worse)
 		add_finding(check, "regression", now,
 			    "it takes %.3g times as long as %s, and took %.3g",
 			    1 / ours.speed_up.median, ours.reference->mode,
 			    1 / theirs.speed_up.median);
-	free(shares.values);
-	free(old_shares.values);
+	free(shares.rounds.values);
+	free(shares.units.values);
+	free(old_shares.rounds.values);
+	free(old_shares.units.values);
 	return worse;
 }
 

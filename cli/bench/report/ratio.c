@@ -18,21 +18,45 @@ static const char *const against_names[AGAINST_COUNT] = { "off", "stock", "machi
 struct comparison comparison_of(const struct result *result, const struct result *reference)
 {
 	/* An interruption leaves some modes a round ahead. */
-	size_t count = MIN(result->times.count, reference->times.count);
+	size_t count = MIN(result->times.units.count, reference->times.units.count);
 	struct interval speed_up = { .median = reference->seconds.median / result->seconds.median };
 
-	if (count >= INTERVAL_MIN_ROUNDS && result->by_boot == reference->by_boot)
-		speed_up = interval_of_ratios(reference->times.values, result->times.values, count);
+	if (count >= INTERVAL_MIN_ROUNDS && result->times.by_boot == reference->times.by_boot)
+		speed_up = interval_of_ratios(reference->times.units.values,
+					      result->times.units.values, count);
 	return (struct comparison){ result, reference, speed_up };
 }
 
-struct interval speed_up_between(const struct series *now, const struct series *before, double tail,
+/* On a hybrid CPU, fewer rounds may all have run on the fast cores, or all on the slow ones. */
+static bool rounds_suffice(const struct times *one, const struct times *other)
+{
+	return MIN(one->rounds.count, other->rounds.count) >= INTERVAL_FREE_ROUNDS;
+}
+
+bool boots_suffice(const struct times *one, const struct times *other)
+{
+	return one->by_boot && other->by_boot && rounds_suffice(one, other);
+}
+
+static struct interval ratio_of_means(struct series dividend, struct series divisor, double tail)
+{
+	return interval_between(scatter_of(dividend.values, dividend.count),
+				scatter_of(divisor.values, divisor.count), tail);
+}
+
+struct interval speed_up_between(const struct times *now, const struct times *before, double tail,
 				 double unseen)
 {
-	struct interval speed_up = interval_between(scatter_of(before->values, before->count),
-						    scatter_of(now->values, now->count), tail);
+	struct interval units = ratio_of_means(before->units, now->units, tail);
+	struct interval rounds = ratio_of_means(before->rounds, now->rounds, tail);
 
-	return (struct interval){ speed_up.median, speed_up.low / unseen, speed_up.high * unseen };
+	if (boots_suffice(now, before))
+		unseen = 1;
+	else if (!rounds_suffice(now, before))
+		unseen = UNSEEN_BOOT_FACTOR;
+	/* A few boots may agree by luck, so the interval is at least as wide as that of the rounds. */
+	return (struct interval){ units.median, fmin(units.low, rounds.low) / unseen,
+				  fmax(units.high, rounds.high) * unseen };
 }
 
 struct interval speed_up_between_boots(const struct result *now, const struct result *before,
@@ -41,10 +65,9 @@ struct interval speed_up_between_boots(const struct result *now, const struct re
 	double medians = before->seconds.median / now->seconds.median;
 	struct interval means;
 
-	if (MIN(now->times.count, before->times.count) < INTERVAL_MIN_ROUNDS)
+	if (!interval_is_known(now->seconds) || !interval_is_known(before->seconds))
 		return (struct interval){ .median = medians };
-	means = speed_up_between(&now->times, &before->times, tail,
-				 now->by_boot && before->by_boot ? 1 : UNSEEN_BOOT_FACTOR);
+	means = speed_up_between(&now->times, &before->times, tail, UNSEEN_BOOT_FACTOR);
 	/* The reader sees the medians, so the ratio is theirs, and the interval must hold it. */
 	return (struct interval){ medians, fmin(means.low, medians), fmax(means.high, medians) };
 }

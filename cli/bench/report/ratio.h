@@ -43,14 +43,16 @@ struct comparison comparison_find(const struct report *report, const struct resu
 /* The memory that @result saves against the mode off, in bytes; negative if that is unknown. */
 double memory_saved(const struct report *report, const struct result *result);
 
+/* Whether the two have enough boots, and rounds, to show how far boots differ. */
+bool boots_suffice(const struct times *one, const struct times *other);
 /*
- * How many times smaller the values of @now are than those of @before, which come from other boots.
- * The truth lies beyond each end of the interval with the chance @tail, unless boots differ by more
- * than the values show: for that, each end is moved out by the factor @unseen.
+ * How many times smaller @now is than @before, which comes from other boots. The truth lies beyond
+ * each end of the interval with the chance @tail. Unless boots_suffice(), each end is moved out by
+ * the factor @unseen, or with very few rounds by UNSEEN_BOOT_FACTOR.
  */
-struct interval speed_up_between(const struct series *now, const struct series *before, double tail,
+struct interval speed_up_between(const struct times *now, const struct times *before, double tail,
 				 double unseen);
-/* speed_up_between() for two results' times, with UNSEEN_BOOT_FACTOR where it is needed. */
+/* The same for the times of two results, around the ratio of their medians. */
 struct interval speed_up_between_boots(const struct result *now, const struct result *before,
 				       double tail);
 

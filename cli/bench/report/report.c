@@ -117,22 +117,25 @@ static struct interval read_count(const struct result *result, const char *key, 
 				  fmin(interval.high ?: INFINITY, range.high) - 1 };
 }
 
-static void group_by_boot(struct result *result)
+/* @boots has the boot of each round, and is missing in older files. */
+static void group_by_boot(struct times *times, const json_t *boots)
 {
-	const json_t *boots = json_object_get(result->json, "boot_samples");
-	struct series rounds = result->times, medians = { 0 };
+	const struct series *rounds = &times->rounds;
+	struct series *units = &times->units;
 
-	medians.values = checked(calloc(rounds.count + 1, sizeof(*medians.values)));
-	for (size_t start = 0, end = 1; end <= rounds.count; end++) {
-		if (end < rounds.count && json_number_value(json_array_get(boots, end)) ==
-						  json_number_value(json_array_get(boots, start)))
+	units->values = checked(calloc(rounds->count + 1, sizeof(*units->values)));
+	for (size_t start = 0, end = 1; end <= rounds->count; end++) {
+		if (end < rounds->count && json_number_value(json_array_get(boots, end)) ==
+						   json_number_value(json_array_get(boots, start)))
 			continue;
-		medians.values[medians.count++] = median_of(rounds.values + start, end - start);
+		units->values[units->count++] = median_of(rounds->values + start, end - start);
 		start = end;
 	}
-	result->by_boot = medians.count >= INTERVAL_MIN_ROUNDS;
-	result->times = result->by_boot ? medians : rounds;
-	free(result->by_boot ? rounds.values : medians.values);
+	times->by_boot = units->count >= INTERVAL_MIN_ROUNDS;
+	if (!times->by_boot) {
+		memcpy(units->values, rounds->values, rounds->count * sizeof(*units->values));
+		units->count = rounds->count;
+	}
 }
 
 /* Returns NULL, or what is wrong with the times. */
@@ -144,14 +147,14 @@ static const char *read_times(struct result *result, const json_t *seconds, cons
 		return NULL;
 	if (median <= 0)
 		return "\"seconds\" is not a number above zero";
-	if (!read_series(&result->times, samples, 0))
+	if (!read_series(&result->times.rounds, samples, 0))
 		return "a sample is not a number above zero";
 
-	centre_series(&result->times, median);
-	group_by_boot(result);
-	result->seconds = interval_of(result->times.values, result->times.count);
+	centre_series(&result->times.rounds, median);
+	group_by_boot(&result->times, json_object_get(result->json, "boot_samples"));
+	result->seconds = interval_of(result->times.units.values, result->times.units.count);
 	result->seconds.median = median;
-	result->range = range_of(&result->times, median);
+	result->range = range_of(&result->times.units, median);
 	result->ipis = read_count(result, "ipis", "ipi_samples");
 	result->fallbacks = read_count(result, "fallbacks", "fallback_samples");
 	return NULL;
@@ -190,7 +193,8 @@ static void result_free(struct result *result)
 	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
 		free(result->settings[setting]);
 	free(result->settings_key);
-	free(result->times.values);
+	free(result->times.rounds.values);
+	free(result->times.units.values);
 	free(result->change);
 }
 

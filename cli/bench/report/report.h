@@ -45,6 +45,16 @@ struct series {
 	size_t count;
 };
 
+/*
+ * The rounds of one boot share its luck, so they cannot show how far another boot would differ.
+ * With enough boots for an interval, @units therefore has the median of each boot, and @by_boot is
+ * set. Otherwise it is a copy of @rounds.
+ */
+struct times {
+	struct series rounds, units;
+	bool by_boot;
+};
+
 struct result {
 	json_t *json;
 	json_t *host;
@@ -59,15 +69,9 @@ struct result {
 	bool interrupted; /* its run did not finish */
 	const char *error; /* NULL unless the point failed; the members below are then zero */
 
-	/*
-	 * The rounds of one boot share its luck, so they cannot show how far another boot would differ.
-	 * With enough boots for an interval, @times therefore has the median of each boot, and
-	 * @by_boot is set. Otherwise it has each round.
-	 */
-	struct series times;
-	bool by_boot;
+	struct times times;
 	struct interval seconds, ipis, fallbacks;
-	struct interval range; /* of @times */
+	struct interval range; /* of the units of @times */
 
 	char *change; /* of its time against a baseline, in words; or NULL */
 	bool regressed;

@@ -245,7 +245,8 @@ Test(baseline, passes_19_reruns_in_20_however_few_and_noisy_the_rounds)
 Test(baseline, passes_19_reruns_in_20_when_rounds_run_at_two_speeds)
 {
 	expect_passes(.rounds = 6, .scatter = QUIET, .slow_rounds = 0.5);
-	expect_passes(.rounds = 3, .scatter = QUIET, .slow_trials = 0.5);
+	expect_passes(.rounds = 3, .scatter = 0.01, .slow_trials = 0.5);
+	expect_passes(.rounds = 3, .boots = 3, .scatter = 0.01, .slow_trials = 0.5);
 	expect_passes(.rounds = 6, .scatter = QUIET, .slow_trials = 0.5);
 	expect_passes(.rounds = 20, .scatter = QUIET, .slow_trials = 0.2);
 }
