@@ -17,6 +17,8 @@
 
 #define PICK(array) ((array)[random_below(ARRAY_SIZE(array))])
 
+#define HVO_SYSCTL "/proc/sys/vm/hugetlb_optimize_vmemmap"
+
 #define HUGE_PAGE_SIZE (2UL << 20)
 #define GIGANTIC_SHIFT 30
 #define MAX_TOUCHED    6U
@@ -27,6 +29,9 @@
 
 /* How many pages fit on a node is chance, so a pool that is larger than this is emptied. */
 #define MAX_POOL_PAGES 1300
+
+/* Enough for a resize to get a worker, even if no page is zeroed. */
+#define PAGES_FOR_WORKERS 2112U
 
 struct mapping {
 	char *base;
@@ -126,7 +131,7 @@ static void set_overcommit(void)
 
 static void switch_hvo(void)
 {
-	write_number("/proc/sys/vm/hugetlb_optimize_vmemmap", random_below(4) != 0);
+	write_number(HVO_SYSCTL, random_below(4) != 0);
 }
 
 static void set_cgroup_limit(void)
@@ -316,6 +321,30 @@ int do_gigantic_operations(int (*end_step)(struct error *error), struct error *e
 	printf("; ");
 	use_policy(MPOL_DEFAULT, 0);
 	return failed | end_step(error);
+}
+
+int do_large_resizes(const cpu_set_t *cpus, int (*end_step)(struct error *error),
+		     struct error *error)
+{
+	int failed;
+
+	if (sched_setaffinity(0, sizeof(*cpus), cpus))
+		return error_errno(error, "cannot use every CPU again");
+
+	write_setting(CGROUP "cpuset.mems", "0-1");
+	printf("; ");
+	use_policy(MPOL_DEFAULT, 0);
+	printf("; ");
+	write_number(HVO_SYSCTL, 1);
+	printf("; ");
+	empty_pool();
+	failed = end_step(error);
+
+	for (int step = 1; !failed && step < LARGE_RESIZE_STEPS; step++) {
+		write_number(POOLS SMALL "nr_hugepages", step % 2 ? PAGES_FOR_WORKERS : 0);
+		failed = end_step(error);
+	}
+	return failed;
 }
 
 int do_random_operation(struct error *error)

@@ -8,6 +8,8 @@
 #ifndef GUEST_DIFFERENTIAL_OPERATIONS_H
 #define GUEST_DIFFERENTIAL_OPERATIONS_H
 
+#include <sched.h>
+
 #include "shared/lib/error.h"
 
 #define POOLS	      "/sys/kernel/mm/hugepages/"
@@ -23,5 +25,11 @@ int do_random_operation(struct error *error);
  * A few fixed steps with surplus 1 GiB pages, if the kernel has those. Calls @end_step after each.
  */
 int do_gigantic_operations(int (*end_step)(struct error *error), struct error *error);
+
+#define LARGE_RESIZE_STEPS 5
+
+/* Empties the pool, and then grows and shrinks it twice, with HVO on and leave to use @cpus. */
+int do_large_resizes(const cpu_set_t *cpus, int (*end_step)(struct error *error),
+		     struct error *error);
 
 #endif

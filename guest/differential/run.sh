@@ -1,9 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
 # usage: run.sh stock|driver AUDIT-MODULE PROGRAM SEED STEPS
-# One half of the differential test, in its guest. The program prints one line for each step.
-# Every other line begins with a word and a colon, by which pvflush-differential finds it.
+# One half of the differential test, in its guest. The program prints one line for each step, and
+# the cases of leaks.sh follow. Every line but the program's begins with a word and a colon, by which
+# pvflush-differential finds it.
 set -eu
+
+# shellcheck source=guest/differential/leaks.sh
+. "$(dirname "$0")/leaks.sh"
+PATH=$(dirname "$3"):$PATH
 
 driver=/sys/kernel/pvflush
 # The taints of an out-of-tree module and of an unsigned one.
@@ -15,23 +20,29 @@ report_log() {
 	grep -E 'BUG|WARNING:|Oops|Bad page|corrupted|list_(add|del) |lockup| stall' /tmp/log | sed 's/^/complaint: /'
 }
 
+# report_case CASE [WAY]
+report_case() {
+	if "$@" 2>/tmp/message; then echo "leaks: $*: none"; else echo "leaks: $*: failed: $(xargs </tmp/message)"; fi
+}
+
 insmod "$2" stop_zeroing=1
 # An audit that was built with another kernel's layouts would find no page, and so no error.
 grep -q '^optimized=[1-9]' /proc/vmemmap_audit || echo "complaint: the audit finds no optimised page from boot"
-if [ "$1" = driver ]; then
-	insmod /pvflush.ko
-	(cd $driver/features && grep . -- *) | sed 's/^/feature: /'
-fi
+[ "$1" = stock ] || insmod /pvflush.ko
 
 "$3" "$4" "$5"
 report_log
 
-# The program keeps to one CPU, and so gets no workers. These resizes are large enough to get one.
-echo 1 >/proc/sys/vm/hugetlb_optimize_vmemmap
-for pages in 0 2112 0 2112 0; do
-	echo $pages >/proc/sys/vm/nr_hugepages
-	echo "resize: $(grep ^HugePages_ /proc/meminfo | xargs) $(grep ^optimized /proc/vmemmap_audit)"
-done
+# The test for leaks needs init_on_alloc back, and the driver looks at that when zero_once starts.
+rmmod vmemmap_audit
+insmod "$2"
+[ "$1" = stock ] || for on in 0 1; do echo $on >/sys/module/pvflush/parameters/zero_once; done
+# The program has left a mount that reserves pages.
+umount /tmp/limited
+echo 0 | tee /sys/kernel/mm/hugepages/*/nr_overcommit_hugepages /sys/kernel/mm/hugepages/*/nr_hugepages >/dev/null
+# This case is the one with 1 GiB pages, and too slow to repeat without the driver.
+[ "$1" = stock ] || report_case demotion
+for_each_small_case report_case
 
 report_log
 # The log can wrap, but a taint stays.
@@ -39,6 +50,7 @@ taint=$(cat /proc/sys/kernel/tainted)
 [ $((taint & ~harmless_taints)) -eq 0 ] || echo "complaint: the kernel's taint is $taint"
 
 echo "nodes: $(cat /sys/devices/system/node/online)"
-[ "$1" = stock ] ||
-	echo "work: batches=$(cat $driver/batches) fallbacks=$(awk '{ n += $1 } END { print n }' $driver/fallbacks/*)" \
-		"worker_pages=$(cat $driver/worker_pages)"
+[ "$1" = driver ] || exit 0
+(cd $driver/features && grep . -- *) | sed 's/^/feature: /'
+echo "work: batches=$(cat $driver/batches) fallbacks=$(awk '{ n += $1 } END { print n }' $driver/fallbacks/*)" \
+	"worker_pages=$(cat $driver/worker_pages) zero_skipped_bytes=$(cat $driver/zero_skipped_bytes)"

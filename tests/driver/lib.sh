@@ -42,6 +42,7 @@ in_guest() {
 	pvflush run --kernel "$kernel" --no-driver --append "init_on_alloc=0 secretmem.enable=1" --timeout 1500 \
 		${PVFLUSH_TEST_DRIVER:+--driver "$PVFLUSH_TEST_DRIVER"} \
 		--copy "$tests/lib/tap.sh" --copy "$tests/lib/kernel.sh" --copy "$tests/driver/guest" \
+		--copy "$tests/../guest/differential/leaks.sh" --copy "$build/pvflush-soil" \
 		--copy "$modules" --copy "$build/tests/driver/huge-map" \
 		--copy "$build/tests/driver/broadcast-work" "$@" "${lab_options[@]}" -- \
 		env MODULES="$modules" TOOLS="$build/tests/driver" \

@@ -21,7 +21,7 @@
  */
 static bool stop_zeroing;
 module_param(stop_zeroing, bool, 0444);
-MODULE_PARM_DESC(stop_zeroing, "Undo init_on_alloc=1, but keep the page checks that it turned on");
+MODULE_PARM_DESC(stop_zeroing, "Undo init_on_alloc=1 while loaded, but keep its page checks");
 
 struct audit {
 	unsigned long optimized;
@@ -203,6 +203,8 @@ module_init(audit_init);
 static void __exit audit_exit(void)
 {
 	remove_proc_entry("vmemmap_audit", NULL);
+	if (stop_zeroing)
+		static_branch_enable(&init_on_alloc);
 }
 module_exit(audit_exit);
 

@@ -10,12 +10,12 @@
 #include "hugetlb/zero/once.h"
 #include "shared/kernel/standing.h"
 
+/* The hooks on new pages, or NULL where the allocator does not zero them. */
 static struct hook_set *installed;
 
 /* Whether a gigantic page that is not from CMA comes zeroed, if __GFP_ZERO was asked for. */
 static bool gigantic_pages_come_zeroed;
 
-/* Neither setting can change after boot. */
 static bool allocator_zeroes_anyway(void)
 {
 	return want_init_on_alloc(0) && !want_init_on_free();
@@ -162,8 +162,9 @@ int zero_once_start(struct reason *why)
 void zero_once_stop(void)
 {
 	marks_set_condition(MARKS_WANTED, false);
-	if (allocator_zeroes_anyway()) {
+	if (installed) {
 		hooks_remove(installed);
+		installed = NULL;
 		free_list_hooks_put();
 	}
 	fault_hook_put();
