@@ -29,6 +29,7 @@ echo 1 >/proc/sys/vm/hugetlb_optimize_vmemmap
 head -c 1048576 /dev/urandom >/tmp/data
 sum=$(md5sum </tmp/data)
 
+first_transport=$(cat /sys/kernel/pvflush/transport)
 resize_until_told &
 taskset -p 1 $! >/dev/null
 awk '$1 == "pvflush" { print "driver=" $6, $2 }' /proc/modules
@@ -36,9 +37,11 @@ read -r line
 touch /tmp/stop
 wait
 echo 1 >/sys/kernel/pvflush/drain
+wait_until 120 grep -qx ipi /sys/kernel/pvflush/transport
 
 echo "line=$line"
+echo "transports=$first_transport $(cat /sys/kernel/pvflush/transport)"
 [ "$(md5sum </tmp/data)" = "$sum" ] && echo data=intact
 echo "pages=$(cat /sys/kernel/pvflush/pages)"
-echo "fallbacks=$(sort -u /sys/kernel/pvflush/fallbacks/*)"
+echo "fallbacks=$(find /sys/kernel/pvflush/fallbacks -type f ! -name hypercall_fault -exec sort -u {} +)"
 echo "complaints=$(kernel_complaints | tr '\n' ' ')"
