@@ -131,34 +131,64 @@ static int use_modules(struct kernel *kernel, const char *directory, struct erro
 	return ask("pvflush-cache", "index", directory, &kernel->modules, error);
 }
 
-/* If the kernel does not pass, its guest boots with the hooks off. This fails only on a signal. */
-static int qualify(const char *name, struct error *error)
+/* What differs between qualifying a kernel for the driver and for the host module. */
+struct qualification {
+	const char *status_command; /* of pvflush-kernel */
+	const char *option; /* of "pvflush qualify" */
+	const char *advice;
+	const char *reward;
+};
+
+static const struct qualification for_driver = { "status", "--seeds=1",
+						 ", and --no-driver or --driver skips it",
+						 "the hugetlb hooks" };
+static const struct qualification for_host_module = { "host-status", "--host-module", "",
+						      "the host module" };
+
+/* If the kernel does not pass, it boots with the module's hooks off. This fails only on a signal. */
+static int qualify(const char *name, const struct qualification *kind, struct error *error)
 {
 	char *pvflush = path_of_part("pvflush");
 	char *verdict;
 
-	notice("its code is new to pvflush, so %s is qualified first; that takes a minute or two, once, and --no-driver or --driver skips it",
-	       name);
-	if (!process_capture((const char *[]){ pvflush, "qualify", "--if-needed", "--seeds=1", "--",
-					       name, NULL },
+	notice("its code is new to pvflush, so %s is qualified first; that takes a minute or two, once%s",
+	       name, kind->advice);
+	if (!process_capture((const char *[]){ pvflush, "qualify", "--if-needed", kind->option,
+					       "--", name, NULL },
 			     false, &verdict, error))
-		notice("%s passed, and gets the hugetlb hooks", name);
+		notice("%s passed, and gets %s", name, kind->reward);
 	free(verdict);
 	free(pvflush);
 	return signals_stop_request() ? -1 : 0;
 }
 
 /* "unchecked" is the only standing that a pass changes. */
-static int qualify_if_unchecked(const char *name, struct error *error)
+static int qualify_if_unchecked(const char *name, const struct qualification *kind,
+				struct error *error)
 {
 	char *status = NULL;
 	/* The answer is "ID STANDING [REASON]". */
-	int failed = ask("pvflush-kernel", "status", name, &status, error);
+	int failed = ask("pvflush-kernel", kind->status_command, name, &status, error);
 
 	if (!failed && !strcmp(strchrnul(status, ' '), " unchecked"))
-		failed = qualify(name, error);
+		failed = qualify(name, kind, error);
 	free(status);
 	return failed;
+}
+
+/* A module that would not serve is an error, since its guests would quietly do without it. */
+static int find_host_module(struct kernel *kernel, const char *name, struct error *error)
+{
+	char *status = NULL;
+	bool failed = qualify_if_unchecked(name, &for_host_module, error) ||
+		      ask("pvflush-kernel", "host-status", name, &status, error);
+
+	if (!failed && !text_matches(status, "+([! ]) @(checked|qualified)"))
+		failed = error_set(error, "the host module does not serve on %s, whose KVM is%s",
+				   name, strchrnul(status, ' '));
+	free(status);
+	return failed ? -1 :
+			ask("pvflush-kernel", "host-module", name, &kernel->host_module, error);
 }
 
 static int find_parts(struct kernel *kernel, const struct machine *machine, const char *name,
@@ -175,12 +205,11 @@ static int find_parts(struct kernel *kernel, const struct machine *machine, cons
 
 	if (machine->module_directory && use_modules(kernel, machine->module_directory, error))
 		return -1;
-	if (machine->loads_host_module &&
-	    ask("pvflush-kernel", "host-module", name, &kernel->host_module, error))
+	if (machine->loads_host_module && find_host_module(kernel, name, error))
 		return -1;
 	if (machine->driver)
 		return use_path("driver", machine->driver, &kernel->driver, error);
-	if (builds_driver && !machine->no_driver && qualify_if_unchecked(name, error))
+	if (builds_driver && !machine->no_driver && qualify_if_unchecked(name, &for_driver, error))
 		return -1;
 	if (!builds_driver || !ask("pvflush-kernel", "driver", name, &kernel->driver, error))
 		return 0;

@@ -30,6 +30,7 @@ bool kernel_is_name(const char *kernel);
 /*
  * Finds the machine's kernel, and with @with_driver builds the driver for it. An unchecked kernel is
  * first qualified, in guests of its own, unless the machine has --no-driver or --driver.
+ * For a machine that loads the host module, that is built and qualified likewise, and must serve.
  * Call kernel_free() even after a failure.
  */
 int kernel_find(struct kernel *kernel, const struct machine *machine, bool with_driver,
