@@ -102,7 +102,7 @@ hold_updates() {
 
 release_updates() {
 	write $pause/paused N
-	must wait $held_task
+	must wait "$held_task"
 	must rmmod pause
 }
 
@@ -162,8 +162,8 @@ check_probes_wake_nobody() {
 }
 
 check_waiting() {
-	check_flushes_wait
 	check_spare_text
+	check_flushes_wait
 }
 
 check_populate() {
