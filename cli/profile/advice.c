@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/profile/advice.h"
 
+#include <sys/param.h>
+
 #include "cli/check/kernel.h"
 
 #define SAY(advice, ...) snprintf((advice)->text, sizeof((advice)->text), __VA_ARGS__)
@@ -11,6 +13,12 @@
 #define WORTHWHILE_PER_SECOND 10
 /* Fewer IPIs cost no time that anyone would notice, however short the profile. */
 #define WORTHWHILE_IPIS 50
+
+#define WORTHWHILE_BYTES	   (1U << 20)
+#define WORTHWHILE_ZEROING_PERCENT 1
+#define WORTHWHILE_ZEROING_SECONDS 0.01
+
+#define MACHINE_CHANGED "nothing can be advised, as the machine changed meanwhile"
 
 bool is_worthwhile(uint64_t part, uint64_t whole, double seconds)
 {
@@ -66,10 +74,40 @@ static const char *why_no_batches(const json_t *kernel)
 	return drivers_refusal(kernel, "hvo") ?: why_no_hooks(kernel);
 }
 
-/* The flush feature may also be on through Hyper-V's hypercall. */
+static bool switch_is_zero(const json_t *kernel, const char *name)
+{
+	const json_t *switches = json_object_get(json_object_get(kernel, "driver"), "parameters");
+
+	return json_object_get(switches, name) && !number_of(switches, name);
+}
+
+/* Whether Hyper-V's flush is the only hypercall that is on offer, and is not yet in use. */
+static bool needs_hyperv(const json_t *kernel)
+{
+	return flag_of(kernel, "hyperv_usable") && !flag_of(kernel, "hypercall_offered") &&
+	       !is_on(kernel, "flush") && !drivers_refusal(kernel, "hyperv");
+}
+
+/* The driver's reason speaks of "this VM" where a loaded host module has refused to serve. */
+static bool needs_host_module(const json_t *kernel)
+{
+	return flag_of(kernel, "under_kvm") && !is_on(kernel, "host_module") &&
+	       !strstr(feature_state(kernel, "host_module"), "this VM");
+}
+
+const char *way_to_hypercall(const json_t *kernel)
+{
+	if (!needs_host_module(kernel))
+		return "a VMM with pvflush's hypercall";
+	if (switch_is_zero(kernel, "host_module"))
+		return "the host module, pvflush_host.ko, on the host, and host_module=1 here";
+	return "the host module, pvflush_host.ko, on the host";
+}
+
+/* The flush feature may also be on through the host module, or through Hyper-V's hypercall. */
 static bool has_hypercall(const json_t *kernel)
 {
-	return is_on(kernel, "flush") ||
+	return is_on(kernel, "flush") || needs_hyperv(kernel) ||
 	       (flag_of(kernel, "hypercall_offered") && !drivers_refusal(kernel, "flush"));
 }
 
@@ -123,13 +161,14 @@ static void advise_on_hvo(struct advice *advice, const struct tally *tally, cons
 	bool unused_hypercall = has_hypercall(kernel) && !is_on(kernel, "flush");
 	bool batchable = 100 * tally->batchable >= WORTHWHILE_PERCENT * tally->ipis;
 	bool mostly_batchable = 2 * tally->batchable >= tally->ipis;
-	const char *rest = "; most of these stand alone, and take a flush hypercall";
 
 	if (!batched && !no_batches && (unused_hypercall ? mostly_batchable : batchable)) {
 		advice->avoidable = unused_hypercall ? tally->ipis : tally->batchable;
 		strcpy(advice->setting, "batch=1");
-		SAY(advice, "batch=1%s shares flushes and text patches among many huge pages%s%s",
-		    how_to_set(kernel), how_to_qualify(kernel), mostly_batchable ? "" : rest);
+		SAY(advice, "batch=1%s shares flushes and text patches among many huge pages%s%s%s",
+		    how_to_set(kernel), how_to_qualify(kernel),
+		    mostly_batchable ? "" : "; most of these stand alone, which takes ",
+		    mostly_batchable ? "" : way_to_hypercall(kernel));
 	} else if (is_on(kernel, "flush")) {
 		advice->already_on = true;
 		SAY(advice, "nothing more: %s already on",
@@ -141,8 +180,8 @@ static void advise_on_hvo(struct advice *advice, const struct tally *tally, cons
 		advise_hypercall(advice, kernel);
 	} else {
 		advice->already_on = batched;
-		SAY(advice, "nothing here: %s; the rest takes a VMM with a flush hypercall",
-		    why_batching_is_no_help(kernel, batchable));
+		SAY(advice, "nothing here: %s; the rest takes %s",
+		    why_batching_is_no_help(kernel, batchable), way_to_hypercall(kernel));
 	}
 	if (!has_hypercall(kernel))
 		advice->avoidable_with_hypercall = tally->ipis - advice->avoidable;
@@ -153,6 +192,8 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 {
 	const char *word = causes[id].spare, *why_not;
 	bool needs_review = id == CAUSE_TEXT || id == CAUSE_USER_FLUSH;
+	bool is_dear = flag_of(kernel, "hypercall_offered") &&
+		       !flag_of(kernel, "hypercall_cheap") && !is_on(kernel, "host_module");
 	char feature[32];
 
 	snprintf(feature, sizeof(feature), "spare_%s", word);
@@ -164,26 +205,28 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 	if (advice->already_on) {
 		SAY(advice, "nothing more: spare=%s is already on", word);
 	} else if (!tally->woke_idle) {
-		SAY(advice, "nothing: the targets were running, and so are beyond help");
+		SAY(advice, "nothing: the targets were running, and so need their IPIs");
 	} else if (id == CAUSE_USER_FLUSH &&
 		   !is_worthwhile(tally->woke_idle, tally->ipis, recording->seconds)) {
 		/*
 		 * Unlike the other kinds, spare=mm costs something each time that a CPU goes to
 		 * sleep.
 		 */
-		SAY(advice, "nothing: running CPUs are beyond help, and too few were idle");
+		SAY(advice, "nothing: running CPUs need their IPIs, and too few were idle");
 	} else if (id == CAUSE_TEXT && !recording->by_tracepoints) {
 		/* The idle code that spare=text needs came to Linux just before the tracepoints. */
 		SAY(advice, "nothing here: spare=text takes a newer kernel");
-	} else if (id == CAUSE_TEXT && !flag_of(kernel, "hypercall_serialises")) {
+	} else if (id == CAUSE_TEXT && !flag_of(kernel, "hypercall_serialises") &&
+		   !is_on(kernel, "host_module")) {
 		advice->avoidable_with_hypercall = tally->woke_idle;
-		SAY(advice,
-		    "nothing here: spare=text takes pvflush's own VMM, from version 0.3 on");
-	} else if (id == CAUSE_KERNEL_FLUSH && !has_hypercall(kernel)) {
+		SAY(advice, "nothing here: spare=text takes %s",
+		    needs_host_module(kernel) ? way_to_hypercall(kernel) :
+						"pvflush's own VMM, from version 0.3 on");
+	} else if (id == CAUSE_KERNEL_FLUSH &&
+		   (!has_hypercall(kernel) || (is_dear && needs_host_module(kernel)))) {
 		advice->avoidable_with_hypercall = tally->woke_idle;
-		SAY(advice, "nothing here: spare=kernel takes a VMM with a flush hypercall");
-	} else if (id == CAUSE_KERNEL_FLUSH && flag_of(kernel, "hypercall_offered") &&
-		   !flag_of(kernel, "hypercall_cheap")) {
+		SAY(advice, "nothing here: spare=kernel takes %s", way_to_hypercall(kernel));
+	} else if (id == CAUSE_KERNEL_FLUSH && is_dear) {
 		SAY(advice, "nothing here: this VMM's hypercall is no cheaper than IPIs");
 	} else if (why_not) {
 		SAY(advice, "nothing here: spare=%s is off, as %s", word, why_not);
@@ -191,8 +234,17 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 		advice->avoidable = tally->woke_idle;
 		add_to_spare(advice, word, kernel);
 		SAY(advice, "%s%s lets the idle CPUs sleep%s", advice->setting, how_to_set(kernel),
-		    tally->woke_idle < tally->ipis ? "; the running ones are beyond help" : "");
+		    tally->woke_idle < tally->ipis ? "; the running ones need their IPIs" : "");
 	}
+}
+
+/* Puts @setting before the switches of @advice, whose text begins with those. */
+static void add_setting(struct advice *advice, const char *setting)
+{
+	struct advice old = *advice;
+
+	snprintf(advice->setting, sizeof(advice->setting), "%.15s %.47s", setting, old.setting);
+	SAY(advice, "%.15s %.300s", setting, old.text);
 }
 
 struct advice advise(enum cause_id id, const struct tally *tally, const json_t *kernel,
@@ -204,12 +256,78 @@ struct advice advise(enum cause_id id, const struct tally *tally, const json_t *
 		SAY(&advice,
 		    "nothing: HVO is broken in this kernel; turn it off, or update the kernel");
 	else if (recording->machine_change && !causes[id].why_needed)
-		SAY(&advice, "nothing can be advised, as the machine changed meanwhile");
+		SAY(&advice, MACHINE_CHANGED);
 	else if (id == CAUSE_HVO)
 		advise_on_hvo(&advice, tally, kernel);
 	else if (causes[id].spare)
 		advise_on_sparing(&advice, id, tally, kernel, recording);
 	else
 		SAY(&advice, "nothing: %s", causes[id].why_needed);
+	if (*advice.setting && (id == CAUSE_HVO || id == CAUSE_KERNEL_FLUSH) &&
+	    needs_hyperv(kernel))
+		add_setting(&advice, "hyperv=1");
 	return advice;
+}
+
+/* The driver's hugetlb features all follow the switch batch. */
+static struct advice with_batch(struct advice advice, const json_t *kernel)
+{
+	if (*advice.setting && switch_is_zero(kernel, "batch"))
+		add_setting(&advice, "batch=1");
+	return advice;
+}
+
+struct advice advise_on_memory(const json_t *kernel, const struct recording *recording)
+{
+	const struct huge_pages *pages = &recording->huge_pages;
+	uint64_t saved = (uint64_t)number_of(json_object_get(kernel, "driver"), "saved_bytes");
+	uint64_t gain = pages->hvo_bytes - MIN(saved, pages->hvo_bytes);
+	struct advice advice = { .already_on = text_is(kernel, "hvo", "on") };
+
+	if (recording->machine_change) {
+		SAY(&advice, MACHINE_CHANGED);
+	} else if (*text_of(kernel, "hvo_fault") || text_is(kernel, "hvo", "absent")) {
+		SAY(&advice, "nothing: this kernel has no working HVO");
+	} else if (advice.already_on) {
+		SAY(&advice, "nothing more: HVO is already on");
+	} else if (why_no_batches(kernel)) {
+		SAY(&advice, "nothing here: HVO would be slow, as %s", why_no_batches(kernel));
+	} else {
+		advice.avoidable = pages->grew || gain >= WORTHWHILE_BYTES ? gain : 0;
+		strcpy(advice.setting, "enable_hvo=1");
+		SAY(&advice, "enable_hvo=1%s turns HVO on for new and for free pages, in batches%s",
+		    how_to_set(kernel), how_to_qualify(kernel));
+	}
+	return with_batch(advice, kernel);
+}
+
+struct advice advise_on_zeroing(const json_t *kernel, const struct recording *recording)
+{
+	const double *seconds = recording->huge_pages.zeroing_seconds;
+	const char *no_zero_once = drivers_refusal(kernel, "zero_once") ?: why_no_hooks(kernel);
+	bool prezero_helps = seconds[ZEROING_AT_FAULT] > 0 && !is_on(kernel, "prezero") &&
+			     !drivers_refusal(kernel, "prezero") && !why_no_reviewed_hooks(kernel);
+	struct advice advice = { .already_on = is_on(kernel, "zero_once") };
+	double waited = seconds[ZEROING_AT_FAULT];
+
+	if (recording->machine_change) {
+		SAY(&advice, MACHINE_CHANGED);
+	} else if (no_zero_once) {
+		SAY(&advice, "nothing here: zero_once is off, as %s", no_zero_once);
+	} else if (!advice.already_on) {
+		waited += seconds[ZEROING_AT_GROW];
+		strcpy(advice.setting, "zero_once=1");
+		SAY(&advice, "zero_once=1%s zeroes a new page only once, on several CPUs%s%s",
+		    how_to_set(kernel), how_to_qualify(kernel),
+		    prezero_helps ? "; prezero=1 also zeroes used pages, in idle time" : "");
+	} else if (prezero_helps) {
+		strcpy(advice.setting, "prezero=1");
+		SAY(&advice, "prezero=1 zeroes used pages in idle time, ahead of their next use");
+	} else {
+		SAY(&advice, "nothing more: zero_once=1 is already on");
+	}
+	if (*advice.setting && waited >= WORTHWHILE_ZEROING_SECONDS &&
+	    100 * waited >= WORTHWHILE_ZEROING_PERCENT * recording->seconds)
+		advice.avoidable = (uint64_t)(waited * 1e9);
+	return with_batch(advice, kernel);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* "pvflush profile": records the IPIs of the whole machine, and prints their causes with advice. */
+/* "pvflush profile": records the IPIs and huge pages of the whole machine, and prints advice. */
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,6 +8,7 @@
 #include "cli/check/kernel.h"
 #include "cli/commands.h"
 #include "cli/profile/driver_changes.h"
+#include "cli/profile/hypervisor.h"
 #include "cli/profile/summary.h"
 #include "cli/profile/watch.h"
 #include "shared/lib/options.h"
@@ -36,7 +37,7 @@ static const struct option_row options[] = {
 };
 
 static const char help[] =
-	"Say why this machine's CPUs interrupt each other, and whether pvflush would help. "
+	"Say what huge pages cost this machine, why its CPUs interrupt each other, and whether pvflush would help. "
 	"It watches the whole machine, for some seconds or while COMMAND runs. It needs root, but not the driver."
 	"\vCOMMAND keeps our stdin, stdout and stderr, and the profile then goes to stderr.\n\n"
 	"Exit status: the command's, or 0; 2 for bad usage; 125 if the kernel cannot be traced.\n\n"
@@ -86,6 +87,7 @@ static int profile(const struct profile_arguments *arguments, struct error *erro
 
 	/* The findings come first, since after Ctrl-C no program can be run to gather them. */
 	driver_watch_start(&driver);
+	hypervisor_add_findings(driver.kernel);
 	findings_warn_of_broken_hvo(driver.kernel);
 	status = record(arguments, &recording, error);
 	change = driver_watch_finish(&driver, &recording);

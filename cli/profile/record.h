@@ -5,10 +5,11 @@
 
 #include <linux/types.h>
 
-#define RECORD_FRAMES	   24
-#define RECORD_COMM_SIZE   16
-#define RECORD_SYMBOL_SIZE 80
-#define RECORD_MAX_SYMBOLS 8192
+#define RECORD_FRAMES	      24
+#define RECORD_ZEROING_FRAMES 48
+#define RECORD_COMM_SIZE      16
+#define RECORD_SYMBOL_SIZE    80
+#define RECORD_MAX_SYMBOLS    8192
 
 /* These take the place of a function's address, for an IPI that carries no function. */
 #define RECORD_RESCHEDULE 1
@@ -29,10 +30,16 @@ struct record_counts {
 	__u32 pid; /* 0 if several processes had the name */
 };
 
+/* The key of the map "zeroing", whose values are nanoseconds. */
+struct record_stack {
+	__u64 frames[RECORD_ZEROING_FRAMES]; /* those of the timer's interrupt come first */
+};
+
 /* The program's only variable, which user space maps. */
 struct record_state {
 	__u32 counting;
 	__u32 possible_cpus;
+	__u64 tick_ns;
 	__u64 without_room; /* IPIs that found the map "counts" full */
 	__u64 unidentified; /* IPIs whose call the target had already run */
 };

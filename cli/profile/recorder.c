@@ -18,7 +18,8 @@
 #define KERNEL_BTF    "/sys/kernel/btf/vmlinux"
 #define FTRACE_SWITCH "/proc/sys/kernel/ftrace_enabled"
 #define JIT_SWITCH    "/proc/sys/net/core/bpf_jit_enable"
-#define MAX_LINKS     3
+#define SAMPLER	      "on_timer" /* the one program that counts no IPIs */
+#define MAX_LINKS     4
 
 /* Built in, so that the command is all that has to be copied to a machine. */
 static const unsigned char program_image[] __attribute__((aligned(8))) = {
@@ -31,6 +32,7 @@ struct recorder {
 	size_t link_count;
 	volatile struct record_state *state;
 	bool by_tracepoints;
+	struct huge_pages huge_pages;
 
 	/* The values at recorder_start(). */
 	struct interrupts interrupts;
@@ -110,6 +112,7 @@ static int load(struct recorder *recorder, uint32_t entries, struct error *error
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "pvflush");
 	int cpus = libbpf_num_possible_cpus();
 	struct bpf_program *program;
+	struct timespec tick;
 	void *state;
 
 	if (cpus < 0)
@@ -123,7 +126,9 @@ static int load(struct recorder *recorder, uint32_t entries, struct error *error
 	{
 		bool is_tracepoint = bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT;
 
-		bpf_program__set_autoload(program, is_tracepoint == recorder->by_tracepoints);
+		if (strcmp(bpf_program__name(program), SAMPLER) != 0)
+			bpf_program__set_autoload(program,
+						  is_tracepoint == recorder->by_tracepoints);
 	}
 	if (bpf_object__load(recorder->object))
 		return explain_load_failure(error);
@@ -134,6 +139,8 @@ static int load(struct recorder *recorder, uint32_t entries, struct error *error
 		return error_errno(error, "cannot map the BPF program's state");
 	recorder->state = state;
 	recorder->state->possible_cpus = (uint32_t)cpus;
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	recorder->state->tick_ns = (uint64_t)tick.tv_nsec;
 	return 0;
 }
 
@@ -182,6 +189,7 @@ static uint64_t count_misses(const struct recorder *recorder)
 		uint32_t size = sizeof(info);
 
 		if (bpf_program__autoload(program) &&
+		    strcmp(bpf_program__name(program), SAMPLER) != 0 &&
 		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
 			misses += info.recursion_misses;
 	}
@@ -191,12 +199,18 @@ static uint64_t count_misses(const struct recorder *recorder)
 int recorder_start(struct recorder *recorder, struct error *error)
 {
 	recorder->misses = count_misses(recorder);
+	huge_pages_count(&recorder->huge_pages, true);
 	/* The IPI rows come last in the file, so counting starts, and stops, just after a read. */
 	if (interrupts_read(&recorder->interrupts, INTERRUPTS_FILE, error))
 		return -1;
 	recorder->state->counting = true;
 	recorder->time = clock_seconds();
 	return 0;
+}
+
+void recorder_poll(struct recorder *recorder)
+{
+	huge_pages_count(&recorder->huge_pages, false);
 }
 
 static char *name_of(const struct recorder *recorder, uint64_t address)
@@ -212,6 +226,17 @@ static char *name_of(const struct recorder *recorder, uint64_t address)
 	return format_text("%.*s", (int)sizeof(name), name);
 }
 
+static void name_frames(const struct recorder *recorder, const __u64 *frames, size_t most,
+			struct strings *stack)
+{
+	for (size_t i = 0; i < most && frames[i]; i++) {
+		char *name = name_of(recorder, frames[i]);
+
+		strings_add(stack, name);
+		free(name);
+	}
+}
+
 static struct sender describe(const struct recorder *recorder, const struct record_origin *origin,
 			      const struct record_counts *counts)
 {
@@ -224,13 +249,25 @@ static struct sender describe(const struct recorder *recorder, const struct reco
 		.repeated = counts->repeated,
 	};
 
-	for (size_t i = 0; i < RECORD_FRAMES && origin->frames[i]; i++) {
-		char *name = name_of(recorder, origin->frames[i]);
-
-		strings_add(&sender.stack, name);
-		free(name);
-	}
+	name_frames(recorder, origin->frames, RECORD_FRAMES, &sender.stack);
 	return sender;
+}
+
+static void read_zeroing(const struct recorder *recorder, struct huge_pages *pages)
+{
+	struct record_stack key, *previous = NULL;
+	int map = map_fd(recorder, "zeroing");
+	uint64_t nanoseconds;
+
+	while (!bpf_map_get_next_key(map, previous, &key) &&
+	       !bpf_map_lookup_elem(map, &key, &nanoseconds)) {
+		struct strings stack = { 0 };
+
+		name_frames(recorder, key.frames, RECORD_ZEROING_FRAMES, &stack);
+		huge_pages_add_zeroing(pages, &stack, (double)nanoseconds / 1e9);
+		strings_free(&stack);
+		previous = &key;
+	}
 }
 
 int recorder_stop(struct recorder *recorder, struct recording *recording, struct error *error)
@@ -254,6 +291,9 @@ int recorder_stop(struct recorder *recorder, struct recording *recording, struct
 		.by_tracepoints = recorder->by_tracepoints,
 		.senders = checked(calloc(entries, sizeof(*recording->senders))),
 	};
+	recorder_poll(recorder);
+	recording->huge_pages = recorder->huge_pages;
+	read_zeroing(recorder, &recording->huge_pages);
 	recording->interrupts = interrupts_rise(&recorder->interrupts, &now, recording->seconds,
 						&recording->interrupts_doubt);
 	if (!recorder->by_tracepoints && sysctl_is_zero(FTRACE_SWITCH))

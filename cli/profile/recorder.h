@@ -9,6 +9,7 @@
 
 #include <stdint.h>
 
+#include "cli/profile/huge_pages.h"
 #include "shared/lib/error.h"
 #include "shared/lib/strings.h"
 
@@ -35,11 +36,14 @@ struct recording {
 	uint64_t nested; /* events that came while their CPU was counting another */
 	uint64_t unidentified; /* IPIs whose call had already been run */
 	bool by_tracepoints;
+	struct huge_pages huge_pages;
 
 	/* Each is NULL or a clause, which recording_free() frees. */
 	char *interrupts_doubt; /* why @interrupts is only a lower bound */
 	char *machine_change; /* what happened meanwhile that rules out any advice */
 };
+
+#define RECORDER_POLL_MILLISECONDS 100
 
 struct recorder;
 
@@ -49,6 +53,8 @@ struct recorder;
  */
 struct recorder *recorder_open(uint32_t entries, struct error *error);
 int recorder_start(struct recorder *recorder, struct error *error);
+/* Call this every RECORDER_POLL_MILLISECONDS, so that huge pages that come and go are seen. */
+void recorder_poll(struct recorder *recorder);
 int recorder_stop(struct recorder *recorder, struct recording *recording, struct error *error);
 void recorder_close(struct recorder *recorder);
 

@@ -2,6 +2,7 @@
 /*
  * Counts IPIs where they are sent, since the process and its stack are known there. A broadcast
  * costs one update of one map however many CPUs it reaches, and nothing runs on the targets.
+ * The end of the file samples the zeroing of pages.
  */
 #include <stdbool.h>
 
@@ -27,6 +28,10 @@ struct task_struct {
 
 struct rq {
 	struct task_struct *curr, *idle;
+};
+
+struct pt_regs {
+	unsigned long ax, ip, cs;
 };
 
 struct llist_node {
@@ -55,8 +60,15 @@ struct __call_single_data {
 #define MAX_QUEUE_LENGTH 8192
 #define BITS_PER_WORD	 64
 #define THREAD_SLOTS	 1024
+#define ZEROING_STACKS	 4096
+
+#define USER_PRIVILEGE 3 /* in the register cs */
+#define REP_STOSB      0xaaf3
+#define REP_STOSQ      0xab48f3
+#define REP_STOSQ_SIZE 3
 
 extern const struct rq runqueues __ksym;
+extern struct pt_regs *const __irq_regs __ksym;
 extern const struct llist_head call_single_queue __ksym;
 
 char licence[] SEC("license") = "GPL";
@@ -318,4 +330,80 @@ SEC("fentry/native_smp_send_reschedule")
 int on_reschedule(__u64 *arguments)
 {
 	return reschedule(arguments);
+}
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, ZEROING_STACKS);
+	__type(key, struct record_stack);
+	__type(value, __u64);
+} zeroing SEC(".maps");
+
+struct sampler {
+	__u64 last_ns;
+	struct record_stack stack; /* too large for the program's own stack */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct sampler);
+} samplers SEC(".maps");
+
+/*
+ * Newer kernels inline the zeroing of a page, so it is known by its instruction, a "rep stos" of
+ * zeroes. Only on a CPU that has no fast "rep stos" does the kernel call a function with a loop.
+ */
+static __always_inline bool is_zeroing(const struct pt_regs *registers)
+{
+	static const char old_loop[] = "clear_page_orig", new_loop[] = "__clear_pages_unrolled";
+	__u64 address = BPF_CORE_READ(registers, ip);
+	char name[sizeof(new_loop) + 1];
+	__u32 code = 0;
+
+	if (BPF_CORE_READ(registers, cs) & USER_PRIVILEGE)
+		return false;
+	bpf_probe_read_kernel(&code, REP_STOSQ_SIZE, (void *)address);
+	if ((__u16)code == REP_STOSB || code == REP_STOSQ)
+		return !(__u8)BPF_CORE_READ(registers, ax);
+	bpf_snprintf(name, sizeof(name), "%ps", &address, sizeof(address));
+	return !bpf_strncmp(name, sizeof(old_loop), old_loop) ||
+	       !bpf_strncmp(name, sizeof(new_loop), new_loop);
+}
+
+static __always_inline void add_zeroing(const struct record_stack *stack, __u64 nanoseconds)
+{
+	__u64 *total = bpf_map_lookup_elem(&zeroing, stack);
+
+	if (total)
+		__sync_fetch_and_add(total, nanoseconds);
+	else if (!bpf_map_update_elem(&zeroing, stack, &nanoseconds, BPF_NOEXIST))
+		for (int i = 0; i < RECORD_ZEROING_FRAMES && stack->frames[i]; i++)
+			name_symbol(stack->frames[i]);
+}
+
+/*
+ * Samples at the timers that expire anyway, such as a busy CPU's tick: a timer of our own would wake
+ * every idle CPU. A sample stands for the time since the last one. More than a tick means that the
+ * CPU was idle meanwhile.
+ */
+SEC("raw_tp/hrtimer_expire_entry")
+int on_timer(void *context)
+{
+	__u32 first = 0;
+	struct sampler *sampler = bpf_map_lookup_elem(&samplers, &first);
+	const struct pt_regs *registers = NULL;
+	__u64 now = bpf_ktime_get_ns(), elapsed;
+
+	if (!state.counting || !sampler)
+		return 0;
+	elapsed = now - sampler->last_ns;
+	sampler->last_ns = now;
+	bpf_probe_read_kernel(&registers, sizeof(registers), bpf_this_cpu_ptr(&__irq_regs));
+	if (!registers || !is_zeroing(registers))
+		return 0;
+	bpf_get_stack(context, sampler->stack.frames, sizeof(sampler->stack.frames), 0);
+	add_zeroing(&sampler->stack, elapsed < state.tick_ns ? elapsed : state.tick_ns);
+	return 0;
 }

@@ -6,6 +6,7 @@
 
 #include "cli/check/kernel.h"
 #include "cli/profile/advice.h"
+#include "shared/lib/size.h"
 
 #define FORMAT	      1
 #define NAMES_PRINTED 3
@@ -118,6 +119,12 @@ static json_t *largest_first(json_t *groups)
 	return list;
 }
 
+static json_t *describe_advice(const struct advice *advice)
+{
+	return json_pack("{s:s?, s:b, s:s}", "switch", *advice->setting ? advice->setting : NULL,
+			 "already_on", advice->already_on, "advice", advice->text);
+}
+
 static json_t *list_causes(const struct recording *recording, const json_t *kernel)
 {
 	struct {
@@ -144,14 +151,12 @@ static json_t *list_causes(const struct recording *recording, const json_t *kern
 
 	for (enum cause_id id = 0; id < CAUSE_COUNT; id++) {
 		struct advice advice = advise(id, &sums[id].tally, kernel, recording);
-		json_t *more = json_pack("{s:s?, s:b, s:s, s:I, s:I, s:o, s:o}", "switch",
-					 *advice.setting ? advice.setting : NULL, "already_on",
-					 advice.already_on, "advice", advice.text, "avoidable",
-					 (json_int_t)advice.avoidable, "avoidable_with_hypercall",
-					 (json_int_t)advice.avoidable_with_hypercall, "processes",
-					 largest_first(sums[id].processes), "functions",
-					 largest_first(sums[id].functions));
+		json_t *more = describe_advice(&advice);
 
+		add_number(more, "avoidable", advice.avoidable);
+		add_number(more, "avoidable_with_hypercall", advice.avoidable_with_hypercall);
+		json_object_set_new(more, "processes", largest_first(sums[id].processes));
+		json_object_set_new(more, "functions", largest_first(sums[id].functions));
 		/* A cause without IPIs has no row. */
 		json_object_update(json_object_get(rows, causes[id].name), more);
 		json_decref(more);
@@ -188,7 +193,8 @@ static bool matters(json_int_t part, json_int_t all, const struct recording *rec
 }
 
 /* Returns the verdict, and writes the sentence that says it. */
-static const char *judge(const json_t *rows, const struct recording *recording, FILE *answer)
+static const char *judge_ipis(const json_t *rows, const json_t *kernel,
+			      const struct recording *recording, bool helps_anyway, FILE *answer)
 {
 	const json_t *largest, *best, *best_elsewhere;
 	json_int_t ipis = total_of(rows, "ipis", &largest);
@@ -217,15 +223,20 @@ static const char *judge(const json_t *rows, const struct recording *recording, 
 	}
 	if (matters(here + elsewhere, all, recording)) {
 		fprintf(answer,
-			"pvflush could avoid up to %lld%% of the %s, chiefly %s, but only under a VMM with its hypercall.",
-			percent(here + elsewhere, all), whole, text_of(best_elsewhere, "name"));
+			"pvflush could avoid up to %lld%% of the %s, chiefly %s, but that takes %s.",
+			percent(here + elsewhere, all), whole, text_of(best_elsewhere, "name"),
+			way_to_hypercall(kernel));
 		return "needs hypercall";
 	}
 	if (matters(unseen, all, recording)) {
-		fprintf(answer,
-			"There is no answer: the causes of only %lld%% of the %s were seen.",
-			percent(ipis, all), whole);
+		fprintf(answer, "%s causes of only %lld%% of the %s were seen.",
+			helps_anyway ? "The" : "There is no answer: the", percent(ipis, all),
+			whole);
 		return "unknown";
+	}
+	if (helps_anyway) {
+		fprintf(answer, "It could avoid %lld of the %s.", here + elsewhere, whole);
+		return "beyond help";
 	}
 
 	fprintf(answer, "This is beyond %shelp from pvflush, which could avoid %lld of the %s",
@@ -234,6 +245,42 @@ static const char *judge(const json_t *rows, const struct recording *recording, 
 		fprintf(answer, "; the largest cause is %s", text_of(largest, "name"));
 	fputc('.', answer);
 	return "beyond help";
+}
+
+static double zeroing_seconds(const struct huge_pages *pages)
+{
+	double seconds = 0;
+
+	for (enum zeroing_place place = 0; place < ZEROING_PLACES; place++)
+		seconds += pages->zeroing_seconds[place];
+	return seconds;
+}
+
+/* Writes a sentence for each gain that is worthwhile. Null if the machine used no huge pages. */
+static json_t *judge_huge_pages(const json_t *kernel, const struct recording *recording,
+				FILE *answer)
+{
+	const struct huge_pages *pages = &recording->huge_pages;
+	struct advice memory = advise_on_memory(kernel, recording);
+	struct advice zeroing = advise_on_zeroing(kernel, recording);
+
+	if (!pages->bytes && zeroing_seconds(pages) <= 0)
+		return json_null();
+	if (memory.avoidable)
+		fprintf(answer, "With %s, pvflush would save %.1f MiB on %s of huge pages. ",
+			memory.setting, (double)memory.avoidable / MIB,
+			size_format(pages->bytes).text);
+	if (zeroing.avoidable)
+		fprintf(answer,
+			"Programs waited %.2f s for huge pages to be zeroed, which %s shortens. ",
+			(double)zeroing.avoidable / 1e9, zeroing.setting);
+	return json_pack("{s:I, s:b, s:I, s:f, s:f, s:f, s:o, s:o}", "bytes",
+			 (json_int_t)pages->bytes, "grew", pages->grew, "hvo_bytes",
+			 (json_int_t)pages->hvo_bytes, "grow_zeroing_seconds",
+			 pages->zeroing_seconds[ZEROING_AT_GROW], "fault_zeroing_seconds",
+			 pages->zeroing_seconds[ZEROING_AT_FAULT], "worker_zeroing_seconds",
+			 pages->zeroing_seconds[ZEROING_BY_WORKERS], "memory",
+			 describe_advice(&memory), "zeroing", describe_advice(&zeroing));
 }
 
 static json_t *accounted_share(json_int_t ipis, const struct recording *recording)
@@ -248,11 +295,14 @@ json_t *profile_summarise(const struct recording *recording, json_t *kernel, boo
 	json_t *rows = list_causes(recording, kernel), *profile;
 	json_int_t ipis = total_of(rows, "ipis", NULL);
 	struct text answer;
-	const char *verdict = judge(rows, recording, text_open(&answer));
+	json_t *huge_pages = judge_huge_pages(kernel, recording, text_open(&answer));
+	bool helps = ftell(answer.stream) > 0;
+	const char *verdict = judge_ipis(rows, kernel, recording, helps, answer.stream);
 
 	profile = json_pack("{s:i, s:s, s:s, s:s, s:f, s:b}", "format", FORMAT, "pvflush",
-			    PACKAGE_VERSION, "answer", text_close(&answer), "verdict", verdict,
-			    "seconds", recording->seconds, "interrupted", interrupted);
+			    PACKAGE_VERSION, "answer", text_close(&answer), "verdict",
+			    helps ? "helps" : verdict, "seconds", recording->seconds, "interrupted",
+			    interrupted);
 	add_number(profile, "ipis", (uint64_t)ipis);
 	add_number(profile, "interrupts", recording->interrupts);
 	json_object_set_new(profile, "accounted", accounted_share(ipis, recording));
@@ -262,6 +312,7 @@ json_t *profile_summarise(const struct recording *recording, json_t *kernel, boo
 	add_number(profile, "lost_events", recording->without_room + recording->nested);
 	add_number(profile, "lost_to_full_table", recording->without_room);
 	add_number(profile, "unidentified", recording->unidentified);
+	json_object_set_new(profile, "huge_pages", huge_pages);
 	json_object_set_new(profile, "causes", rows);
 	json_object_set(profile, "kernel", kernel);
 	free(answer.data);
@@ -315,12 +366,33 @@ static void print_accounts(const json_t *profile, FILE *stream)
 		fputs("A signal ended the profile.\n", stream);
 }
 
+static void print_huge_pages(const json_t *pages, FILE *stream)
+{
+	double by_workers = json_number_value(json_object_get(pages, "worker_zeroing_seconds"));
+
+	fprintf(stream, "\nhuge pages: %lld MiB at the most that was seen\n",
+		number_of(pages, "bytes") / (json_int_t)MIB);
+	fprintf(stream, "    %-9sHVO saves %.1f MiB, once all of them are optimised\n", "memory",
+		(double)number_of(pages, "hvo_bytes") / MIB);
+	fprintf(stream, "    %-9s%s\n", "pvflush",
+		text_of(json_object_get(pages, "memory"), "advice"));
+	fprintf(stream, "    %-9s%.2f s of CPU time as pools grew, and %.2f s at faults", "zeroing",
+		json_number_value(json_object_get(pages, "grow_zeroing_seconds")),
+		json_number_value(json_object_get(pages, "fault_zeroing_seconds")));
+	if (by_workers > 0)
+		fprintf(stream, "; %.2f s in the driver's threads", by_workers);
+	fprintf(stream, "\n    %-9s%s\n", "pvflush",
+		text_of(json_object_get(pages, "zeroing"), "advice"));
+}
+
 void profile_print(const json_t *profile, FILE *stream)
 {
 	const json_t *row;
 	size_t i;
 
 	fprintf(stream, "%s\n", text_of(profile, "answer"));
+	if (json_is_object(json_object_get(profile, "huge_pages")))
+		print_huge_pages(json_object_get(profile, "huge_pages"), stream);
 	json_array_foreach(json_object_get(profile, "causes"), i, row) {
 		if (!i)
 			fprintf(stream, "\n%-22s%12s%7s%12s\n", "cause", "IPIs", "share",

@@ -24,8 +24,10 @@ int watch_for(struct recorder *recorder, double seconds, struct error *error)
 	if (recorder_start(recorder, error))
 		return -1;
 	end = seconds > 0 ? clock_seconds() + seconds : INFINITY;
-	while (!signals_stop_request() && (left = end - clock_seconds()) > 0)
-		poll(&signals, 1, (int)ceil(fmin(left, 3600) * 1000));
+	while (!signals_stop_request() && (left = end - clock_seconds()) > 0) {
+		poll(&signals, 1, (int)ceil(fmin(left * 1000, RECORDER_POLL_MILLISECONDS)));
+		recorder_poll(recorder);
+	}
 	return 0;
 }
 
@@ -62,14 +64,15 @@ static int release_command(int start_socket, const char *name, struct error *err
 }
 
 /* Passes signals on until the command has ended. Returns the last that the terminal sent, or 0. */
-static int relay_signals(int command)
+static int relay_signals(struct recorder *recorder, int command)
 {
 	struct pollfd events[] = { { command, POLLIN, 0 }, { signals_hold(), POLLIN, 0 } };
 	struct signalfd_siginfo info;
 	int typed = 0;
 
 	while (!events[0].revents) {
-		poll(events, ARRAY_SIZE(events), -1);
+		poll(events, ARRAY_SIZE(events), RECORDER_POLL_MILLISECONDS);
+		recorder_poll(recorder);
 		while (read(events[1].fd, &info, sizeof(info)) == sizeof(info)) {
 			int number = (int)info.ssi_signo;
 
@@ -112,7 +115,7 @@ int watch_command(struct recorder *recorder, char *const *argv, int output, stru
 	close(start_socket[0]);
 
 	if (!failed)
-		typed = relay_signals(command);
+		typed = relay_signals(recorder, command);
 	if (pid > 0)
 		waitpid(pid, &status, 0);
 	if (command >= 0)

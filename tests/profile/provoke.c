@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: provoke running|sleeping|collapse|secret ROUNDS NAME
+ * usage: provoke running|sleeping|collapse|secret|huge ROUNDS NAME
  *        provoke programs
  *
  * Causes IPIs of one kind from CPU 0, under the process name NAME. Each round of "running" flushes
  * a thread that spins on CPU 1, and each of "sleeping" one that has gone to sleep there. "collapse"
  * makes a transparent huge page, and "secret" takes a page out of the kernel's direct map.
- * "programs" prints how many BPF programs the kernel holds.
+ * "huge" touches a page of the pool. "programs" prints how many BPF programs the kernel holds.
  */
 #include <err.h>
 #include <linux/bpf.h>
@@ -90,6 +90,17 @@ static void collapse(void)
 	munmap(start, 2 * HUGE_PAGE);
 }
 
+static void touch_huge_page(void)
+{
+	char *page = mmap(NULL, HUGE_PAGE, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+
+	if (page == MAP_FAILED)
+		err(1, "mmap");
+	page[0] = 1;
+	munmap(page, HUGE_PAGE);
+}
+
 static void use_secret_page(void)
 {
 	int fd = (int)syscall(SYS_memfd_secret, 0);
@@ -121,6 +132,8 @@ static round_function *choose_round(const char *kind)
 		return flush_sleeping;
 	if (!strcmp(kind, "collapse"))
 		return collapse;
+	if (!strcmp(kind, "huge"))
+		return touch_huge_page;
 	return use_secret_page;
 }
 

@@ -259,3 +259,42 @@ Test(profile, rows_that_do_not_fit_the_heading_are_not_counted)
 	expect_rise(THREE_CPUS " RES: 11 1 R\n CAL: 24 8 F\n", 0, doubt);
 	expect_rise(TWO_CPUS " RES: 11 500 1 R\n CAL: 24 500 8 F\n", 0, doubt);
 }
+
+#define UNDER_KVM "\"under_kvm\": true"
+
+Test(profile, the_host_module_is_advised_only_under_a_kvm_that_lacks_it)
+{
+	summarise("do_flush_tlb_all", "", "{" UNDER_KVM "}");
+	expect_advice("needs hypercall", "nothing here: spare=kernel takes the host module");
+	summarise("do_flush_tlb_all", "", "{" UNDER_KVM ", \"hypercall_offered\": true}");
+	expect_advice("needs hypercall", "nothing here: spare=kernel takes the host module");
+	summarise("do_flush_tlb_all", "", PLAIN);
+	expect_advice("needs hypercall", "nothing here: spare=kernel takes a VMM");
+	summarise("do_sync_core", "",
+		  "{" UNDER_KVM ", \"driver\": {\"features\": {\"host_module\": \"on\"}}}");
+	expect_advice("helps", "spare=auto,text");
+}
+
+Test(profile, hyperv_is_advised_only_where_no_other_hypercall_is_on_offer)
+{
+	summarise("do_flush_tlb_all", "", "{\"hyperv_usable\": true}");
+	expect_advice("helps", "hyperv=1 spare=auto,kernel");
+	summarise("do_flush_tlb_all", "", "{\"hyperv_usable\": true, " HYPERCALL "}");
+	expect_advice("helps", "spare=auto,kernel");
+	summarise("do_sync_core", "", "{\"hyperv_usable\": true}");
+	expect_advice("needs hypercall", "nothing here");
+}
+
+Test(profile, a_growing_pool_is_beyond_help_only_where_the_driver_has_no_hooks)
+{
+	recording.huge_pages = (struct huge_pages){ 1 << 30, 14 << 20, true, { 0.25, 0.5 } };
+	summarise("rcu_exp_handler", "", PLAIN);
+	cr_expect_str_eq(text_of(profile, "verdict"), "helps");
+	cr_expect(text_matches(text_of(profile, "answer"), "*14.0 MiB*0.75 s*zero_once=1*"));
+	cr_expect(!strstr(text_of(profile, "answer"), "beyond"));
+	summarise("rcu_exp_handler", "", "{\"support\": \"unsupported\"}");
+	cr_expect_str_eq(text_of(profile, "verdict"), "beyond help");
+	summarise("rcu_exp_handler", "",
+		  "{\"support\": \"faulty\", \"hvo_fault\": \"it corrupts\"}");
+	cr_expect(!strstr(text_of(profile, "answer"), "enable_hvo"));
+}
