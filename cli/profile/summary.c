@@ -271,8 +271,7 @@ static json_t *judge_huge_pages(const json_t *kernel, const struct recording *re
 			memory.setting, (double)memory.avoidable / MIB,
 			size_format(pages->bytes).text);
 	if (zeroing.avoidable)
-		fprintf(answer,
-			"Zeroing huge pages took %.2f s, which %s shortens. ",
+		fprintf(answer, "Zeroing huge pages took %.2f s, which %s shortens. ",
 			(double)zeroing.avoidable / 1e9, zeroing.setting);
 	return json_pack("{s:I, s:b, s:I, s:f, s:f, s:f, s:o, s:o}", "bytes",
 			 (json_int_t)pages->bytes, "grew", pages->grew, "hvo_bytes",
