@@ -24,6 +24,8 @@
 #include "hugetlb/hvo.h"
 #include "hugetlb/ops.h"
 #include "hugetlb/tend/census.h"
+#include "hugetlb/tend/optimize_pool.h"
+#include "hugetlb/tend/prezero.h"
 #include "hugetlb/zero/once.h"
 
 static void init_hvo(void)
@@ -66,6 +68,8 @@ static const struct feature_ops feature_ops[FEATURE_COUNT] = {
 	[FEATURE_POPULATE] = { populate_start, populate_stop },
 	[FEATURE_DISCARD] = { discard_start, discard_stop },
 	[FEATURE_ENABLE_HVO] = { hvo_enable, hvo_disable },
+	[FEATURE_OPTIMIZE_POOL] = { optimize_pool_start, optimize_pool_stop },
+	[FEATURE_PREZERO] = { prezero_start, prezero_stop },
 #endif
 };
 
@@ -74,6 +78,7 @@ static const struct attribute_group *more_files[] = {
 #ifdef PVFLUSH_HUGETLB
 	&saved_bytes_files,
 	&optimized_files,
+	&zeroed_files,
 #endif
 	NULL,
 };

@@ -200,6 +200,8 @@ static bool take_parameters(const char **text, const struct btf_type *prototype)
 
 static bool is_same_prototype(const char *text, const struct btf_type *prototype)
 {
+	if (!strcmp(text, ANY_PROTOTYPE))
+		return btf_vlen(prototype) <= 6;
 	return take_type(&text, prototype->type) && take_parameters(&text, prototype);
 }
 

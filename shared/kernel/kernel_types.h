@@ -45,6 +45,9 @@ int kernel_types_open(unsigned long (*look_up)(const char *name), struct reason 
  */
 int kernel_types_check_function(const char *symbol, const char *prototype, struct reason *why);
 
+/* A @prototype for a wrapper that passes the registers on without looking at them. */
+#define ANY_PROTOTYPE "a function of at most six parameters"
+
 /* @layouts ends with an empty row. */
 int kernel_types_check_layouts(const struct layout *layouts, struct reason *why);
 

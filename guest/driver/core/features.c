@@ -40,13 +40,17 @@ static const struct {
 			      BIT(SWITCH_HYPERCALL) | BIT(SWITCH_BATCH) | BIT(SWITCH_DISCARD) },
 	[FEATURE_ENABLE_HVO] = { "enable_hvo", BIT(SWITCH_BATCH) | BIT(SWITCH_ENABLE_HVO),
 				 .asked_by = BIT(SWITCH_ENABLE_HVO) },
+	[FEATURE_OPTIMIZE_POOL] = { "optimize_pool", BIT(SWITCH_BATCH) | BIT(SWITCH_ENABLE_HVO),
+				    BIT(FEATURE_ENABLE_HVO) },
+	[FEATURE_PREZERO] = { "prezero", BIT(SWITCH_BATCH) | BIT(SWITCH_PREZERO),
+			      BIT(FEATURE_HVO) | BIT(FEATURE_ZERO_ONCE), BIT(SWITCH_PREZERO) },
 };
 
 static const char *const switch_names[SWITCH_COUNT] = {
 	[SWITCH_HYPERCALL] = "hypercall", [SWITCH_BATCH] = "batch",
 	[SWITCH_DISCARD] = "discard",	  [SWITCH_ENABLE_HVO] = "enable_hvo",
 	[SWITCH_HYPERV] = "hyperv",	  [SWITCH_HOST_MODULE] = "host_module",
-	[SWITCH_ZERO_ONCE] = "zero_once",
+	[SWITCH_ZERO_ONCE] = "zero_once", [SWITCH_PREZERO] = "prezero",
 };
 
 static const struct feature_ops *ops;
@@ -267,5 +271,7 @@ module_param_cb(host_module, &switch_ops, &switches[SWITCH_HOST_MODULE], 0644);
 MODULE_PARM_DESC(host_module, "Look for pvflush_host.ko on the host, and flush by it (default 1)");
 module_param_cb(zero_once, &switch_ops, &switches[SWITCH_ZERO_ONCE], 0644);
 MODULE_PARM_DESC(zero_once, "Do not zero a huge page again that no one has had (default 1)");
+module_param_cb(prezero, &switch_ops, &switches[SWITCH_PREZERO], 0644);
+MODULE_PARM_DESC(prezero, "Zero the free huge pages in idle time (default 0)");
 module_param_cb(hyperv, &switch_ops, &switches[SWITCH_HYPERV], 0644);
 MODULE_PARM_DESC(hyperv, "Flush by Hyper-V's hypercall; needs a host with EPT or NPT (default 0)");

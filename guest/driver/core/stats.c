@@ -15,6 +15,7 @@ static const char *const names[STAT_COUNT] = {
 	[STAT_POPULATED_BYTES] = "populated_bytes",
 	[STAT_DISCARDED_BYTES] = "discarded_bytes",
 	[STAT_ZERO_SKIPPED_BYTES] = "zero_skipped_bytes",
+	[STAT_ZERO_AHEAD_BYTES] = "zero_ahead_bytes",
 	[STAT_SPARED_KERNEL] = "spared_kernel",
 	[STAT_SPARED_WALK] = "spared_walk",
 	[STAT_SPARED_TEXT] = "spared_text",

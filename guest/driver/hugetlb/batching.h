@@ -35,12 +35,14 @@ struct folio_count {
 struct folio_count count_folios(struct list_head *folios);
 struct folio_run list_as_run(struct hstate *h, struct list_head *folios);
 
+#define MAX_BATCH_PAGES 1024
+
 /*
  * The most huge pages in one batch. It bounds how long pages and their old vmemmap are held back.
  */
 static inline unsigned int batch_limit(struct hstate *h)
 {
-	return hstate_is_gigantic(h) ? 8 : 1024;
+	return hstate_is_gigantic(h) ? 8 : MAX_BATCH_PAGES;
 }
 
 /* The operations of this build's folder. Set at load, before anything else here is used. */

@@ -73,7 +73,17 @@ DEFINE_HOOK(int, memory_failure, (unsigned long pfn, int flags), (pfn, flags))
 	return result;
 }
 
-const struct hook hold_hooks[] = { HOOK(memory_failure), {} };
+DEFINE_HOOK(int, soft_offline_page, (unsigned long pfn, int flags), (pfn, flags))
+{
+	int result;
+
+	hold_forbid(false);
+	result = call_original(soft_offline_page)(pfn, flags);
+	hold_allow();
+	return result;
+}
+
+const struct hook hold_hooks[] = { HOOK(memory_failure), HOOK(soft_offline_page), {} };
 #else
 const struct hook hold_hooks[] = { {} };
 #endif

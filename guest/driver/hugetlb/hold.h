@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A new page that is held back for a batch is a huge page that is neither free nor in use. The
- * kernel expects that state to pass at once. memory_failure() gives up on such a page, and its
- * mark is lost if the head's struct page has just been copied. Memory offlining spins, or fails.
- * So both wait until the batches in progress have ended, and those end as soon as they can.
+ * A new page that is held back for a batch, or a page on loan, is a huge page that is neither free
+ * nor in use. The kernel expects that state to pass at once. memory_failure() and
+ * soft_offline_page() give up on such a page, and its mark is lost if the head's struct page has
+ * just been copied. Memory offlining spins, or fails. So they wait until the batches in progress
+ * have ended, and those end as soon as they can.
  */
 #ifndef PVFLUSH_HOLD_H
 #define PVFLUSH_HOLD_H

@@ -3,6 +3,7 @@
 #include "hugetlb/hold.h"
 #include "hugetlb/static_key.h"
 #include "hugetlb/surplus.h"
+#include "hugetlb/tend/loan.h"
 
 struct reservation {
 	struct scope scope;
@@ -16,6 +17,7 @@ DEFINE_HOOK(int, hugetlb_acct_memory, (struct hstate * h, long pages), (h, pages
 {
 	struct reservation reservation = { .pages = pages };
 	struct folio *folio, *next;
+	bool entered;
 	int error;
 
 	if (!in_task() || !hvo_is_batching())
@@ -23,7 +25,9 @@ DEFINE_HOOK(int, hugetlb_acct_memory, (struct hstate * h, long pages), (h, pages
 
 	INIT_LIST_HEAD(&reservation.ready);
 	scope_open(&reservation.scope, SCOPE_RESERVE, h);
+	entered = gate_enter();
 	error = call_original(hugetlb_acct_memory)(h, pages);
+	gate_leave(entered);
 	scope_close(&reservation.scope);
 
 	/*

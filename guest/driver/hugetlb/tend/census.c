@@ -3,6 +3,7 @@
 #include <linux/memory_hotplug.h>
 
 #include "hugetlb/tend/census.h"
+#include "hugetlb/zero/marks.h"
 
 #define ORDER_2M (PMD_SHIFT - PAGE_SHIFT)
 #define ORDER_1G (PUD_SHIFT - PAGE_SHIFT)
@@ -56,6 +57,11 @@ static bool is_optimized(struct folio *folio)
 	return folio_test_hugetlb_vmemmap_optimized(folio);
 }
 
+static bool is_zeroed(struct folio *folio)
+{
+	return marks_zero_bytes(folio) == folio_size(folio);
+}
+
 /* An optimised page keeps one page of its vmemmap. */
 static unsigned long bytes_saved_by(unsigned int order)
 {
@@ -102,4 +108,9 @@ static ssize_t count_show(struct kobject *kobj, struct kobj_attribute *file, cha
 const struct attribute_group optimized_files = {
 	.name = "optimized",
 	.attrs = COUNT_FILES(is_optimized),
+};
+
+const struct attribute_group zeroed_files = {
+	.name = "zeroed",
+	.attrs = COUNT_FILES(is_zeroed),
 };

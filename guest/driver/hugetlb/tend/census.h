@@ -24,7 +24,7 @@ struct folio *census_folio_at(unsigned long pfn, unsigned int order, folio_filte
 /* Raises @pfn, a multiple of the page size, until census_folio_at() finds a page there. Sleeps. */
 bool census_find(unsigned long *pfn, unsigned int order, folio_filter *filter);
 
-/* The sysfs file saved_bytes, and the directory optimized/ with a file for each page size. */
-extern const struct attribute_group saved_bytes_files, optimized_files;
+/* In sysfs: saved_bytes, and optimized/ and zeroed/, which have a file for each page size. */
+extern const struct attribute_group saved_bytes_files, optimized_files, zeroed_files;
 
 #endif

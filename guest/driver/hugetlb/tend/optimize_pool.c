@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/completion.h>
+#include <linux/kthread.h>
+
+#include "hugetlb/batching.h"
+#include "hugetlb/static_key.h"
+#include "hugetlb/tend/borrower.h"
+#include "hugetlb/tend/optimize_pool.h"
+
+/* Some pages can never be optimised, and each pass over them costs flushes. */
+#define TICKS_AFTER_FAILURE (60L * HZ)
+
+static struct borrower optimizer;
+static DECLARE_COMPLETION(start_may_return);
+
+static bool needs_optimizing(struct folio *folio)
+{
+	return hvo_is_enabled() && loan_is_possible(folio) &&
+	       !folio_test_hugetlb_vmemmap_optimized(folio);
+}
+
+/* False at the stop. */
+static bool begin_loan(struct loan *loan, struct hstate *h)
+{
+	for (unsigned long tries = 1; !loan_try_begin(loan, h); tries++) {
+		if (tries == HZ)
+			complete_all(&start_may_return);
+		if (!borrower_pause(&optimizer, 1))
+			return false;
+		/* This makes prezero give way, which otherwise begins one loan after another. */
+		gate_leave(gate_enter());
+	}
+	return true;
+}
+
+/*
+ * Optimises the next batch from @pfn on, moves @pfn past it, and adds its pages to @sum. False if
+ * there is no further batch.
+ */
+static bool optimize_batch(struct hstate *h, unsigned long *pfn, struct folio_count *sum)
+{
+	static unsigned long found[MAX_BATCH_PAGES];
+	struct folio_count taken;
+	unsigned int count = 0;
+	struct loan loan;
+
+	/* The search comes before the loan, so that no one waits for it. */
+	while (count < batch_limit(h) && census_find(pfn, huge_page_order(h), needs_optimizing)) {
+		found[count++] = *pfn;
+		*pfn += pages_per_huge_page(h);
+	}
+	if (!count || kthread_should_stop())
+		return false;
+
+	hvo_key_hold();
+	if (!begin_loan(&loan, h))
+		return false;
+	for (unsigned int i = 0; i < count; i++)
+		loan_take(&loan, found[i], needs_optimizing);
+	if (!list_empty(&loan.folios))
+		hugetlb_ops->optimize(h, &loan.folios);
+	taken = count_folios(&loan.folios);
+	loan_end(&loan, true);
+
+	sum->total += taken.total;
+	sum->optimized += taken.optimized;
+	return true;
+}
+
+static void optimize_pools(void)
+{
+	struct folio_count sum = { 0 };
+	struct hstate *h;
+
+	for_each_pool(h)
+		for (unsigned long pfn = 0; optimize_batch(h, &pfn, &sum);)
+			;
+
+	if (!completion_done(&start_may_return) && sum.total)
+		pr_info("optimised %u of %u free huge pages\n", sum.optimized, sum.total);
+	complete_all(&start_may_return);
+	if (sum.optimized < sum.total)
+		borrower_pause(&optimizer, TICKS_AFTER_FAILURE);
+}
+
+static struct borrower optimizer = {
+	.name = "pvflush-hvo",
+	.wants = needs_optimizing,
+	.pass = optimize_pools,
+};
+
+int optimize_pool_start(struct reason *why)
+{
+	int error;
+
+	reinit_completion(&start_may_return);
+	error = borrower_start(&optimizer, why);
+	if (!error)
+		wait_for_completion(&start_may_return);
+	return error;
+}
+
+void optimize_pool_stop(void)
+{
+	borrower_stop(&optimizer);
+}
