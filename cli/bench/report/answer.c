@@ -128,13 +128,15 @@ static void add_advice(const struct result *unclear, bool between_boots, struct 
 	size_t more = ADVISED_FACTOR * unclear->times.units.count;
 
 	if (unclear->times.by_boot || between_boots)
-		strings_addf(lines, "  Too few boots to tell: try --boots %zu, or a quieter host.",
-			     unclear->times.by_boot ? 2 * unclear->times.units.count :
-						      ADVISED_BOOTS);
+		strings_addf(
+			lines,
+			"  Too few boots for what is unclear: try --boots %zu, or a quieter host.",
+			unclear->times.by_boot ? 2 * unclear->times.units.count : ADVISED_BOOTS);
 	else
-		strings_addf(lines,
-			     "  Too few rounds to tell: try --repeat %zu, or a quieter host.",
-			     MIN(MAX(more, ADVISED_ROUNDS), ROUNDS_MAX));
+		strings_addf(
+			lines,
+			"  Too few rounds for what is unclear: try --repeat %zu, or a quieter host.",
+			MIN(MAX(more, ADVISED_ROUNDS), ROUNDS_MAX));
 }
 
 static void add_caveats(const struct answer *answer)
