@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/check/kernel.h"
+#include "cli/check/text.h"
 #include "cli/commands.h"
 #include "cli/lab/lab.h"
 #include "cli/vm/host.h"

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * What can be told about the running kernel, without root and without changing anything: its
- * standing, its hypervisor, HVO, and the driver's state. findings_of_kernel() gathers all that as
- * JSON. The other findings_ functions read only that JSON, so text, verdict and --json always agree.
+ * standing, its hypervisor, HVO, and the driver's state.
  */
 #ifndef CLI_CHECK_KERNEL_H
 #define CLI_CHECK_KERNEL_H
@@ -11,9 +10,6 @@
 #include <string.h>
 
 #include "shared/lib/error.h"
-
-/* The format of the label that begins each line of the report. */
-#define LABEL "  %-22s"
 
 /* A member that is missing reads as "", 0 or false. */
 #define text_of(object, key)	    (json_string_value(json_object_get(object, key)) ?: "")
@@ -41,10 +37,5 @@ int running_kernel_may_enable_hvo(struct error *error);
  * "qualifying", which says how far pvflush-qualify.service has got with an unchecked kernel.
  */
 json_t *findings_of_kernel(void);
-/* Prints a warning on stderr if HVO is on in a faulty kernel. */
-void findings_warn_of_broken_hvo(const json_t *kernel);
-void findings_print_kernel(const json_t *kernel);
-/* Fails unless HVO and its hooks are on, or the hypercall is on and nobody asked for HVO. */
-int findings_judge_driver(const json_t *kernel, struct error *error);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/check/text.h"
 #include "cli/bench/report/outputs.h"
 #include "cli/check/kernel.h"
 #include "cli/commands.h"

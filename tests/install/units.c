@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <criterion/redirect.h>
 
-#include "cli/check/kernel.h"
+#include "cli/check/text.h"
 #include "shared/lib/kernel_version.h"
 #include "shared/lib/strings.h"
 
