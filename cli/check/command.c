@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cli/check/prometheus.h"
 #include "cli/check/text.h"
 #include "cli/commands.h"
 #include "cli/lab/lab.h"
@@ -13,6 +14,7 @@ struct check_options {
 	struct lab_options lab;
 	bool json;
 	bool driver;
+	bool prometheus;
 	bool hardware_kvm;
 };
 
@@ -20,6 +22,8 @@ static const struct option_row options[] = {
 	{ "json", NULL, "Print the findings as JSON", OPTION_FLAG(struct check_options, json) },
 	{ "driver", NULL, "Boot nothing, and exit with 0 only if the driver is loaded and at work",
 	  OPTION_FLAG(struct check_options, driver) },
+	{ "prometheus", NULL, "With --driver: print metrics for node_exporter's textfile collector",
+	  OPTION_FLAG(struct check_options, prometheus) },
 	{ "hardware-kvm", NULL,
 	  "Print nothing, and exit with 0 only if guests can run without the lab",
 	  OPTION_FLAG(struct check_options, hardware_kvm) },
@@ -28,10 +32,11 @@ static const struct option_row options[] = {
 
 static const char help[] =
 	"Say which paths are active, and why not better ones. On a host it tests the flush engines for stale reads, "
-	"beside a control that flushes nothing. In a guest it reports HVO and the driver. "
+	"beside a control that flushes nothing. It reports the host module, and in a guest HVO, the pools and the driver. "
 	"Inside a VM it starts the lab only if one of the lab's options asks for it."
 	"\vExit status: 1 if guests can run here but no flush engine is usable. "
-	"With --driver, 0 if HVO and its hooks are on, or if the hypercall is and HVO was not asked for; else 1.\n\n"
+	"With --driver, 1 if a switch that was asked for is refused, if HVO is on without its hooks, or if the driver has no work. "
+	"With --prometheus, 0 even then: the verdict is the metric pvflush_driver_healthy.\n\n"
 	"Examples:\n"
 	"  pvflush check --lab-npt off\n"
 	"  pvflush check --json | jq -r .kernel.driver.transport";
@@ -115,7 +120,7 @@ static void print_engines(const json_t *kvm)
 	printf(LABEL "%s\n", "--engine auto picks", text_of(kvm, "engine"));
 }
 
-static void print_host(const json_t *host)
+static void print_host(const json_t *host, const json_t *kernel)
 {
 	const json_t *kvm = json_object_get(host, "kvm");
 	const char *place = text_of(host, "guests_run_on");
@@ -123,6 +128,7 @@ static void print_host(const json_t *host)
 	puts("This machine, as a host");
 	printf(LABEL "%s%s\n", "hardware KVM",
 	       flag_of(host, "hardware_kvm") ? "yes" : "no: ", text_of(host, "kvm_obstacle"));
+	findings_print_host_module(kernel);
 	printf(LABEL "%s\n", "the lab",
 	       flag_of(host, "lab_available") ? "available" :
 						"not available: it needs qemu-system-x86_64");
@@ -148,24 +154,25 @@ static int check(const struct check_options *given, struct error *error)
 	json_t *host = given->driver ? NULL : findings_of_host(&given->lab, kernel);
 	json_t *findings = json_pack("{s:s, s:o*, s:o}", "pvflush", PACKAGE_VERSION, "host", host,
 				     "kernel", kernel);
-	const json_t *driver = json_object_get(kernel, "driver");
 	const char *engine = text_of(json_object_get(host, "kvm"), "engine");
 	int failed = host ? 0 : findings_judge_driver(kernel, error);
 
 	if (flag_of(host, "engines_tested") && (!*engine || !strcmp(engine, "none")))
 		failed = error_status(error, STATUS_FOUND_FAULT, "no flush engine is usable");
 
-	if (given->json) {
+	if (given->prometheus) {
+		findings_print_metrics(kernel, !failed);
+		/* A job that publishes the file only after a success must not leave healthy metrics behind. */
+		failed = 0;
+	} else if (given->json) {
 		json_dumpf(findings, stdout, JSON_INDENT(1));
 		putchar('\n');
 	} else if (host) {
-		print_host(host);
+		print_host(host, kernel);
 		putchar('\n');
 		findings_print_kernel(kernel);
 	} else if (!failed) {
-		printf("driver %s is at work: HVO is %s, and the transport is %s\n",
-		       text_of(driver, "version"), text_of(kernel, "hvo"),
-		       text_of(driver, "transport"));
+		findings_print_summary(kernel);
 	}
 	findings_warn_of_broken_hvo(kernel);
 	json_decref(findings);
@@ -185,6 +192,8 @@ int command_check(int argc, char **argv, struct error *error)
 		return -1;
 	if (given.hardware_kvm && given.driver)
 		return error_usage(error, "--driver cannot be used with --hardware-kvm");
+	if (given.prometheus && (!given.driver || given.json))
+		return error_usage(error, "--prometheus goes with --driver, and not with --json");
 	if (given.hardware_kvm)
 		return host_kvm_obstacle() ? error_silent(error, STATUS_FOUND_FAULT) : 0;
 	return check(&given, error);

@@ -55,33 +55,72 @@ static json_t *file_value(const char *path)
 	return value;
 }
 
+/* An object with a member for each file of the directory, and an object for each subdirectory. */
 static json_t *directory_values(const char *directory)
 {
 	char *pattern = format_text("%s*", directory);
 	json_t *values = json_object();
 	glob_t found = { 0 };
 
-	glob(pattern, 0, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		json_object_set_new(values, strrchr(found.gl_pathv[i], '/') + 1,
-				    file_value(found.gl_pathv[i]));
+	glob(pattern, GLOB_MARK, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *path = found.gl_pathv[i], *name = path + strlen(directory);
+		size_t length = strcspn(name, "/");
+
+		json_object_setn_new(values, name, length,
+				     name[length] ? directory_values(path) : file_value(path));
+	}
 	globfree(&found);
 	free(pattern);
 	return values;
 }
 
-static json_t *driver_findings(void)
+static json_t *module_findings(const char *state, const char *parameters)
 {
-	json_t *driver;
+	json_t *module;
 
-	if (access(DRIVER_STATE, F_OK))
+	if (access(state, F_OK))
 		return json_null();
 
-	driver = directory_values(DRIVER_STATE);
-	json_object_set_new(driver, "parameters", directory_values(DRIVER_PARAMETERS));
-	json_object_set_new(driver, "features", directory_values(DRIVER_STATE "features/"));
-	json_object_set_new(driver, "fallbacks", directory_values(DRIVER_STATE "fallbacks/"));
-	return driver;
+	module = directory_values(state);
+	json_object_set_new(module, "parameters", directory_values(parameters));
+	return module;
+}
+
+static json_t *pool_findings(const json_t *driver)
+{
+	static const long long sizes[] = { 2LL << 20, 1LL << 30 };
+	json_t *pools = json_array();
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		char *name = format_text("hugepages-%lldkB", sizes[i] >> 10);
+		char *path = format_text("/sys/kernel/mm/hugepages/%s/nr_hugepages", name);
+		json_t *pages = file_value(path);
+
+		if (pages)
+			json_array_append_new(
+				pools,
+				json_pack(
+					"{s:I, s:o, s:O?, s:O?}", "page_bytes", sizes[i], "pages",
+					pages, "optimized",
+					json_object_get(json_object_get(driver, "optimized"), name),
+					"zeroed",
+					json_object_get(json_object_get(driver, "zeroed"), name)));
+		free(path);
+		free(name);
+	}
+	return pools;
+}
+
+bool driver_refuses(const json_t *driver, const char *feature)
+{
+	struct strings refused = { 0 };
+	bool found;
+
+	strings_split(&refused, text_of(driver, "refused"), " ");
+	found = strings_contain(&refused, feature);
+	strings_free(&refused);
+	return found;
 }
 
 /* NULL where the driver's source is not at hand, as in a guest that has the command alone. */
@@ -168,15 +207,15 @@ int running_kernel_may_enable_hvo(struct error *error)
 }
 
 /* The text that completes "qualifying ...", or NULL if pvflush-qualify.service is not at work on this. */
-static json_t *state_of_qualifying(const char *release)
+static json_t *state_of_qualifying(const char *release, const char *module)
 {
 	char *script = path_of_part("pvflush-qualify-installed");
 	json_t *state = NULL;
 	struct error ignored;
 	char *text;
 
-	if (!process_capture((const char *[]){ script, "state", release, NULL }, true, &text,
-			     &ignored) &&
+	if (!process_capture((const char *[]){ script, "state", release, module, NULL }, true,
+			     &text, &ignored) &&
 	    *text)
 		state = json_string(text);
 	free(text);
@@ -199,6 +238,9 @@ static const char *read_hvo_state(void)
 json_t *findings_of_kernel(void)
 {
 	enum standing standing = running_kernel_standing();
+	json_t *driver = module_findings(DRIVER_STATE, DRIVER_PARAMETERS);
+	json_t *host_module =
+		module_findings(HOST_MODULE_STATE, "/sys/module/pvflush_host/parameters/");
 	struct utsname system;
 	json_t *findings;
 
@@ -206,10 +248,16 @@ json_t *findings_of_kernel(void)
 	findings = json_pack(
 		"{s:o?, s:s?, s:o?, s:s?, s:s, s:b, s:o, s:n}", "release",
 		json_string(system.release), "support", standing_names[standing], "qualifying",
-		standing == STANDING_UNCHECKED ? state_of_qualifying(system.release) : NULL,
+		standing == STANDING_UNCHECKED ? state_of_qualifying(system.release, "pvflush") :
+						 NULL,
 		"hvo_fault", kernel_version_hvo_fault(kernel_version_running()), "hvo",
-		read_hvo_state(), "gigantic_pages", !access(POOL_1G, F_OK), "driver",
-		driver_findings(), "hypervisor");
+		read_hvo_state(), "gigantic_pages", !access(POOL_1G, F_OK), "driver", driver,
+		"hypervisor");
 	add_hypervisor(findings);
+	json_object_set_new(findings, "pools", pool_findings(driver));
+	if (text_is(host_module, "kernel_status", "unchecked"))
+		json_object_set_new(host_module, "qualifying",
+				    state_of_qualifying(system.release, "pvflush_host"));
+	json_object_set_new(findings, "host_module", host_module);
 	return findings;
 }

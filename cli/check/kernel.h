@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * What can be told about the running kernel, without root and without changing anything: its
- * standing, its hypervisor, HVO, and the driver's state.
+ * standing, its hypervisor, HVO, its pools, and the state of the driver and of the host module.
  */
 #ifndef CLI_CHECK_KERNEL_H
 #define CLI_CHECK_KERNEL_H
@@ -37,5 +37,7 @@ int running_kernel_may_enable_hvo(struct error *error);
  * "qualifying", which says how far pvflush-qualify.service has got with an unchecked kernel.
  */
 json_t *findings_of_kernel(void);
+/* @driver is the member of that name. Whether the feature is off although a switch asks for it. */
+bool driver_refuses(const json_t *driver, const char *feature);
 
 #endif

@@ -54,7 +54,7 @@ static const struct option_row options[] = {
 };
 
 static const char help[] =
-	"Test the driver's hugetlb hooks on a kernel, in throw-away guests, and tell how to turn them on for it. "
+	"Test the driver's hugetlb hooks on a kernel, and that zeroing a page only once leaks no data, in throw-away guests, and tell how to turn them on for it. "
 	"KERNEL is a name or a directory as for run, or an image with --headers; without one it is the kernel that this machine runs. "
 	"There are hooks for Linux 6.1, and for 6.12 and later. "
 	"After a pass, the guests of run and bench get them, on every kernel with the same code. "

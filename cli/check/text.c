@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "shared/lib/size.h"
+
 static const json_t *of_driver(const json_t *kernel, const char *key)
 {
 	return json_object_get(json_object_get(kernel, "driver"), key);
@@ -36,7 +38,7 @@ void findings_warn_of_broken_hvo(const json_t *kernel)
 		       text_of(kernel, "hvo_fault"));
 }
 
-int findings_judge_driver(const json_t *kernel, struct error *error)
+static int judge_work(const json_t *kernel, struct error *error)
 {
 	const json_t *features = of_driver(kernel, "features");
 	bool hvo = text_is(kernel, "hvo", "on");
@@ -46,8 +48,9 @@ int findings_judge_driver(const json_t *kernel, struct error *error)
 	if (hvo_wanted && !text_is(kernel, "hvo_fault", ""))
 		return error_status(error, STATUS_FOUND_FAULT, "HVO is %s: %s",
 				    describe_hvo(kernel), text_of(kernel, "hvo_fault"));
-	/* The hypercall must not hide the loss of the hooks from a machine that counts on them. */
-	if (hvo_wanted ? hvo && hooked : text_is(features, "flush", "on"))
+	/* Other work must not hide the loss of HVO from a machine that counts on it. */
+	if (hvo_wanted ? hvo && hooked :
+			 text_is(features, "flush", "on") || text_is(features, "zero_once", "on"))
 		return 0;
 	if (!features)
 		return error_status(error, STATUS_FOUND_FAULT, "the driver is not loaded%s",
@@ -62,6 +65,80 @@ int findings_judge_driver(const json_t *kernel, struct error *error)
 				    text_of(features, "hvo"),
 				    hvo ? "; HVO is on without them" : "");
 	return error_status(error, STATUS_FOUND_FAULT, "HVO is %s", describe_hvo(kernel));
+}
+
+int findings_judge_driver(const json_t *kernel, struct error *error)
+{
+	const json_t *driver = json_object_get(kernel, "driver"), *state;
+	const char *name;
+
+	if (judge_work(kernel, error))
+		return -1;
+	json_object_foreach(json_object_get(driver, "features"), name, state)
+		if (driver_refuses(driver, name))
+			return error_status(error, STATUS_FOUND_FAULT,
+					    "%s was asked for, but is %s", name,
+					    json_string_value(state));
+	return 0;
+}
+
+/* Of all pools. */
+static long long count_pages(const json_t *kernel, const char *member)
+{
+	const json_t *pool;
+	long long sum = 0;
+	size_t i;
+
+	json_array_foreach(json_object_get(kernel, "pools"), i, pool)
+		sum += number_of(pool, member);
+	return sum;
+}
+
+static void print_why_not_optimized(const json_t *kernel)
+{
+	const json_t *features = of_driver(kernel, "features");
+
+	if (!text_is(kernel, "hvo", "on"))
+		printf(LABEL "HVO is %s\n", "not optimised", describe_hvo(kernel));
+	else if (text_is(features, "optimize_pool", "on"))
+		printf(LABEL
+		       "pages that were in use when HVO came on, or whose turn has yet to come\n",
+		       "not optimised");
+	else
+		printf(LABEL "pages from before HVO came on; optimize_pool is %s\n",
+		       "not optimised",
+		       json_string_value(json_object_get(features, "optimize_pool")) ?: "absent");
+}
+
+/* Only a driver with hugetlb code can tell how much is optimised. */
+static void print_pools(const json_t *kernel)
+{
+	const json_t *pool, *saved = of_driver(kernel, "saved_bytes");
+	size_t i;
+
+	if (!saved)
+		return;
+	json_array_foreach(json_object_get(kernel, "pools"), i, pool)
+		if (number_of(pool, "pages"))
+			printf(LABEL "%lld of %lld pages optimised\n",
+			       number_of(pool, "page_bytes") == GIB ? "pool of 1 GiB" :
+								      "pool of 2 MiB",
+			       number_of(pool, "optimized"), number_of(pool, "pages"));
+	if (count_pages(kernel, "optimized") < count_pages(kernel, "pages"))
+		print_why_not_optimized(kernel);
+	printf(LABEL "%.1f MiB\n", "memory saved", (double)json_integer_value(saved) / MIB);
+}
+
+void findings_print_summary(const json_t *kernel)
+{
+	const json_t *driver = json_object_get(kernel, "driver");
+	bool saves_nothing = of_driver(kernel, "saved_bytes") && count_pages(kernel, "pages") &&
+			     !count_pages(kernel, "optimized");
+
+	printf("driver %s %s: HVO is %s, and the transport is %s\n", text_of(driver, "version"),
+	       saves_nothing ? "is on, but saves no memory" : "is at work", text_of(kernel, "hvo"),
+	       text_of(driver, "transport"));
+	print_pools(kernel);
 }
 
 static void print_values(const char *label, json_t *values)
@@ -97,6 +174,37 @@ static void print_driver(const json_t *driver)
 	print_values("fall-backs", json_object_get(driver, "fallbacks"));
 }
 
+void findings_print_host_module(const json_t *kernel)
+{
+	const json_t *module = json_object_get(kernel, "host_module");
+
+	if (!json_is_object(module)) {
+		printf(LABEL "not loaded\n", "host module");
+		return;
+	}
+	printf(LABEL "loaded, version %s; this KVM is %s\n", "host module",
+	       text_of(module, "version"), text_of(module, "kernel_status"));
+	printf(LABEL "%s\n", "  serving", text_of(module, "serving"));
+	printf(LABEL "%s\n", "  serialising", text_of(module, "serialise"));
+	if (!text_is(module, "qualifying", ""))
+		printf(LABEL "%s\n", "  qualifying", text_of(module, "qualifying"));
+	printf(LABEL "%lld calls, %lld flushes\n", "  so far", number_of(module, "calls"),
+	       number_of(module, "flushes"));
+	print_values("  refusals", json_object_get(module, "refusals"));
+}
+
+/* The host module answers only the guest's kernel, so only the driver can find it. */
+static const char *describe_hypercall(const json_t *kernel)
+{
+	if (text_is(of_driver(kernel, "features"), "host_module", "on"))
+		return "with the flush hypercall, from the host module";
+	if (flag_of(kernel, "hypercall_offered"))
+		return "with the flush hypercall";
+	if (text_is(kernel, "hypervisor", "KVMKVMKVM") && !of_driver(kernel, "features"))
+		return "without the flush hypercall, unless the driver finds the host module";
+	return "without the flush hypercall";
+}
+
 void findings_print_kernel(const json_t *kernel)
 {
 	const json_t *driver = json_object_get(kernel, "driver");
@@ -118,14 +226,15 @@ void findings_print_kernel(const json_t *kernel)
 		       "hugetlb hooks");
 	if (!text_is(kernel, "qualifying", ""))
 		printf(LABEL "%s\n", "qualifying", text_of(kernel, "qualifying"));
-	printf(LABEL "%s, %s the flush hypercall\n", "hypervisor",
+	printf(LABEL "%s, %s\n", "hypervisor",
 	       text_is(kernel, "hypervisor", "") ? "none" : text_of(kernel, "hypervisor"),
-	       flag_of(kernel, "hypercall_offered") ? "with" : "without");
+	       describe_hypercall(kernel));
 	printf(LABEL "%s\n", "HVO", describe_hvo(kernel));
 	printf(LABEL "%s\n", "1 GiB pages",
 	       flag_of(kernel, "gigantic_pages") ?
 		       "yes" :
 		       "no: they need hugetlbfs and the CPU flag pdpe1gb");
+	print_pools(kernel);
 	if (json_is_object(driver))
 		print_driver(driver);
 	else

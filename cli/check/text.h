@@ -14,7 +14,14 @@
 /* Prints a warning on stderr if HVO is on in a faulty kernel. */
 void findings_warn_of_broken_hvo(const json_t *kernel);
 void findings_print_kernel(const json_t *kernel);
-/* Fails unless HVO and its hooks are on, or the hypercall is on and nobody asked for HVO. */
+void findings_print_host_module(const json_t *kernel);
+
+/*
+ * Fails if a feature that was asked for is off, or if the driver has no work. Where HVO is on or was asked
+ * for, its hooks must be on. Elsewhere the hypercall or zero_once is enough.
+ */
 int findings_judge_driver(const json_t *kernel, struct error *error);
+/* For a driver that has passed findings_judge_driver(). */
+void findings_print_summary(const json_t *kernel);
 
 #endif

@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/check/text.h"
 #include "cli/bench/report/outputs.h"
-#include "cli/check/kernel.h"
+#include "cli/check/text.h"
 #include "cli/commands.h"
 #include "cli/profile/driver_changes.h"
 #include "cli/profile/hypervisor.h"

@@ -15,8 +15,7 @@
 #include "shared/lib/file.h"
 #include "shared/lib/size.h"
 #include "shared/lib/strings.h"
-
-#define HOST_MODULE_STATE "/sys/kernel/pvflush_host/serving"
+#include "shared/protocol/knobs.h"
 
 const char *host_kvm_obstacle(void)
 {
@@ -48,7 +47,7 @@ bool host_has_nested_paging(void)
 
 int host_require_module(struct error *error)
 {
-	char *state = read_first_line(HOST_MODULE_STATE);
+	char *state = read_first_line(HOST_MODULE_STATE "serving");
 	int failed = 0;
 
 	if (!state)

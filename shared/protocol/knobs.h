@@ -8,5 +8,6 @@
 #define HVO_SWITCH	  "/proc/sys/vm/hugetlb_optimize_vmemmap"
 #define DRIVER_STATE	  "/sys/kernel/pvflush/"
 #define DRIVER_PARAMETERS "/sys/module/pvflush/parameters/"
+#define HOST_MODULE_STATE "/sys/kernel/pvflush_host/"
 
 #endif

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh
-# usage: probe.sh BUILD SETPRIV MODULES STATUS
-# MODULES has a driver for each standing. STATUS is from "pvflush-kernel status".
+# usage: probe.sh BUILD SETPRIV MODULES STATUS HOST-STATUS NODE-EXPORTER
+# MODULES has a driver for each standing. The two statuses are from pvflush-kernel.
 set -u
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../../lib/tap.sh"
+# shellcheck source=tests/install/guest/metrics.sh
+. "$(dirname "$0")/metrics.sh"
 PATH=$1:$PATH
 hvo=/proc/sys/vm/hugetlb_optimize_vmemmap
 state=/sys/kernel/pvflush
@@ -31,14 +33,38 @@ done
 
 check_probe_fails "without the driver" 'not loaded$'
 check_says "check does not advise HVO without the driver" '^ +HVO +off$'
+start_exporter "$6"
+check_metrics "the metrics tell of a missing driver" 'pvflush_driver_healthy 0' 'pvflush_driver_loaded 0'
 
 insmod /pvflush.ko
 check_equal "the driver tells the kernel's standing" "$(cat $state/kernel_status)" "${4#* }"
 check_match "check finds the kernel's standing, though uname hides the point release" \
 	"$(pvflush check --driver --json)" "\"support\": \"${4#* }\""
+check "the probe passes with HVO off, while pages are zeroed only once" pvflush check --driver
+echo 0 >$switches/zero_once
 check_probe_fails "while the driver has nothing to do" 'HVO is off.*enable_hvo=1'
 check_says "check advises the switch once the hooks are on" 'HVO +off; .*enable_hvo=1'
+
+# Without enable_hvo, the driver leaves the pages of an existing pool as they are.
+echo 8 >/proc/sys/vm/nr_hugepages && echo 1 >$hvo
+check_match "the probe does not say \"at work\" of a pool that saves nothing" "$(pvflush check --driver | xargs)" \
+	'^driver [^ ]+ is on, but saves no memory: .* 0 of 8 pages optimised not optimised .* memory saved 0.0 MiB$'
+# Each of the new pages saves 28 KiB.
+echo 28 >/proc/sys/vm/nr_hugepages
+check_match "the probe shows how much of the pool is optimised, and the memory saved" "$(pvflush check --driver | xargs)" \
+	'^driver [^ ]+ is at work: .* 20 of 28 pages optimised .* memory saved 0.5 MiB$'
+check_metrics "node_exporter serves the pool, the memory saved and the counters" 'pvflush_driver_healthy 1' \
+	'pvflush_pool_pages{page_bytes="2097152"} 28' 'pvflush_pool_optimized_pages{page_bytes="2097152"} 20' \
+	'pvflush_saved_bytes 573440' 'pvflush_pages_total 20' 'pvflush_feature_on{feature="hvo"} 1' \
+	'pvflush_fallbacks_total{cause="hypercall_fault"} 0'
+echo 0 >/proc/sys/vm/nr_hugepages && echo 0 >$hvo
+
 echo 1 >$switches/enable_hvo
+echo 1 >$switches/hyperv
+check_probe_fails "if a switch that was asked for is refused" '^pvflush: hyperv was asked for, but is off: .'
+check_metrics "the metrics name a switch that is refused" 'pvflush_driver_healthy 0' \
+	'pvflush_feature_refused{feature="hyperv"} 1' 'pvflush_feature_refused{feature="enable_hvo"} 0'
+echo 0 >$switches/hyperv
 check "the probe passes with enable_hvo=1" pvflush check --driver
 closed=$(mktemp -d)
 cp "$1/pvflush" "$closed"
@@ -60,7 +86,7 @@ rmmod pvflush
 
 echo 0 >$hvo
 # check_standing NAME REGEX MODULE [PARAMETER...]: of the standing, the hugetlb hooks and spare=mm.
-modules=$3 id=${4% *}
+modules=$3 id=${4% *} host_id=${5% *}
 check_standing() {
 	name=$1 pattern=$2 module=$modules/$3.ko
 	shift 3
@@ -93,6 +119,9 @@ for feature in hvo enable_hvo; do
 		"$(cat $state/features/$feature)" "off: HVO is broken in this kernel: it is made up"
 done
 rmmod pvflush
+
+# shellcheck source=tests/install/guest/known-kvm.sh
+. "$(dirname "$0")/known-kvm.sh"
 
 check_says "check says that it cannot judge a kernel without its image" 'hugetlb hooks +unknown: .*image is missing'
 sed -i 's/6\.1) echo/0.0) echo/' "$1/driver/support.sh"
