@@ -158,6 +158,8 @@ static u32 features_after(enum pvflush_status status)
 }
 
 /*
+ * Only calls with our number in RAX come here, so that KVM's own hypercalls stay cheap.
+ *
  * KVM goes first, and moves the guest past the instruction. The call is ours only if KVM then says
  * that it does not know the number. So KVM has checked that the caller is in ring 0, and neither
  * Xen's emulation nor a later KVM has a use for the call. For a guest that has enabled Hyper-V's
@@ -166,15 +168,11 @@ static u32 features_after(enum pvflush_status status)
 DEFINE_HOOK(int, kvm_emulate_hypercall, (struct kvm_vcpu * vcpu), (vcpu))
 {
 	unsigned long *registers = vcpu->arch.regs;
+	int result = call_original(kvm_emulate_hypercall)(vcpu);
+	unsigned long rax = registers[VCPU_REGS_RAX];
 	struct outcome outcome;
-	int result;
 
-	if (registers[VCPU_REGS_RAX] != PVFLUSH_KVM_NUMBER || registers[VCPU_REGS_RCX])
-		return call_original(kvm_emulate_hypercall)(vcpu);
-
-	result = call_original(kvm_emulate_hypercall)(vcpu);
-	if (registers[VCPU_REGS_RAX] != -KVM_ENOSYS &&
-	    registers[VCPU_REGS_RAX] != HYPERV_UNKNOWN_CALL)
+	if (registers[VCPU_REGS_RCX] || (rax != -KVM_ENOSYS && rax != HYPERV_UNKNOWN_CALL))
 		return result;
 
 	outcome = serve(vcpu);
@@ -197,14 +195,18 @@ int hypercall_start(u32 features, struct reason *why)
 		OFFSET_OF(kvm_vcpu_arch, regs),
 		{},
 	};
+	static const struct hook_condition has_our_number = {
+		offsetof(struct kvm_vcpu, arch.regs[VCPU_REGS_RAX]), PVFLUSH_KVM_NUMBER
+	};
+	int error;
 
 	WRITE_ONCE(offered_features, features);
 	if (installed)
 		return 0;
-	return symbols_bind(&read, 1, why)			?:
-		       kernel_types_check_layouts(layouts, why) ?:
-		       targets_bind(why)			?:
-		       hooks_install(HOOK_TABLES(hooks), &installed, why);
+	error = symbols_bind(&read, 1, why) ?: kernel_types_check_layouts(layouts, why);
+	if (error)
+		return error;
+	return targets_bind(why) ?: hooks_install_if(hooks, has_our_number, &installed, why);
 }
 
 void hypercall_stop(void)

@@ -12,10 +12,15 @@
 #define ftrace_regs_set_instruction_pointer ftrace_instruction_pointer_set
 #endif
 
+#ifndef ftrace_regs_get_argument
+#define ftrace_regs_get_argument(saved, index) regs_get_kernel_argument(&(saved)->regs, index)
+#endif
+
 #define MAX_HOOKS 16
 
 struct hook_set {
 	struct ftrace_ops ops;
+	struct hook_condition condition;
 	size_t count;
 	struct {
 		unsigned long site;
@@ -49,6 +54,16 @@ static void notrace redirect(unsigned long site, unsigned long caller, struct ft
 			return;
 		}
 	}
+}
+
+static void notrace redirect_if(unsigned long site, unsigned long caller, struct ftrace_ops *ops,
+				struct ftrace_regs *regs)
+{
+	const struct hook_set *set = container_of(ops, struct hook_set, ops);
+	unsigned long argument = ftrace_regs_get_argument(regs, 0);
+
+	if (*(const unsigned long *)(argument + set->condition.offset) == set->condition.value)
+		ftrace_regs_set_instruction_pointer(regs, set->hooks[0].entry);
 }
 
 static int add_hook(struct hook_set *set, const struct hook *hook, struct reason *why)
@@ -96,7 +111,8 @@ static void free_set(struct hook_set *set)
 	kfree(set);
 }
 
-int hooks_install(const struct hook *const *tables, struct hook_set **installed, struct reason *why)
+static int install(const struct hook *const *tables, const struct hook_condition *condition,
+		   struct hook_set **installed, struct reason *why)
 {
 	static const struct symbol locate = KERNEL_FUNCTION(ftrace_location);
 	struct hook_set *set;
@@ -109,7 +125,9 @@ int hooks_install(const struct hook *const *tables, struct hook_set **installed,
 	if (!set)
 		return refuse(why, -ENOMEM, "out of memory");
 
-	set->ops.func = redirect;
+	set->ops.func = condition ? redirect_if : redirect;
+	if (condition)
+		set->condition = *condition;
 	/* PERMANENT: kernel.ftrace_enabled=0 must not take hooks away in the middle of a batch. */
 	set->ops.flags = FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT;
 	if (!IS_ENABLED(CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS))
@@ -126,6 +144,17 @@ int hooks_install(const struct hook *const *tables, struct hook_set **installed,
 
 	*installed = set;
 	return 0;
+}
+
+int hooks_install(const struct hook *const *tables, struct hook_set **set, struct reason *why)
+{
+	return install(tables, NULL, set, why);
+}
+
+int hooks_install_if(const struct hook *table, struct hook_condition condition,
+		     struct hook_set **set, struct reason *why)
+{
+	return install(HOOK_TABLES(table), &condition, set, why);
 }
 
 void hooks_remove(struct hook_set *set)

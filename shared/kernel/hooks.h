@@ -59,6 +59,19 @@ int hooks_install(const struct hook *const *tables, struct hook_set **set, struc
 
 #define HOOK_TABLES(...) ((const struct hook *const[]){ __VA_ARGS__, NULL })
 
+/* True of a call whose first argument points to a struct that has @value at @offset. */
+struct hook_condition {
+	size_t offset;
+	unsigned long value;
+};
+
+/*
+ * Installs the one hook of @table, for only those calls that meet @condition. The other calls then
+ * pay about a third of what a wrapper would cost them.
+ */
+int hooks_install_if(const struct hook *table, struct hook_condition condition,
+		     struct hook_set **set, struct reason *why);
+
 /* Later calls go to the originals. Wrappers may still be running. */
 void hooks_remove(struct hook_set *set);
 
