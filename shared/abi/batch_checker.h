@@ -36,7 +36,10 @@ static inline bool pvflush_set_has(const struct pvflush_batch *copy, uint32_t ap
 	/* In 64 bits, so that an id below first_vcpu cannot wrap round into the set. */
 	uint64_t bit = (uint64_t)apic_id - copy->first_vcpu;
 
-	return bit / 64 < copy->set_words && copy->vcpus[bit / 64] >> bit % 64 & 1;
+	if (bit / 64 >= copy->set_words)
+		return false;
+	/* The guest chooses the index. The remainder keeps even a speculative read within the set. */
+	return copy->vcpus[bit / 64 % PVFLUSH_SET_WORDS] >> bit % 64 & 1;
 }
 
 /* A batch that is safe to act on. It is larger than a page, so keep it off a kernel's stack. */

@@ -2,6 +2,7 @@
 #include "vmm/flush/decode.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "vmm/base/memory.h"
 
@@ -23,8 +24,9 @@ static uint32_t find_targets(void *context, const struct pvflush_batch *copy)
 {
 	const struct decoder *decoder = context;
 	const struct decode_limits *limits = decoder->limits;
+	uint64_t end = MIN(limits->apic_id_limit, copy->first_vcpu + copy->set_words * 64ULL);
 
-	for (uint32_t id = 0; id < limits->apic_id_limit; id++)
+	for (uint32_t id = copy->first_vcpu; id < end; id++)
 		if (limits->index_of_apic_id[id] != DECODE_NO_VCPU && pvflush_set_has(copy, id))
 			vcpu_set_add(decoder->targets, limits->index_of_apic_id[id]);
 	return vcpu_set_size(decoder->targets);
