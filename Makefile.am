@@ -48,6 +48,7 @@ include tests/cli/local.am
 include tests/driver/local.am
 include tests/fingerprint/local.am
 include tests/flush/local.am
+include tests/host/local.am
 include tests/host/linux/local.am
 include tests/hosts/local.am
 include tests/install/local.am

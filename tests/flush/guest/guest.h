@@ -102,8 +102,6 @@ uint64_t call_kvm(uint64_t rbx, uint64_t rcx);
 extern atomic_bool nested_guest_spins;
 void nested_set_up(const struct cpu *cpu);
 void run_nested_guest(void);
-/* AMD only: the nested guest probes KVM, and its hypervisor does not intercept that. Returns RAX. */
-uint64_t probe_from_nested_guest(void);
 
 /* Scenarios. The first CPU runs the set-up before any other has started. */
 void stale_set_up(void);

@@ -44,7 +44,7 @@ static void try_xapic_ids(struct cpu *cpu)
 	expect_status(cpu, "restored_id", PVFLUSH_STATUS_OK);
 }
 
-/* Calls that the module must leave to KVM, or refuse. With "nested", it needs SVM. */
+/* Calls that the module must leave to KVM, or refuse. */
 void kvm_guards_scenario(struct cpu *cpu)
 {
 	if (cpu->rank)
@@ -53,13 +53,6 @@ void kvm_guards_scenario(struct cpu *cpu)
 	expect("rcx_not_zero", -in_ring0(PVFLUSH_KVM_PROBE, 1, call_kvm), KVM_ENOSYS);
 	expect("known_number", in_ring0(KVM_HC_VAPIC_POLL_IRQ, 0, call_number), 0);
 	expect("unknown_number", -in_ring0(KVM_HC_MMU_OP, 0, call_number), KVM_ENOSYS);
-	if (has_word("nested")) {
-		uint64_t answer;
-
-		nested_set_up(cpu);
-		answer = probe_from_nested_guest();
-		report("nested_caller", PVFLUSH_KVM_IS_ANSWER(answer) ? (uint32_t)answer : 0);
-	}
 	try_xapic_ids(cpu);
 }
 

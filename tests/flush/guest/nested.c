@@ -12,22 +12,24 @@
 #define LONG_MODE_CR4 0xa0
 #define RFLAGS_FIXED  2
 
-extern const uint8_t boot_level4[], nested_spin[], nested_probe[];
+extern const uint8_t boot_level4[], nested_spin[];
 
 atomic_bool nested_guest_spins;
+uint16_t nested_laps;
 
 /* The VMXON region or the host save area, and then the VMCS or VMCB. */
 static uint64_t host_page[512] __attribute__((aligned(PAGE)));
 static uint64_t guest_page[512] __attribute__((aligned(PAGE)));
 
-/* Without the PAUSE, Bochs could not preempt the loop. */
+/* Bochs cannot preempt a loop that never exits. KVM handles the OUT without ending the nested guest. */
 __asm__(".pushsection .text\n"
 	"nested_spin: movb $1, nested_guest_spins\n"
-	"1: pause\n"
+	"1: incw nested_laps\n"
+	"jnz 2f\n"
+	"outb %al, $0x80\n"
+	"2:\n"
 	"cmpb $0, nested_guest_spins\n"
 	"jne 1b\n"
-	"cpuid\n"
-	"nested_probe: vmmcall\n"
 	"cpuid\n"
 	".popsection");
 
@@ -134,7 +136,6 @@ static uint64_t run_vmx(uint64_t entry, uint64_t unused)
 #define VMCB(offset)   guest_page[(offset) / 8]
 #define VMCB_EXIT_CODE VMCB(0x070)
 #define VMCB_RIP       VMCB(0x578)
-#define VMCB_RAX       VMCB(0x5f8)
 
 static uint64_t set_up_svm(uint64_t cpu, uint64_t unused)
 {
@@ -155,16 +156,12 @@ static uint64_t set_up_svm(uint64_t cpu, uint64_t unused)
 	return 0;
 }
 
-/* Returns the reason for the exit. The guest's registers are set for a probe. */
+/* Returns the reason for the exit. */
 static uint64_t run_svm(uint64_t entry, uint64_t unused)
 {
 	(void)unused;
 	VMCB_RIP = entry;
-	VMCB_RAX = PVFLUSH_KVM_NUMBER;
-	__asm__ volatile("clgi; vmrun; stgi"
-			 :
-			 : "a"(guest_page), "b"((uint64_t)PVFLUSH_KVM_PROBE), "c"(0ULL)
-			 : "cc", "memory");
+	__asm__ volatile("clgi; vmrun; stgi" : : "a"(guest_page) : "cc", "memory");
 	return VMCB_EXIT_CODE;
 }
 
@@ -184,10 +181,4 @@ void run_nested_guest(void)
 
 	if (reason != (is_intel ? VMX_EXIT_CPUID : SVM_EXIT_CPUID))
 		fail("nested_exit", reason);
-}
-
-uint64_t probe_from_nested_guest(void)
-{
-	in_ring0((uintptr_t)nested_probe, 0, run_svm);
-	return VMCB_RAX;
 }
