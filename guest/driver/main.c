@@ -51,10 +51,18 @@ static int require_hyperv(struct reason *why)
 	return transport_require_in_use(&hyperv_transport, why);
 }
 
+/* hyperv=1 asks for Hyper-V only where no better transport serves. */
+static bool needs_hyperv(enum feature_id id)
+{
+	struct reason ignored;
+
+	return features_get_switch(SWITCH_HYPERV) && !feature_is_on(FEATURE_FLUSH, &ignored);
+}
+
 static const struct feature_ops feature_ops[FEATURE_COUNT] = {
 	[FEATURE_FLUSH] = { flush_start, flush_stop, .must_restart = flush_must_restart },
 	[FEATURE_HOST_MODULE] = { require_host_module, .is_chosen = host_has_module },
-	[FEATURE_HYPERV] = { require_hyperv },
+	[FEATURE_HYPERV] = { require_hyperv, .is_asked_for = needs_hyperv },
 	[FEATURE_SPARE_KERNEL] = { spare_kernel_start, spare_kernel_stop, spare_is_chosen,
 				   spare_names },
 	[FEATURE_SPARE_WALK] = { spare_walk_start, spare_walk_stop, spare_is_chosen, spare_names },

@@ -54,7 +54,7 @@ struct feature_ops {
 	void (*stop)(void);
 	/* Optional, for a feature with a parameter of its own. If false, it fills in @why. */
 	bool (*is_chosen)(enum feature_id id, struct reason *why);
-	/* With is_chosen: true if that parameter names the feature, which its default never does. */
+	/* Optional, for feature_is_refused(), where one switch does not tell what the user wants. */
 	bool (*is_asked_for)(enum feature_id id);
 	/*
 	 * Optional: true if what the start relied on has changed, so that it has to be made again.

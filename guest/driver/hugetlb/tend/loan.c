@@ -140,6 +140,9 @@ static int install_gate(struct reason *why)
 		{},
 	};
 
+	/* Lockdep would report nested readers, which only a writer that queues could block. */
+	lockdep_set_novalidate_class(&gate);
+
 	for (struct hook *hook = hooks; hook->entry; hook++)
 		hook->original.prototype = ANY_PROTOTYPE;
 
