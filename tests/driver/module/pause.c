@@ -37,6 +37,10 @@ static int pid;
 module_param(pid, int, 0644);
 MODULE_PARM_DESC(pid, "The task");
 
+static char *name = "";
+module_param(name, charp, 0);
+MODULE_PARM_DESC(name, "Or the name of a task that has yet to start");
+
 static bool paused, threads_paused;
 
 static int set_paused(const char *text, const struct kernel_param *param)
@@ -99,7 +103,7 @@ static long sleep_and_call(long a, long b, long c, long d, long e, long f)
 
 static bool is_time_to_pause(const struct pt_regs *regs)
 {
-	if (!in_task() || current->tgid != READ_ONCE(pid))
+	if (!in_task() || (current->tgid != READ_ONCE(pid) && strcmp(current->comm, name) != 0))
 		return false;
 	if (!thread_group_leader(current))
 		return READ_ONCE(threads_paused);

@@ -98,10 +98,24 @@ after_upgrade() {
 }
 
 # Booted as the manual says for a pool on the command line.
+# Prints MemTotal, which rises when memory from the boot allocator is freed.
+total_kib() {
+	awk '$1 == "MemTotal:" { print $2 }' /proc/meminfo
+}
+
+# The guest has booted with hugepages=64 and without HVO. The service has systemd's default ordering alone.
 pool_at_boot() {
+	local before saving=$((64 * 7 * 4096))
+	before=$(total_kib)
+	rm /etc/sysctl.d/50-pvflush.conf
+	printf '%s\n' '[Service]' Type=oneshot RemainAfterExit=yes "ExecStart=cp $state/saved_bytes /etc/seen" \
+		'[Install]' WantedBy=basic.target >/etc/systemd/system/pool-user.service
+	systemctl --quiet enable pool-user.service
 	check_equal "HVO is off before the driver loads" "$(hvo)" 0
 	start_system
-	check_equal "the command line's pool had HVO: a shrink from 64 to 4 restores 60" "$(<$state/pages)" 60
+	in_system systemctl start pool-user.service
+	check_equal "the command line's pool is optimised before an ordinary service starts" "$(</etc/seen)" $saving
+	check_between "its memory has come back" $((($(total_kib) - before) * 1024)) $saving $((saving * 8 / 7))
 	check_at_work "after a reboot" "$version"
 }
 
