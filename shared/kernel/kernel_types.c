@@ -125,6 +125,7 @@ static const char *usual_spelling(const char *name)
 	static const char *const spellings[][2] = {
 		{ "long int", "long" },
 		{ "long unsigned int", "unsigned long" },
+		{ "long long unsigned int", "unsigned long long" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)

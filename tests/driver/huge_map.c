@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: huge-map reserve|use|burst|fault|hold PAGES[G] [SHELL-COMMAND]
+ * usage: huge-map reserve|use|fresh|burst|fault|hold PAGES[G] [SHELL-COMMAND]
  *
  * Maps 2 MiB pages, or with G 1 GiB pages, and runs the command while they are mapped. "reserve"
  * leaves them untouched. "use" fills them first and checks them afterwards, and so does "fault",
  * without a reservation. "burst" is "use", but frees them all before the kernel's work item runs.
+ * "fresh" is "use", but first checks that none of an earlier filling is left.
  * "hold" fills private pages and does not look again, so the command may poison them.
  */
 #include <err.h>
@@ -39,11 +40,13 @@ static void keep_work_item_waiting(void)
 int main(int argc, char **argv)
 {
 	if (argc < 3)
-		errx(2, "usage: huge-map reserve|use|burst|fault|hold PAGES[G] [SHELL-COMMAND]");
+		errx(2,
+		     "usage: huge-map reserve|use|fresh|burst|fault|hold PAGES[G] [SHELL-COMMAND]");
 
 	int shift = strchr(argv[2], 'G') ? GIGANTIC_SHIFT : HUGE_SHIFT;
 	size_t size = strtoul(argv[2], NULL, 10) << shift;
 	size_t used_words = strcmp(argv[1], "reserve") ? size / sizeof(uint64_t) : 0;
+	bool fresh = !strcmp(argv[1], "fresh");
 	bool hold = !strcmp(argv[1], "hold");
 	int flags = (hold ? MAP_PRIVATE : MAP_SHARED) | MAP_ANONYMOUS | MAP_HUGETLB |
 		    shift << MAP_HUGE_SHIFT | (strcmp(argv[1], "fault") ? 0 : MAP_NORESERVE);
@@ -52,8 +55,11 @@ int main(int argc, char **argv)
 	if (words == MAP_FAILED)
 		err(1, "mmap");
 
-	for (size_t word = 0; word < used_words; word += WORDS_PER_STEP)
+	for (size_t word = 0; word < used_words; word += WORDS_PER_STEP) {
+		if (fresh && words[word])
+			errx(1, "byte %zu of a new mapping is not zero", word * sizeof(uint64_t));
 		words[word] = pattern(word);
+	}
 
 	if (argc > 3 && system(argv[3]))
 		errx(1, "failed: %s", argv[3]);

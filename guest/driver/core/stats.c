@@ -11,6 +11,7 @@ static const char *const names[STAT_COUNT] = {
 	[STAT_BATCHES] = "batches",
 	[STAT_PAGES] = "pages",
 	[STAT_WORKER_PAGES] = "worker_pages",
+	[STAT_ZERO_SHARED_BYTES] = "zero_shared_bytes",
 	[STAT_GIGANTIC_FREES] = "gigantic_frees",
 	[STAT_POPULATED_BYTES] = "populated_bytes",
 	[STAT_DISCARDED_BYTES] = "discarded_bytes",

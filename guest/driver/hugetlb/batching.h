@@ -45,6 +45,12 @@ static inline unsigned int batch_limit(struct hstate *h)
 	return hstate_is_gigantic(h) ? 8 : MAX_BATCH_PAGES;
 }
 
+/* Whether the page allocator zeroes each page as it hands the page out. */
+static inline bool allocator_zeroes(void)
+{
+	return want_init_on_alloc(0) && !want_init_on_free();
+}
+
 /* The operations of this build's folder. Set at load, before anything else here is used. */
 extern const struct hugetlb_ops *hugetlb_ops;
 

@@ -3,6 +3,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "hugetlb/batching.h"
 #include "hugetlb/grow.h"
 #include "hugetlb/workers.h"
 
@@ -46,9 +47,7 @@ unsigned int grow_with_workers(struct hstate *h, unsigned long wanted, unsigned 
 			       const nodemask_t *allowed, nodemask_t *noretry, int *next_nid,
 			       struct list_head *pages)
 {
-	bool zeroes = want_init_on_alloc(0) && !want_init_on_free();
-	unsigned int workers =
-		workers_wanted(h, wanted, zeroes ? WORK_ZERO : WORK_ALLOCATE_OR_FREE);
+	unsigned int workers = workers_for_new_pages(h, wanted);
 	struct allocation *allocation;
 	unsigned int count;
 	nodemask_t usable;

@@ -8,6 +8,7 @@
 #include "hugetlb/surplus.h"
 #include "hugetlb/workers.h"
 #include "hugetlb/zero/fault.h"
+#include "hugetlb/zero/new_gigantic.h"
 
 static struct hook_set *installed;
 
@@ -86,29 +87,39 @@ void hvo_disable(void)
 	has_looked = features_get_switch(SWITCH_ENABLE_HVO);
 }
 
+static void unhook_workers(void)
+{
+	new_gigantic_stop();
+	if (hugetlb_ops->stop_workers)
+		hugetlb_ops->stop_workers();
+	fault_hook_put();
+}
+
 int hvo_start_workers(struct reason *why)
 {
-	int error = hvo_require_batching(why) ?: workers_bind(why);
+	int error = hvo_require_batching(why) ?: fault_hook_get(why);
 
-	error = error ?: fault_hook_get(why);
 	if (error)
 		return error;
 
 	error = hugetlb_ops->start_workers(why);
-	if (error)
+	if (error) {
 		fault_hook_put();
-	workers_set_on(!error);
+		return error;
+	}
+
+	new_gigantic_start();
+	error = workers_start(why);
+	if (error)
+		unhook_workers();
 	return error;
 }
 
 void hvo_stop_workers(void)
 {
 	/* As in hvo_stop(), a resize that has begun needs the hooks to its end. */
-	workers_set_on(false);
-	hooks_wait_for_wrappers();
-	if (hugetlb_ops->stop_workers)
-		hugetlb_ops->stop_workers();
-	fault_hook_put();
+	workers_stop();
+	unhook_workers();
 }
 
 int hvo_start_gigantic(struct reason *why)

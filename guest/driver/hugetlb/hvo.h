@@ -27,7 +27,7 @@ void hvo_drain(void);
 int hvo_enable(struct reason *why);
 void hvo_disable(void);
 
-/* Lets resizes use workers. */
+/* Lets resizes, reservations and faults use workers. */
 int hvo_start_workers(struct reason *why);
 void hvo_stop_workers(void);
 

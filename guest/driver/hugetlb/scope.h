@@ -11,7 +11,8 @@
 
 enum scope_kind {
 	SCOPE_RESIZE, /* a write to nr_hugepages */
-	SCOPE_NEW_PAGE, /* the allocation of one page for a resize */
+	SCOPE_NEW_PAGE, /* the allocation of one page for a batch */
+	SCOPE_CONTIGUOUS, /* the page allocator's taking of a 1 GiB range */
 	SCOPE_DEMOTE, /* a write to demote */
 	SCOPE_RESERVE, /* a change of the pool's reservations, as by mmap() */
 	SCOPE_REMAP, /* the kernel's optimising or restoring of a batch */
@@ -20,7 +21,7 @@ enum scope_kind {
 
 struct scope {
 	enum scope_kind kind;
-	/* The pool that is worked on. NULL for a demotion, which works on two. */
+	/* The pool that is worked on. NULL for a demotion, which works on two, and for a range. */
 	struct hstate *h;
 	/*
 	 * While set, the kernel's optimisation of each new page is skipped, for a batch to do

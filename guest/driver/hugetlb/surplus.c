@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/cpuset.h>
+#include <linux/sched/mm.h>
+
 #include "hugetlb/batching.h"
 #include "hugetlb/hold.h"
 #include "hugetlb/static_key.h"
 #include "hugetlb/surplus.h"
 #include "hugetlb/tend/loan.h"
+#include "hugetlb/workers.h"
 
 struct reservation {
 	struct scope scope;
@@ -79,6 +83,62 @@ static long pages_to_come(const struct reservation *reservation)
 		       batch_limit(h));
 }
 
+/* One batch of surplus pages, as the caller and its workers allocate it. */
+struct surplus_batch {
+	struct hstate *h;
+	/* The kernel's request, with all spelled out that it would take from the calling task. */
+	gfp_t gfp;
+	nodemask_t nodes;
+	/* The pages that no one has begun to allocate. */
+	atomic_t left;
+	/* Covers @pages. */
+	raw_spinlock_t lock;
+	struct list_head *pages;
+};
+
+static unsigned int allocate_surplus_page(void *work, int nid)
+{
+	struct surplus_batch *batch = work;
+	struct folio *folio;
+	struct scope scope;
+
+	if (atomic_dec_return(&batch->left) < 0)
+		return 0;
+
+	scope_open(&scope, SCOPE_NEW_PAGE, batch->h);
+	scope.collecting = true;
+	folio = hugetlb_ops->alloc_surplus(batch->h, batch->gfp, nid, &batch->nodes);
+	scope_close(&scope);
+
+	/* Optimising the batch will free some memory, and the next batch tries again. */
+	if (!folio || hold_must_end())
+		atomic_set(&batch->left, 0);
+	if (!folio)
+		return 0;
+
+	raw_spin_lock(&batch->lock);
+	list_add_tail(&folio->lru, batch->pages);
+	raw_spin_unlock(&batch->lock);
+	return 1;
+}
+
+static void allocate_batch(struct reservation *reservation, gfp_t gfp, int nid, nodemask_t *nodes)
+{
+	nodemask_t preferred = nodemask_of_node(nid == NUMA_NO_NODE ? numa_mem_id() : nid);
+	long pages = pages_to_come(reservation);
+	struct surplus_batch batch = { .h = reservation->scope.h,
+				       .gfp = current_gfp_context(gfp),
+				       .nodes = cpuset_current_mems_allowed,
+				       .left = ATOMIC_INIT(pages),
+				       .pages = &reservation->ready };
+
+	if (nodes)
+		nodes_and(batch.nodes, batch.nodes, *nodes);
+	raw_spin_lock_init(&batch.lock);
+	workers_share(allocate_surplus_page, &batch, &preferred,
+		      workers_for_new_pages(batch.h, pages));
+}
+
 /*
  * Fills the list of ready pages, as far as memory allows. False if no batch may be held back now.
  */
@@ -91,20 +151,7 @@ static bool prepare_batch(struct reservation *reservation, gfp_t gfp, int nid, n
 	if (!hold_try_begin())
 		return false;
 
-	reservation->scope.collecting = true;
-	for (long left = pages_to_come(reservation); left; left--) {
-		struct folio *folio = hugetlb_ops->alloc_surplus(h, gfp, nid, nodes);
-
-		/* Optimising the batch will free some memory, and the next batch tries again. */
-		if (!folio)
-			break;
-		list_add_tail(&folio->lru, &reservation->ready);
-		if (hold_must_end())
-			break;
-		cond_resched();
-	}
-	reservation->scope.collecting = false;
-
+	allocate_batch(reservation, gfp, nid, nodes);
 	if (!list_empty(&reservation->ready))
 		hugetlb_ops->optimize(h, &reservation->ready);
 	/* The pages are now in the same state as those that a stock kernel has gathered. */

@@ -2,7 +2,8 @@
 /*
  * Surplus pages for a reservation. The kernel allocates and optimises them one by one, and
  * keeps them to itself until it has them all. The driver runs that same allocation ahead for
- * a batch, optimises the batch, and hands the pages out as the kernel asks for them.
+ * a batch, optimises the batch, and hands the pages out as the kernel asks for them. If the page
+ * allocator zeroes them, workers share the allocation.
  */
 #ifndef PVFLUSH_SURPLUS_H
 #define PVFLUSH_SURPLUS_H

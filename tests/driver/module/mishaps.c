@@ -8,6 +8,7 @@
 #include <linux/memory_hotplug.h>
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/version.h>
 #include <linux/vmstat.h>
@@ -28,7 +29,7 @@
 
 static int pid;
 module_param(pid, int, 0644);
-MODULE_PARM_DESC(pid, "The process whose allocations fail, workers included");
+MODULE_PARM_DESC(pid, "The process whose allocations fail. Those of the driver's workers fail too");
 
 static uint fail_vmemmap;
 module_param(fail_vmemmap, uint, 0644);
@@ -165,18 +166,32 @@ static bool request_fails(gfp_t gfp, uint order)
 	return vmemmap_request_fails(gfp, order) || (fail_tables && !order && is_for_table(gfp));
 }
 
+/* Counts a request for 2 MiB towards @kill_at, and tells whether the process has had its signal. */
+static bool is_killed(void)
+{
+	struct task_struct *task;
+	bool killed;
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(READ_ONCE(pid), &init_pid_ns), PIDTYPE_PID);
+	if (task && kill_at && !--kill_at)
+		kill_pid(task_tgid(task), SIGKILL, 1);
+	killed = task && fatal_signal_pending(task);
+	rcu_read_unlock();
+	return killed;
+}
+
 /* The arguments are the flags and the order. */
 static int before_allocation(struct kprobe *probe, struct pt_regs *regs)
 {
 	gfp_t gfp = (__force gfp_t)regs->di;
 	uint order = regs->si;
 
-	if (!in_task() || current->tgid != READ_ONCE(pid))
+	if (!in_task() || !READ_ONCE(pid) ||
+	    (current->tgid != READ_ONCE(pid) && strcmp(current->comm, "pvflush-worker") != 0))
 		return 0;
 
-	if (order == HUGE_ORDER && kill_at && !--kill_at)
-		kill_pid(task_tgid(current), SIGKILL, 1);
-	if (order == HUGE_ORDER && fatal_signal_pending(current->group_leader))
+	if (order == HUGE_ORDER && is_killed())
 		strikes++;
 
 	if (request_fails(gfp, order)) {

@@ -19,7 +19,8 @@ typedef long any_function(long a, long b, long c, long d, long e, long f);
 /* IBT forbids reaching it through a pointer. */
 DEFINE_STATIC_CALL_NULL(paused_function, any_function);
 
-static struct kprobe probe;
+static struct kprobe probe, arming;
+static struct kprobe *probes[] = { &probe, &arming };
 
 static char *function = "";
 module_param(function, charp, 0);
@@ -30,8 +31,12 @@ module_param(huge_only, bool, 0);
 MODULE_PARM_DESC(huge_only, "The function is the page allocator: count only requests for 2 MiB");
 
 static uint nth = 1;
-module_param(nth, uint, 0);
-MODULE_PARM_DESC(nth, "At which of its calls");
+module_param(nth, uint, 0644);
+MODULE_PARM_DESC(nth, "At which of its calls. A write has the task pause once more");
+
+static char *after;
+module_param(after, charp, 0);
+MODULE_PARM_DESC(after, "Count those calls only once the task has called this function");
 
 static int pid;
 module_param(pid, int, 0644);
@@ -41,7 +46,7 @@ static char *name = "";
 module_param(name, charp, 0);
 MODULE_PARM_DESC(name, "Or the name of a task that has yet to start");
 
-static bool paused, threads_paused;
+static bool armed, paused, workers_paused;
 
 static int set_paused(const char *text, const struct kernel_param *param)
 {
@@ -57,8 +62,8 @@ static const struct kernel_param_ops paused_ops = { .set = set_paused, .get = pa
 
 module_param_cb(paused, &paused_ops, &paused, 0644);
 MODULE_PARM_DESC(paused, "Y while the task sleeps. Write N to let it go on");
-module_param_cb(threads_paused, &paused_ops, &threads_paused, 0644);
-MODULE_PARM_DESC(threads_paused, "While Y, the other threads of its process sleep there too");
+module_param_cb(workers_paused, &paused_ops, &workers_paused, 0644);
+MODULE_PARM_DESC(workers_paused, "While Y, the driver's workers sleep there too");
 
 /* Exported, but declared in a header that is private to RCU. */
 bool rcu_gp_is_expedited(void);
@@ -91,9 +96,14 @@ static const struct kernel_param_ops huge_pfns_ops = { .get = get_huge_pfns };
 module_param_cb(huge_pfns, &huge_pfns_ops, NULL, 0444);
 MODULE_PARM_DESC(huge_pfns, "The first frame of each 2 MiB page, in the pool or not yet");
 
+static bool is_worker(void)
+{
+	return !strcmp(current->comm, "pvflush-worker");
+}
+
 static long sleep_and_call(long a, long b, long c, long d, long e, long f)
 {
-	bool *flag = thread_group_leader(current) ? &paused : &threads_paused;
+	bool *flag = is_worker() ? &workers_paused : &paused;
 
 	if (flag == &paused)
 		WRITE_ONCE(paused, true);
@@ -103,10 +113,11 @@ static long sleep_and_call(long a, long b, long c, long d, long e, long f)
 
 static bool is_time_to_pause(const struct pt_regs *regs)
 {
-	if (!in_task() || (current->tgid != READ_ONCE(pid) && strcmp(current->comm, name) != 0))
+	if (in_task() && is_worker())
+		return READ_ONCE(workers_paused);
+	if (!in_task() || !armed ||
+	    (current->pid != READ_ONCE(pid) && strcmp(current->comm, name) != 0))
 		return false;
-	if (!thread_group_leader(current))
-		return READ_ONCE(threads_paused);
 	return (!huge_only || (uint)regs->si == HUGE_ORDER) && nth && !--nth;
 }
 
@@ -119,12 +130,20 @@ static int on_entry(struct kprobe *unused, struct pt_regs *regs)
 	return 1;
 }
 
+static int arm(struct kprobe *unused, struct pt_regs *regs)
+{
+	armed |= current->pid == READ_ONCE(pid);
+	return 0;
+}
+
 static int __init pause_init(void)
 {
 	int error;
 
 	probe = (struct kprobe){ .symbol_name = function, .pre_handler = on_entry };
-	error = register_kprobe(&probe);
+	arming = (struct kprobe){ .symbol_name = after, .pre_handler = arm };
+	armed = !after;
+	error = register_kprobes(probes, after ? 2 : 1);
 	/* In time, since the test names the task only after loading this. */
 	if (!error)
 		static_call_update(paused_function, (any_function *)probe.addr);
@@ -135,7 +154,7 @@ module_init(pause_init);
 /* The test unloads this only after the task has ended. */
 static void __exit pause_exit(void)
 {
-	unregister_kprobe(&probe);
+	unregister_kprobes(probes, after ? 2 : 1);
 }
 module_exit(pause_exit);
 

@@ -372,7 +372,7 @@ static unsigned int restore_run(struct hstate *h, struct folio *folio, unsigned 
 {
 	struct folio_run run = { h, folio, count };
 
-	run.count = vmemmap_restore(&run, true);
+	run.count = vmemmap_restore(&run);
 	if (!run.count) {
 		stat_add(STAT_RESTORE_NO_MEMORY, !folio_test_hugetlb_raw_hwp_unreliable(folio));
 		run.count = 1;

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/jump_label.h>
-#include <linux/spinlock.h>
 
 #include "shared/kernel/kernel_types.h"
 #include "core/stats.h"
 #include "shared/kernel/symbols.h"
 #include "hugetlb/static_key.h"
-#include "hugetlb/workers.h"
 #include "hugetlb/linux_6_1/vmemmap.h"
 #include "hugetlb/linux_6_1/vmemmap_pages.h"
 
@@ -90,100 +88,28 @@ static void unalias_tails(struct folio *folio, struct list_head *pages)
 	mmap_read_unlock(kernel_mm);
 }
 
-/* A run of pages, as the caller and its workers restore it. */
-struct restoration {
-	/*
-	 * Covers the other members once there are workers. Memory is allocated under it, so that
-	 * the pages get theirs in list order: if it runs out, the kernel frees the first pages to
-	 * make room for the rest. With a mutex, a worker that had lost its CPU could hold up the
-	 * caller.
-	 */
-	spinlock_t lock;
-	struct folio_run rest;
-	/* The pages that have their memory, or need none. */
-	struct folio_run done;
-	struct stale_vmemmap stale;
-	bool may_reclaim;
-};
-
-static bool allocate_vmemmap_of(struct restoration *restoration, struct folio *folio,
-				struct list_head *pages)
+/* Gives an optimised page its vmemmap back, and adds what needs a flush to @stale. */
+static bool restore_one(struct hstate *h, struct folio *folio, struct stale_vmemmap *stale)
 {
-	unsigned long start = vmemmap_start(folio), size = vmemmap_size(restoration->done.h);
 	gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_THISNODE | __GFP_NOWARN;
-	int nid = folio_nid(folio);
-
-	INIT_LIST_HEAD(pages);
-	if (!folio_test_hugetlb_vmemmap_optimized(folio))
-		return true;
-
-	hvo_key_hold();
-	/* Once a restored page waits to be freed, ending the batch is better than reclaim. */
-	if (restoration->stale.end || !restoration->may_reclaim)
-		gfp &= ~__GFP_DIRECT_RECLAIM;
+	unsigned long start = vmemmap_start(folio), size = vmemmap_size(h);
+	LIST_HEAD(pages);
 
 	/* A page whose poisoned parts are unknown is never freed. */
-	if (folio_test_hugetlb_raw_hwp_unreliable(folio) ||
-	    !vmemmap_pages_allocate(size / PAGE_SIZE, nid, gfp, pages))
+	if (folio_test_hugetlb_raw_hwp_unreliable(folio))
 		return false;
 
-	extend_stale_range(&restoration->stale, start + PAGE_SIZE, start + size);
+	if (!stale->end)
+		hvo_key_hold();
+	/* Once a restored page waits to be freed, ending the batch is better than reclaim. */
+	if (stale->end)
+		gfp &= ~__GFP_DIRECT_RECLAIM;
+	if (!vmemmap_pages_allocate(size / PAGE_SIZE, folio_nid(folio), gfp, &pages))
+		return false;
+
+	unalias_tails(folio, &pages);
+	extend_stale_range(stale, start + PAGE_SIZE, start + size);
 	return true;
-}
-
-/* Cuts off the next piece, and fills a list of @memory for each of its pages. */
-static struct folio_run take_piece(struct restoration *restoration, struct list_head *memory)
-{
-	struct folio_run piece = cut_piece(&restoration->rest);
-	unsigned int count = 0;
-	struct folio *folio;
-
-	for_each_run_folio(folio, &piece) {
-		if (!allocate_vmemmap_of(restoration, folio, &memory[count])) {
-			restoration->rest.count = 0;
-			break;
-		}
-		count++;
-	}
-	piece.count = count;
-	restoration->done.count += count;
-	return piece;
-}
-
-static unsigned int remap_piece(struct folio_run piece, struct list_head *memory)
-{
-	struct folio *folio;
-
-	for_each_run_folio(folio, &piece) {
-		if (!list_empty(memory))
-			unalias_tails(folio, memory);
-		memory++;
-	}
-	return piece.count;
-}
-
-static void restore_piece_alone(struct restoration *restoration)
-{
-	struct list_head memory[PIECE_FOLIOS];
-
-	remap_piece(take_piece(restoration, memory), memory);
-	cond_resched();
-}
-
-/*
- * take_piece() no longer sleeps once a page has been restored: it has the key, and does not
- * reclaim.
- */
-static unsigned int restore_shared_piece(void *work, int nid)
-{
-	struct restoration *restoration = work;
-	struct list_head memory[PIECE_FOLIOS];
-	struct folio_run piece;
-
-	spin_lock(&restoration->lock);
-	piece = take_piece(restoration, memory);
-	spin_unlock(&restoration->lock);
-	return remap_piece(piece, memory);
 }
 
 /* Only after the flush: until then a CPU may still read an alias, and the flag tells it so. */
@@ -204,28 +130,23 @@ static void mark_restored(const struct folio_run *run)
 	stat_batch(BATCH_RESTORE, huge_page_order(run->h), restored);
 }
 
-unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim)
+unsigned int vmemmap_restore(const struct folio_run *run)
 {
-	struct restoration restoration = { .rest = *run,
-					   .done = { run->h, run->first, 0 },
-					   .stale = STALE_VMEMMAP_INIT(restoration.stale),
-					   .may_reclaim = may_reclaim };
-	unsigned int workers = workers_wanted(run->h, run->count, WORK_RESTORE);
+	struct stale_vmemmap stale = STALE_VMEMMAP_INIT(stale);
+	struct folio_run done = { run->h, run->first, 0 };
+	struct folio *folio;
 
-	/*
-	 * Workers join only once a page has been restored, which shows that there is memory to do
-	 * it.
-	 */
-	while (restoration.rest.count && !(workers && restoration.stale.end))
-		restore_piece_alone(&restoration);
-	if (restoration.rest.count) {
-		spin_lock_init(&restoration.lock);
-		workers_share(restore_shared_piece, &restoration, &node_states[N_MEMORY], workers);
+	for_each_run_folio(folio, run) {
+		if (folio_test_hugetlb_vmemmap_optimized(folio) &&
+		    !restore_one(run->h, folio, &stale))
+			break;
+		done.count++;
+		cond_resched();
 	}
 
-	if (restoration.stale.end) {
-		vmemmap_release(&restoration.stale);
-		mark_restored(&restoration.done);
+	if (stale.end) {
+		vmemmap_release(&stale);
+		mark_restored(&done);
 	}
-	return restoration.done.count;
+	return done.count;
 }

@@ -38,11 +38,11 @@ void vmemmap_release(struct stale_vmemmap *stale);
 /*
  * Gives the optimised pages of a run that has left the pool their vmemmap back, for one flush. It
  * stops at a page that it cannot restore, and returns how many came before. The memory comes from
- * each page's own node, and only for the first does @may_reclaim allow a wait for it.
+ * each page's own node, and only the first page may wait for it.
  *
  * Sleeps, and needs a wrapper that has seen hvo_is_batching().
  */
-unsigned int vmemmap_restore(const struct folio_run *run, bool may_reclaim);
+unsigned int vmemmap_restore(const struct folio_run *run);
 
 static inline unsigned long vmemmap_start(const struct folio *folio)
 {

@@ -3,7 +3,6 @@
 #include "hugetlb/batching.h"
 #include "hugetlb/lists/free.h"
 #include "hugetlb/lists/grace_period.h"
-#include "hugetlb/workers.h"
 
 DEFINE_KERNEL_CALL(int, hugetlb_vmemmap_restore_folio, (struct hstate * h, struct folio *folio));
 
@@ -53,66 +52,10 @@ DEFINE_HOOK(void, update_and_free_hugetlb_folio,
 	call_original(update_and_free_hugetlb_folio)(h, folio, atomic);
 }
 
-/* Restored pages, as the caller and its workers free them. */
-struct freeing {
-	/* Covers @rest. */
-	raw_spinlock_t lock;
-	struct folio_run rest;
-};
-
-static unsigned int free_piece(void *work, int nid)
-{
-	struct freeing *freeing = work;
-	struct folio_run piece;
-
-	raw_spin_lock(&freeing->lock);
-	piece = cut_piece(&freeing->rest);
-	raw_spin_unlock(&freeing->lock);
-
-	for (unsigned int i = 0; i < piece.count; i++) {
-		struct folio *folio = piece.first;
-
-		piece.first = list_next_entry(folio, lru);
-		call_original(update_and_free_hugetlb_folio)(piece.h, folio, false);
-		/* With init_on_free, the kernel has just zeroed the page. */
-		cond_resched();
-	}
-	return piece.count;
-}
-
-/*
- * The caller restores the whole list, because each part of it would have a flush of its own. Pages
- * that there is no memory to restore stay on @folios, for the kernel to deal with.
- */
-static void free_with_workers(struct hstate *h, struct list_head *folios, unsigned int workers)
-{
-	struct freeing freeing;
-	struct folio *folio;
-	LIST_HEAD(restored);
-
-	/* The kernel flushes what it has restored even if it fails later. */
-	hugetlb_vmemmap_restore_folios_wrapper(h, folios, &restored);
-	freeing.rest = list_as_run(h, &restored);
-
-	/*
-	 * Restored pages stop being hugetlb pages here, as on the kernel's own path. Under this
-	 * lock, memory-failure handling decides whether to mark a head or a tail.
-	 */
-	spin_lock_irq(pool_lock);
-	for_each_run_folio(folio, &freeing.rest)
-		if (folio_test_hugetlb(folio))
-			__folio_clear_hugetlb(folio);
-	spin_unlock_irq(pool_lock);
-
-	raw_spin_lock_init(&freeing.lock);
-	workers_share(free_piece, &freeing, &node_states[N_MEMORY], workers);
-}
-
-/* Takes the list through pool_exit() in runs of at most a batch, and returns its length. */
-static unsigned long exit_in_runs(struct hstate *h, struct list_head *folios)
+/* Takes the list through pool_exit() in runs of at most a batch. */
+static void exit_in_runs(struct hstate *h, struct list_head *folios)
 {
 	struct folio_run run = { .h = h };
-	unsigned long total = 0;
 	struct folio *folio;
 
 	list_for_each_entry(folio, folios, lru) {
@@ -122,17 +65,14 @@ static unsigned long exit_in_runs(struct hstate *h, struct list_head *folios)
 			continue;
 
 		pool_exit(&run, true);
-		total += run.count;
 		run.count = 0;
 		cond_resched();
 	}
-	return total;
 }
 
 DEFINE_HOOK(void, update_and_free_pages_bulk, (struct hstate * h, struct list_head *folios),
 	    (h, folios))
 {
-	unsigned int workers;
 	struct scope scope;
 
 	if (list_empty(folios) || !in_task() || !hvo_is_batching()) {
@@ -140,10 +80,7 @@ DEFINE_HOOK(void, update_and_free_pages_bulk, (struct hstate * h, struct list_he
 		return;
 	}
 
-	workers = workers_wanted(h, exit_in_runs(h, folios), WORK_ALLOCATE_OR_FREE);
-	if (workers)
-		free_with_workers(h, folios, workers);
-
+	exit_in_runs(h, folios);
 	scope_open(&scope, SCOPE_FREE, h);
 	call_original(update_and_free_pages_bulk)(h, folios);
 	scope_close(&scope);

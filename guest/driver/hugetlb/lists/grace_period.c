@@ -19,20 +19,15 @@ int grace_period_start(struct reason *why)
 {
 	static const struct hook hooks[] = { HOOK(rcu_gp_is_expedited), {} };
 
-	if (!remapping_needs_grace_period())
+	if (!hvo_key_exists())
 		return 0;
 	return isolation_bind(why) ?: hooks_install(HOOK_TABLES(hooks), &installed, why);
 }
 
 void grace_period_stop(void)
 {
-	if (remapping_needs_grace_period())
+	if (hvo_key_exists())
 		hooks_remove(installed);
-}
-
-bool remapping_needs_grace_period(void)
-{
-	return hvo_key_exists();
 }
 
 void remapping_begin(struct scope *scope, struct hstate *h, unsigned int pages)
@@ -40,6 +35,6 @@ void remapping_begin(struct scope *scope, struct hstate *h, unsigned int pages)
 	hvo_key_hold();
 	scope_open(scope, SCOPE_REMAP, h);
 	/* Beside the work on a longer list, an ordinary grace period hardly counts. */
-	scope->expedite = remapping_needs_grace_period() && pages <= batch_limit(h) &&
+	scope->expedite = hvo_key_exists() && pages <= batch_limit(h) &&
 			  cpumask_subset(cpu_online_mask, background_cpus());
 }

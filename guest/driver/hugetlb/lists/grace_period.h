@@ -16,8 +16,6 @@
 int grace_period_start(struct reason *why);
 void grace_period_stop(void);
 
-bool remapping_needs_grace_period(void);
-
 /* Call this before the kernel remaps @pages huge pages, and close @scope afterwards. Sleeps. */
 void remapping_begin(struct scope *scope, struct hstate *h, unsigned int pages);
 

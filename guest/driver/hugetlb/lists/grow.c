@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "hugetlb/batching.h"
 #include "hugetlb/grow.h"
 #include "hugetlb/lists/free.h"
 #include "hugetlb/lists/grow.h"
@@ -8,7 +9,7 @@
 
 /*
  * The kernel's loop holds all new pages back in any case, so this can be far more than a batch.
- * Each refill starts workers anew, which costs IPIs.
+ * Each refill tries workers anew.
  */
 #define MAX_READY_PAGES 16384
 

@@ -5,6 +5,7 @@
 #include "hugetlb/batching.h"
 #include "hugetlb/lists/grace_period.h"
 #include "hugetlb/lists/optimize.h"
+#include "hugetlb/static_key.h"
 #include "hugetlb/surplus.h"
 
 DEFINE_KERNEL_CALL(void, free_huge_folio, (struct folio * folio));
@@ -35,10 +36,10 @@ DEFINE_HOOK(void, hugetlb_vmemmap_optimize_folios, (struct hstate * h, struct li
 DEFINE_HOOK(void, hugetlb_vmemmap_optimize_folio, (struct hstate * h, struct folio *folio),
 	    (h, folio))
 {
-	struct scope *scope = scope_find(SCOPE_RESERVE, h);
+	struct scope *scope = scope_find(SCOPE_NEW_PAGE, h);
 	LIST_HEAD(alone);
 
-	if ((scope && scope->collecting) || !hvo_is_enabled())
+	if (scope || !hvo_is_enabled())
 		return;
 
 	list_add(&folio->lru, &alone);
@@ -99,8 +100,8 @@ static bool is_cheaper_one_by_one(struct hstate *h, unsigned int pages)
 	/* Each of the eight splits of a 1 GiB page would have a flush of its own. */
 	if (hstate_is_gigantic(h))
 		return false;
-	/* Each page would also wait for a grace period of its own. */
-	if (remapping_needs_grace_period())
+	/* On a kernel that has the key, each page would also wait for a grace period of its own. */
+	if (hvo_key_exists())
 		return pages == 1;
 	return pages <= 2;
 }

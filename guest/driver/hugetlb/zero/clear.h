@@ -11,14 +11,23 @@
 /* Zeroes @pages small pages from @pfn on, on this CPU, and lets other tasks run in between. */
 void clear_range(unsigned long pfn, unsigned long pages);
 
+/* How many workers are worth trying for a 1 GiB page. With none, the kernel should zero it. */
+unsigned int clear_workers_wanted(void);
+
+/* Zeroes the 1 GiB from @head on, with up to @workers from clear_workers_wanted(). */
+void clear_gigantic(struct page *head, unsigned int workers);
+
 /*
- * For the hook on the kernel's zeroing of a folio. Announces the zeroing to the watcher, and then
- * shares it with workers if that pays. True means that all of @folio is zero, and that the calling
+ * For the hook on the kernel's zeroing of a folio. Announces a 1 GiB page to the watcher, and
+ * shares its zeroing with workers if any can be had. True means that all of @folio is zero, and that the calling
  * CPU sees every store. After false the caller must zero @folio, as the kernel would.
  */
 bool clear_with_workers(struct folio *folio);
 
-/* Has @watcher told of the memory that is about to be zeroed, or no one for NULL. */
-void clear_watch(void (*watcher)(unsigned long pfn, unsigned long pages));
+/* Tells the watcher that the 1 GiB page at @pfn is about to be zeroed. */
+void clear_announce(unsigned long pfn);
+
+/* Has clear_announce() call @watcher, or no one for NULL. Calls in progress are not waited for. */
+void clear_watch(void (*watcher)(unsigned long pfn));
 
 #endif

@@ -6,6 +6,7 @@
 #include "hugetlb/zero/clear.h"
 #include "hugetlb/zero/fault.h"
 #include "hugetlb/zero/marks.h"
+#include "hugetlb/zero/new_gigantic.h"
 #include "shared/kernel/hooks.h"
 
 static struct hook_set *installed;
@@ -44,7 +45,8 @@ static const struct hook hooks[] = { HOOK(folio_zero_user), {} };
 
 int fault_hook_get(struct reason *why)
 {
-	int error = users ? 0 : hooks_install(HOOK_TABLES(hooks), &installed, why);
+	int error =
+		users ? 0 : hooks_install(HOOK_TABLES(hooks, new_gigantic_hooks), &installed, why);
 
 	users += !error;
 	return error;

@@ -2,7 +2,8 @@
 /*
  * The hook on the kernel's zeroing of a huge page for its first user: at a fault, at fallocate(), or
  * when a memfd is pinned. It skips a page that marks.h knows to be zero, and offers any other to
- * clear.h. The features zero_once, parallel and populate each need it.
+ * clear.h. The features zero_once, parallel and populate each need it. new_gigantic_hooks come and go
+ * with it.
  */
 #ifndef PVFLUSH_FAULT_H
 #define PVFLUSH_FAULT_H

@@ -16,11 +16,6 @@ static struct hook_set *installed;
 /* Whether a gigantic page that is not from CMA comes zeroed, if __GFP_ZERO was asked for. */
 static bool gigantic_pages_come_zeroed;
 
-static bool allocator_zeroes_anyway(void)
-{
-	return want_init_on_alloc(0) && !want_init_on_free();
-}
-
 /*
  * BTF does not describe the compiler's clones of a function, which may take other parameters. So
  * @gfp is changed only if it looks like the flags with which every huge page is allocated.
@@ -152,7 +147,7 @@ int zero_once_start(struct reason *why)
 	if (error)
 		return error;
 
-	error = allocator_zeroes_anyway() ? follow_new_pages(why) : 0;
+	error = allocator_zeroes() ? follow_new_pages(why) : 0;
 	if (error)
 		fault_hook_put();
 	marks_set_condition(MARKS_WANTED, !error);
