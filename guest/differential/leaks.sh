@@ -23,7 +23,7 @@ available_ways() {
 	[ ! -e /sys/devices/system/node/node1 ] || echo migration
 }
 
-# Lets the driver finish what it does in the background, so that each page that can have a mark has one.
+# Runs after each resize, to let background work finish.
 settle() {
 	[ ! -e /sys/kernel/pvflush/drain ] || echo 1 >/sys/kernel/pvflush/drain
 }

@@ -8,7 +8,7 @@ set -u
 # shellcheck source=tests/lib/kernel.sh
 . ../../lib/kernel.sh
 
-PATH=$TOOLS:$PATH
+PATH=$TOOLS:$TOOLS/../..:$PATH
 state=/sys/kernel/pvflush
 switches=/sys/module/pvflush/parameters
 small=/sys/kernel/mm/hugepages/hugepages-2048kB

@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=sh disable=SC2317 # The activities are called by name.
 # usage: soak.sh SECONDS
-# Runs every activity in a loop of its own, all at once. The guest has two nodes and three CPUs.
+# Runs every activity in a loop of its own, all at once. The guest has two nodes and three CPUs,
+# and the driver has every switch on.
 # shellcheck source=tests/driver/guest/lib.sh
 . ./lib.sh
+# shellcheck source=guest/differential/leaks.sh
+. ../../../guest/differential/leaks.sh
 
-activities='resizing demotion surplus_use pinning hot_plug pressure stressors broadcasts remapping reloading'
+activities='resizing demotion surplus_use soiling pinning hot_plug pressure stressors broadcasts remapping reloading'
 # How far these rise is a matter of chance.
-noted='spared_kernel spared_walk spared_text spared_mm worker_pages'
+noted='spared_kernel spared_walk spared_text spared_mm worker_pages zero_skipped_bytes zero_ahead_bytes'
 work=/tmp/soak
 ballast=/tmp/ballast
 # From an activity that could not do its work this time, for a reason that is no fault.
@@ -48,6 +51,14 @@ demotion() {
 
 surplus_use() {
 	huge-map reserve $((1 + $(random 200))) && huge-map use 4 && huge-map fault 2
+}
+
+# Each page is checked to be zero, and then left soiled for whoever comes next. A full node has no
+# page to migrate to, and no surplus page for a fault.
+soiling() {
+	for way in $(available_ways); do
+		excusing 'Bad address$|Cannot allocate memory$|Input/output error$' pvflush-soil "$way" 2 || return
+	done
 }
 
 pinning() {
@@ -101,14 +112,18 @@ remapping() {
 }
 
 is_at_work() {
-	for feature in flush hvo parallel $spare_features; do
+	for feature in flush hvo parallel enable_hvo zero_once prezero $spare_features; do
 		feature_is_on "$feature" || return
 	done
 }
 
+load_with_all_switches() {
+	insmod /pvflush.ko spare=all enable_hvo=1 prezero=1 hyperv=1 && is_at_work
+}
+
 reloading() {
 	sleep 4
-	switch=$switches/$(one_of batch hypercall)
+	switch=$switches/$(one_of batch hypercall zero_once prezero enable_hvo)
 	echo 0 >"$switch" && echo 1 >"$switch" && is_at_work || return
 	sleep 4
 	cat $state/fallbacks/restore_no_memory >>$work/without_memory
@@ -118,8 +133,7 @@ reloading() {
 	done
 	echo none >$switches/spare && echo all >$switches/spare || return
 	# An open /dev/pvflush holds the module.
-	wait_until 300 rmmod pvflush 2>/dev/null &&
-		insmod /pvflush.ko spare=all && is_at_work
+	wait_until 300 rmmod pvflush 2>/dev/null && load_with_all_switches
 }
 
 # repeat ACTIVITY: until told to stop, and then a few more times if it has yet to succeed. Leaves
@@ -164,18 +178,17 @@ vmstat() {
 
 # sum FILE
 sum() {
-	awk '{ sum += $1 } END { print sum }' "$work/$1"
+	awk '{ sum += $1 } END { printf "%.0f\n", sum }' "$work/$1"
 }
 
 mkdir $work $ballast
 overcommit 100000
 must mount -t tmpfs -o mpol=bind:1 none $ballast
-load_driver
+spare_features="spare_kernel spare_walk spare_mm $(if_kernel_does idle_in_noinstr spare_text '')"
+must load_with_all_switches
 use_tracing
 # Or the first tracepoint would enlarge it, and that would look like a leak.
 write $tracing/buffer_size_kb 4
-write $switches/spare all
-spare_features="spare_kernel spare_walk spare_mm $(if_kernel_does idle_in_noinstr spare_text '')"
 check_equal "the transport is the hypercall" "$(cat $state/transport)" pvflush
 # The 1 GiB page from boot is optimised, which has saved 4,095 pages.
 known_before=$(($(known_pages) - 4095))
@@ -209,6 +222,10 @@ done
 drain
 check_match "every huge page's vmemmap is right" "$(pool)" 'errors=0$'
 write $gigantic/nr_hugepages 0
+resize "$(cat $small/nr_hugepages)"
+resize 16
+must wait_until 120 grep -qx 16 "$state/zeroed/${small##*/}"
+check_equal "the pages that are left with marks are zero" "$(rise zero_skipped_bytes pvflush-soil fault 16)" $((16 << 21))
 empty_pool
 check_equal "the pools can be emptied" "$(pool)" "$empty"
 check_between "no page is lost" $((known_before - $(known_pages))) -600 600

@@ -8,8 +8,17 @@
 # shellcheck source=guest/differential/leaks.sh
 . ../../../guest/differential/leaks.sh
 
-PATH=$TOOLS/../..:$PATH
 patch=/sys/kernel/livepatch/live_patch
+
+is_prezeroed() {
+	[ "$(cat "$state/zeroed/${pool_files##*/}")" -eq "$(cat "$pool_files/free_hugepages")" ]
+}
+
+# In place of the function in leaks.sh, so that each page that can have a mark has one.
+settle() {
+	drain
+	! feature_is_on prezero || wait_until 120 is_prezeroed
+}
 
 # check_no_leak CASE [ARGUMENT...]
 check_no_leak() {
@@ -134,6 +143,21 @@ exempt_kernel() {
 	check_equal "$setting: a grow passes no hook of zero_once" \
 		"$(grep -Ec '^(enqueue_huge|(only_)?alloc_(fresh|buddy)_huge)' $tracing/enabled_functions)" 0
 	must set_pool 0
+	stop_zeroing 0
+	restart_zero_once
+}
+
+# Here every mark is from prezero, on memory that the allocator has left soiled.
+prezeroed_ways() {
+	setting='prezero=1, init_on_alloc=0'
+	stop_zeroing 1
+	restart_zero_once
+	write $switches/prezero 1
+	use_pages 8
+	must renew_pool
+	check_skipped "each page is skipped" 8 pool_is_zero
+	for_each_small_case check_no_leak
+	write $switches/prezero 0
 	stop_zeroing 0
 	restart_zero_once
 }
