@@ -18,7 +18,6 @@
 
 struct samples {
 	struct progress *progress;
-	uint32_t rounds; /* or 0 if the guest decides */
 	json_t *setting; /* the members that every result starts with */
 	json_t *command; /* further members, for the results of the user's command */
 	/*
@@ -26,14 +25,14 @@ struct samples {
 	 */
 	const char *failure;
 	bool timed_out;
+	uint32_t rounds; /* or 0 if the guest decides */
 
 	json_t *machine; /* the event "machine", or NULL */
 	json_t *trials; /* an array of the other events */
-	bool garbled;
+	bool garbled, warned_of_hooks;
 
 	size_t line_length;
 	char line[EVENT_MAX_LINE];
-	bool warned_of_hooks;
 };
 
 /* Takes any piece of the workload's output. It fits struct job's take_output. */

@@ -400,7 +400,7 @@ int on_timer(void *context)
 		return 0;
 	elapsed = now - sampler->last_ns;
 	sampler->last_ns = now;
-	bpf_probe_read_kernel(&registers, sizeof(registers), bpf_this_cpu_ptr(&__irq_regs));
+	bpf_probe_read_kernel(&registers, sizeof(void *), bpf_this_cpu_ptr(&__irq_regs));
 	if (!registers || !is_zeroing(registers))
 		return 0;
 	bpf_get_stack(context, sampler->stack.frames, sizeof(sampler->stack.frames), 0);
