@@ -154,12 +154,20 @@ static int check_transport_is_unchanged(const struct trial *trial, struct error 
 	return failed;
 }
 
-static bool run_trial(struct trial trial)
+enum trial_end {
+	TRIAL_DONE,
+	TRIAL_FAILED,
+	TRIAL_UNTIMED /* nothing was reported of its phases */
+};
+
+static enum trial_end attempt_trial(struct trial trial, bool is_last_attempt)
 {
 	struct error error, unrestored;
+	bool is_untimed;
 	int failed;
 
 	trial.figures = json_object();
+	trial.samples = json_array();
 	failed = prepare(&trial, &error) ?: runners[trial.workload - workloads](&trial, &error);
 	failed = failed ?: check_transport_is_unchanged(&trial, &error);
 	memory_watch_report(&trial);
@@ -167,12 +175,31 @@ static bool run_trial(struct trial trial)
 		report_hooks(&trial);
 	if (restore_after_trial(&unrestored))
 		failed = error_join(&error, failed, &unrestored);
+	is_untimed = !failed && !is_last_attempt && !trial_is_timed(&trial);
+	if (!is_untimed)
+		trial_report_samples(&trial);
 	if (failed && !stop_requests)
 		report_failure(&trial, &error);
 	/* The events are sent only now, so that sending them disturbs no timing. */
 	fflush(stdout);
 	json_decref(trial.figures);
-	return !failed;
+	json_decref(trial.samples);
+	if (failed)
+		return TRIAL_FAILED;
+	return is_untimed ? TRIAL_UNTIMED : TRIAL_DONE;
+}
+
+/* One step of the clock should not cost a mode all of its rounds. A second one fails the point. */
+static bool run_trial(struct trial trial)
+{
+	enum trial_end end = attempt_trial(trial, false);
+
+	if (end == TRIAL_UNTIMED && !stop_requests) {
+		notice("in the mode %s, a phase could not be timed, so the round is run again",
+		       mode_names[trial.mode]);
+		end = attempt_trial(trial, true);
+	}
+	return end == TRIAL_DONE;
 }
 
 static uint32_t next_number(char **text)
@@ -186,8 +213,7 @@ static uint32_t next_number(char **text)
 static unsigned int drop_same_mode(struct trial trial, unsigned int modes, enum mode kept,
 				   enum mode dropped)
 {
-	if (!(modes & MODE_BIT(kept)) || !(modes & MODE_BIT(dropped)) ||
-	    switches_try_hypercall())
+	if (!(modes & MODE_BIT(kept)) || !(modes & MODE_BIT(dropped)) || switches_try_hypercall())
 		return modes;
 	trial.mode = kept;
 	trial_report(&trial,

@@ -164,9 +164,6 @@ static void report_sample(struct trial *trial, const char *phase)
 	json_t *sample = json_pack("{s:s, s:s, s:I, s:f}", "event", "sample", "phase", phase,
 				   "pages", (json_int_t)trial->pages, "seconds", trial->seconds);
 
-	for (size_t i = 0; trial->round && trial->workload->phases[i]; i++)
-		if (!strcmp(trial->workload->phases[i], phase))
-			rounds_note(trial->rounds, trial->mode, i, trial->seconds);
 	add_change(sample, "ipis", after->ipis - before->ipis);
 	add_change(sample, "hypercalls", after->hypercalls - before->hypercalls);
 	add_change(sample, "fallbacks", after->fallbacks - before->fallbacks);
@@ -178,7 +175,7 @@ static void report_sample(struct trial *trial, const char *phase)
 	for (unsigned int i = 0; trial->has_kvm_counters && i < COUNTER_COUNT; i++)
 		add_change(sample, kvm_names[i], (uint32_t)(after->kvm[i] - before->kvm[i]));
 	json_object_update(sample, trial->figures);
-	trial_report(trial, sample);
+	json_array_append_new(trial->samples, sample);
 }
 
 void phase_report(struct trial *trial, const char *phase)
@@ -186,6 +183,37 @@ void phase_report(struct trial *trial, const char *phase)
 	if (phase_is_wanted(trial, phase))
 		report_sample(trial, phase);
 	json_object_clear(trial->figures);
+}
+
+static double seconds_of(const json_t *sample)
+{
+	return json_real_value(json_object_get(sample, "seconds"));
+}
+
+bool trial_is_timed(const struct trial *trial)
+{
+	const json_t *sample;
+	size_t i;
+
+	json_array_foreach(trial->samples, i, sample)
+		if (seconds_of(sample) <= 0)
+			return false;
+	return true;
+}
+
+void trial_report_samples(const struct trial *trial)
+{
+	json_t *sample;
+	size_t i;
+
+	json_array_foreach(trial->samples, i, sample) {
+		const char *phase = json_string_value(json_object_get(sample, "phase"));
+		int index = __builtin_ctz(workload_phases(trial->workload, phase));
+
+		if (trial->round)
+			rounds_note(trial->rounds, trial->mode, (size_t)index, seconds_of(sample));
+		trial_report(trial, json_incref(sample));
+	}
 }
 
 void trial_report(const struct trial *trial, json_t *event)

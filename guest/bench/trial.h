@@ -2,7 +2,7 @@
 /*
  * A trial is one pass through a workload, in one mode. The workload brackets each of its phases
  * with phase_start() and phase_stop(), which take the time and the counters. It then checks that
- * the work was done, and calls phase_report(), which prints the sample.
+ * the work was done, and calls phase_report(), which adds the sample to the trial.
  */
 #ifndef GUEST_BENCH_TRIAL_H
 #define GUEST_BENCH_TRIAL_H
@@ -56,6 +56,7 @@ struct trial {
 	double seconds; /* of the last phase; a workload may put a finer figure here */
 	struct counters before, after;
 	json_t *figures;
+	json_t *samples; /* of the phases so far, until trial_report_samples() */
 	int command_status; /* of the user's command, if that has failed */
 };
 
@@ -79,6 +80,9 @@ void memory_watch_begin(struct trial *trial);
 void memory_watch(struct trial *trial);
 void memory_watch_report(const struct trial *trial);
 
+/* Whether every phase has a time. A guest's clock can stand still or step back between vCPUs. */
+bool trial_is_timed(const struct trial *trial);
+void trial_report_samples(const struct trial *trial);
 /* Adds the names of the trial to @event, prints it as one line, and releases it. */
 void trial_report(const struct trial *trial, json_t *event);
 

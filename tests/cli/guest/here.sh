@@ -109,6 +109,14 @@ check "bench runs beside surplus pages" bench_once --pages 16 --workload pool --
 check_equal "each node's pool is put back while one node has surplus pages in use" "$(settings)" "$with_surplus"
 rm /dev/hugepages/held
 
+# While this file system is full, the write to "drain" fails, which leaves a phase without a time.
+mkdir full && mount -t tmpfs -o size=4k none full && touch full/drain && echo >full/filler &&
+	mount --bind full/drain /sys/kernel/pvflush/drain || exit
+check_fails "a phase that twice has no time fails its point" 1 'run again' bench_once -- true
+check "a round that has no time is run again" bench_once \
+	--setup '[ ! -e tried ] || rm -f full/filler; touch tried' -- true
+umount /sys/kernel/pvflush/drain full || exit
+
 # With a plain file in this one's place, a write succeeds and resizes nothing.
 resizer=/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages_mempolicy
 touch plain && mount --bind plain $resizer || exit
