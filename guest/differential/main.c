@@ -29,7 +29,6 @@
 
 static glob_t counters;
 static long steps_left;
-static cpu_set_t all_cpus;
 
 static int prepare_guest(struct error *error)
 {
@@ -51,8 +50,7 @@ static int prepare_guest(struct error *error)
 	/* Surplus pages come from the node of the CPU. */
 	CPU_ZERO(&first_cpu);
 	CPU_SET(0, &first_cpu);
-	if (sched_getaffinity(0, sizeof(all_cpus), &all_cpus) ||
-	    sched_setaffinity(0, sizeof(first_cpu), &first_cpu))
+	if (sched_setaffinity(0, sizeof(first_cpu), &first_cpu))
 		return error_errno(error, "cannot stay on the first CPU");
 	if (glob(COUNTERS, GLOB_BRACE, NULL, &counters))
 		return error_set(error, "cannot list the counters");
@@ -108,8 +106,7 @@ int main(int argc, char **argv)
 	failed = prepare_guest(&error) || do_gigantic_operations(end_step, &error);
 	while (!failed && steps_left > LARGE_RESIZE_STEPS)
 		failed = do_random_operation(&error) || end_step(&error);
-	/* On one CPU, no step has had workers. */
-	failed = failed || do_large_resizes(&all_cpus, end_step, &error);
+	failed = failed || do_large_resizes(end_step, &error);
 	/* Not STATUS_FAILED, by which "pvflush run" says that the guest itself failed. */
 	error.status = STATUS_FOUND_FAULT;
 	return failed ? error_report(&error) : STATUS_OK;

@@ -30,8 +30,8 @@
 /* How many pages fit on a node is chance, so a pool that is larger than this is emptied. */
 #define MAX_POOL_PAGES 1300
 
-/* Enough for a resize to get a worker, even if no page is zeroed. */
-#define PAGES_FOR_WORKERS 2112U
+/* More than two batches. */
+#define LARGE_POOL_PAGES 2112U
 
 struct mapping {
 	char *base;
@@ -323,13 +323,9 @@ int do_gigantic_operations(int (*end_step)(struct error *error), struct error *e
 	return failed | end_step(error);
 }
 
-int do_large_resizes(const cpu_set_t *cpus, int (*end_step)(struct error *error),
-		     struct error *error)
+int do_large_resizes(int (*end_step)(struct error *error), struct error *error)
 {
 	int failed;
-
-	if (sched_setaffinity(0, sizeof(*cpus), cpus))
-		return error_errno(error, "cannot use every CPU again");
 
 	write_setting(CGROUP "cpuset.mems", "0-1");
 	printf("; ");
@@ -341,7 +337,7 @@ int do_large_resizes(const cpu_set_t *cpus, int (*end_step)(struct error *error)
 	failed = end_step(error);
 
 	for (int step = 1; !failed && step < LARGE_RESIZE_STEPS; step++) {
-		write_number(POOLS SMALL "nr_hugepages", step % 2 ? PAGES_FOR_WORKERS : 0);
+		write_number(POOLS SMALL "nr_hugepages", step % 2 ? LARGE_POOL_PAGES : 0);
 		failed = end_step(error);
 	}
 	return failed;

@@ -8,8 +8,6 @@
 #ifndef GUEST_DIFFERENTIAL_OPERATIONS_H
 #define GUEST_DIFFERENTIAL_OPERATIONS_H
 
-#include <sched.h>
-
 #include "shared/lib/error.h"
 
 #define POOLS	      "/sys/kernel/mm/hugepages/"
@@ -28,8 +26,7 @@ int do_gigantic_operations(int (*end_step)(struct error *error), struct error *e
 
 #define LARGE_RESIZE_STEPS 5
 
-/* Empties the pool, and then grows and shrinks it twice, with HVO on and leave to use @cpus. */
-int do_large_resizes(const cpu_set_t *cpus, int (*end_step)(struct error *error),
-		     struct error *error);
+/* Empties the pool, and then grows and shrinks it twice, with HVO on. */
+int do_large_resizes(int (*end_step)(struct error *error), struct error *error);
 
 #endif

@@ -44,11 +44,10 @@ echo 0 | tee /sys/kernel/mm/hugepages/*/nr_overcommit_hugepages /sys/kernel/mm/h
 [ "$1" = stock ] || report_case demotion
 for_each_small_case report_case
 
-# Workers share only zeroing, and the cases above are too small or keep to one CPU.
-for pages in 256 0; do
-	echo $pages >/proc/sys/vm/nr_hugepages
-	echo "resize: $(grep ^HugePages_ /proc/meminfo | xargs) $(grep ^optimized /proc/vmemmap_audit)"
-done
+# Workers share only zeroing, and the cases above are too small to get any.
+use_pages 256
+report_case new_pages fault
+grep -q ' errors=0$' /proc/vmemmap_audit || echo "complaint: the audit finds errors after the test for leaks"
 
 report_log
 # The log can wrap, but a taint stays.

@@ -156,9 +156,10 @@ static int copy_into(struct area target, const char *source)
 	return ioctl(fd, UFFDIO_COPY, &copy);
 }
 
+/* The target is shared, since a page that leaves a file keeps no flag that tells of its use. */
 static struct area by_userfaultfd(size_t size)
 {
-	struct area target = map(size / 2, UNRESERVED, -1);
+	struct area target = map(size / 2, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 
 	must(copy_into(target, by_fault(size / 2).base), "UFFDIO_COPY");
 	return target;

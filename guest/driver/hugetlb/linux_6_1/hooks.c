@@ -149,7 +149,7 @@ DEFINE_HOOK(void, free_huge_page, (struct page * page), (page))
 {
 	struct growth *growth = growth_of(scope_current());
 
-	/* New pages come here too, but on no list. Any page that a user has filled is on one. */
+	/* A page for the pool comes here too, but on no list, and must keep its record. */
 	if (!list_empty(&page->lru))
 		marks_forget(page_folio(page));
 

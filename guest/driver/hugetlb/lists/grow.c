@@ -113,8 +113,14 @@ DEFINE_HOOK(void, prep_and_add_allocated_folios, (struct hstate * h, struct list
 struct folio *lists_alloc_for_pool(struct hstate *h, int nid, nodemask_t *noretry)
 {
 	nodemask_t only = nodemask_of_node(nid);
+	struct folio *folio;
+	struct scope scope;
 
-	return call_original(alloc_pool_huge_folio)(h, &only, noretry, &nid);
+	/* By this scope, zero_once knows that a worker's page is for the pool. */
+	scope_open(&scope, SCOPE_NEW_PAGE, h);
+	folio = call_original(alloc_pool_huge_folio)(h, &only, noretry, &nid);
+	scope_close(&scope);
+	return folio;
 }
 
 int lists_grow_start(struct reason *why)

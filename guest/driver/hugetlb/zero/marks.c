@@ -18,7 +18,7 @@ union record {
 	struct {
 		unsigned long kind : 2;
 		unsigned long order : 6;
-		/* For RECORD_NEW and RECORD_TAKEN. */
+		/* For RECORD_TAKEN. */
 		unsigned long pid : 23;
 		/* For RECORD_MARKED. */
 		unsigned long zero_bytes : 32;
@@ -104,27 +104,21 @@ void marks_extend(struct folio *folio, size_t offset, size_t length)
 	xa_unlock_irqrestore(&records, irq_flags);
 }
 
-void marks_note_new(struct folio *folio, bool is_zero)
+void marks_note_zeroed(struct folio *folio, bool for_pool)
 {
 	unsigned long irq_flags;
 
 	xa_lock_irqsave(&records, irq_flags);
-	erase_records(folio);
-	if (is_zero)
-		store_record(folio, RECORD_NEW, 0);
+	store_record(folio, for_pool ? RECORD_NEW : RECORD_TAKEN, 0);
 	xa_unlock_irqrestore(&records, irq_flags);
 }
 
-/*
- * A NEW page that was filled has lost its record with its last reference. The uptodate flag is a
- * second witness: the kernel sets it on each page that it has filled, and no new page has it.
- */
 void marks_note_enqueued(struct folio *folio)
 {
 	unsigned long irq_flags;
 
 	xa_lock_irqsave(&records, irq_flags);
-	if (find_record(folio).kind == RECORD_NEW && !folio_test_uptodate(folio))
+	if (find_record(folio).kind == RECORD_NEW)
 		store_record(folio, RECORD_MARKED, folio_size(folio));
 	else
 		erase_records(folio);
@@ -169,7 +163,8 @@ bool marks_spend(struct folio *folio)
 {
 	union record record = remove_record(folio);
 
-	if (record.kind != RECORD_NEW && record.kind != RECORD_TAKEN)
+	if (record.kind != RECORD_TAKEN || record.pid != current->pid)
 		return false;
-	return record.pid == current->pid && !folio->mapping && folio_ref_count(folio) == 1;
+	/* A page that is mapped or in a file has a mapping, and a pin is a second reference. */
+	return !folio->mapping && folio_ref_count(folio) == 1;
 }

@@ -4,21 +4,22 @@
  * data, so nothing here depends on knowing who can write to a page. Only one unbroken sequence of
  * events lets the kernel's zeroing be skipped, and any other event ends the page's record:
  *
- *   marks_note_new()     marks_note_enqueued()     marks_note_dequeued()      marks_spend()
- *   ---------------> NEW --------------------> MARKED ----------------> TAKEN -------------> skip
- *                     |                          ^                                ^
- *                     |           marks_extend() '                                |
- *                     '------------------ a surplus page at a fault --------------'
+ *   allocated for the pool        enqueued            dequeued          marks_spend()
+ *   ----------------------> NEW ----------> MARKED ----------> TAKEN ---------------> skip
+ *                                             ^                  ^
+ *                             marks_extend() -'                  '- allocated for any other purpose
  *
- *   NEW     The page allocator has zeroed the page, and the pool has yet to get it.
+ *   NEW     The page allocator has zeroed the page for a grow or a reservation, which still holds it.
  *   MARKED  The page is free in the pool. Its mark tells how many of its first bytes are zero.
- *   TAKEN   A task has taken the page off the free list while all of it was marked.
+ *   TAKEN   A task has got the page while all of it was zero.
  *
- * A mark is thus valid only while its page is free. It ends as the page leaves the free list, and
- * once more as the page returns, so a way out or in that has no hook costs only a zeroing. Only the
- * task that got a NEW or TAKEN page can skip its zeroing: once, and before the page is mapped, in a
+ * A mark is thus valid only while its page is free. It ends as the page leaves the free list, and a
+ * page that someone has had cannot come back with one: its record ends with its last reference, and
+ * once more as it is enqueued. So a way out or in that has no hook costs only a zeroing.
+ *
+ * Only the task that got a TAKEN page can skip its zeroing: once, and before the page is mapped, in a
  * file or pinned. Whoever fills a page in another way, as copy on write, userfaultfd and migration
- * do, never asks. That record ends with the page's last reference.
+ * do, never asks.
  *
  * The records are the driver's own, and are found by page frame and size. So they outlast HVO's copy
  * of a struct page, and a loan during which the driver itself unlinks a free page. They exist only
@@ -50,8 +51,11 @@ size_t marks_zero_bytes(struct folio *folio);
  */
 void marks_extend(struct folio *folio, size_t offset, size_t length);
 
-/* The current task has just got @folio from the page allocator. Pass @is_zero only with proof. */
-void marks_note_new(struct folio *folio, bool is_zero);
+/*
+ * The current task has just got @folio from the page allocator, and has proof that it is zero. With
+ * @for_pool, the page's next stop must be a free list.
+ */
+void marks_note_zeroed(struct folio *folio, bool for_pool);
 
 /* These two are called under pool_lock, as the page joins and leaves a free list. */
 void marks_note_enqueued(struct folio *folio);

@@ -4,6 +4,7 @@
 
 #include "core/support.h"
 #include "hugetlb/batching.h"
+#include "hugetlb/scope.h"
 #include "hugetlb/zero/fault.h"
 #include "hugetlb/zero/free_list.h"
 #include "hugetlb/zero/marks.h"
@@ -32,7 +33,10 @@ static gfp_t with_zeroing(gfp_t gfp)
 	return is_huge_page_request(gfp) ? gfp | __GFP_ZERO : gfp;
 }
 
-/* CMA allocates with flags of its own, so __GFP_ZERO proves nothing of a page that may be CMA's. */
+/*
+ * On some kernels CMA allocates with flags of its own, so __GFP_ZERO proves nothing of a page that may
+ * be CMA's. Only a gigantic page can be, and only in a zone that has that much CMA.
+ */
 static bool request_reaches_allocator(struct folio *folio)
 {
 	if (folio_nr_pages(folio) <= MAX_ORDER_NR_PAGES)
@@ -41,11 +45,25 @@ static bool request_reaches_allocator(struct folio *folio)
 	       zone_cma_pages(folio_zone(folio)) < folio_nr_pages(folio);
 }
 
+/* A fault, a migration and any purpose that the driver does not know have none of these scopes. */
+static bool is_for_pool(struct folio *folio)
+{
+	struct scope *scope = scope_current();
+
+	if (!scope || !scope->h || huge_page_order(scope->h) != folio_order(folio))
+		return false;
+	return scope->kind == SCOPE_RESIZE || scope->kind == SCOPE_RESERVE ||
+	       scope->kind == SCOPE_NEW_PAGE;
+}
+
 static struct folio *note_new(struct folio *folio, gfp_t gfp)
 {
-	if (folio)
-		marks_note_new(folio,
-			       is_huge_page_request(gfp) && request_reaches_allocator(folio));
+	if (!folio)
+		return NULL;
+
+	marks_forget(folio);
+	if (is_huge_page_request(gfp) && request_reaches_allocator(folio))
+		marks_note_zeroed(folio, is_for_pool(folio));
 	return folio;
 }
 
@@ -72,7 +90,10 @@ static int hook_new_pages(struct reason *why)
 	return hooks_install(HOOK_TABLES(hooks), &installed, why);
 }
 #else
-/* A clone of any of these three takes the order in place of @h, so the wrappers only pass @h on. */
+/*
+ * A clone of any of these three takes the order in place of @h. That comes in the same register, which
+ * the wrappers pass on and never dereference.
+ */
 DEFINE_HOOK(struct folio *, only_alloc_fresh_hugetlb_folio,
 	    (struct hstate * h, gfp_t gfp, int nid, nodemask_t *nodes, nodemask_t *noretry),
 	    (h, gfp, nid, nodes, noretry))
