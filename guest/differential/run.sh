@@ -39,7 +39,10 @@ insmod "$2"
 [ "$1" = stock ] || for on in 0 1; do echo $on >/sys/module/pvflush/parameters/zero_once; done
 # The program has left a mount that reserves pages.
 umount /tmp/limited
-echo 0 | tee /sys/kernel/mm/hugepages/*/nr_overcommit_hugepages /sys/kernel/mm/hugepages/*/nr_hugepages >/dev/null
+# A kernel without surplus pages of 1 GiB refuses even a 0 for their limit.
+for setting in /sys/kernel/mm/hugepages/*/nr_overcommit_hugepages /sys/kernel/mm/hugepages/*/nr_hugepages; do
+	grep -qx 0 "$setting" || echo 0 >"$setting"
+done
 # This case is the one with 1 GiB pages, and too slow to repeat without the driver.
 [ "$1" = stock ] || report_case demotion
 for_each_small_case report_case
