@@ -57,7 +57,7 @@ static void update_states(void)
 
 	hypercall_stop();
 	serialising = serving;
-	if (!before.error || strcmp(before.why.text, serving.why.text))
+	if (!before.error || strcmp(before.why.text, serving.why.text) != 0)
 		pr_notice("not serving: %s\n", serving.why.text);
 }
 

@@ -52,7 +52,8 @@ static int check_code_unless_forced(enum standing_need need, struct reason *why)
 
 	if (error || standing_is_forced())
 		return error;
-	return strcmp(standing_name(), "faulty") ? standing_check(need, why) : check_not_faulty(why);
+	return strcmp(standing_name(), "faulty") ? standing_check(need, why) :
+						   check_not_faulty(why);
 }
 
 int support_check_reviewed(struct reason *why)
