@@ -102,7 +102,7 @@ static int place_symbols(struct linker *linker, struct kallsyms *kallsyms, struc
 {
 	struct section *imports = begin_section(linker->image, ".data.imported");
 	Elf *elf = linker->image->elf;
-	GElf_Shdr header;
+	GElf_Shdr header = { 0 };
 	Elf_Data *table = elf_getdata(next_section(elf, NULL, SHT_SYMTAB, &header), NULL);
 	GElf_Sym symbol;
 
