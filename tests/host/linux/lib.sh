@@ -6,6 +6,8 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../../driver/lib.sh"
 
 lab_kernel=$(sed -n 's/^#define KERNEL_OF_LAB *"\(.*\)"/\1/p' "$build/kernel_table.h")
+# The guests have the module loaded again, so it must be the one that a pass brings.
+pvflush qualify --host-module --if-needed "$lab_kernel" >&2 || bail_out "the lab's KVM does not qualify"
 
 # stale_module KERNEL: prints the path of pvflush_stale.ko.
 stale_module() {
