@@ -260,7 +260,7 @@ static const struct kernel_param_ops switch_ops = {
 };
 
 module_param_cb(hypercall, &switch_ops, &switches[SWITCH_HYPERCALL], 0644);
-MODULE_PARM_DESC(hypercall, "Use the pvflush hypercall where the VMM serves it (default 1)");
+MODULE_PARM_DESC(hypercall, "Use the pvflush hypercall where the host serves it (default 1)");
 module_param_cb(batch, &switch_ops, &switches[SWITCH_BATCH], 0644);
 MODULE_PARM_DESC(batch, "Batch HugeTLB vmemmap work (default 1)");
 module_param_cb(discard, &switch_ops, &switches[SWITCH_DISCARD], 0644);

@@ -32,6 +32,9 @@ static u32 last_offer;
 /* The offer on which the features rely, or 0 while the transport is not in use. */
 static u32 promised;
 
+/* A RESET that fails leaves the feature flush off while the offer stays, so the timer tries again. */
+static bool reset_failed;
+
 static DEFINE_PER_CPU(struct timer_list, probe_timer);
 static unsigned long next_probe;
 static int hotplug_state;
@@ -149,6 +152,8 @@ static bool kvm_submit(struct pvflush_batch *batch)
 		return false;
 
 	batch->status = PVFLUSH_KVM_STATUS(answer);
+	if (batch->status != PVFLUSH_STATUS_OK && batch->ops[0].type == PVFLUSH_OP_RESET)
+		WRITE_ONCE(reset_failed, true);
 	return true;
 }
 
@@ -162,6 +167,8 @@ static void probe_if_due(struct timer_list *timer)
 	    time_after_eq(jiffies, READ_ONCE(next_probe))) {
 		WRITE_ONCE(next_probe, jiffies + PROBE_INTERVAL);
 		call_module(PVFLUSH_KVM_PROBE);
+		if (xchg(&reset_failed, false))
+			queue_work(system_freezable_wq, &reconsider_work);
 	}
 	mod_timer(timer, jiffies + PROBE_INTERVAL);
 }

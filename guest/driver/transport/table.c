@@ -48,7 +48,8 @@ int transport_check(const struct transport *transport, u32 feature, const char *
 	if (!features)
 		return -ENODEV;
 	if (!(features & feature))
-		return refuse(why, -ENODEV, "the VMM's hypercall does not serve %s", name);
+		return refuse(why, -ENODEV, "the %s transport does not serve %s", transport->name,
+			      name);
 	return 0;
 }
 

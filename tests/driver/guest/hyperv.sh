@@ -45,7 +45,7 @@ check_on_kvm() {
 
 	set_switch spare all
 	check_equal "Hyper-V serves neither spare_text nor populate" \
-		"$(cat $state/features/spare_text $state/features/populate | grep -Ec '^off: the VMM.*hypercall')" 2
+		"$(cat $state/features/spare_text $state/features/populate | grep -Ec '^off: the (hyperv transport does not serve|VMM does not offer)')" 2
 	set_switch spare auto
 
 	for switch in hyperv hypercall; do

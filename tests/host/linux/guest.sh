@@ -139,6 +139,7 @@ secret_memory_work() {
 check_falling_back_to_hyperv() {
 	set_switch hyperv 1
 	check "the host module is preferred to Hyper-V" transport_is kvm
+	check_equal "hyperv=1 does not count as refused while the module serves" "$(cat $state/refused)" ""
 	without_module hyperv secret_memory_work
 	must insmod "$MODULES/kvm_call.ko"
 	check_equal "KVM has its hypercalls back with the module" "$(cat /proc/kvm_call)" "kvm 0"
@@ -151,6 +152,16 @@ check_switch() {
 	check_equal "with host_module=0, the module gets no call" "$(host counter calls)" "$before"
 	set_switch host_module 1
 	check "host_module=1 returns once the transport is kvm" transport_is kvm
+}
+
+check_failed_start() {
+	set_switch host_module 0
+	must insmod "$MODULES/mishaps.ko" spoil_hypercall=version
+	set_switch host_module 1
+	check_match "a start whose first call fails leaves the flushes to IPIs" \
+		"$(cat $state/transport $state/transport_reason | xargs)" '^ipi the first hypercall failed'
+	must rmmod mishaps
+	check_transport_becomes "the driver tries a failed start again by itself" kvm
 }
 
 check_probes_wake_nobody() {
@@ -168,6 +179,7 @@ check_waiting() {
 
 check_populate() {
 	write $gigantic/nr_hugepages 1
+	must huge-map use 1G
 	check_between "our VMM still populates a 1 GiB page" "$(cat $state/populated_bytes)" $((1 << 30)) $((2 << 30))
 	write $gigantic/nr_hugepages 0
 	check_between "our VMM still discards freed pages" "$(rise discarded_bytes flushing_work)" $((64 << 20)) $((2 << 30))
