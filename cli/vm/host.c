@@ -118,7 +118,7 @@ static json_t *read_parameters(const char *pattern)
 /* Adds the settings of KVM on which the cost of an IPI depends most. */
 static void describe_kvm(json_t *host)
 {
-	char *module_state = read_first_line(HOST_MODULE_STATE);
+	char *module_state = read_first_line(HOST_MODULE_STATE "serving");
 	json_t *polling = read_parameters("/sys/module/kvm/parameters/halt_poll_ns*");
 	json_t *acceleration =
 		read_parameters("/sys/module/kvm_*/parameters/{enable_apicv,enable_ipiv,avic}");
