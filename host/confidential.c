@@ -31,7 +31,7 @@ bool is_confidential(const struct kvm_vcpu *vcpu)
 {
 	long offset = READ_ONCE(sev_flag_offset);
 
-	/* SEV-ES, SEV-SNP and TDX all protect the vCPU's state. */
+	/* SEV-ES and SEV-SNP protect the vCPU's state. TDX's hypercalls never reach the hook. */
 	return vcpu->arch.guest_state_protected ||
 	       (offset && READ_ONCE(*((const bool *)vcpu->kvm + offset)));
 }

@@ -6,6 +6,7 @@
 #include <linux/kvm_host.h>
 #include <linux/percpu.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "confidential.h"
 #include "counters.h"
@@ -59,12 +60,20 @@ void hypercall_free_memory(void)
 		kvfree(per_cpu(spare_call, cpu));
 }
 
+/*
+ * A page fault could wait without limit, for a userfaultfd or a network, and a livepatch would wait
+ * for the call. So a page that is not resident is refused. The guest has only just written its batch.
+ */
 static bool read_batch(void *context, void *to, u32 offset, u32 size)
 {
 	const struct call *call = context;
+	int error;
 
-	return !kernel_call(kvm_vcpu_read_guest_page)(call->caller, call->batch_frame, to,
+	pagefault_disable();
+	error = kernel_call(kvm_vcpu_read_guest_page)(call->caller, call->batch_frame, to,
 						      (int)offset, (int)size);
+	pagefault_enable();
+	return !error;
 }
 
 static u32 find_targets(void *context, const struct pvflush_batch *copy)
@@ -163,7 +172,7 @@ static u32 features_after(enum pvflush_status status)
  * KVM goes first, and moves the guest past the instruction. The call is ours only if KVM then says
  * that it does not know the number. So KVM has checked that the caller is in ring 0, and neither
  * Xen's emulation nor a later KVM has a use for the call. For a guest that has enabled Hyper-V's
- * hypercalls, KVM takes the number from RCX, where 0 is none.
+ * hypercalls, KVM takes the number from RCX, and no Hyper-V call has the number 0.
  */
 DEFINE_HOOK(int, kvm_emulate_hypercall, (struct kvm_vcpu * vcpu), (vcpu))
 {

@@ -16,6 +16,7 @@
 #include "shared/kernel/livepatch.h"
 #include "shared/kernel/symbols.h"
 #include "shared/kernel/version.h"
+#include "targets.h"
 
 /* An imported symbol keeps kvm.ko loaded. Every series exports this one to all modules. */
 static void (*const kvm_import)(struct kvm *kvm) __used = kvm_get_kvm;
@@ -34,7 +35,8 @@ static struct kobject *directory;
 
 static int start_serving(u32 features, struct reason *why)
 {
-	int error = known_kvm_check(STANDING_PASSED, why) ?: livepatch_check_absent(why);
+	enum standing_need need = targets_need_reviewed_kvm() ? STANDING_REVIEWED : STANDING_PASSED;
+	int error = known_kvm_check(need, why) ?: livepatch_check_absent(why);
 
 	if (error)
 		return error;

@@ -16,6 +16,8 @@
  * fetched bytes from one instruction to the next.
  */
 #include <asm/apicdef.h>
+#include <asm/cpufeature.h>
+#include <asm/hypervisor.h>
 #include <linux/smp.h>
 #include <linux/xarray.h>
 
@@ -53,7 +55,8 @@ int targets_bind(struct reason *why)
 
 /*
  * In x2APIC mode, the id is always vcpu_id. In xAPIC mode, the guest or its VMM can change it. If
- * the VMM emulates the APIC itself, KVM does not know the id at all.
+ * the VMM emulates the APIC itself, KVM does not know the id at all. A vcpu_id of 255 or more always
+ * matches, and no xAPIC id can be mistaken for one.
  */
 static bool has_certain_id(struct kvm_vcpu *vcpu)
 {
@@ -94,10 +97,28 @@ bool targets_find(struct kvm *kvm, const struct pvflush_batch *copy, struct targ
 	return are_ids_certain;
 }
 
-/* This follows from the vCPU's CPUID, which cannot change once the vCPU has run. */
-static bool is_offered_vmx(const struct kvm_vcpu *vcpu)
+/* On an AMD host that runs on Hyper-V, KVM_REQ_TLB_FLUSH can make svm_flush_tlb_all() warn. */
+bool targets_need_reviewed_kvm(void)
 {
-	return !(READ_ONCE(vcpu->arch.cr4_guest_rsvd_bits) & X86_CR4_VMXE);
+	return !cpu_feature_enabled(X86_FEATURE_VMX) && hypervisor_is_type(X86_HYPER_MS_HYPERV);
+}
+
+/*
+ * A vCPU that serves KVM_REQ_TLB_FLUSH_GUEST while it runs a nested guest may flush only that guest's
+ * translations. KVM_REQ_TLB_FLUSH covers the vCPU's own too. A test of what the vCPU is doing now
+ * would race with its next VMLAUNCH or RSM, so this function tests only what cannot change.
+ *
+ * On Intel, the second request drops the translations of every VM on the target's CPU, as it does
+ * each time that a vCPU moves there. So it is made only if the vCPU's CPUID offers VMX.
+ *
+ * On AMD, the two requests are the same flush of one ASID. The reviewed versions of KVM also flush
+ * whenever a nested guest exits, but a later one need not.
+ */
+static bool needs_full_flush(const struct kvm_vcpu *vcpu)
+{
+	if (cpu_feature_enabled(X86_FEATURE_VMX))
+		return !(READ_ONCE(vcpu->arch.cr4_guest_rsvd_bits) & X86_CR4_VMXE);
+	return !targets_need_reviewed_kvm();
 }
 
 /* Returns whether the vCPU may be in the guest, and so needs an IPI. */
@@ -105,12 +126,7 @@ static bool request_flush(struct kvm_vcpu *vcpu)
 {
 	/* Only this request also brings shadow page tables up to date. */
 	kvm_make_request(KVM_REQ_TLB_FLUSH_GUEST, vcpu);
-	/*
-	 * On Intel, a vCPU that serves that request while it runs a nested guest flushes only the nested
-	 * guest's VPID. KVM_REQ_TLB_FLUSH covers both VPIDs. A test of what the vCPU is doing now would
-	 * race with its next VMLAUNCH or RSM. On AMD, KVM flushes whenever a nested guest exits.
-	 */
-	if (is_offered_vmx(vcpu))
+	if (needs_full_flush(vcpu))
 		kvm_make_request(KVM_REQ_TLB_FLUSH, vcpu);
 	/* A vCPU that another caller has marked as exiting may not have left the guest yet. */
 	return kvm_vcpu_exiting_guest_mode(vcpu) != OUTSIDE_GUEST_MODE;

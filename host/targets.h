@@ -14,9 +14,13 @@
 
 struct targets {
 	unsigned int count;
-	struct kvm_vcpu *vcpus[KVM_MAX_VCPUS];
+	struct kvm_vcpu
+		*vcpus[PVFLUSH_SET_VCPUS]; /* no two have the same id, so a set always fits */
 	struct cpumask running_on; /* for targets_flush() only */
 };
+
+/* Whether, on this host, a flush rests on behaviour of KVM that "pvflush qualify" does not test. */
+bool targets_need_reviewed_kvm(void);
 
 /* Must have succeeded before the other functions are called. */
 int targets_bind(struct reason *why);

@@ -9,6 +9,8 @@
 #define KVM_HC_VAPIC_POLL_IRQ 1 /* KVM's cheapest hypercall: it does nothing */
 #define KVM_HC_MMU_OP	      2 /* a number that KVM no longer knows */
 
+#define UNTOUCHED_RAM 0x7000000
+
 #define APIC_PAGE    0xfee00000
 #define APIC_ENABLED 0x800
 #define APIC_ID	     0x20
@@ -53,6 +55,7 @@ void kvm_guards_scenario(struct cpu *cpu)
 	expect("rcx_not_zero", -in_ring0(PVFLUSH_KVM_PROBE, 1, call_kvm), KVM_ENOSYS);
 	expect("known_number", in_ring0(KVM_HC_VAPIC_POLL_IRQ, 0, call_number), 0);
 	expect("unknown_number", -in_ring0(KVM_HC_MMU_OP, 0, call_number), KVM_ENOSYS);
+	expect("not_resident", submit_address(cpu, UNTOUCHED_RAM), PVFLUSH_STATUS_BAD_ADDRESS);
 	try_xapic_ids(cpu);
 }
 
