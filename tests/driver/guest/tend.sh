@@ -224,6 +224,8 @@ intrude() {
 	write $switches/enable_hvo 1 &
 	must wait_until 60 is_paused
 	counts | cmp -s - /tmp/counts || echo "the counts have moved"
+	# The ninth field has the task's flags, and 0x800 is PF_MEMALLOC.
+	[ $(($(cut -d ' ' -f 9 "/proc/$(pidof pvflush-hvo)/stat") & 0x800)) -ne 0 ] || echo "the borrower may reclaim"
 
 	("$@" 2>&-; echo "status=$?" >/tmp/intruded) &
 	must wait_until 60 intruder_has_ended_or_waits

@@ -99,7 +99,7 @@ int borrower_start(struct borrower *borrower, struct reason *why)
 
 void borrower_stop(struct borrower *borrower)
 {
-	/* At idle priority, the thread could keep the caller waiting for as long as CPUs are busy. */
+	/* At idle priority, the thread could keep the caller waiting while CPUs are busy. */
 	sched_set_normal(borrower->thread, 0);
 	/* The thread goes first, since a loan needs the gate to its end. */
 	kthread_stop(borrower->thread);

@@ -19,9 +19,18 @@ bool loan_is_possible(struct folio *folio)
 	return !folio_ref_count(folio) && !folio_test_hwpoison(folio);
 }
 
+/* A resize of another pool can hold up the remapping, and so the loan, for as long as it lasts. */
+static bool is_any_pool_resized(void)
+{
+	for (struct hstate *h = pools; h < pools + HUGE_MAX_HSTATE; h++)
+		if (mutex_is_locked(&h->resize_lock))
+			return true;
+	return false;
+}
+
 bool loan_try_begin(struct loan *loan, struct hstate *h)
 {
-	if (!hold_try_begin())
+	if (is_any_pool_resized() || !hold_try_begin())
 		return false;
 	if (!mutex_trylock(&h->resize_lock))
 		goto end_hold;
@@ -45,7 +54,8 @@ struct folio *loan_take(struct loan *loan, unsigned long pfn, folio_filter *filt
 
 	spin_lock_irq(pool_lock);
 	folio = census_folio_at(pfn, huge_page_order(loan->h), filter);
-	if (folio && folio_test_hugetlb_freed(folio)) {
+	/* On Linux 6.1 a page keeps the flag as it leaves the pool, but it gains a reference. */
+	if (folio && folio_test_hugetlb_freed(folio) && loan_is_possible(folio)) {
 		folio_clear_hugetlb_freed(folio);
 		list_move_tail(&folio->lru, &loan->folios);
 	} else {
@@ -85,7 +95,7 @@ void loan_end(struct loan *loan, bool use_first)
 
 bool gate_enter(void)
 {
-	/* A borrower may be waiting for this task's reclaim, or be this task. */
+	/* Reclaim must not wait, and the remapping for a loan may be waiting for it. */
 	if (!preemptible() || rcu_preempt_depth() || current->flags & PF_MEMALLOC)
 		return false;
 	down_read(&gate);
@@ -146,7 +156,7 @@ static int install_gate(struct reason *why)
 	for (struct hook *hook = hooks; hook->entry; hook++)
 		hook->original.prototype = ANY_PROTOTYPE;
 
-	/* Linux 7.3 has moved the work here, and fork() no longer calls the outer function. */
+	/* Linux 7.3 has moved the work here, and not every caller passes the outer function. */
 	prefer_name(&hooks[0], "hugetlb_alloc_folio");
 	/* Linux 6.1 has older names, and no pinning of a memfd. */
 	if (prefer_name(&hooks[0], "alloc_huge_page") &&
@@ -159,20 +169,28 @@ static int install_gate(struct reason *why)
 static struct mutex **fault_mutexes;
 static int *fault_mutex_count;
 static struct percpu_rw_semaphore *fork_lock;
+static struct mutex *poison_mutex;
 
-/* An allocation that began before install_gate() has not passed the gate. */
-static void wait_for_earlier_allocations(void)
+static void wait_for_holder(struct mutex *mutex)
 {
-	/* This outlasts each one that does not sleep before it takes its page. */
+	mutex_lock(mutex);
+	mutex_unlock(mutex);
+}
+
+/* An allocation or a poisoning that began before its hook was in place does not wait for loans. */
+static void wait_for_earlier_calls(void)
+{
+	/* This outlasts each call that does not sleep before it reaches its page. */
 	synchronize_rcu_tasks();
 
-	/* One for a mapping can sleep. It holds a fault mutex, or else is part of a fork(). */
-	for (int i = 0; i < *fault_mutex_count; i++) {
-		mutex_lock(&(*fault_mutexes)[i]);
-		mutex_unlock(&(*fault_mutexes)[i]);
-	}
+	/* An allocation for a mapping can sleep. It holds a fault mutex, or is part of a fork(). */
+	for (int i = 0; i < *fault_mutex_count; i++)
+		wait_for_holder(&(*fault_mutexes)[i]);
 	percpu_down_write(fork_lock);
 	percpu_up_write(fork_lock);
+
+	if (poison_mutex)
+		wait_for_holder(poison_mutex);
 }
 
 int loans_start(struct reason *why)
@@ -182,6 +200,9 @@ int loans_start(struct reason *why)
 		KERNEL_VARIABLE("hugetlb_fault_mutex_table", fault_mutexes),
 		KERNEL_VARIABLE("num_fault_mutexes", fault_mutex_count),
 		KERNEL_VARIABLE("dup_mmap_sem", fork_lock),
+#ifdef CONFIG_MEMORY_FAILURE
+		KERNEL_VARIABLE("mf_mutex", poison_mutex),
+#endif
 	};
 	static const struct layout layouts[] = {
 		OFFSET_OF(hstate, resize_lock),
@@ -192,11 +213,15 @@ int loans_start(struct reason *why)
 	/* No test can show that a kernel has no way to its free lists besides those in loan.h. */
 	int error = support_check_reviewed(why);
 
+	/* gate_enter() must be able to tell whether its task can sleep. */
+	if (!error && !IS_ENABLED(CONFIG_PREEMPT_COUNT))
+		return refuse(why, -EOPNOTSUPP, "the kernel is built without CONFIG_PREEMPT_COUNT");
+
 	error = error ?: symbols_bind(variables, ARRAY_SIZE(variables), why);
 	error = error ?: kernel_types_check_layouts(layouts, why);
 	error = error ?: install_gate(why);
 	if (!error)
-		wait_for_earlier_allocations();
+		wait_for_earlier_calls();
 	return error;
 }
 

@@ -13,17 +13,23 @@
  *     surplus pages
  *   A resize or a demotion                         the pool's resize_lock
  *   memory_failure() and soft_offline_page()       hold_forbid()
- *   Dissolving or replacing a free page, for       the kernel's own loop, which waits for the flag
- *     hot-remove or alloc_contig_range()             "freed" on a page without references
+ *   Dissolving or replacing a free page, for       the kernel's own loop, which spins until a page
+ *     hot-remove or alloc_contig_range()             without references has the flag "freed"
  *
- * Nothing else takes a page from a free list, or writes to a free page's struct page. A page that is
- * freed meanwhile joins the list as ever, since its neighbours there are not on loan.
+ * Nothing else takes a page from a free list, or writes to a free page's struct page. A page that
+ * is freed meanwhile joins the list as ever, since its neighbours there are not on loan.
  *
- * A borrower only tries for those three locks, and never queues. So it delays no one but for the loan
- * in progress, and a task may pass the gate twice, as when an allocation migrates another page.
- * During a loan the borrower may do only what the kernel does to a new huge page: allocate memory
- * and remap the vmemmap. The tasks that wait are prepared to do as much themselves, so the locks
- * that they hold cannot stop the borrower.
+ * A borrower only tries for those three locks, and never queues. So a task waits for one loan at
+ * most, and may pass the gate twice, as when an allocation migrates another page. During a loan the
+ * borrower must not reclaim memory, and may wait only for the remapping of the vmemmap. That needs
+ * none of the locks which the waiting tasks hold.
+ *
+ * There are two known gaps:
+ *
+ * - A change of reservations misses the gate if its task cannot sleep or is reclaiming memory, and
+ *   where 6.12 has inlined it into an error path of mmap(). That can leave free surplus pages.
+ * - On 6.12, HVO takes the CPU hot-plug lock for reading, and so does memory offlining. If a CPU is
+ *   plugged while offlining waits for a batch, all three hang, as they can without the driver.
  */
 #ifndef PVFLUSH_LOAN_H
 #define PVFLUSH_LOAN_H
@@ -65,8 +71,7 @@ void loan_end(struct loan *loan, bool use_first);
 
 /*
  * Waits for the loan in progress, and lets none begin until gate_leave(), which takes the result. A
- * task that cannot sleep or is reclaiming memory is let through at once. The worst that can come of
- * that is a surplus page that stays in the pool.
+ * task that cannot sleep or is reclaiming memory is let through at once.
  */
 bool gate_enter(void);
 void gate_leave(bool entered);

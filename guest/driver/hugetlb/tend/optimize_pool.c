@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/completion.h>
 #include <linux/kthread.h>
+#include <linux/sched/mm.h>
 
 #include "hugetlb/batching.h"
 #include "hugetlb/static_key.h"
@@ -17,6 +18,24 @@ static bool needs_optimizing(struct folio *folio)
 {
 	return hvo_is_enabled() && loan_is_possible(folio) &&
 	       !folio_test_hugetlb_vmemmap_optimized(folio);
+}
+
+/* Each page of a batch takes a few small pages before the batch frees any. */
+static unsigned int affordable_batch(struct hstate *h)
+{
+	return clamp_t(long, si_mem_available() / 16, 1, batch_limit(h));
+}
+
+/*
+ * Reclaim would prolong the loan, and a task that waits for the loan could not obey the OOM killer.
+ * So this draws on the kernel's reserves instead, as code may that is about to free far more.
+ */
+static void optimize_without_reclaim(struct loan *loan)
+{
+	unsigned int flags = memalloc_noreclaim_save();
+
+	hugetlb_ops->optimize(loan->h, &loan->folios);
+	memalloc_noreclaim_restore(flags);
 }
 
 /* False at the stop. */
@@ -41,11 +60,11 @@ static bool optimize_batch(struct hstate *h, unsigned long *pfn, struct folio_co
 {
 	static unsigned long found[MAX_BATCH_PAGES];
 	struct folio_count taken;
-	unsigned int count = 0;
+	unsigned int count = 0, limit = affordable_batch(h);
 	struct loan loan;
 
 	/* The search comes before the loan, so that no one waits for it. */
-	while (count < batch_limit(h) && census_find(pfn, huge_page_order(h), needs_optimizing)) {
+	while (count < limit && census_find(pfn, huge_page_order(h), needs_optimizing)) {
 		found[count++] = *pfn;
 		*pfn += pages_per_huge_page(h);
 	}
@@ -58,7 +77,7 @@ static bool optimize_batch(struct hstate *h, unsigned long *pfn, struct folio_co
 	for (unsigned int i = 0; i < count; i++)
 		loan_take(&loan, found[i], needs_optimizing);
 	if (!list_empty(&loan.folios))
-		hugetlb_ops->optimize(h, &loan.folios);
+		optimize_without_reclaim(&loan);
 	taken = count_folios(&loan.folios);
 	loan_end(&loan, true);
 

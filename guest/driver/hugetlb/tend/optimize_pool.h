@@ -10,8 +10,8 @@
 #include "shared/kernel/reason.h"
 
 /*
- * Returns once the free pages are optimised. If a resize or a run of allocations leaves no gap for a
- * whole second, it returns then, and the work goes on in the background.
+ * Returns once the free pages are optimised. If a resize or a run of allocations leaves no gap for
+ * a whole second, it returns then, and the work goes on in the background.
  */
 int optimize_pool_start(struct reason *why);
 void optimize_pool_stop(void);

@@ -40,7 +40,7 @@ static bool extend_mark(struct folio *folio)
 	return marks_zero_bytes(folio) == end;
 }
 
-/* Makes one loan of the page at @pfn, or moves @pfn on if it is not to be had. False to give way. */
+/* Makes one loan of the page at @pfn, or moves @pfn on if that is not free. False to give way. */
 static bool zero_piece(struct hstate *h, unsigned long *pfn)
 {
 	bool may_go_on = true;
@@ -71,7 +71,7 @@ static void zero_pool(struct hstate *h)
 		may_go_on = zero_piece(h, &pfn);
 		preempt_enable();
 
-		/* A brief interruption costs a tick, and a busy machine sees two wake-ups a second. */
+		/* A brief interruption costs a tick. A busy machine has two wake-ups a second. */
 		pause = may_go_on ? 0 : min(2 * pause + 1, MAX_PAUSE_TICKS);
 		if (pause)
 			borrower_pause(&zeroer, pause);

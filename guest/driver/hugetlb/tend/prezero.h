@@ -8,7 +8,7 @@
  * The work must not disturb anyone. Its one thread has idle priority, and works only while it is
  * alone on a CPU that is not isolated. A thread of that priority can lose its CPU for long, so
  * preemption is off during a loan. In return the loan ends within 4 KiB of zeroing if another task
- * wants the CPU or the pool. The zeroes bypass the caches.
+ * wants the CPU, or loan_is_recalled(). The zeroes bypass the caches.
  */
 #ifndef PVFLUSH_PREZERO_H
 #define PVFLUSH_PREZERO_H
