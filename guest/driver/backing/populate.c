@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Populates a 1 GiB page just before it is zeroed, which it is when a task first
- * touches the page, and with init_on_alloc also when the pool gets it. A page that is not about
- * to be written stays unbacked.
+ * Populates a 1 GiB page just before it is zeroed: when a task first touches the page, and with
+ * init_on_alloc also when the pool gets it. A page that is not about to be written stays unbacked.
  */
 #include <linux/mm.h>
 

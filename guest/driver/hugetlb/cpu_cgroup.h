@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the current task's cgroups have to say about CPU time that other tasks spend for it. */
+/*
+ * What the current task's cgroups have to say about CPU time that other tasks spend for it.
+ * A kernel without CONFIG_CFS_BANDWIDTH has no quotas, and nothing is added to its usage either.
+ */
 #ifndef PVFLUSH_CPU_CGROUP_H
 #define PVFLUSH_CPU_CGROUP_H
 

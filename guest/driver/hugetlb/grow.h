@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Growing a pool with workers. With init_on_alloc, most of a grow's time goes to the page allocator's
- * zeroing. So the workers call the kernel's own allocation for the pages that the kernel's loop is
- * about to ask for, on the nodes that it would choose. Whatever they do not get is left to that
- * loop.
+ * Growing a pool with workers. With init_on_alloc, most of a grow's time goes to the page
+ * allocator's zeroing. So the workers call the kernel's own allocation for the pages that the
+ * kernel's loop is about to ask for, on the nodes that it would choose. Whatever they do not get is
+ * left to that loop.
  */
 #ifndef PVFLUSH_GROW_H
 #define PVFLUSH_GROW_H

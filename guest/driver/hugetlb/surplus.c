@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/cpuset.h>
-#include <linux/sched/mm.h>
 
 #include "hugetlb/batching.h"
 #include "hugetlb/hold.h"
@@ -86,8 +85,8 @@ static long pages_to_come(const struct reservation *reservation)
 /* One batch of surplus pages, as the caller and its workers allocate it. */
 struct surplus_batch {
 	struct hstate *h;
-	/* The kernel's request, with all spelled out that it would take from the calling task. */
 	gfp_t gfp;
+	/* The nodes that the kernel asks for, within the caller's cpuset, which workers lack. */
 	nodemask_t nodes;
 	/* The pages that no one has begun to allocate. */
 	atomic_t left;
@@ -110,7 +109,10 @@ static unsigned int allocate_surplus_page(void *work, int nid)
 	folio = hugetlb_ops->alloc_surplus(batch->h, batch->gfp, nid, &batch->nodes);
 	scope_close(&scope);
 
-	/* Optimising the batch will free some memory, and the next batch tries again. */
+	/*
+	 * After a failure, optimising the batch will free some memory for the next batch. A task in
+	 * hold_forbid() waits for this one to end.
+	 */
 	if (!folio || hold_must_end())
 		atomic_set(&batch->left, 0);
 	if (!folio)
@@ -127,12 +129,13 @@ static void allocate_batch(struct reservation *reservation, gfp_t gfp, int nid, 
 	nodemask_t preferred = nodemask_of_node(nid == NUMA_NO_NODE ? numa_mem_id() : nid);
 	long pages = pages_to_come(reservation);
 	struct surplus_batch batch = { .h = reservation->scope.h,
-				       .gfp = current_gfp_context(gfp),
+				       .gfp = gfp,
 				       .nodes = cpuset_current_mems_allowed,
 				       .left = ATOMIC_INIT(pages),
 				       .pages = &reservation->ready };
 
-	if (nodes)
+	/* The cpuset may have moved since the kernel chose @nodes. It then counts alone. */
+	if (nodes && nodes_intersects(batch.nodes, *nodes))
 		nodes_and(batch.nodes, batch.nodes, *nodes);
 	raw_spin_lock_init(&batch.lock);
 	workers_share(allocate_surplus_page, &batch, &preferred,

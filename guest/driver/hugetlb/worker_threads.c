@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/kthread.h>
+#include <linux/random.h>
 #include <linux/rcuwait.h>
 #include <linux/sched/stat.h>
 #include <linux/topology.h>
@@ -16,18 +17,17 @@ DEFINE_KERNEL_CALL(unsigned long long, task_sched_runtime, (struct task_struct *
 struct worker {
 	struct task_struct *task;
 	/*
-	 * Where the worker waits for a start, and the caller for the end of a step. A wait queue's
-	 * lock is held during the wake-up, which is just when a busy host preempts the waker's vCPU.
-	 * The woken task would spin on that lock.
+	 * Where the caller waits for the end of a step. A wait queue's lock is held during the
+	 * wake-up, which is just when a busy host preempts the waker's vCPU. The woken task would
+	 * spin on that lock.
 	 */
-	struct rcuwait started;
 	struct rcuwait step_ended;
 
 	/* Covers the next three members. @step is NULL while the worker is dismissed. */
 	raw_spinlock_t lock;
+	bool in_step;
 	worker_step *step;
 	void *argument;
-	bool in_step;
 
 	/* For the caller alone. */
 	u64 runtime_before;
@@ -71,8 +71,13 @@ static int worker_main(void *data)
 	struct worker *worker = data;
 
 	while (!kthread_should_stop()) {
-		rcuwait_wait_event(&worker->started,
-				   READ_ONCE(worker->step) || kthread_should_stop(), TASK_IDLE);
+		set_current_state(TASK_IDLE);
+		if (!READ_ONCE(worker->step) && !kthread_should_stop()) {
+			schedule();
+			continue;
+		}
+		__set_current_state(TASK_RUNNING);
+
 		cond_resched();
 		/* Each wake-up lets the scheduler move the worker to an idle CPU. */
 		if (single_task_running())
@@ -157,7 +162,7 @@ int worker_find_cpu(int nid)
 		IDLE_CORE = 2
 	};
 	/* The search begins elsewhere each time, in case the host makes two vCPUs share a core. */
-	unsigned int first = cpumask_any_distribute(cpu_active_mask);
+	unsigned int first = get_random_u32() % nr_cpu_ids;
 	int cpu, best = -1, best_merits = -1;
 
 	/* The caller's affinity lies within its cpuset. */
@@ -193,8 +198,8 @@ struct worker *worker_borrow(void)
 			continue;
 
 		worker->runtime_before = kernel_call(task_sched_runtime)(worker->task);
-		cpumask_and(&worker->allowed, current->cpus_ptr, background_cpus());
-		set_user_nice(worker->task, task_nice(current));
+		/* A negative value ranks the caller only within its cgroup, and workers are in the root. */
+		set_user_nice(worker->task, max(task_nice(current), 0));
 		return worker;
 	}
 	return NULL;
@@ -214,7 +219,8 @@ void worker_start(struct worker *worker, int cpu, worker_step *step, void *argum
 	if (set_cpus_allowed_ptr(worker->task, cpumask_of(cpu)))
 		return;
 	set_step(worker, step, argument);
-	rcuwait_wake_up(&worker->started);
+	wake_up_process(worker->task);
+	cpumask_and(&worker->allowed, current->cpus_ptr, background_cpus());
 	set_cpus_allowed_ptr(worker->task, &worker->allowed);
 }
 

@@ -7,12 +7,12 @@
  * A task (the "caller") borrows a worker, may start and dismiss it any number of times, and then
  * gives it back. A worker must not harm its neighbours:
  *
- * - It keeps to the CPUs that the caller may use and that are not isolated, and starts only on an
- *   idle one.
+ * - It starts on an idle CPU, and keeps to those that the caller may use at that moment and that
+ *   are not isolated.
  * - It takes a step only while no other task wants its CPU, and the scheduler may move it.
- * - One that has lost its CPU in the middle of a step finishes on the caller's. On PREEMPT_RT, it
- *   cannot move while it holds one of the kernel's spinlocks.
- * - It has the caller's nice value, and its time shows in the cpu.stat of the caller's cgroup.
+ * - One that has lost its CPU in the middle of a step finishes on the caller's, isolated or not. On
+ *   PREEMPT_RT, it cannot move while it holds one of the kernel's spinlocks.
+ * - It is as nice as the caller, and its time goes to cpu_cgroup_add_usage().
  */
 #ifndef PVFLUSH_WORKER_THREADS_H
 #define PVFLUSH_WORKER_THREADS_H
@@ -42,7 +42,10 @@ int worker_find_cpu(int nid);
 /* NULL if other tasks have them all. Never waits. */
 struct worker *worker_borrow(void);
 
-/* Has @worker call @step, on @cpu at first, until that returns false or @worker is dismissed. */
+/*
+ * Has @worker call @step, on @cpu at first, until that returns false or @worker is dismissed. Does
+ * nothing if @cpu has just gone offline.
+ */
 void worker_start(struct worker *worker, int cpu, worker_step *step, void *argument);
 
 /* Whether the host keeps the vCPU of @worker waiting at this moment. Not every host tells. */

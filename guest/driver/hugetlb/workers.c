@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
+#include <linux/sched/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -11,14 +12,16 @@
 #include "hugetlb/workers.h"
 #include "shared/kernel/hooks.h"
 
-/* The memory that is worth one CPU: a few milliseconds of work on hardware. */
-#define PAGES_PER_CPU (SZ_32M / PMD_SIZE)
+/* The memory that is worth one CPU. With less, the job would end soon after the CPU's trial. */
+#define PAGES_PER_CPU (SZ_64M / PMD_SIZE)
 
 /* The caller measures the job's speed in rounds, of this many of its own pieces. */
 #define ROUND_PIECES 8
 
-/* After each trial in a row that fails, the wait for the next is this many times as long. */
+/* After each failure, the wait for the next is this many times as long. */
 #define BACKOFF 4
+
+#define MAX_SERIAL_ROUNDS 3
 
 /* The caller or a worker. Each empties one node after another, and begins at a node of its own. */
 struct member {
@@ -46,8 +49,19 @@ struct job {
 	/* The active helpers that are not on trial, and the time that a page takes with them. */
 	unsigned int proven;
 	u64 proven_ns;
+	/* The rounds in a row in which those were no faster than one CPU. */
+	unsigned int serial_rounds;
+	/* The rounds until the next trial, and what they will be after the next failure. */
 	unsigned int rounds_to_wait;
-	unsigned int next_wait;
+	unsigned int wait_if_alone;
+	unsigned int wait_if_helped;
+};
+
+struct round {
+	/* The time that a page has taken, with all CPUs together. */
+	u64 page_ns;
+	/* The least time that the caller has needed for a page, which is a CPU's speed undisturbed. */
+	u64 fastest_ns;
 };
 
 /* With eight CPUs, zeroing takes much of the bandwidth of a socket's memory. */
@@ -85,9 +99,8 @@ unsigned int workers_wanted(unsigned long pages)
 
 	if (cpus < 2 || current->nr_cpus_allowed < 2 || !workers_are_on())
 		return 0;
-	/* A real-time task must not wait for a worker, which any other task can preempt. */
-	if (current->policy == SCHED_FIFO || current->policy == SCHED_RR ||
-	    current->policy == SCHED_DEADLINE)
+	/* A real-time task must not wait for a worker, and an idle one must not outrank others through one. */
+	if (current->policy != SCHED_NORMAL && current->policy != SCHED_BATCH)
 		return 0;
 	/* The kernel cannot charge one task's time to the quota of another. */
 	if (cpu_cgroup_has_quota())
@@ -97,6 +110,9 @@ unsigned int workers_wanted(unsigned long pages)
 
 unsigned int workers_for_new_pages(struct hstate *h, unsigned long pages)
 {
+	/* A worker's reclaim could wait for the very I/O that such a caller serves. */
+	if (current_gfp_context(GFP_HIGHUSER_MOVABLE) != GFP_HIGHUSER_MOVABLE)
+		return 0;
 	return allocator_zeroes() && !hstate_is_gigantic(h) ? workers_wanted(pages) : 0;
 }
 
@@ -153,8 +169,14 @@ static void dismiss_helpers(struct job *job, unsigned int keep)
 		worker_dismiss(job->helpers[--job->active].worker);
 }
 
+/* Virtual CPUs that take turns on one core of the host are together no faster than one of them. */
+static bool ran_in_parallel(const struct round *round)
+{
+	return round->page_ns * 5 <= round->fastest_ns * 4;
+}
+
 /* Each CPU on trial must add a third of what each proven CPU does. The caller's is one of those. */
-static bool trial_has_paid(const struct job *job, u64 page_ns)
+static bool trial_has_paid(const struct job *job, const struct round *round)
 {
 	unsigned int proven_thirds = 3 * (job->proven + 1);
 
@@ -162,48 +184,82 @@ static bool trial_has_paid(const struct job *job, u64 page_ns)
 	for (unsigned int i = job->proven; i < job->active; i++)
 		if (worker_lacks_core(job->helpers[i].worker))
 			return false;
-	return page_ns * (proven_thirds + job->active - job->proven) <=
-	       job->proven_ns * proven_thirds;
+	return ran_in_parallel(round) &&
+	       round->page_ns * (proven_thirds + job->active - job->proven) <=
+		       job->proven_ns * proven_thirds;
 }
 
-/* Judges the trial of the round that has just ended, and may begin one with twice the CPUs. */
-static void adjust_helpers(struct job *job, u64 page_ns)
+static void back_off(struct job *job, unsigned int keep)
 {
-	if (job->active > job->proven && !trial_has_paid(job, page_ns)) {
-		dismiss_helpers(job, job->proven);
-		job->rounds_to_wait = job->next_wait;
-		job->next_wait *= BACKOFF;
+	unsigned int *wait = keep ? &job->wait_if_helped : &job->wait_if_alone;
+
+	dismiss_helpers(job, keep);
+	job->proven = keep;
+	job->serial_rounds = 0;
+	job->rounds_to_wait = *wait;
+	*wait *= BACKOFF;
+}
+
+/* The host may take a core away for a moment, so proven helpers are forgiven a few rounds. */
+static bool still_in_parallel(struct job *job, const struct round *round)
+{
+	if (ran_in_parallel(round)) {
+		job->serial_rounds = 0;
+		job->wait_if_alone = 1;
+		return true;
+	}
+	return ++job->serial_rounds < MAX_SERIAL_ROUNDS;
+}
+
+/* Judges the round that has just ended, and may begin a trial with twice the CPUs. */
+static void adjust_helpers(struct job *job, const struct round *round)
+{
+	if (job->active > job->proven && !trial_has_paid(job, round)) {
+		back_off(job, job->proven);
+		return;
+	}
+	if (job->proven && !still_in_parallel(job, round)) {
+		back_off(job, 0);
 		return;
 	}
 
 	job->proven = job->active;
-	job->proven_ns = page_ns;
+	job->proven_ns = round->page_ns;
 	if (job->rounds_to_wait && --job->rounds_to_wait)
 		return;
 	while (job->active < min(2 * job->proven + 1, job->wanted) && add_helper(job))
 		;
 }
 
-/* Returns the time that a page took, on all CPUs together, or 0 once no piece is left. */
-static u64 do_round(struct member *caller)
+/* False once no piece is left. */
+static bool do_round(struct member *caller, struct round *round)
 {
-	u64 start = ktime_get_ns();
+	u64 start = ktime_get_ns(), now = start;
 
 	atomic_set(&caller->job->pages, 0);
+	round->fastest_ns = U64_MAX;
 	for (unsigned int i = 0; i < ROUND_PIECES; i++) {
+		u64 piece_start = now;
+		unsigned int pages;
+
 		cond_resched();
-		if (!do_next_piece(caller))
-			return 0;
+		pages = do_next_piece(caller);
+		if (!pages)
+			return false;
+		now = ktime_get_ns();
+		round->fastest_ns = min(round->fastest_ns, div_u64(now - piece_start, pages));
 	}
-	return div_u64(ktime_get_ns() - start, atomic_read(&caller->job->pages)) + 1;
+	round->page_ns = div_u64(now - start, atomic_read(&caller->job->pages));
+	return true;
 }
 
 void workers_share(piece_function *do_piece, void *work, const nodemask_t *nodes,
 		   unsigned int wanted)
 {
-	struct job job = { do_piece, work, nodes, .next_wait = 1 };
+	/* A job that has workers already has less to gain from another trial. */
+	struct job job = { do_piece, work, nodes, .wait_if_alone = 1, .wait_if_helped = BACKOFF };
 	struct member caller = { &job, NULL, numa_node_id(), nodes_weight(*nodes) };
-	u64 page_ns;
+	struct round round;
 
 	if (!node_isset(caller.nid, *nodes))
 		caller.nid = (int)first_node(*nodes);
@@ -212,8 +268,8 @@ void workers_share(piece_function *do_piece, void *work, const nodemask_t *nodes
 	job.helpers = kmalloc_array(wanted, sizeof(*job.helpers), GFP_NOWAIT | __GFP_NOWARN);
 	job.wanted = job.helpers ? wanted : 0;
 
-	while ((page_ns = do_round(&caller)))
-		adjust_helpers(&job, page_ns);
+	while (do_round(&caller, &round))
+		adjust_helpers(&job, &round);
 
 	dismiss_helpers(&job, 0);
 	for (unsigned int i = 0; i < job.borrowed; i++)

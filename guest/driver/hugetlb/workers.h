@@ -9,6 +9,7 @@
  *
  * An idle vCPU may have no core of the host behind it, and memory may have no bandwidth to spare.
  * So the caller begins alone, adds workers on trial, and keeps them only if the job gets faster.
+ * If all together stop being faster than one CPU, it goes on alone until the next trial.
  *
  * Workers are optional. If none can be had, the caller does every piece itself.
  */
@@ -39,8 +40,8 @@ bool workers_are_on(void);
 
 /*
  * How many workers are worth trying for zeroing @pages of 2 MiB. That is none
- * for a caller that is real-time, has a CPU quota or is bound to one CPU. Only for a wrapper that
- * may sleep.
+ * for a caller that is real-time or SCHED_IDLE, has a CPU quota or is bound to one CPU. Only for a
+ * wrapper that may sleep.
  */
 unsigned int workers_wanted(unsigned long pages);
 

@@ -14,7 +14,7 @@ settle='! read -rt 0.1 _ <>/tmp/silent'
 on_all_cpus="taskset -p 7 \$\$ >/dev/null && taskset -p f \$\$ >/dev/null && $settle"
 on_three_cpus="taskset -p 7 \$\$ >/dev/null && $settle"
 in_group="echo 0 >$group/cgroup.procs && taskset -p 6 \$\$ >/dev/null && $settle"
-# Enough for four CPUs, so that none is left out for want of work.
+# Enough for three CPUs, so that none is left out for want of work.
 grow="echo 96 >$small/nr_hugepages"
 
 # write_with_workers FILE VALUE: from a task that may use every CPU but the isolated one.
@@ -206,11 +206,9 @@ resume_workers
 must wait_until 60 workers_have_done 1
 sleep 1
 check_equal "a worker that has not made the job faster takes no further piece" "$(pages_by_workers)" 1
-# The next trial is compared with this round, which the pause makes slow.
 write $pause/workers_paused Y
-sleep 3
-pause_again 16
-check "control: workers that have made the job faster get company" wait_until 60 has_paused_workers 2
+pause_again 8
+check "a worker that has been dismissed is tried again" wait_until 60 has_paused_workers 1
 end_paused
 resize 0
 
@@ -271,6 +269,8 @@ resize 0
 must rmdir $group/below
 write $group/cpu.max max
 check_equal "a real-time caller gets no worker" "$(workers_started "chrt -f 1 sh -c '$grow'")" 0
+resize 0
+check_equal "a SCHED_IDLE caller gets no worker" "$(workers_started "chrt -i 0 sh -c '$grow'")" 0
 resize 0
 check_equal "a few pages get no worker" "$(workers_started "echo 24 >$small/nr_hugepages")" 0
 resize 0

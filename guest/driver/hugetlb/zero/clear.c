@@ -23,28 +23,42 @@ void clear_announce(unsigned long pfn)
 		watcher(pfn);
 }
 
-/* Some CPUs zero a long extent much faster than its pages one by one. Newer kernels use that. */
 #ifdef clear_pages
-#define EXTENT_PAGES PIECE_PAGES
-#else
-#define EXTENT_PAGES		    1UL
-#define clear_pages(address, pages) clear_page(address)
-#endif
 
-void clear_range(unsigned long pfn, unsigned long pages)
+/* Some CPUs zero a long extent much faster than its pages one by one. */
+static void clear_piece_at(unsigned long pfn)
 {
-	for (unsigned long done = 0; done < pages; done += EXTENT_PAGES) {
+	clear_pages(pfn_to_kaddr(pfn), PIECE_PAGES);
+}
+
+/* The kernel's own extents are longer than a piece, so without an idle CPU it is faster alone. */
+static bool kernel_is_faster(void)
+{
+	return worker_find_cpu(numa_node_id()) < 0;
+}
+
+#else
+
+static void clear_piece_at(unsigned long pfn)
+{
+	for (unsigned long i = 0; i < PIECE_PAGES; i++) {
 		cond_resched();
-		clear_pages(pfn_to_kaddr(pfn + done), min(pages - done, EXTENT_PAGES));
+		clear_page(pfn_to_kaddr(pfn + i));
 	}
 }
 
+static bool kernel_is_faster(void)
+{
+	return false;
+}
+
+#endif
+
 unsigned int clear_workers_wanted(void)
 {
-	/* Such a kernel's extents are longer still, so it should do what cannot be shared now. */
-	if (EXTENT_PAGES > 1 && workers_are_on() && worker_find_cpu(numa_node_id()) < 0)
-		return 0;
-	return workers_wanted(GIGANTIC_PAGES / PIECE_PAGES);
+	unsigned int workers = workers_wanted(GIGANTIC_PAGES / PIECE_PAGES);
+
+	return workers && !kernel_is_faster() ? workers : 0;
 }
 
 /* One 1 GiB page, as the caller and its workers zero it. */
@@ -60,7 +74,7 @@ static unsigned int clear_piece(void *work, int nid)
 
 	if (piece >= GIGANTIC_PAGES / PIECE_PAGES)
 		return 0;
-	clear_range(clearing->pfn + piece * PIECE_PAGES, PIECE_PAGES);
+	clear_piece_at(clearing->pfn + piece * PIECE_PAGES);
 	return 1;
 }
 

@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Writes the zeroes into huge pages. Nothing here knows whether a page needs them. The caller must
+ * Writes the zeroes into 1 GiB pages. Nothing here knows whether a page needs them. The caller must
  * own the memory for the length of the call, and every function may sleep.
  */
 #ifndef PVFLUSH_CLEAR_H
 #define PVFLUSH_CLEAR_H
 
 #include <linux/mm_types.h>
-
-/* Zeroes @pages small pages from @pfn on, on this CPU, and lets other tasks run in between. */
-void clear_range(unsigned long pfn, unsigned long pages);
 
 /* How many workers are worth trying for a 1 GiB page. With none, the kernel should zero it. */
 unsigned int clear_workers_wanted(void);
@@ -19,8 +16,8 @@ void clear_gigantic(struct page *head, unsigned int workers);
 
 /*
  * For the hook on the kernel's zeroing of a folio. Announces a 1 GiB page to the watcher, and
- * shares its zeroing with workers if any can be had. True means that all of @folio is zero, and that the calling
- * CPU sees every store. After false the caller must zero @folio, as the kernel would.
+ * shares its zeroing with workers if any can be had. True means that all of @folio is zero, and
+ * that the calling CPU sees every store. After false the caller must have the kernel zero @folio.
  */
 bool clear_with_workers(struct folio *folio);
 

@@ -2,12 +2,12 @@
 #include <linux/mm.h>
 #include <linux/version.h>
 
-#include "core/support.h"
 #include "hugetlb/batching.h"
 #include "hugetlb/scope.h"
 #include "hugetlb/workers.h"
 #include "hugetlb/zero/clear.h"
 #include "hugetlb/zero/new_gigantic.h"
+#include "shared/kernel/standing.h"
 
 struct compact_control;
 
@@ -69,9 +69,10 @@ static unsigned long take_gigantic(struct compact_control *control, unsigned lon
 DEFINE_HOOK(void, split_map_pages, (struct list_head * list), (list))
 {
 	struct splitting splitting = { .blocks = LIST_HEAD_INIT(splitting.blocks), .pages = list };
+	unsigned int workers = scope_find(SCOPE_CONTIGUOUS, NULL) ? clear_workers_wanted() : 0;
 	nodemask_t home;
 
-	if (list_empty(list) || !scope_find(SCOPE_CONTIGUOUS, NULL)) {
+	if (!workers || list_empty(list)) {
 		call_original(split_map_pages)(list);
 		return;
 	}
@@ -79,7 +80,7 @@ DEFINE_HOOK(void, split_map_pages, (struct list_head * list), (list))
 	home = nodemask_of_node(page_to_nid(list_first_entry(list, struct page, lru)));
 	raw_spin_lock_init(&splitting.lock);
 	list_splice_init(list, &splitting.blocks);
-	workers_share(split_block, &splitting, &home, clear_workers_wanted());
+	workers_share(split_block, &splitting, &home, workers);
 }
 
 static unsigned int split_block(void *work, int nid)
@@ -120,7 +121,8 @@ static int start_sharing(struct reason *why)
  * Later kernels zero the page in prep_new_page(), which every allocation passes and which must
  * therefore not be hooked. So the driver prepares the page itself as soon as it is off the free
  * lists. It then tells alloc_contig_range() that the range was busy, which leaves the page alone and
- * only ends the isolation, and turns the resulting error into success.
+ * only ends the isolation, and turns the resulting error into success. The kernel's
+ * check_new_pages(), which only logs struct pages that are in a bad state, is skipped.
  */
 struct contiguous_request {
 	struct scope scope;
@@ -146,11 +148,13 @@ static unsigned long take_gigantic(struct compact_control *control, unsigned lon
 	if (request->start_pfn != start_pfn || !workers)
 		return result;
 
+	/* These steps, and the reference that the hook below adds, are all of prep_new_page(). */
 	clear_gigantic(head, workers);
 	set_page_private(head, 0);
 	kernel_call(prep_compound_page)(head, ilog2(GIGANTIC_PAGES));
 	clear_page_pfmemalloc(head);
 	request->prepared = true;
+	/* To the kernel, 0 means that the range was busy. */
 	return 0;
 }
 
@@ -207,11 +211,12 @@ static int start_sharing(struct reason *why)
 
 void new_gigantic_start(void)
 {
-	struct reason why;
+	struct reason why = { "this kernel's code has not been reviewed" };
 
 	if (!allocator_zeroes())
 		return;
-	if (support_check_reviewed(&why) || start_sharing(&why))
+	/* Another kernel could free a range that it takes for busy, so force=1 does not count. */
+	if (strcmp(standing_name(), "checked") != 0 || start_sharing(&why))
 		pr_info_once("new 1 GiB pages are zeroed on one CPU: %s\n", why.text);
 }
 
