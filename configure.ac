@@ -1,4 +1,4 @@
-AC_INIT([pvflush], [0.4.0])
+AC_INIT([pvflush], [0.5.0])
 AC_CONFIG_SRCDIR([shared/abi/pvflush_abi.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])

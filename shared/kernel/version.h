@@ -3,6 +3,6 @@
 #define PVFLUSH_VERSION_H
 
 /* DKMS builds the modules without configure, so configure.ac's version is repeated here. */
-#define PVFLUSH_MODULE_VERSION "0.4.0"
+#define PVFLUSH_MODULE_VERSION "0.5.0"
 
 #endif
