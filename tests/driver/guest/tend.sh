@@ -293,6 +293,23 @@ part_demotion() {
 	must rmmod pvflush
 }
 
+# Optimising needs a little memory before it frees any.
+part_full_memory() {
+	write $hvo 0
+	load_driver
+	write $gigantic/nr_hugepages 0
+	resize 100000
+	read -r size <$small/nr_hugepages
+	# This leaves the shell and the hooks enough, but no more than one full batch would take.
+	size=$((size - 2))
+	resize $size
+	write $switches/enable_hvo 1
+	check_equal "a pool that fills the memory is optimised, and no process is killed" \
+		"$(census optimized) $(grep oom_kill /proc/vmstat)" "$size 0 oom_kill 0"
+	resize 0
+	must rmmod pvflush
+}
+
 write $hvo 0
 for part; do
 	"part_$part"
