@@ -34,7 +34,7 @@
 
 static const char help[] =
 	"Time huge-page work, or your own command, with and without pvflush. Each guest gets the memory that its workloads need, "
-	"and an hour. A command and first-use run with the kernel's boot defaults, other workloads with init_on_alloc=0."
+	"and an hour. A run with a command or first-use has the kernel's boot defaults; any other has init_on_alloc=0."
 	"\vExit status: 1 if a point failed; otherwise as for \"run\".\n\n"
 	"Examples:\n"
 	"  pvflush bench --cpus 2,16,64 --json pool.json --html pool.html\n"

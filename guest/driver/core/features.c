@@ -262,7 +262,7 @@ static const struct kernel_param_ops switch_ops = {
 module_param_cb(hypercall, &switch_ops, &switches[SWITCH_HYPERCALL], 0644);
 MODULE_PARM_DESC(hypercall, "Use the pvflush hypercall where the host serves it (default 1)");
 module_param_cb(batch, &switch_ops, &switches[SWITCH_BATCH], 0644);
-MODULE_PARM_DESC(batch, "Batch HugeTLB vmemmap work (default 1)");
+MODULE_PARM_DESC(batch, "Batch HVO; zero_once, workers and prezero need it too (default 1)");
 module_param_cb(discard, &switch_ops, &switches[SWITCH_DISCARD], 0644);
 MODULE_PARM_DESC(discard, "Give freed huge pages back to a host that asks for them (default 1)");
 module_param_cb(enable_hvo, &switch_ops, &switches[SWITCH_ENABLE_HVO], 0644);
@@ -270,7 +270,7 @@ MODULE_PARM_DESC(enable_hvo, "Turn HVO on for as long as it is batched (default 
 module_param_cb(host_module, &switch_ops, &switches[SWITCH_HOST_MODULE], 0644);
 MODULE_PARM_DESC(host_module, "Look for pvflush_host.ko on the host, and flush by it (default 1)");
 module_param_cb(zero_once, &switch_ops, &switches[SWITCH_ZERO_ONCE], 0644);
-MODULE_PARM_DESC(zero_once, "Do not zero a huge page again that no one has had (default 1)");
+MODULE_PARM_DESC(zero_once, "Do not zero a huge page that is known to be zero (default 1)");
 module_param_cb(prezero, &switch_ops, &switches[SWITCH_PREZERO], 0644);
 MODULE_PARM_DESC(prezero, "Zero the free huge pages in idle time (default 0)");
 module_param_cb(hyperv, &switch_ops, &switches[SWITCH_HYPERV], 0644);

@@ -12,7 +12,8 @@
  * - It takes a step only while no other task wants its CPU, and the scheduler may move it.
  * - One that has lost its CPU in the middle of a step finishes on the caller's, isolated or not. On
  *   PREEMPT_RT, it cannot move while it holds one of the kernel's spinlocks.
- * - It is as nice as the caller, and its time goes to cpu_cgroup_add_usage().
+ * - It has the caller's nice value, or 0 if that is negative.
+ * - Its time goes to cpu_cgroup_add_usage().
  */
 #ifndef PVFLUSH_WORKER_THREADS_H
 #define PVFLUSH_WORKER_THREADS_H
