@@ -44,7 +44,7 @@ static const struct {
 static void print_usage(FILE *stream)
 {
 	fputs("Usage: pvflush COMMAND [OPTION...]\n"
-	      "Batched TLB flushes for huge pages in virtual machines.\n\n",
+	      "Gets huge pages ready sooner, and in less memory.\n\n",
 	      stream);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);

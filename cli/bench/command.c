@@ -356,8 +356,8 @@ static int check_guests(const struct bench_plan *plan, json_t *host, struct erro
 	return failed;
 }
 
-/* Adds each speed-up over stock to the JSON, for other programs that read the saved results. */
-static void add_speed_ups(json_t *run)
+/* Adds what takes a whole report to compute, for other programs that read the saved results. */
+static void add_intervals(json_t *run)
 {
 	struct report report = { 0 };
 	struct error ignored; /* saving the run reports the same error */
@@ -374,6 +374,11 @@ static void add_speed_ups(json_t *run)
 					       json_pack("{s:f, s:f, s:f}", "speed_up",
 							 ratio.median, "speed_up_low", ratio.low,
 							 "speed_up_high", ratio.high));
+		/* The interval of all rounds together would hide how the boots differ. */
+		if (one->times.by_boot)
+			json_object_update_new(one->json,
+					       json_pack("{s:f, s:f}", "ci_low", one->seconds.low,
+							 "ci_high", one->seconds.high));
 	}
 	report_free(&report);
 }
@@ -475,7 +480,7 @@ static int measure_guests(const struct bench_plan *plan, const struct outputs *o
 			break;
 		}
 		if (json_array_size(results) && progress.boots_begun < progress.boot_count) {
-			add_speed_ups(run);
+			add_intervals(run);
 			outputs_checkpoint(outputs, run);
 		}
 	}
@@ -500,7 +505,7 @@ static int measure(const struct bench_plan *plan, const struct outputs *outputs,
 		notice("interrupted; keeping the %zu results so far", json_array_size(results));
 		json_object_set(run, "interrupted", json_true());
 	}
-	add_speed_ups(run);
+	add_intervals(run);
 	/* A run without results must not replace the files of an earlier run. */
 	if (json_array_size(results) && (report_add(&report, run, "this benchmark", &cause) ||
 					 outputs_write(outputs, &report, &cause)))

@@ -85,6 +85,8 @@ static void report_machine(void)
 	json_t *event;
 
 	uname(&system);
+	/* The modes turn the hypercall on themselves, so hypercall=0 must not hide the transport. */
+	switches_try_hypercall();
 	first_transport = read_first_line(DRIVER_STATE "transport");
 	event = json_pack("{s:s, s:i, s:o*, s:o*, s:o*, s:o*, s:o*}", "event", "machine", "vcpus",
 			  get_nprocs(), "kernel_release", json_string(system.release),

@@ -8,7 +8,7 @@
 
 /* An interval is tight once its width is this share of the median, or 5% each way. */
 #define TIGHT 0.1
-/* With this standard error in both runs, "report --baseline" can detect a doubled time. */
+/* With this standard error in both runs, "report --baseline" can detect a doubled ratio. */
 #define BASELINE_ERROR 0.07
 
 void rounds_begin(struct rounds *rounds, double now)

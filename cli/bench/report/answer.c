@@ -17,10 +17,15 @@
 struct answer {
 	const struct table *table;
 	struct strings *lines;
-	json_int_t vcpus; /* of the largest guest, where IPIs cost most */
+	json_t *largest; /* for each settings_key, the most vCPUs, where IPIs cost most */
 	bool has_comparison;
 	const struct result *unclear; /* a result whose comparison is unclear, or NULL */
 };
+
+static json_int_t most_vcpus(const struct answer *answer, const struct result *result)
+{
+	return json_integer_value(json_object_get(answer->largest, result->settings_key));
+}
 
 bool answer_is_about(const struct report *report, const struct result *result)
 {
@@ -111,7 +116,7 @@ static void add_comparisons(struct answer *answer, enum against against)
 		const struct result *result = table->rows[row];
 		struct comparison comparison = comparison_find(table->report, result, against);
 
-		if (!comparison.reference || result->vcpus != answer->vcpus ||
+		if (!comparison.reference || result->vcpus != most_vcpus(answer, result) ||
 		    !answer_is_about(table->report, result))
 			continue;
 		if (!above || strcmp(above->settings_key, result->settings_key) != 0 ||
@@ -175,7 +180,7 @@ static void add_caveats(const struct answer *answer)
 
 static void add_answer(const struct table *table, struct strings *lines)
 {
-	struct answer answer = { .table = table, .lines = lines };
+	struct answer answer = { .table = table, .lines = lines, .largest = json_object() };
 
 	for (size_t row = 0; row < table->row_count; row++) {
 		const struct result *result = table->rows[row];
@@ -190,11 +195,14 @@ static void add_answer(const struct table *table, struct strings *lines)
 		}
 		if (comparison_find(table->report, result, AGAINST_OFF).reference ||
 		    comparison_find(table->report, result, AGAINST_STOCK).reference)
-			answer.vcpus = MAX(answer.vcpus, result->vcpus);
+			json_object_set_new_nocheck(
+				answer.largest, result->settings_key,
+				json_integer(MAX(most_vcpus(&answer, result), result->vcpus)));
 	}
 	add_comparisons(&answer, AGAINST_OFF);
 	add_comparisons(&answer, AGAINST_STOCK);
 	add_caveats(&answer);
+	json_decref(answer.largest);
 }
 
 /* Only a file from "pvflush collect" has steps. */
@@ -277,10 +285,27 @@ static void add_machine_lines(json_t *tables, struct strings *lines)
 	}
 }
 
+static void note_unlike_hosts(struct comparison comparison, struct strings *notes)
+{
+	static const char *const keys[] = { "cpu", "cpus", "halt_polling",
+					    "interrupt_acceleration" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const json_t *own = json_object_get(comparison.result->host, keys[i]);
+		const json_t *other = json_object_get(comparison.reference->host, keys[i]);
+		char *note = format_text("The hosts also differ in \"%s\".", keys[i]);
+
+		if (own && other && !json_equal(own, other))
+			strings_add_once(notes, note);
+		free(note);
+	}
+}
+
 void machine_tables_add(const struct report *report, struct strings *lines)
 {
 	const struct result *unclear = NULL;
 	json_t *tables = json_object();
+	struct strings notes = { 0 };
 	bool few_boots = false;
 
 	for (struct table table = { .report = report }; table_next(&table);) {
@@ -291,6 +316,7 @@ void machine_tables_add(const struct report *report, struct strings *lines)
 			if (!found.reference || report_equal_mode(report, result))
 				continue;
 			add_machine_row(&table, found, tables);
+			note_unlike_hosts(found, &notes);
 			few_boots |= !boots_suffice(&result->times, &found.reference->times);
 			if (ratio_verdict(found.speed_up) == VERDICT_UNCLEAR)
 				unclear = found.reference->times.by_boot ? result : found.reference;
@@ -307,5 +333,8 @@ void machine_tables_add(const struct report *report, struct strings *lines)
 			INTERVAL_MIN_ROUNDS, INTERVAL_FREE_ROUNDS, UNSEEN_BOOT_FACTOR);
 	if (unclear)
 		add_advice(unclear, true, lines);
+	for (size_t i = 0; i < notes.count; i++)
+		strings_add(lines, notes.items[i]);
+	strings_free(&notes);
 	json_decref(tables);
 }

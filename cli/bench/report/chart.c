@@ -27,6 +27,8 @@
 #define LETTER_WIDTH 7.5
 /* A longer name of a machine gives way to a letter, which a headline explains. */
 #define MAX_NAME 20
+/* What fits into the line that explains such a letter. */
+#define MAX_EXPLAINED_NAME 80
 
 /* Okabe and Ito's colours, which colour-blind readers can tell apart. */
 static const char *const mode_colours[MODE_COUNT] = {
@@ -183,10 +185,17 @@ static void survey(struct chart *chart)
 			    table->rows[row]->vcpus == chart->most_vcpus &&
 			    chart->headlines.count < MAX_HEADLINES)
 				add_headline(chart, table->rows[row], against);
-	for (size_t i = 0; i < MIN(chart->machines.count, MAX_CURVES); i++)
-		if (strlen(chart->machines.items[i]) > MAX_NAME)
-			strings_addf(&chart->headlines, "%c is %s", 'A' + (int)i,
-				     chart->machines.items[i]);
+	for (size_t i = 0; i < MIN(chart->machines.count, MAX_CURVES); i++) {
+		const char *name = chart->machines.items[i];
+		size_t length = strlen(name);
+
+		/* Two paths tend to differ at their ends. */
+		if (length > MAX_EXPLAINED_NAME)
+			strings_addf(&chart->headlines, "%c is ...%s", 'A' + (int)i,
+				     name + length - MAX_EXPLAINED_NAME);
+		else if (length > MAX_NAME)
+			strings_addf(&chart->headlines, "%c is %s", 'A' + (int)i, name);
+	}
 }
 
 static struct interval point_of(const struct chart *chart, const struct result *result,

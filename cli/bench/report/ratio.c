@@ -72,21 +72,6 @@ struct interval speed_up_between_boots(const struct result *now, const struct re
 	return (struct interval){ medians, fmin(means.low, medians), fmax(means.high, medians) };
 }
 
-static const struct result *first_machine(const struct report *report, const struct result *result)
-{
-	const json_t *place;
-	size_t i;
-
-	json_array_foreach(report_same_points(report, result), i, place) {
-		const struct result *other = &report->results[json_integer_value(place)];
-
-		if (!other->error && other->emulated == result->emulated &&
-		    results_differ_in(other, result, SETTING_FIRST_OF_WORK) == SETTING_COUNT)
-			return other == result ? NULL : other;
-	}
-	return NULL;
-}
-
 struct comparison comparison_find(const struct report *report, const struct result *result,
 				  enum against against)
 {
@@ -95,10 +80,12 @@ struct comparison comparison_find(const struct report *report, const struct resu
 	if (result->error)
 		return comparison;
 	if (against == AGAINST_MACHINE) {
-		comparison.reference = first_machine(report, result);
-		if (comparison.reference)
-			comparison.speed_up =
-				speed_up_between_boots(result, comparison.reference, INTERVAL_TAIL);
+		const struct result *rival = &report->results[result->rival];
+
+		if (rival != result)
+			return (struct comparison){
+				result, rival, speed_up_between_boots(result, rival, INTERVAL_TAIL)
+			};
 	} else if (strcmp(result->mode, "off") != 0 && !report_equal_mode(report, result)) {
 		comparison.reference =
 			report_peer(report, result, result->phase, against_names[against]);

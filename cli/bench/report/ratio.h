@@ -37,7 +37,7 @@ struct comparison {
 
 /* @reference is from the same boots as @result, so the two are paired. */
 struct comparison comparison_of(const struct result *result, const struct result *reference);
-/* Another machine is the first in the report that did the same work. */
+/* The other machine is the result's rival: see struct result. */
 struct comparison comparison_find(const struct report *report, const struct result *result,
 				  enum against against);
 /* The memory that @result saves against the mode off, in bytes; negative if that is unknown. */

@@ -174,7 +174,36 @@ static void append_to_list(json_t *lists, const char *key, json_t *place)
 	json_array_append(json_object_get(lists, key), place);
 }
 
-static void append_result(struct report *report, const struct result *result)
+/* The first result of @point that agrees with the new @result in the settings from @first on. */
+static size_t first_alike(struct report *report, const struct result *result, const char *point,
+			  enum setting first)
+{
+	struct text key;
+	size_t index;
+
+	fprintf(text_open(&key), "%d %d %s", first, result->emulated, point);
+	for (; first < SETTING_COUNT; first++)
+		fprintf(key.stream, KEY_SEPARATOR "%s", result->settings[first]);
+	if (!json_object_get(report->firsts, text_close(&key)))
+		json_object_set_new_nocheck(report->firsts, key.data,
+					    json_integer((json_int_t)report->count));
+	index = (size_t)json_integer_value(json_object_get(report->firsts, key.data));
+	free(key.data);
+	return index;
+}
+
+static size_t find_rival(struct report *report, const struct result *result, const char *point)
+{
+	size_t same_machine, same_work;
+
+	if (result->error)
+		return report->count;
+	same_machine = first_alike(report, result, point, SETTING_TIMES);
+	same_work = first_alike(report, result, point, SETTING_FIRST_OF_WORK);
+	return same_machine < report->count ? same_machine : same_work;
+}
+
+static void append_result(struct report *report, struct result *result)
 {
 	char *key = make_key(result->settings_key, result->phase, result->mode, result->vcpus);
 	char *point = make_key(result->workload, result->phase, result->mode, result->vcpus);
@@ -183,6 +212,7 @@ static void append_result(struct report *report, const struct result *result)
 	append_to_list(report->workloads, result->workload, place);
 	append_to_list(report->points, point, place);
 	json_object_set_new_nocheck(report->places, key, place);
+	result->rival = find_rival(report, result, point);
 	report->results[report->count++] = *result;
 	free(key);
 	free(point);
@@ -244,6 +274,7 @@ static void note_run(struct report *report, json_t *run, const char *name)
 		report->workloads = json_object();
 		report->places = json_object();
 		report->points = json_object();
+		report->firsts = json_object();
 		report->members = json_object();
 	}
 	json_array_foreach(report->runs, i, earlier) {
@@ -358,6 +389,7 @@ void report_free(struct report *report)
 	json_decref(report->workloads);
 	json_decref(report->places);
 	json_decref(report->points);
+	json_decref(report->firsts);
 	json_decref(report->members);
 	strings_free(&report->run_names);
 	strings_free(&report->warnings);

@@ -72,6 +72,11 @@ struct result {
 	struct times times;
 	struct interval seconds, ipis, fallbacks;
 	struct interval range; /* of the units of @times */
+	/*
+	 * The index of the result from another machine or run that this one is compared with, or its
+	 * own. That is the first with the same kernel and VMM, or else the first with the same work.
+	 */
+	size_t rival;
 
 	char *change; /* of its time against a baseline, in words; or NULL */
 	bool regressed;
@@ -85,6 +90,7 @@ struct report {
 	json_t *workloads; /* for each workload, an array of indexes into @results */
 	json_t *places; /* the index in @results of each result, by its key */
 	json_t *points; /* for each workload, phase, mode and vCPU count, an array of indexes */
+	json_t *firsts; /* the index of the first result of each kind, for finding rivals */
 	json_t *members; /* the set of the JSON member names that any result has */
 	bool repeats_host; /* two runs share a host, so only SETTING_RUN tells them apart */
 

@@ -274,6 +274,25 @@ static bool tells_rows_apart(const struct table *table, enum setting setting)
 	return differs;
 }
 
+/* A difference that goes unnamed would be credited to one that is named. */
+static void name_all_choices(struct table *table)
+{
+	static const enum setting choices[] = { SETTING_KERNEL, SETTING_VMM, SETTING_LAB_OPTIONS,
+						SETTING_INIT_ON_ALLOC };
+	const struct result *first = NULL;
+
+	for (size_t row = 0; row < table->row_count; row++) {
+		const struct result *result = table->rows[row];
+
+		if (result->error)
+			continue;
+		first = first ?: result;
+		for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
+			if (strcmp(result->settings[choices[i]], first->settings[choices[i]]) != 0)
+				table->tells_apart[choices[i]] = true;
+	}
+}
+
 static void fill_table(struct table *table, const json_t *places)
 {
 	json_t *notes = json_object();
@@ -299,6 +318,7 @@ static void fill_table(struct table *table, const json_t *places)
 			setting != SETTING_RUN && tells_rows_apart(table, setting);
 	}
 	table->tells_apart[SETTING_RUN] = tells_rows_apart(table, SETTING_RUN);
+	name_all_choices(table);
 	table->caption = text_close(&caption);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		add_column(table, &columns[i]);
