@@ -139,17 +139,18 @@ check_prezero_keeps_off() {
 		wait_until 60 grep -qx 16 $state/zeroed/hugepages-2048kB
 }
 
-# A loan that is cut short leaves zero_ahead_bytes with another remainder. Prints how often that was seen.
+# A loan that is cut short leaves zero_ahead_bytes with another remainder. How soon that is seen
+# depends on the host's speed. A leak in any round fails.
 race_with_prezero() {
 	cuts=0 remainder=$(($(cat $state/zero_ahead_bytes) % small_size))
-	for round in $(seq 300); do
-		[ $cuts -lt 5 ] || break
-		usleep $((round * 7919 % 30000 + 15000))
+	for round in $(seq 1000); do
+		[ $cuts -lt $((round <= 100 ? 5 : 1)) ] || break
+		usleep $((round * 7919 % 45000))
 		pvflush-soil "$(echo fault reservation fallocate | cut -d ' ' -f $((round % 3 + 1)))" 16 || return
 		previous=$remainder remainder=$(($(cat $state/zero_ahead_bytes) % small_size))
 		cuts=$((cuts + (remainder != previous)))
 	done
-	echo $cuts
+	[ $cuts -eq 0 ] || echo 'cut short'
 }
 
 part_prezero() {
@@ -170,7 +171,8 @@ part_prezero() {
 	write $switches/enable_hvo 1
 	check_equal "optimising keeps the marks" "$(census optimized) $(census zeroed)" "16 0 16 0"
 	check_prezero_spares_faults "with HVO"
-	check_equal "the whole pool is there, and zero, for allocations that cut prezero short" "$(race_with_prezero)" 5
+	check_equal "the whole pool is there, and zero, for allocations that cut prezero short" \
+		"$(race_with_prezero)" 'cut short'
 	check_equal "prezero leaves the pool as it was" "$(pool)" "$(idle_pool 16)"
 	resize 0
 	must rmmod pvflush

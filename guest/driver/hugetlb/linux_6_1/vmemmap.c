@@ -88,13 +88,16 @@ static void unalias_tails(struct folio *folio, struct list_head *pages)
 	mmap_read_unlock(kernel_mm);
 }
 
-/* Gives an optimised page its vmemmap back, and adds what needs a flush to @stale. */
+/* Gives a page its vmemmap back, if it is optimised, and adds what needs a flush to @stale. */
 static bool restore_one(struct hstate *h, struct folio *folio, struct stale_vmemmap *stale)
 {
 	gfp_t gfp = GFP_KERNEL | __GFP_NORETRY | __GFP_THISNODE | __GFP_NOWARN;
 	unsigned long start = vmemmap_start(folio), size = vmemmap_size(h);
+	int nid = folio_nid(folio);
 	LIST_HEAD(pages);
 
+	if (!folio_test_hugetlb_vmemmap_optimized(folio))
+		return true;
 	/* A page whose poisoned parts are unknown is never freed. */
 	if (folio_test_hugetlb_raw_hwp_unreliable(folio))
 		return false;
@@ -104,7 +107,7 @@ static bool restore_one(struct hstate *h, struct folio *folio, struct stale_vmem
 	/* Once a restored page waits to be freed, ending the batch is better than reclaim. */
 	if (stale->end)
 		gfp &= ~__GFP_DIRECT_RECLAIM;
-	if (!vmemmap_pages_allocate(size / PAGE_SIZE, folio_nid(folio), gfp, &pages))
+	if (!vmemmap_pages_allocate(size / PAGE_SIZE, nid, gfp, &pages))
 		return false;
 
 	unalias_tails(folio, &pages);
@@ -137,8 +140,7 @@ unsigned int vmemmap_restore(const struct folio_run *run)
 	struct folio *folio;
 
 	for_each_run_folio(folio, run) {
-		if (folio_test_hugetlb_vmemmap_optimized(folio) &&
-		    !restore_one(run->h, folio, &stale))
+		if (!restore_one(run->h, folio, &stale))
 			break;
 		done.count++;
 		cond_resched();
