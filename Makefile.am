@@ -93,6 +93,7 @@ EXTRA_DIST += $(vm_tests) $(host_tests)
 longest_tests = \
 	tests/driver/transport.test \
 	tests/driver/edges.test \
+	tests/driver/tend.test \
 	tests/libvirt/launchers.test \
 	tests/libvirt/daemon.test \
 	tests/vmm/linux.test \
@@ -103,6 +104,10 @@ longest_tests = \
 	tests/driver/hyperv.test \
 	tests/driver/spare.test \
 	tests/cli/bench.test \
+	tests/driver/zero.test \
+	tests/driver/zero-control.test \
+	tests/host/module.test \
+	tests/host/linux.test \
 	tests/kernels/directory.test \
 	tests/kernels/modules.test \
 	tests/vmm/devices.test \
