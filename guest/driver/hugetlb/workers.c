@@ -23,6 +23,9 @@
 
 #define MAX_SERIAL_ROUNDS 3
 
+/* The longest wait that a job hands on to the next. It passes while 1 GiB is zeroed. */
+#define MAX_INHERITED_ROUNDS 64U
+
 /* The caller or a worker. Each empties one node after another, and begins at a node of its own. */
 struct member {
 	struct job *job;
@@ -64,9 +67,29 @@ struct round {
 	u64 fastest_ns;
 };
 
+/*
+ * A host that had no core for one job's workers seldom has one for the next job's, so a job that ends
+ * alone hands on its wait. Of two jobs that end together either may win, which costs a trial at most.
+ */
+static unsigned int inherited_rounds_to_wait, inherited_wait_if_alone = 1;
+
+static void hand_on(unsigned int rounds_to_wait, unsigned int wait_if_alone)
+{
+	WRITE_ONCE(inherited_rounds_to_wait, min(rounds_to_wait, MAX_INHERITED_ROUNDS));
+	WRITE_ONCE(inherited_wait_if_alone, min(wait_if_alone, MAX_INHERITED_ROUNDS));
+}
+
+static int set_max_cpus(const char *text, const struct kernel_param *param)
+{
+	hand_on(0, 1);
+	return param_set_uint(text, param);
+}
+
+static const struct kernel_param_ops max_cpus_ops = { .set = set_max_cpus, .get = param_get_uint };
+
 /* With eight CPUs, zeroing takes much of the bandwidth of a socket's memory. */
 static unsigned int max_cpus = 8;
-module_param_named(workers, max_cpus, uint, 0644);
+module_param_cb(workers, &max_cpus_ops, &max_cpus, 0644);
 MODULE_PARM_DESC(workers, "The most CPUs that share one job, its caller's included (default 8)");
 
 static bool workers_on;
@@ -256,8 +279,15 @@ static bool do_round(struct member *caller, struct round *round)
 void workers_share(piece_function *do_piece, void *work, const nodemask_t *nodes,
 		   unsigned int wanted)
 {
-	/* A job that has workers already has less to gain from another trial. */
-	struct job job = { do_piece, work, nodes, .wait_if_alone = 1, .wait_if_helped = BACKOFF };
+	struct job job = {
+		.do_piece = do_piece,
+		.work = work,
+		.nodes = nodes,
+		.rounds_to_wait = READ_ONCE(inherited_rounds_to_wait),
+		.wait_if_alone = READ_ONCE(inherited_wait_if_alone),
+		/* A job that has workers already has less to gain from another trial. */
+		.wait_if_helped = BACKOFF,
+	};
 	struct member caller = { &job, NULL, numa_node_id(), nodes_weight(*nodes) };
 	struct round round;
 
@@ -270,6 +300,10 @@ void workers_share(piece_function *do_piece, void *work, const nodemask_t *nodes
 
 	while (do_round(&caller, &round))
 		adjust_helpers(&job, &round);
+	if (job.proven)
+		hand_on(0, 1);
+	else
+		hand_on(job.rounds_to_wait, job.wait_if_alone);
 
 	dismiss_helpers(&job, 0);
 	for (unsigned int i = 0; i < job.borrowed; i++)

@@ -17,8 +17,14 @@ in_group="echo 0 >$group/cgroup.procs && taskset -p 6 \$\$ >/dev/null && $settle
 # Enough for three CPUs, so that none is left out for want of work.
 grow="echo 96 >$small/nr_hugepages"
 
+# The emulator runs one CPU at a time, so trials fail, and a later job would wait long for its own.
+forget_trials() {
+	write $switches/workers "$(cat $switches/workers)"
+}
+
 # write_with_workers FILE VALUE: from a task that may use every CPU but the isolated one.
 write_with_workers() {
+	[ ! -e $switches ] || forget_trials
 	must sh -c "$on_three_cpus && echo $2 >$1"
 }
 
@@ -26,6 +32,7 @@ write_with_workers() {
 # first worker, $worker. Both are then paused before their next piece.
 start_paused() {
 	must insmod "$MODULES/pause.ko" function=pvflush:do_next_piece after=pvflush:worker_start workers_paused=Y
+	forget_trials
 	pages_before=$(cat $state/worker_pages)
 	sh -c "echo \$\$ >$pause/pid && $on_three_cpus && $1" &
 	caller=$!
@@ -94,6 +101,7 @@ check_shared() {
 
 # workers_started COMMAND: by the shell command, which may use every CPU but the isolated one.
 workers_started() {
+	forget_trials
 	rise calls/workers sh -c "$on_three_cpus && $1"
 }
 
@@ -153,6 +161,7 @@ check_equal "the workers are on" "$(cat $state/features/parallel)" on
 all_workers=$(workers)
 check_equal "there is a worker for each CPU but one" "$(echo "$all_workers" | wc -l)" 3
 count_calls workers pvflush:worker_start
+must insmod "$MODULES/take_turns.ko"
 
 # First, while nothing has broken up the ranges that 1 GiB pages need.
 one_gigantic=/sys/devices/system/node/node1/hugepages/hugepages-1048576kB/nr_hugepages
@@ -207,9 +216,18 @@ must wait_until 60 workers_have_done 1
 sleep 1
 check_equal "a worker that has not made the job faster takes no further piece" "$(pages_by_workers)" 1
 write $pause/workers_paused Y
-pause_again 8
+pause_again 48
 check "a worker that has been dismissed is tried again" wait_until 60 has_paused_workers 1
 end_paused
+resize 0
+
+# A paused worker fails each trial. After the fourth, in round 26, the next is 64 rounds away.
+start_paused "echo 320 >$small/nr_hugepages"
+pause_again 280
+end_paused
+resize 0
+check_equal "a job does not repeat the trials that have just failed" \
+	"$(rise calls/workers sh -c "$on_three_cpus && $grow")" 0
 resize 0
 
 for cpu in 0 1 2; do occupy $cpu; done
@@ -279,6 +297,7 @@ check_equal "workers=1 means the caller alone" "$(workers_started "$grow")" 0
 resize 0
 write $switches/workers 8
 
+forget_trials
 write $mishaps/fail_first_hard_try Y
 must sh -c "$on_three_cpus && echo \$\$ >$mishaps/pid && echo 96 >$(node_pool 1)/nr_hugepages"
 write $mishaps/fail_first_hard_try N
@@ -297,6 +316,7 @@ check_equal "every page that workers have allocated is zero" "$(cat $mishaps/unz
 write $hvo 1
 resize 0
 
+forget_trials
 write $mishaps/strikes 0
 write $mishaps/kill_at 40
 sh -c "$on_three_cpus && echo \$\$ >$mishaps/pid && echo 400 >$small/nr_hugepages" 2>/dev/null

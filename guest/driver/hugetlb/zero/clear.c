@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/mm.h>
+#include <linux/sizes.h>
 
 #include "hugetlb/batching.h"
 #include "hugetlb/worker_threads.h"
@@ -7,6 +8,7 @@
 #include "hugetlb/zero/clear.h"
 
 #define PIECE_PAGES (PMD_SIZE >> PAGE_SHIFT)
+#define PIECES	    (GIGANTIC_PAGES / PIECE_PAGES)
 
 static void (*zeroing_watcher)(unsigned long pfn);
 
@@ -31,10 +33,20 @@ static void clear_piece_at(unsigned long pfn)
 	clear_pages(pfn_to_kaddr(pfn), PIECE_PAGES);
 }
 
-/* The kernel's own extents are longer than a piece, so without an idle CPU it is faster alone. */
-static bool kernel_is_faster(void)
+/*
+ * A piece is too short to get the most from such a CPU. So while there is nobody to share with, the
+ * caller zeroes longer extents. A CPU that is busy now may be idle after the first of them.
+ */
+static unsigned int clear_until_a_cpu_is_idle(unsigned long pfn)
 {
-	return worker_find_cpu(numa_node_id()) < 0;
+	const unsigned int extent = SZ_32M / PMD_SIZE;
+	unsigned int pieces;
+
+	for (pieces = 0; pieces < PIECES && worker_find_cpu(numa_node_id()) < 0; pieces += extent) {
+		cond_resched();
+		clear_pages(pfn_to_kaddr(pfn + pieces * PIECE_PAGES), extent * PIECE_PAGES);
+	}
+	return pieces;
 }
 
 #else
@@ -47,18 +59,16 @@ static void clear_piece_at(unsigned long pfn)
 	}
 }
 
-static bool kernel_is_faster(void)
+static unsigned int clear_until_a_cpu_is_idle(unsigned long pfn)
 {
-	return false;
+	return 0;
 }
 
 #endif
 
 unsigned int clear_workers_wanted(void)
 {
-	unsigned int workers = workers_wanted(GIGANTIC_PAGES / PIECE_PAGES);
-
-	return workers && !kernel_is_faster() ? workers : 0;
+	return workers_wanted(PIECES);
 }
 
 /* One 1 GiB page, as the caller and its workers zero it. */
@@ -72,7 +82,7 @@ static unsigned int clear_piece(void *work, int nid)
 	struct clearing *clearing = work;
 	unsigned long piece = atomic_fetch_inc(&clearing->pieces_taken);
 
-	if (piece >= GIGANTIC_PAGES / PIECE_PAGES)
+	if (piece >= PIECES)
 		return 0;
 	clear_piece_at(clearing->pfn + piece * PIECE_PAGES);
 	return 1;
@@ -83,6 +93,7 @@ void clear_gigantic(struct page *head, unsigned int workers)
 	struct clearing clearing = { page_to_pfn(head) };
 	nodemask_t home = nodemask_of_node(page_to_nid(head));
 
+	atomic_set(&clearing.pieces_taken, (int)clear_until_a_cpu_is_idle(clearing.pfn));
 	workers_share(clear_piece, &clearing, &home, workers);
 }
 
