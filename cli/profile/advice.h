@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Says which of the driver's switches would avoid the IPIs of one cause, save memory, or shorten the
- * zeroing of huge pages; or why none would. The advice allows for this machine's kernel and VMM, and for the switches that are on already.
+ * zeroing of huge pages; or why none would.
+ * The advice allows for this machine's kernel and VMM, and for the switches that are on already.
  */
 #ifndef CLI_PROFILE_ADVICE_H
 #define CLI_PROFILE_ADVICE_H

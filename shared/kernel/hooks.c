@@ -66,6 +66,14 @@ static void notrace redirect_if(unsigned long site, unsigned long caller, struct
 		ftrace_regs_set_instruction_pointer(regs, set->hooks[0].entry);
 }
 
+bool hook_prefer_name(struct hook *hook, const char *name)
+{
+	if (!symbol_exists(name))
+		return false;
+	hook->original.name = name;
+	return true;
+}
+
 static int add_hook(struct hook_set *set, const struct hook *hook, struct reason *why)
 {
 	const char *name = hook->original.name;

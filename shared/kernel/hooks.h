@@ -47,6 +47,9 @@ struct hook_set;
 		.original = KERNEL_FUNCTION_AS(original_##name, #name), .entry = name##_entry \
 	}
 
+/* Makes @hook one on the kernel's function @name, if the kernel has that. If not, returns false. */
+bool hook_prefer_name(struct hook *hook, const char *name);
+
 /* For DEFINE_HOOK() only. */
 int hook_enter(void);
 void hook_leave(const int *ticket);

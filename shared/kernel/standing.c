@@ -179,6 +179,11 @@ const char *standing_name(void)
 	return PVFLUSH_KERNEL_STATUS;
 }
 
+bool standing_is_checked(void)
+{
+	return !strcmp(standing_name(), "checked");
+}
+
 int standing_check(enum standing_need need, struct reason *why)
 {
 	int error = check_identity(why);

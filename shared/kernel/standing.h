@@ -31,6 +31,9 @@ void standing_unwatch(void);
 /* Returns 0, or an error with the reason. It takes no account of force=1. */
 int standing_check(enum standing_need need, struct reason *why);
 
+/* Whether this kernel's code has been reviewed. Neither a pass nor force=1 makes this true. */
+bool standing_is_checked(void);
+
 /* Whether force=1 waives the standing. Prototypes and layouts must match even then. */
 bool standing_is_forced(void);
 

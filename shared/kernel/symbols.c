@@ -64,6 +64,13 @@ int symbol_find(const char *name, unsigned long *address, struct reason *why)
 	return 0;
 }
 
+bool symbol_exists(const char *name)
+{
+	struct reason ignored;
+
+	return !symbols_open(&ignored) && address_of(name);
+}
+
 int symbols_bind(const struct symbol *symbols, size_t count, struct reason *why)
 {
 	for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {

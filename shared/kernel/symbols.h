@@ -60,6 +60,9 @@ int symbols_bind(const struct symbol *symbols, size_t count, struct reason *why)
 int symbol_find(const char *name, unsigned long *address, struct reason *why);
 int symbol_find_code(const char *name, struct code_range *range, struct reason *why);
 
+/* Sleeps. Also false if no symbol can be looked up. */
+bool symbol_exists(const char *name);
+
 /* Points a function's static call at @address. */
 void symbol_set_target(const struct symbol *function, unsigned long address);
 

@@ -22,10 +22,9 @@ static bool has_filter;
 
 int spare_kernel_start(struct reason *why)
 {
-	unsigned long address;
 	int error;
 
-	has_filter = !symbol_find(filter.function, &address, why);
+	has_filter = symbol_exists(filter.function);
 	error = has_filter ? cross_calls_add_filter(&filter, why) : 0;
 	if (!error)
 		flush_take_every_flush(true);

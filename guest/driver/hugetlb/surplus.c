@@ -52,12 +52,7 @@ struct hook surplus_hooks[] = { HOOK(hugetlb_acct_memory), {} };
  */
 void surplus_bind(void)
 {
-	static const char part[] = "hugetlb_acct_memory.part.0";
-	unsigned long address;
-	struct reason ignored;
-
-	if (!symbol_find(part, &address, &ignored))
-		surplus_hooks[0].original.name = part;
+	hook_prefer_name(&surplus_hooks[0], "hugetlb_acct_memory.part.0");
 }
 
 /*

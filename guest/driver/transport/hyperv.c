@@ -78,7 +78,6 @@ static int check_kvm_hypercalls_unused(struct reason *why)
 	};
 	u32 base = cpuid_base_hypervisor(KVM_SIGNATURE, 0);
 	u32 offered = base ? cpuid_eax(base | KVM_CPUID_FEATURES) : 0;
-	unsigned long address;
 
 	/* Hyper-V itself takes calls only through a page that Linux sets up. */
 	if (!base)
@@ -91,13 +90,11 @@ static int check_kvm_hypercalls_unused(struct reason *why)
 				"Hyper-V's hypercalls would break %s; turn that off in the VMM",
 				users[i].name);
 
-	/*
-	 * Every kernel has this symbol. If look-ups do not work, ptp_kvm would seem to be absent.
-	 */
-	if (symbol_find("flush_tlb_all", &address, why))
+	/* If look-ups did not work, ptp_kvm would seem to be absent. */
+	if (symbols_open(why))
 		return -ENOENT;
 	/* A module's symbols appear before MODULE_STATE_COMING, but outlast MODULE_STATE_GOING. */
-	if (!READ_ONCE(ptp_kvm_going) && !symbol_find("ptp_kvm_gettime", &address, why))
+	if (!READ_ONCE(ptp_kvm_going) && symbol_exists("ptp_kvm_gettime"))
 		return refuse(why, -EBUSY, "Hyper-V's hypercalls would break the ptp_kvm clock");
 	return 0;
 }

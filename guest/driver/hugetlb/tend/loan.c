@@ -128,18 +128,6 @@ DEFINE_GATED_HOOK(alloc_hugetlb_folio)
 DEFINE_GATED_HOOK(alloc_hugetlb_folio_nodemask)
 DEFINE_GATED_HOOK(alloc_hugetlb_folio_reserve)
 
-/* Hooks the kernel's function @name in place of the usual one, if the kernel has it. */
-static bool prefer_name(struct hook *hook, const char *name)
-{
-	unsigned long address;
-	struct reason ignored;
-
-	if (symbol_find(name, &address, &ignored))
-		return false;
-	hook->original.name = name;
-	return true;
-}
-
 /* Hooks each function that leads to dequeue_hugetlb_folio_nodemask(), where it can still sleep. */
 static int install_gate(struct reason *why)
 {
@@ -157,10 +145,10 @@ static int install_gate(struct reason *why)
 		hook->original.prototype = ANY_PROTOTYPE;
 
 	/* Linux 7.3 has moved the work here, and not every caller passes the outer function. */
-	prefer_name(&hooks[0], "hugetlb_alloc_folio");
+	hook_prefer_name(&hooks[0], "hugetlb_alloc_folio");
 	/* Linux 6.1 has older names, and no pinning of a memfd. */
-	if (prefer_name(&hooks[0], "alloc_huge_page") &&
-	    prefer_name(&hooks[1], "alloc_huge_page_nodemask"))
+	if (hook_prefer_name(&hooks[0], "alloc_huge_page") &&
+	    hook_prefer_name(&hooks[1], "alloc_huge_page_nodemask"))
 		hooks[2] = (struct hook){};
 
 	return hooks_install(HOOK_TABLES(hooks), &installed, why);

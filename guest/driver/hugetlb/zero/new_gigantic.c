@@ -216,7 +216,7 @@ void new_gigantic_start(void)
 	if (!allocator_zeroes())
 		return;
 	/* Another kernel could free a range that it takes for busy, so force=1 does not count. */
-	if (strcmp(standing_name(), "checked") != 0 || start_sharing(&why))
+	if (!standing_is_checked() || start_sharing(&why))
 		pr_info_once("new 1 GiB pages are zeroed on one CPU: %s\n", why.text);
 }
 

@@ -86,7 +86,7 @@ static int hook_new_pages(struct reason *why)
 	 * This kernel's alloc_contig_range() ignores __GFP_ZERO, but follows init_on_alloc. Only the
 	 * fingerprint vouches for that, so force=1 does not count.
 	 */
-	gigantic_pages_come_zeroed = !strcmp(standing_name(), "checked");
+	gigantic_pages_come_zeroed = standing_is_checked();
 	return hooks_install(HOOK_TABLES(hooks), &installed, why);
 }
 #else
@@ -118,17 +118,6 @@ DEFINE_HOOK(struct folio *, alloc_gigantic_folio,
 	return note_new(call_original(alloc_gigantic_folio)(h, with_zeroing(gfp), nid, nodes), gfp);
 }
 
-/* Points @hook at GCC's clone of its function, if there is one. False if the kernel has neither. */
-static bool find_function(struct hook *hook, const char *clone)
-{
-	unsigned long address;
-	struct reason ignored;
-
-	if (!symbol_find(clone, &address, &ignored))
-		hook->original.name = clone;
-	return !symbol_find(hook->original.name, &address, &ignored);
-}
-
 static int hook_new_pages(struct reason *why)
 {
 	static struct hook either_size[] = { HOOK(only_alloc_fresh_hugetlb_folio), {} };
@@ -137,12 +126,13 @@ static int hook_new_pages(struct reason *why)
 					   {} };
 
 	gigantic_pages_come_zeroed = true;
-	if (find_function(&either_size[0], "only_alloc_fresh_hugetlb_folio.isra.0"))
+	if (hook_prefer_name(&either_size[0], "only_alloc_fresh_hugetlb_folio.isra.0") ||
+	    symbol_exists("only_alloc_fresh_hugetlb_folio"))
 		return hooks_install(HOOK_TABLES(either_size), &installed, why);
 
 	/* The compiler has inlined that function, and left the two that it calls. */
-	find_function(&each_size[0], "alloc_buddy_hugetlb_folio.isra.0");
-	find_function(&each_size[1], "alloc_gigantic_folio.isra.0");
+	hook_prefer_name(&each_size[0], "alloc_buddy_hugetlb_folio.isra.0");
+	hook_prefer_name(&each_size[1], "alloc_gigantic_folio.isra.0");
 	return hooks_install(HOOK_TABLES(each_size), &installed, why);
 }
 #endif
