@@ -167,12 +167,13 @@ static u32 features_after(enum pvflush_status status)
 }
 
 /*
- * Only calls with our number in RAX come here, so that KVM's own hypercalls stay cheap.
+ * Only calls with our number in RAX and 0 in RCX come here, so that KVM's own hypercalls stay cheap.
+ * For a guest that has enabled Hyper-V's hypercalls, KVM takes the number from RCX. It refuses 0 at
+ * once, whereas a real call may wait for a page fault, and a livepatch would wait for this wrapper.
  *
  * KVM goes first, and moves the guest past the instruction. The call is ours only if KVM then says
  * that it does not know the number. So KVM has checked that the caller is in ring 0, and neither
- * Xen's emulation nor a later KVM has a use for the call. For a guest that has enabled Hyper-V's
- * hypercalls, KVM takes the number from RCX, and no Hyper-V call has the number 0.
+ * Xen's emulation nor a later KVM has a use for the call.
  */
 DEFINE_HOOK(int, kvm_emulate_hypercall, (struct kvm_vcpu * vcpu), (vcpu))
 {
@@ -181,7 +182,7 @@ DEFINE_HOOK(int, kvm_emulate_hypercall, (struct kvm_vcpu * vcpu), (vcpu))
 	unsigned long rax = registers[VCPU_REGS_RAX];
 	struct outcome outcome;
 
-	if (registers[VCPU_REGS_RCX] || (rax != -KVM_ENOSYS && rax != HYPERV_UNKNOWN_CALL))
+	if (rax != -KVM_ENOSYS && rax != HYPERV_UNKNOWN_CALL)
 		return result;
 
 	outcome = serve(vcpu);
@@ -205,10 +206,11 @@ int hypercall_start(u32 features, struct reason *why)
 		{},
 	};
 	static const struct hook_condition has_our_number = {
-		offsetof(struct kvm_vcpu, arch.regs[VCPU_REGS_RAX]), PVFLUSH_KVM_NUMBER
+		offsetof(struct kvm_vcpu, arch.regs[VCPU_REGS_RAX]), { PVFLUSH_KVM_NUMBER, 0 }
 	};
 	int error;
 
+	static_assert(VCPU_REGS_RCX == VCPU_REGS_RAX + 1);
 	WRITE_ONCE(offered_features, features);
 	if (installed)
 		return 0;

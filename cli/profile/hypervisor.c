@@ -35,15 +35,15 @@ static struct leaf read_leaf(uint32_t number)
 	return leaf;
 }
 
-/* 0 if there is none. */
-static uint32_t first_leaf_of_kvm(void)
+/* The first CPUID leaf of the hypervisor that has this @name, or 0. */
+static uint32_t first_leaf_of(const char name[static 12])
 {
 	for (uint32_t base = PVFLUSH_CPUID_FIRST; base <= PVFLUSH_CPUID_LAST;
 	     base += PVFLUSH_CPUID_STRIDE) {
 		struct leaf leaf = read_leaf(base);
 		uint32_t signature[] = { leaf.ebx, leaf.ecx, leaf.edx };
 
-		if (!memcmp(signature, KVM_SIGNATURE, sizeof(signature)))
+		if (!memcmp(signature, name, sizeof(signature)))
 			return base;
 	}
 	return 0;
@@ -63,9 +63,11 @@ static bool hyperv_is_usable(uint32_t kvm_leaf)
 void hypervisor_add_findings(json_t *kernel)
 {
 	bool is_guest = !text_is(kernel, "hypervisor", "");
-	uint32_t kvm_leaf = is_guest ? first_leaf_of_kvm() : 0;
+	uint32_t kvm_leaf = is_guest ? first_leaf_of(KVM_SIGNATURE) : 0;
 
-	json_object_set_new(kernel, "under_kvm", json_boolean(kvm_leaf));
+	/* A KVM that imitates Xen hands every hypercall to the VMM, past the host module. */
+	json_object_set_new(kernel, "under_kvm",
+			    json_boolean(kvm_leaf && !first_leaf_of("XenVMMXenVMM")));
 	json_object_set_new(kernel, "hyperv_usable",
 			    json_boolean(is_guest && hyperv_is_usable(kvm_leaf)));
 }

@@ -61,8 +61,9 @@ static void notrace redirect_if(unsigned long site, unsigned long caller, struct
 {
 	const struct hook_set *set = container_of(ops, struct hook_set, ops);
 	unsigned long argument = ftrace_regs_get_argument(regs, 0);
+	const unsigned long *words = (const unsigned long *)(argument + set->condition.offset);
 
-	if (*(const unsigned long *)(argument + set->condition.offset) == set->condition.value)
+	if (words[0] == set->condition.words[0] && words[1] == set->condition.words[1])
 		ftrace_regs_set_instruction_pointer(regs, set->hooks[0].entry);
 }
 

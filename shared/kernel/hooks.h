@@ -62,10 +62,10 @@ int hooks_install(const struct hook *const *tables, struct hook_set **set, struc
 
 #define HOOK_TABLES(...) ((const struct hook *const[]){ __VA_ARGS__, NULL })
 
-/* True of a call whose first argument points to a struct that has @value at @offset. */
+/* True of a call whose first argument points to a struct that has these two @words at @offset. */
 struct hook_condition {
 	size_t offset;
-	unsigned long value;
+	unsigned long words[2];
 };
 
 /*
