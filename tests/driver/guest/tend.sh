@@ -10,6 +10,7 @@
 
 PATH=$TOOLS/../..:$PATH
 pause=/sys/module/pause/parameters
+second_cpu=/sys/devices/system/cpu/cpu1/online
 small_size=2097152
 small_saving=$((7 * 4096))
 gigantic_saving=$((4095 * 4096))
@@ -49,8 +50,9 @@ part_boot_pool() {
 	check_match "the log says what came on" "$(dmesg)" 'pvflush: turned on: .*hvo .*enable_hvo optimize_pool'
 	check_match "the log says how many pages were optimised" "$(dmesg)" 'pvflush: optimised 201 of 201 free'
 	must rmmod pvflush
-	check_between "the memory that came back is saved_bytes, within a twentieth" \
-		$((($(free_pages) - free_before) * 4096 * 100 / saved)) 95 105
+	came_back=$((($(free_pages) - free_before) * 4096 * 100 / saved))
+	note "came back: $came_back%"
+	check_between "the memory that came back is saved_bytes, within a twentieth" $came_back 95 105
 
 	must insmod /pvflush.ko batch=0
 	check_equal "saved_bytes needs no hook, and counts an earlier load's work" "$(cat $state/saved_bytes)" "$saved"
@@ -211,10 +213,14 @@ is_paused() {
 	[ "$(cat $pause/paused)" = Y ]
 }
 
-# Besides the paused borrower and the write that waits for it, a task sleeps for a lock, or else spins to take memory off line.
+# has_waiters COUNT: besides the paused borrower and the write that waits for it, tasks sleep for a lock.
+has_waiters() {
+	[ "$(cat /proc/[0-9]*/stat 2>&- | grep -c ') D ')" -ge $(($1 + 2)) ]
+}
+
+# A task that takes memory off line spins.
 intruder_has_ended_or_waits() {
-	[ -e /tmp/intruded ] || grep -qs going-offline $memory/memory*/state ||
-		[ "$(cat /proc/[0-9]*/stat 2>&- | grep -c ') D ')" -ge 3 ]
+	[ -e /tmp/intruded ] || grep -qs going-offline $memory/memory*/state || has_waiters "${intruders:-1}"
 }
 
 # intrude COMMAND...: runs the command while the plain free pages are on loan, and half remapped.
@@ -257,6 +263,27 @@ offline_pool() {
 	put "$memory/memory$((first_pfn / 32768))/state" offline
 }
 
+# until_asleep PID: starts no process, which a change of cpuset would hold up.
+until_asleep() {
+	while read -r _ _ task_state _ <"/proc/$1/stat" && [ "$task_state" != D ]; do :; done
+}
+
+# Each of three tasks waits for the one before it, and the last would keep the borrower waiting.
+map_and_move_and_unplug() {
+	huge-map use 16 &
+	mapper=$!
+	wait_until 60 has_waiters 1 && mkfifo /tmp/move /tmp/silent || return
+	(read -r _ </tmp/move && put /sys/fs/cgroup/first/cgroup.procs $mapper) &
+	mover=$!
+	(echo >/tmp/move && until_asleep $mover && put $second_cpu 0) &
+	unplugger=$!
+	until_asleep $unplugger
+	# The hot-plug waits for a grace period before it shuts others out.
+	# shellcheck disable=SC3045 # BusyBox has -t, and sleep would be a process.
+	read -rt 1 _ <>/tmp/silent
+	put $pause/paused N && wait $mapper && wait $unplugger && put $second_cpu 1
+}
+
 part_intruders() {
 	write $gigantic/nr_hugepages 0
 	resize 0
@@ -274,6 +301,15 @@ part_intruders() {
 	check_intruder "the end of a reservation frees its surplus pages" "$empty" umount /tmp/huge
 	resize 16
 	check_intruder "the whole pool can be faulted" "$(idle_pool 16)" huge-map fault 16
+
+	must mount -t cgroup2 none /sys/fs/cgroup
+	write /sys/fs/cgroup/cgroup.subtree_control +cpuset
+	must mkdir /sys/fs/cgroup/first
+	write /sys/fs/cgroup/first/cpuset.cpus 0
+	resize 16
+	intruders=3
+	check_intruder "a mapping, a change of cpuset and a CPU hot-plug all end" "$(idle_pool 16)" map_and_move_and_unplug
+	intruders=1
 
 	resize 16
 	check_intruder "a memory error dissolves its page" "$(idle_pool 15)" poison hard

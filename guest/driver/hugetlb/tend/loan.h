@@ -22,14 +22,11 @@
  * A borrower only tries for those three locks, and never queues. So a task waits for one loan at
  * most, and may pass the gate twice, as when an allocation migrates another page. During a loan the
  * borrower must not reclaim memory, and may wait only for the remapping of the vmemmap. That needs
- * none of the locks which the waiting tasks hold.
+ * none of the locks which the waiting tasks hold, as long as no CPU hot-plug begins.
  *
- * There are two known gaps:
- *
- * - A change of reservations misses the gate if its task cannot sleep or is reclaiming memory, and
- *   where 6.12 has inlined it into an error path of mmap(). That can leave free surplus pages.
- * - On 6.12, HVO takes the CPU hot-plug lock for reading, and so does memory offlining. If a CPU is
- *   plugged while offlining waits for a batch, all three hang, as they can without the driver.
+ * There is one known gap. A change of reservations misses the gate if its task cannot sleep or is
+ * reclaiming memory, and where 6.12 has inlined it into an error path of mmap(). That can leave free
+ * surplus pages.
  */
 #ifndef PVFLUSH_LOAN_H
 #define PVFLUSH_LOAN_H

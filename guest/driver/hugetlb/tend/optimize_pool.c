@@ -14,6 +14,12 @@
 static struct borrower optimizer;
 static DECLARE_COMPLETION(start_may_return);
 
+/*
+ * Held during each loan, so that no CPU hot-plug can begin. On 6.12, optimising waits for a hot-plug.
+ * That waits for a change of cpuset, which may be waiting for the mmap_lock of a task at the gate.
+ */
+static struct mutex *hotplug_mutex;
+
 static bool needs_optimizing(struct folio *folio)
 {
 	return hvo_is_enabled() && loan_is_possible(folio) &&
@@ -38,10 +44,21 @@ static void optimize_without_reclaim(struct loan *loan)
 	memalloc_noreclaim_restore(flags);
 }
 
+static bool try_begin_loan(struct loan *loan, struct hstate *h)
+{
+	if (!mutex_trylock(hotplug_mutex))
+		return false;
+	if (loan_try_begin(loan, h))
+		return true;
+
+	mutex_unlock(hotplug_mutex);
+	return false;
+}
+
 /* False at the stop. */
 static bool begin_loan(struct loan *loan, struct hstate *h)
 {
-	for (unsigned long tries = 1; !loan_try_begin(loan, h); tries++) {
+	for (unsigned long tries = 1; !try_begin_loan(loan, h); tries++) {
 		if (tries == HZ)
 			complete_all(&start_may_return);
 		if (!borrower_pause(&optimizer, 1))
@@ -80,6 +97,7 @@ static bool optimize_batch(struct hstate *h, unsigned long *pfn, struct folio_co
 		optimize_without_reclaim(&loan);
 	taken = count_folios(&loan.folios);
 	loan_end(&loan, true);
+	mutex_unlock(hotplug_mutex);
 
 	sum->total += taken.total;
 	sum->optimized += taken.optimized;
@@ -110,10 +128,11 @@ static struct borrower optimizer = {
 
 int optimize_pool_start(struct reason *why)
 {
+	static const struct symbol variable = KERNEL_VARIABLE("cpu_add_remove_lock", hotplug_mutex);
 	int error;
 
 	reinit_completion(&start_may_return);
-	error = borrower_start(&optimizer, why);
+	error = symbols_bind(&variable, 1, why) ?: borrower_start(&optimizer, why);
 	if (!error)
 		wait_for_completion(&start_may_return);
 	return error;
