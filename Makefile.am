@@ -100,10 +100,13 @@ longest_tests = \
 	tests/gigantic/backing.test \
 	tests/driver/soak.test \
 	tests/driver/differential.test \
+	tests/kernels/series.test \
 	tests/install/refusals.test \
 	tests/driver/hyperv.test \
 	tests/driver/spare.test \
 	tests/cli/bench.test \
+	tests/cli/in_guest.test \
+	tests/install/probe.test \
 	tests/driver/zero.test \
 	tests/driver/zero-control.test \
 	tests/host/module.test \
@@ -120,6 +123,8 @@ longest_tests = \
 	tests/vmm/machine.test \
 	tests/cli/filter.test \
 	tests/flush/helper.test \
+	tests/run/identity.test \
+	tests/driver/livepatch.test \
 	tests/lab/intel.test \
 	tests/profile/profile.test \
 	tests/run/root.test \

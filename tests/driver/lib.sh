@@ -19,7 +19,7 @@ test_modules() {
 	# Tests that run side by side share it.
 	(
 		flock 9 && cp -ru --no-preserve=mode "$tests/driver/module" "$directory" &&
-			pvflush-kernel make "$1" "$directory/module" modules >&2 &&
+			pvflush-kernel make "$1" "$directory/module" KCFLAGS=-g0 modules >&2 &&
 			cp -u "$audit" "$directory"/module/*.ko "$directory/built"
 	) 9>"$directory.lock" && echo "$directory/built"
 }

@@ -186,8 +186,8 @@ check_equal "a 1 GiB page that workers have zeroed at fallocate is wholly zero" 
 must umount /tmp/huge
 
 must huge-map use 1G
-write $one_gigantic 0
-check_shared "workers zero a new 1 GiB page" 256 "echo 1 >$one_gigantic"
+# Nothing else must get part of the range in between.
+check_shared "workers zero a new 1 GiB page" 256 "echo 0 >$one_gigantic && echo 1 >$one_gigantic"
 check_equal "a new 1 GiB page that workers have zeroed on soiled memory is wholly zero" \
 	"$(audit_value first_pfn) $(cat $mishaps/unzeroed)" "$first_pfn 0"
 check "that page can be used" huge-map fresh 1G
@@ -207,23 +207,23 @@ check "control: a worker goes on once its CPU is idle" wait_until 60 workers_hav
 end_paused
 resize 0
 
-# The caller judges a trial after 8 of its pieces, and has been paused for this one's first.
+# The caller judges a trial after 8 of its pieces, and the worker does none meanwhile.
 start_paused "echo 400 >$small/nr_hugepages"
-sleep 3
 pause_again 8
 resume_workers
 must wait_until 60 workers_have_done 1
 sleep 1
 check_equal "a worker that has not made the job faster takes no further piece" "$(pages_by_workers)" 1
 write $pause/workers_paused Y
-pause_again 48
+write $pause/armed N
+pause_again 0
 check "a worker that has been dismissed is tried again" wait_until 60 has_paused_workers 1
 end_paused
 resize 0
 
 # A paused worker fails each trial. After the fourth, in round 26, the next is 64 rounds away.
 start_paused "echo 320 >$small/nr_hugepages"
-pause_again 280
+pause_again 240
 end_paused
 resize 0
 check_equal "a job does not repeat the trials that have just failed" \

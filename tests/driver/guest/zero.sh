@@ -128,6 +128,9 @@ switching() {
 # As a later kernel might: init_on_alloc was on when zero_once started, but huge pages are exempt.
 exempt_kernel() {
 	setting='huge pages exempt from init_on_alloc'
+	# Freed pages wait on a list of their CPU, so the CPU that soils them must also get them back.
+	all_cpus=$(taskset -p $$ | awk '{ print $NF }')
+	must taskset -p 1 $$ >/dev/null
 	use_pages 8
 	stop_zeroing 1
 	check_no_leak new_pages fault
@@ -145,6 +148,7 @@ exempt_kernel() {
 	must set_pool 0
 	stop_zeroing 0
 	restart_zero_once
+	must taskset -p "$all_cpus" $$ >/dev/null
 }
 
 # Here every mark is from prezero, on memory that the allocator has left soiled.

@@ -46,7 +46,11 @@ static char *name = "";
 module_param(name, charp, 0);
 MODULE_PARM_DESC(name, "Or the name of a task that has yet to start");
 
-static bool armed, paused, workers_paused;
+static bool armed;
+module_param(armed, bool, 0644);
+MODULE_PARM_DESC(armed, "Whether the task has called that function. Write N to wait for it again");
+
+static bool paused, workers_paused;
 
 static int set_paused(const char *text, const struct kernel_param *param)
 {

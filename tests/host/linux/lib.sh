@@ -13,7 +13,7 @@ pvflush qualify --host-module --if-needed "$lab_kernel" >&2 || bail_out "the lab
 stale_module() {
 	local source=$scratch/stale-$1
 	mkdir -p "$source" && cp -u --no-preserve=mode "$build"/stale/{Kbuild,pvflush_stale.c} "$source" &&
-		pvflush-kernel make "$1" "$source" modules >&2 && echo "$source/pvflush_stale.ko"
+		pvflush-kernel make "$1" "$source" KCFLAGS=-g0 modules >&2 && echo "$source/pvflush_stale.ko"
 }
 
 # in_served_guest KERNEL 'CHECK...' 'LAB-OPTION...' [RUN-OPTION...]: runs checks of guest.sh. All is

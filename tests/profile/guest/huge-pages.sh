@@ -27,7 +27,7 @@ echo 0 >$pool
 profile "transparent huge pages" -- ./for-a-second 'provoke collapse 8 collapse; dd if=/dev/zero of=/dev/null bs=8M count=1 2>/dev/null'
 holds "the zeroing of other memory is not counted" '.huge_pages == null'
 
-insmod /pvflush.ko enable_hvo=1 && echo 64 >$pool || exit
+insmod /pvflush.ko enable_hvo=1 && echo 64 >$pool && sh -ec "$use" || exit
 profile "with the advised switches" -- ./for-a-second "$use"
 holds "HVO saves the memory that was promised" ".kernel.driver.saved_bytes == $promised and .huge_pages.memory.already_on"
 holds "prezero is advised for pages that are used again" \
