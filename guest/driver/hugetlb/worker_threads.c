@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/hrtimer.h>
 #include <linux/kthread.h>
 #include <linux/random.h>
 #include <linux/rcuwait.h>
@@ -13,6 +14,8 @@
 
 DEFINE_KERNEL_CALL(int, idle_cpu, (int cpu));
 DEFINE_KERNEL_CALL(unsigned long long, task_sched_runtime, (struct task_struct * task));
+
+#define FIRST_PAUSE_NS (100 * NSEC_PER_USEC)
 
 struct worker {
 	struct task_struct *task;
@@ -66,9 +69,22 @@ static void take_step(struct worker *worker)
 		rcuwait_wake_up(&worker->step_ended);
 }
 
+/*
+ * Most tasks that want a worker's CPU need it for far less than a tick. So the first pause is short,
+ * and each further one in a row is twice as long. Each wake-up also lets the scheduler move the
+ * worker to an idle CPU.
+ */
+static void give_way(ktime_t *pause)
+{
+	set_current_state(TASK_IDLE);
+	schedule_hrtimeout(pause, HRTIMER_MODE_REL);
+	*pause = min_t(ktime_t, 2 * *pause, TICK_NSEC);
+}
+
 static int worker_main(void *data)
 {
 	struct worker *worker = data;
+	ktime_t pause = FIRST_PAUSE_NS;
 
 	while (!kthread_should_stop()) {
 		set_current_state(TASK_IDLE);
@@ -79,11 +95,12 @@ static int worker_main(void *data)
 		__set_current_state(TASK_RUNNING);
 
 		cond_resched();
-		/* Each wake-up lets the scheduler move the worker to an idle CPU. */
-		if (single_task_running())
+		if (single_task_running()) {
 			take_step(worker);
-		else
-			schedule_timeout_idle(1);
+			pause = FIRST_PAUSE_NS;
+		} else {
+			give_way(&pause);
+		}
 	}
 	return 0;
 }

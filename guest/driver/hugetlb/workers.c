@@ -23,8 +23,8 @@
 
 #define MAX_SERIAL_ROUNDS 3
 
-/* The longest wait that a job hands on to the next. It passes while 1 GiB is zeroed. */
-#define MAX_INHERITED_ROUNDS 64U
+/* The longest wait that a job hands on to the next. It passes while 512 MiB are zeroed. */
+#define MAX_INHERITED_ROUNDS 32U
 
 /* The caller or a worker. Each empties one node after another, and begins at a node of its own. */
 struct member {
@@ -195,7 +195,7 @@ static void dismiss_helpers(struct job *job, unsigned int keep)
 /* Virtual CPUs that take turns on one core of the host are together no faster than one of them. */
 static bool ran_in_parallel(const struct round *round)
 {
-	return round->page_ns * 5 <= round->fastest_ns * 4;
+	return round->page_ns * 10 <= round->fastest_ns * 9;
 }
 
 /* Each CPU on trial must add a third of what each proven CPU does. The caller's is one of those. */
