@@ -90,6 +90,7 @@ static int worker_main(void *data)
 		set_current_state(TASK_IDLE);
 		if (!READ_ONCE(worker->step) && !kthread_should_stop()) {
 			schedule();
+			pause = FIRST_PAUSE_NS;
 			continue;
 		}
 		__set_current_state(TASK_RUNNING);

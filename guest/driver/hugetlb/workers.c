@@ -23,7 +23,7 @@
 
 #define MAX_SERIAL_ROUNDS 3
 
-/* The longest wait that a job hands on to the next. It passes while 512 MiB are zeroed. */
+/* The longest wait that a job hands on to the next. With pieces of 2 MiB, that is 512 MiB. */
 #define MAX_INHERITED_ROUNDS 32U
 
 /* The caller or a worker. Each empties one node after another, and begins at a node of its own. */
@@ -69,7 +69,7 @@ struct round {
 
 /*
  * A host that had no core for one job's workers seldom has one for the next job's, so a job that ends
- * alone hands on its wait. Of two jobs that end together either may win, which costs a trial at most.
+ * alone hands on its wait. Of jobs that overlap, the last to end wins, so no lock is needed.
  */
 static unsigned int inherited_rounds_to_wait, inherited_wait_if_alone = 1;
 

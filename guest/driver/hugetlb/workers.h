@@ -10,7 +10,8 @@
  * An idle vCPU may have no core of the host behind it, and memory may have no bandwidth to spare.
  * So the caller begins alone, adds workers on trial, and keeps them only if the job gets faster.
  * If all together stop being faster than one CPU, it goes on alone until the next trial.
- * That wait grows with each failure, and lasts into later jobs. A write of workers= ends it.
+ * That wait grows with each failure, and lasts into later jobs. A write of workers= between
+ * two jobs ends it.
  *
  * Workers are optional. If none can be had, the caller does every piece itself.
  */
