@@ -365,7 +365,7 @@ static void add_intervals(json_t *run)
 	report_add(&report, run, "this benchmark", &ignored);
 	for (size_t i = 0; i < report.count; i++) {
 		const struct result *one = &report.results[i];
-		const struct result *stock = report_peer(&report, one, one->phase, "stock");
+		const struct result *stock = result_peer(one, MODE_STOCK);
 		struct interval ratio =
 			stock ? comparison_of(one, stock).speed_up : (struct interval){ 0 };
 

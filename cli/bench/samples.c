@@ -42,15 +42,12 @@ static void tell_of_same_modes(const struct samples *samples, json_t *event)
 	static struct strings told;
 	const char *same;
 
-	if (json_unpack(event, "{s:s}", "same_modes", &same) || strings_contain(&told, same))
+	if (json_unpack(event, "{s:s}", "same_modes", &same) || mode_find(same) == MODE_COUNT ||
+	    strings_contain(&told, same))
 		return;
-	for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
-		if (strcmp(same, mode_names[mode]) != 0)
-			continue;
-		strings_add(&told, same);
-		notice("%s: with no hypercall in use, the mode %s would repeat %s, and is left out",
-		       samples->progress->title, same, mode_batches(mode) ? "pv" : "stock");
-	}
+	strings_add(&told, same);
+	notice("%s: with no hypercall in use, the mode %s would repeat %s, and is left out",
+	       samples->progress->title, same, mode_batches(mode_find(same)) ? "pv" : "stock");
 }
 
 static bool take_event(struct samples *samples, json_t *event)

@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 #include "shared/lib/size.h"
-#include "shared/protocol/catalogue.h"
 
 /* Four times the rounds halve an interval. Fewer than this many seldom settle anything. */
 #define ADVISED_FACTOR 4
@@ -27,18 +26,17 @@ static json_int_t most_vcpus(const struct answer *answer, const struct result *r
 	return json_integer_value(json_object_get(answer->largest, result->settings_key));
 }
 
-bool answer_is_about(const struct report *report, const struct result *result)
+bool answer_is_about(const struct result *result)
 {
-	for (int mode = MODE_COUNT - 1; mode >= 0; mode--) {
-		const struct result *peer =
-			report_peer(report, result, result->phase, mode_names[mode]);
+	if (result->error || result->mode == MODE_COUNT || result_equal_mode(result))
+		return false;
+	for (enum mode mode = result->mode + 1; mode < MODE_COUNT; mode++) {
+		const struct result *peer = result_peer(result, mode);
 
-		if (!strcmp(result->mode, mode_names[mode]))
-			return !result->error && !report_equal_mode(report, result);
-		if (peer && !report_equal_mode(report, peer))
+		if (peer && !result_equal_mode(peer))
 			return false;
 	}
-	return false;
+	return true;
 }
 
 /* A workload without the mode off leaves HVO off in the mode stock, or sets it in each phase. */
@@ -51,14 +49,13 @@ static bool has_mode_off(const struct result *result)
 
 const char *mode_in_words(const struct result *result)
 {
-	if (!strcmp(result->mode, "off"))
+	if (result->mode == MODE_OFF)
 		return "HVO off";
-	if (!strcmp(result->mode, "stock"))
+	if (result->mode == MODE_STOCK)
 		return has_mode_off(result) ? "HVO on" : "the stock kernel";
-	if (!strcmp(result->mode, "hypercall"))
+	if (result->mode == MODE_HYPERCALL)
 		return "the hypercall alone";
-	if (!strcmp(result->mode, "batch") &&
-	    strcmp(result->settings[SETTING_TRANSPORT], "ipi") != 0)
+	if (result->mode == MODE_BATCH && !result_lacks_hypercall(result))
 		return "batching alone";
 	return "pvflush";
 }
@@ -68,7 +65,7 @@ static void add_heading(const struct answer *answer, struct comparison compariso
 {
 	const struct result *result = comparison.result;
 	char *settings = table_describe(answer->table, result, 0, SETTING_COUNT);
-	double saved = memory_saved(answer->table->report, result);
+	double saved = memory_saved(result);
 	double huge = result_number(result, "huge_bytes");
 	struct text line;
 
@@ -114,13 +111,13 @@ static void add_comparisons(struct answer *answer, enum against against)
 
 	for (size_t row = 0; row < table->row_count; row++) {
 		const struct result *result = table->rows[row];
-		struct comparison comparison = comparison_find(table->report, result, against);
+		struct comparison comparison = comparison_find(result, against);
 
 		if (!comparison.reference || result->vcpus != most_vcpus(answer, result) ||
-		    !answer_is_about(table->report, result))
+		    !answer_is_about(result))
 			continue;
 		if (!above || strcmp(above->settings_key, result->settings_key) != 0 ||
-		    strcmp(above->mode, result->mode) != 0)
+		    above->mode != result->mode)
 			add_heading(answer, comparison, against);
 		add_case(answer, comparison);
 		above = result;
@@ -156,9 +153,8 @@ static void add_caveats(const struct answer *answer)
 		failed += result->error != NULL;
 		counted += json_object_get(result->json, "huge_pages") != NULL;
 		with_pages += result_number(result, "huge_pages") > 0;
-		off += !strcmp(result->mode, "off");
-		machines +=
-			comparison_find(table->report, result, AGAINST_MACHINE).reference != NULL;
+		off += result->mode == MODE_OFF;
+		machines += comparison_find(result, AGAINST_MACHINE).reference != NULL;
 	}
 	if (!answer->has_comparison && !machines)
 		strings_addf(answer->lines, "%s has no two modes, kernels or VMMs to compare.",
@@ -193,8 +189,8 @@ static void add_answer(const struct table *table, struct strings *lines)
 			strings_add_once(lines, line);
 			free(line);
 		}
-		if (comparison_find(table->report, result, AGAINST_OFF).reference ||
-		    comparison_find(table->report, result, AGAINST_STOCK).reference)
+		if (comparison_find(result, AGAINST_OFF).reference ||
+		    comparison_find(result, AGAINST_STOCK).reference)
 			json_object_set_new_nocheck(
 				answer.largest, result->settings_key,
 				json_integer(MAX(most_vcpus(&answer, result), result->vcpus)));
@@ -239,9 +235,9 @@ static void add_machine_row(const struct table *table, struct comparison compari
 	char *first = table_describe(table, reference, 0, SETTING_FIRST_OF_WORK);
 	char *second = table_describe(table, result, 0, SETTING_FIRST_OF_WORK);
 	char *work = table_describe(table, result, SETTING_FIRST_OF_WORK, SETTING_COUNT);
-	char *title =
-		format_text("%s %s, mode %s%s%s%s", result->workload, result->phase, result->mode,
-			    *work ? ", " : "", work, result->emulated ? " (emulated)" : "");
+	char *title = format_text("%s %s, mode %s%s%s%s", result->workload, result->phase,
+				  result->mode_name, *work ? ", " : "", work,
+				  result->emulated ? " (emulated)" : "");
 	char *key = format_text("%s\n%s\n%s", title, first, second);
 	char *text = ratio_text(comparison.speed_up);
 
@@ -311,9 +307,9 @@ void machine_tables_add(const struct report *report, struct strings *lines)
 	for (struct table table = { .report = report }; table_next(&table);) {
 		for (size_t row = 0; row < table.row_count; row++) {
 			const struct result *result = table.rows[row];
-			struct comparison found = comparison_find(report, result, AGAINST_MACHINE);
+			struct comparison found = comparison_find(result, AGAINST_MACHINE);
 
-			if (!found.reference || report_equal_mode(report, result))
+			if (!found.reference || result_equal_mode(result))
 				continue;
 			add_machine_row(&table, found, tables);
 			note_unlike_hosts(found, &notes);

@@ -16,7 +16,7 @@ void answers_add(const struct report *report, struct strings *lines);
 void machine_tables_add(const struct report *report, struct strings *lines);
 
 /* Whether no other mode that ran has more of pvflush, so that the answer speaks of @result. */
-bool answer_is_about(const struct report *report, const struct result *result);
+bool answer_is_about(const struct result *result);
 /* Such as "pvflush" or "HVO off". */
 const char *mode_in_words(const struct result *result);
 

@@ -68,8 +68,9 @@ static void add_finding(struct baseline_check *check, const char *kind, const st
 	va_list arguments;
 
 	fprintf(text_open(&line), "%s: %s %s, %s, kernel %s on %s, %d vCPUs: ", kind,
-		result->workload, result->phase, result->mode, result->settings[SETTING_KERNEL],
-		result->settings[SETTING_VMM], (int)result->vcpus);
+		result->workload, result->phase, result->mode_name,
+		result->settings[SETTING_KERNEL], result->settings[SETTING_VMM],
+		(int)result->vcpus);
 	va_start(arguments, format);
 	vfprintf(line.stream, format, arguments);
 	va_end(arguments);
@@ -134,8 +135,8 @@ static struct times shares_of(struct comparison comparison)
 static bool check_ratio(struct baseline_check *check, const struct result *now,
 			const struct result *before, enum against against, double *margin)
 {
-	struct comparison ours = comparison_find(check->report, now, against);
-	struct comparison theirs = comparison_find(check->baseline, before, against);
+	struct comparison ours = comparison_find(now, against);
+	struct comparison theirs = comparison_find(before, against);
 	struct times shares, old_shares;
 	bool worse;
 
@@ -149,7 +150,7 @@ static bool check_ratio(struct baseline_check *check, const struct result *now,
 	if (worse)
 		add_finding(check, "regression", now,
 			    "it takes %.3g times as long as %s, and took %.3g",
-			    1 / ours.speed_up.median, ours.reference->mode,
+			    1 / ours.speed_up.median, ours.reference->mode_name,
 			    1 / theirs.speed_up.median);
 	free(shares.rounds.values);
 	free(shares.units.values);
@@ -187,11 +188,10 @@ static bool has_risen(struct interval now, struct interval before, double stray)
 }
 
 /* Stock is a control in the same boot, so this holds even where a disturbed round hides the rise. */
-static bool rose_to_stocks_ipis(const struct baseline_check *check, const struct result *now,
-				const struct result *before)
+static bool rose_to_stocks_ipis(const struct result *now, const struct result *before)
 {
-	const struct result *stock = report_peer(check->report, now, now->phase, "stock");
-	const struct result *old_stock = report_peer(check->baseline, before, now->phase, "stock");
+	const struct result *stock = result_peer(now, MODE_STOCK);
+	const struct result *old_stock = result_peer(before, MODE_STOCK);
 
 	return stock && old_stock && now->ipis.median > COUNT_FACTOR * before->ipis.median &&
 	       old_stock->ipis.median > 2 * before->ipis.median + STRAY_IPIS / 2.0 &&
@@ -203,7 +203,7 @@ static bool check_counts(struct baseline_check *check, const struct result *now,
 {
 	bool ipis = json_is_number(json_object_get(before->json, "ipis")) &&
 		    (has_risen(now->ipis, before->ipis, STRAY_IPIS) ||
-		     rose_to_stocks_ipis(check, now, before));
+		     rose_to_stocks_ipis(now, before));
 	bool fallbacks = json_is_number(json_object_get(before->json, "fallbacks")) &&
 			 has_risen(now->fallbacks, before->fallbacks, 0);
 

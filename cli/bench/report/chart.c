@@ -15,7 +15,6 @@
 #include "shared/lib/file.h"
 #include "shared/lib/process.h"
 #include "shared/lib/size.h"
-#include "shared/protocol/catalogue.h"
 
 #define MAX_CURVES    30
 #define MAX_HEADLINES 12
@@ -51,7 +50,8 @@ struct chart {
 	/* A curve is one mode on one machine: a line against vCPUs, or a bar if there is one count. */
 	struct strings curves, machines, headlines;
 	struct style {
-		size_t mode, machine;
+		enum mode mode;
+		size_t machine;
 	} styles[MAX_CURVES];
 	size_t *row_curves; /* for each row of the table, its curve's index plus one; or 0 */
 	json_int_t least_vcpus, most_vcpus;
@@ -101,18 +101,16 @@ static char *name_machine(struct chart *chart, const struct result *result, size
 /* Returns the entry of @row_curves for @result. */
 static size_t find_curve(struct chart *chart, const struct result *result)
 {
-	struct style style = { 0 };
+	struct style style = { .mode = result->mode };
 	char *machine, *name;
 	size_t curve;
 
-	while (mode_names[style.mode] && strcmp(result->mode, mode_names[style.mode]) != 0)
-		style.mode++;
 	if (style.mode == MODE_COUNT || !chart_holds(chart->first, result) ||
-	    report_equal_mode(chart->table->report, result))
+	    result_equal_mode(result))
 		return 0;
 
 	machine = name_machine(chart, result, &style.machine);
-	name = format_text("%s%s%s", machine, *machine ? ": " : "", result->mode);
+	name = format_text("%s%s%s", machine, *machine ? ": " : "", result->mode_name);
 	curve = chart->curves.count < MAX_CURVES || strings_contain(&chart->curves, name) ?
 			index_in(&chart->curves, name) + 1 :
 			0;
@@ -127,20 +125,20 @@ static size_t find_curve(struct chart *chart, const struct result *result)
 
 static void add_headline(struct chart *chart, const struct result *result, enum against against)
 {
-	struct comparison found = comparison_find(chart->table->report, result, against);
-	double saved = memory_saved(chart->table->report, result);
+	struct comparison found = comparison_find(result, against);
+	double saved = memory_saved(result);
 	char *text, *own, *other;
 	struct text line;
 	size_t index;
 
-	if (!found.reference || !answer_is_about(chart->table->report, result))
+	if (!found.reference || !answer_is_about(result))
 		return;
 	text = comparison_text(found);
 	own = name_machine(chart, result, &index);
 	other = name_machine(chart, found.reference, &index);
 	text_open(&line);
 	if (against == AGAINST_MACHINE)
-		fprintf(line.stream, "%s against %s, %s: ", own, other, result->mode);
+		fprintf(line.stream, "%s against %s, %s: ", own, other, result->mode_name);
 	else
 		fprintf(line.stream, "%s%s%s against %s: ", own, *own ? ": " : "",
 			mode_in_words(result), mode_in_words(found.reference));
@@ -258,7 +256,7 @@ static void plot_lines(const struct chart *chart, enum panel panel, double highe
 	/* The interval is a vector, since gnuplot's error bars blank out the points. */
 	for (size_t i = 0; i < chart->curves.count; i++) {
 		fprintf(chart->script,
-			"%s $curve%zu using 1:2 smooth unique with linespoints lw 2 dt %zu pt %zu ps 0.6 lc rgb '%s' title name%zu,"
+			"%s $curve%zu using 1:2 smooth unique with linespoints lw 2 dt %zu pt %u ps 0.6 lc rgb '%s' title name%zu,"
 			" '' using 1:3:(0):($4 - $3) with vectors nohead lc rgb '%s' notitle",
 			i ? "," : "plot", i, chart->styles[i].machine + 1,
 			5 + 2 * chart->styles[i].mode, colour_of(chart, i), i, colour_of(chart, i));

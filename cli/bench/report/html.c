@@ -120,7 +120,7 @@ static void write_table(const struct table *table, FILE *stream)
 
 		fprintf(stream, "<tr class=\"%s%s%s\">",
 			result && table_row_starts_group(table, line - 1) ? "first" : "",
-			result && !strcmp(result->mode, "pv") ? " pv" : "",
+			result && result->mode == MODE_PV ? " pv" : "",
 			result && (result->error || result->regressed) ? " failed" : "");
 		for (size_t i = 0; i < table->column_count; i++)
 			write_cell(&table->columns[i], line, stream);

@@ -6,14 +6,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "shared/protocol/catalogue.h"
-
 /* The least factor that matters. An interval must rule it out for "no difference". */
 #define MATTERS 1.1
 /* A smaller factor would be printed as 1.00x. */
 #define VISIBLE 1.005
-
-static const char *const against_names[AGAINST_COUNT] = { "off", "stock", "machine" };
 
 struct comparison comparison_of(const struct result *result, const struct result *reference)
 {
@@ -72,30 +68,20 @@ struct interval speed_up_between_boots(const struct result *now, const struct re
 	return (struct interval){ medians, fmin(means.low, medians), fmax(means.high, medians) };
 }
 
-struct comparison comparison_find(const struct report *report, const struct result *result,
-				  enum against against)
+struct comparison comparison_find(const struct result *result, enum against against)
 {
-	struct comparison comparison = { .result = result };
+	const struct result *rival = &result->report->results[result->rival];
+	const struct result *peer = NULL;
 
-	if (result->error)
-		return comparison;
-	if (against == AGAINST_MACHINE) {
-		const struct result *rival = &report->results[result->rival];
-
-		if (rival != result)
-			return (struct comparison){
-				result, rival, speed_up_between_boots(result, rival, INTERVAL_TAIL)
-			};
-	} else if (strcmp(result->mode, "off") != 0 && !report_equal_mode(report, result)) {
-		comparison.reference =
-			report_peer(report, result, result->phase, against_names[against]);
-		if (comparison.reference)
-			return comparison_of(result, comparison.reference);
-	}
-	return comparison;
+	if (against == AGAINST_MACHINE && rival != result)
+		return (struct comparison){ result, rival,
+					    speed_up_between_boots(result, rival, INTERVAL_TAIL) };
+	if (against != AGAINST_MACHINE && result->mode != MODE_OFF && !result_equal_mode(result))
+		peer = result_peer(result, against == AGAINST_OFF ? MODE_OFF : MODE_STOCK);
+	return peer ? comparison_of(result, peer) : (struct comparison){ .result = result };
 }
 
-double memory_saved(const struct report *report, const struct result *result)
+double memory_saved(const struct result *result)
 {
 	const struct workload *workload = workload_find(result->workload);
 	double most = -1;
@@ -106,10 +92,10 @@ double memory_saved(const struct report *report, const struct result *result)
 		return -1;
 	/* Without the driver's count, the phase that makes the huge pages shows what HVO saves. */
 	for (const char *const *phase = workload->phases; *phase; phase++) {
-		const struct result *off = report_peer(report, result, *phase, "off");
+		const struct result *off = result_peer_at(result, *phase, "off");
 		const struct result *own =
 			strcmp(*phase, result->phase) ?
-				report_peer(report, result, *phase, result->mode) :
+				result_peer_at(result, *phase, result->mode_name) :
 				result;
 
 		if (own && off &&
@@ -188,11 +174,11 @@ static json_t *describe_interval(struct interval interval, bool known)
 			 known ? json_real(interval.high) : NULL);
 }
 
-static json_t *describe_result(const struct report *report, const struct result *result)
+static json_t *describe_result(const struct result *result)
 {
-	double saved = memory_saved(report, result);
+	double saved = memory_saved(result);
 	json_t *described =
-		json_pack("{s:s, s:o, s:o, s:o?, s:s?}", "mode", result->mode, "seconds",
+		json_pack("{s:s, s:o, s:o, s:o?, s:s?}", "mode", result->mode_name, "seconds",
 			  describe_interval(result->seconds, interval_is_known(result->seconds)),
 			  "ipis", describe_interval(result->ipis, true), "memory_saved_bytes",
 			  saved < 0 ? NULL : json_real(saved), "hooks_off", result->hooks_off);
@@ -203,9 +189,9 @@ static json_t *describe_result(const struct report *report, const struct result 
 	return described;
 }
 
-static json_t *describe_comparison(const struct report *report, struct comparison comparison,
-				   enum against against)
+static json_t *describe_comparison(struct comparison comparison, enum against against)
 {
+	static const char *const against_names[] = { "off", "stock", "machine" };
 	static const char *const verdicts[] = { "faster", "slower", "same", "unclear" };
 	const struct result *result = comparison.result;
 	char *text = comparison_text(comparison);
@@ -215,8 +201,7 @@ static json_t *describe_comparison(const struct report *report, struct compariso
 		"speed_up",
 		describe_interval(comparison.speed_up, interval_is_known(comparison.speed_up)),
 		"verdict", verdicts[ratio_verdict(comparison.speed_up)], "text", text, "result",
-		describe_result(report, result), "reference",
-		describe_result(report, comparison.reference));
+		describe_result(result), "reference", describe_result(comparison.reference));
 
 	for (enum setting setting = SETTING_FIRST_OF_WORK; setting < SETTING_COUNT; setting++)
 		json_object_set(described, setting_names[setting],
@@ -232,12 +217,10 @@ json_t *ratios_describe(const struct report *report)
 
 	for (size_t i = 0; i < report->count; i++) {
 		for (enum against against = 0; against < AGAINST_COUNT; against++) {
-			struct comparison found =
-				comparison_find(report, &report->results[i], against);
+			struct comparison found = comparison_find(&report->results[i], against);
 
 			if (found.reference)
-				json_array_append_new(ratios,
-						      describe_comparison(report, found, against));
+				json_array_append_new(ratios, describe_comparison(found, against));
 		}
 	}
 	return ratios;

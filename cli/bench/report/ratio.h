@@ -38,10 +38,9 @@ struct comparison {
 /* @reference is from the same boots as @result, so the two are paired. */
 struct comparison comparison_of(const struct result *result, const struct result *reference);
 /* The other machine is the result's rival: see struct result. */
-struct comparison comparison_find(const struct report *report, const struct result *result,
-				  enum against against);
+struct comparison comparison_find(const struct result *result, enum against against);
 /* The memory that @result saves against the mode off, in bytes; negative if that is unknown. */
-double memory_saved(const struct report *report, const struct result *result);
+double memory_saved(const struct result *result);
 
 /* Whether the two have enough boots, and rounds, to show how far boots differ. */
 bool boots_suffice(const struct times *one, const struct times *other);

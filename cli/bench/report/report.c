@@ -36,6 +36,15 @@ char *member_text(const json_t *object, const char *key)
 	return checked(strdup(json_string_value(value) ?: "-"));
 }
 
+enum mode mode_find(const char *name)
+{
+	enum mode mode = 0;
+
+	while (mode < MODE_COUNT && strcmp(name, mode_names[mode]) != 0)
+		mode++;
+	return mode;
+}
+
 const char *hooks_off_state(const json_t *saved)
 {
 	const char *state = json_string_value(json_object_get(saved, "hvo_hooks"));
@@ -205,8 +214,8 @@ static size_t find_rival(struct report *report, const struct result *result, con
 
 static void append_result(struct report *report, struct result *result)
 {
-	char *key = make_key(result->settings_key, result->phase, result->mode, result->vcpus);
-	char *point = make_key(result->workload, result->phase, result->mode, result->vcpus);
+	char *key = make_key(result->settings_key, result->phase, result->mode_name, result->vcpus);
+	char *point = make_key(result->workload, result->phase, result->mode_name, result->vcpus);
 	json_t *place = json_integer((json_int_t)report->count);
 
 	append_to_list(report->workloads, result->workload, place);
@@ -238,8 +247,8 @@ static int add_result(struct report *report, struct result result, const char *n
 
 	if (json_unpack_ex(result.json, &syntax, 0, "{s:s, s:s, s:s, s:s, s:s, s:F, s:F, s:o, s:o}",
 			   "kernel", &text, "vmm", &text, "workload", &result.workload, "phase",
-			   &result.phase, "mode", &result.mode, "vcpus", &vcpus, "pages", &pages,
-			   "seconds", &seconds, "samples", &samples))
+			   &result.phase, "mode", &result.mode_name, "vcpus", &vcpus, "pages",
+			   &pages, "seconds", &seconds, "samples", &samples))
 		return error_usage(error, "%s, result %zu: %s", name, index + 1, syntax.text);
 
 	json_object_update_missing(report->members, result.json);
@@ -259,6 +268,7 @@ static int add_result(struct report *report, struct result result, const char *n
 	}
 
 	result.vcpus = (json_int_t)vcpus;
+	result.mode = mode_find(result.mode_name);
 	read_settings(&result, report->run_names.items[report->run_names.count - 1]);
 	append_result(report, &result);
 	return 0;
@@ -294,7 +304,8 @@ int report_add(struct report *report, json_t *run, const char *name, struct erro
 {
 	const json_t *format = json_object_get(run, "format");
 	json_t *results = json_object_get(run, "results");
-	struct result result = { .host = json_object_get(run, "host"),
+	struct result result = { .report = report,
+				 .host = json_object_get(run, "host"),
 				 .interrupted = json_is_true(json_object_get(run, "interrupted")) };
 	size_t i;
 
@@ -397,35 +408,43 @@ void report_free(struct report *report)
 	*report = (struct report){ 0 };
 }
 
-const struct result *report_peer(const struct report *report, const struct result *result,
-				 const char *phase, const char *mode)
-{
-	char *key = make_key(result->settings_key, phase, mode, result->vcpus);
-	const json_t *place = json_object_get(report->places, key);
-	const struct result *peer = &report->results[json_integer_value(place)];
-
-	free(key);
-	return place && peer != result && !peer->error && !result->error ? peer : NULL;
-}
-
 const json_t *report_same_points(const struct report *report, const struct result *result)
 {
-	char *key = make_key(result->workload, result->phase, result->mode, result->vcpus);
+	char *key = make_key(result->workload, result->phase, result->mode_name, result->vcpus);
 	const json_t *places = json_object_get(report->points, key);
 
 	free(key);
 	return places;
 }
 
-const struct result *report_equal_mode(const struct report *report, const struct result *result)
+const struct result *result_peer_at(const struct result *result, const char *phase,
+				    const char *mode)
 {
-	if (strcmp(result->settings[SETTING_TRANSPORT], "ipi") != 0)
+	char *key = make_key(result->settings_key, phase, mode, result->vcpus);
+	const json_t *place = json_object_get(result->report->places, key);
+	const struct result *peer = &result->report->results[json_integer_value(place)];
+
+	free(key);
+	return place && peer != result && !peer->error && !result->error ? peer : NULL;
+}
+
+const struct result *result_peer(const struct result *result, enum mode mode)
+{
+	return result_peer_at(result, result->phase, mode_names[mode]);
+}
+
+bool result_lacks_hypercall(const struct result *result)
+{
+	return !strcmp(result->settings[SETTING_TRANSPORT], "ipi");
+}
+
+const struct result *result_equal_mode(const struct result *result)
+{
+	if (!result_lacks_hypercall(result))
 		return NULL;
-	if (!strcmp(result->mode, "hypercall"))
-		return report_peer(report, result, result->phase, "stock");
-	if (!strcmp(result->mode, "batch"))
-		return report_peer(report, result, result->phase, "pv");
-	return NULL;
+	if (result->mode == MODE_HYPERCALL)
+		return result_peer(result, MODE_STOCK);
+	return result->mode == MODE_BATCH ? result_peer(result, MODE_PV) : NULL;
 }
 
 double result_number(const struct result *result, const char *key)

@@ -12,6 +12,7 @@
 #include "shared/lib/error.h"
 #include "shared/lib/interval.h"
 #include "shared/lib/strings.h"
+#include "shared/protocol/catalogue.h"
 
 #define RESULTS_FORMAT 1
 
@@ -56,13 +57,15 @@ struct times {
 };
 
 struct result {
+	const struct report *report; /* which holds it */
 	json_t *json;
 	json_t *host;
 	char *settings[SETTING_COUNT]; /* as text; "-" where unknown */
 	char *settings_key; /* a key: the workload and all settings */
 	const char *workload;
 	const char *phase;
-	const char *mode;
+	const char *mode_name;
+	enum mode mode; /* MODE_COUNT if this release does not know the name */
 	json_int_t vcpus;
 	bool emulated;
 	const char *hooks_off; /* NULL, or "off: " and why the driver did not batch in this mode */
@@ -75,6 +78,7 @@ struct result {
 	/*
 	 * The index of the result from another machine or run that this one is compared with, or its
 	 * own. That is the first with the same kernel and VMM, or else the first with the same work.
+	 * A result that failed has no rival, and is none.
 	 */
 	size_t rival;
 
@@ -99,21 +103,30 @@ struct report {
 	bool check_failed;
 };
 
-/* A zeroed report is empty. Both add one run to it; @name stands for the run in messages. */
+/*
+ * A zeroed report is empty. Both add one run to it, after which it must not move. @name stands for
+ * the run in messages.
+ */
 int report_add(struct report *report, json_t *run, const char *name, struct error *error);
 int report_load(struct report *report, const char *path, struct error *error);
 void report_free(struct report *report);
-
-/*
- * The result from the same boot and work as @result, with this @phase and @mode. NULL if there is
- * none, if it is @result itself, or if either has failed.
- */
-const struct result *report_peer(const struct report *report, const struct result *result,
-				 const char *phase, const char *mode);
 /* The indexes of the results that have the workload, phase, mode and vCPUs of @result; or NULL. */
 const json_t *report_same_points(const struct report *report, const struct result *result);
+
+/*
+ * The result from the same boots and work as @result, with this @phase and @mode. NULL if there is
+ * none, if it is @result itself, or if either has failed.
+ */
+const struct result *result_peer_at(const struct result *result, const char *phase,
+				    const char *mode);
+/* The same, in the phase of @result. */
+const struct result *result_peer(const struct result *result, enum mode mode);
 /* NULL, or the peer whose mode is the same as that of @result, for want of a hypercall. */
-const struct result *report_equal_mode(const struct report *report, const struct result *result);
+const struct result *result_equal_mode(const struct result *result);
+bool result_lacks_hypercall(const struct result *result);
+
+/* MODE_COUNT if no mode has this @name. */
+enum mode mode_find(const char *name);
 
 /* For @saved, one result in JSON: NULL, or "off: " and why the driver's hugetlb hooks were off. */
 const char *hooks_off_state(const json_t *saved);

@@ -20,7 +20,6 @@ const char table_legend[] =
 
 /* What a cell is made from. */
 struct cell {
-	const struct report *report;
 	const struct result *result;
 	const struct column *column;
 };
@@ -100,13 +99,13 @@ static char *spread_cell(struct cell cell)
 static char *ratio_cell(struct cell cell)
 {
 	const struct result *peer =
-		report_peer(cell.report, cell.result, cell.result->phase, cell.column->key);
-	const struct result *equal = report_equal_mode(cell.report, cell.result);
+		result_peer_at(cell.result, cell.result->phase, cell.column->key);
+	const struct result *equal = result_equal_mode(cell.result);
 
-	if (!peer || !strcmp(cell.result->mode, "off"))
+	if (!peer || cell.result->mode == MODE_OFF)
 		return NULL;
 	if (equal)
-		return format_text("same mode as %s", equal->mode);
+		return format_text("same mode as %s", equal->mode_name);
 	return comparison_text(comparison_of(cell.result, peer));
 }
 
@@ -115,7 +114,7 @@ static char *pin_cell(struct cell cell)
 {
 	char *phase = format_text("%.*s-batched", (int)strcspn(cell.result->phase, "-"),
 				  cell.result->phase);
-	const struct result *peer = report_peer(cell.report, cell.result, phase, cell.result->mode);
+	const struct result *peer = result_peer_at(cell.result, phase, cell.result->mode_name);
 
 	free(phase);
 	return peer ? ratio_text(comparison_of(cell.result, peer).speed_up) : NULL;
@@ -172,7 +171,7 @@ static void add_column(struct table *table, const struct column *column)
 	strings_add(&added.cells, column->heading);
 	for (size_t row = 0; row < table->row_count; row++) {
 		const struct result *result = table->rows[row];
-		char *text = column->cell((struct cell){ table->report, result, column });
+		char *text = column->cell((struct cell){ result, column });
 
 		if (column->shown == IF_NOT_ZERO)
 			shown |= result_number(result, column->key) != 0;
@@ -226,7 +225,7 @@ static void add_notes(json_t *notes, const struct result *result)
 	} all[] = {
 		{ result->emulated,
 		  "Emulated times come from the lab, not from hardware: compare ratios and counts." },
-		{ !strcmp(result_text(result, "transport"), "ipi"),
+		{ result_lacks_hypercall(result),
 		  "Without a flush hypercall, the mode hypercall is the same as stock, and batch the same as pv." },
 		{ result->hooks_off, unbatched },
 		{ !strcmp(result->workload, "command") &&
@@ -326,11 +325,9 @@ static void fill_table(struct table *table, const json_t *places)
 
 bool table_next(struct table *table)
 {
-	json_t *workloads = table->report->workloads;
-	void *next = json_object_iter(workloads);
-
-	if (table->workload)
-		next = json_object_iter_next(workloads, table->workload);
+	json_t *all = table->report->workloads;
+	void *next = table->workload ? json_object_iter_next(all, table->workload) :
+				       json_object_iter(all);
 
 	for (size_t i = 0; i < table->column_count; i++)
 		strings_free(&table->columns[i].cells);
