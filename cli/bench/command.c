@@ -17,7 +17,6 @@
 #include "cli/bench/report/outputs.h"
 #include "cli/bench/report/ratio.h"
 #include "cli/bench/samples.h"
-#include "cli/check/kernel.h"
 #include "cli/commands.h"
 #include "cli/lab/lab.h"
 #include "cli/vm/guest/kernel.h"
@@ -393,7 +392,7 @@ static bool command_is_missing(const json_t *results)
 	size_t i;
 
 	json_array_foreach(results, i, result) {
-		json_int_t status = json_integer_value(json_object_get(result, "command_status"));
+		json_int_t status = number_of(result, "command_status");
 
 		if (status != STATUS_NOT_FOUND && status != STATUS_CANNOT_RUN)
 			return false;

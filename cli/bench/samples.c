@@ -15,21 +15,16 @@
 /* Ten times what every workload gives in all modes over the most rounds. */
 #define MAX_EVENTS 2000000
 
-static bool has_text(const json_t *event, const char *key, const char *text)
-{
-	return !strcmp(json_string_value(json_object_get(event, key)) ?: "", text);
-}
-
 static size_t experiment_of(const json_t *event)
 {
-	return (size_t)json_integer_value(json_object_get(event, "experiment"));
+	return (size_t)number_of(event, "experiment");
 }
 
 /* The answer says this too, but it comes last, and is not printed if stdout takes a file. */
 static void warn_of_hooks(struct samples *samples, const json_t *event)
 {
-	if (samples->warned_of_hooks || !has_text(event, "event", "hooks") ||
-	    has_text(event, "state", "on"))
+	if (samples->warned_of_hooks || !text_is(event, "event", "hooks") ||
+	    text_is(event, "state", "on"))
 		return;
 	samples->warned_of_hooks = true;
 	notice("%s: the driver's hugetlb hooks are off, so nothing is batched",
@@ -55,7 +50,7 @@ static bool take_event(struct samples *samples, json_t *event)
 	const char *name;
 	int round;
 
-	if (has_text(event, "event", "machine") && !samples->machine) {
+	if (text_is(event, "event", "machine") && !samples->machine) {
 		samples->machine = json_incref(event);
 		return true;
 	}
@@ -94,8 +89,8 @@ static size_t rounds_at_end(const json_t *trials, size_t experiment)
 	size_t i;
 
 	json_array_foreach(trials, i, event)
-		if (experiment_of(event) == experiment && has_text(event, "event", "end"))
-			return (size_t)json_integer_value(json_object_get(event, "round"));
+		if (experiment_of(event) == experiment && text_is(event, "event", "end"))
+			return (size_t)number_of(event, "round");
 	return 0;
 }
 
@@ -106,7 +101,7 @@ static bool is_left_out(const json_t *trials, size_t experiment, const char *mod
 	size_t i;
 
 	json_array_foreach(trials, i, event)
-		if (experiment_of(event) == experiment && has_text(event, "same_modes", mode))
+		if (experiment_of(event) == experiment && text_is(event, "same_modes", mode))
 			return true;
 	return false;
 }
@@ -137,22 +132,22 @@ static const char *gather(const json_t *trials, size_t experiment, const char *p
 	json_array_foreach(trials, i, event) {
 		json_t *seconds = json_object_get(event, "seconds");
 
-		if (experiment_of(event) != experiment || !has_text(event, "mode", mode))
+		if (experiment_of(event) != experiment || !text_is(event, "mode", mode))
 			continue;
 
 		copy_member(result, event, "same_modes", JSON_STRING);
 		copy_member(result, event, "huge_bytes", JSON_INTEGER);
 		copy_member(result, event, "hvo_saved_bytes", JSON_INTEGER);
 		copy_member(result, event, "command_status", JSON_INTEGER);
-		if (has_text(event, "event", "failure"))
+		if (text_is(event, "event", "failure"))
 			failure = json_string_value(json_object_get(event, "error")) ?: "unknown";
-		else if (has_text(event, "event", "hooks"))
+		else if (text_is(event, "event", "hooks"))
 			note_hooks(result, event);
-		else if (!has_text(event, "phase", phase))
+		else if (!text_is(event, "phase", phase))
 			continue;
 		else if (json_number_value(seconds) <= 0)
 			failure = "the guest could not time it";
-		else if (!json_integer_value(json_object_get(event, "round")))
+		else if (!number_of(event, "round"))
 			json_object_set(result, "warm_up_seconds", seconds);
 		else if (!json_array_append(rounds, event))
 			json_array_append(json_object_get(result, "samples"), seconds);

@@ -11,7 +11,6 @@
 #include "cli/bench/collect/step.h"
 #include "cli/bench/collect/verdicts.h"
 #include "cli/bench/report/outputs.h"
-#include "cli/check/kernel.h"
 #include "cli/commands.h"
 #include "cli/lab/lab.h"
 #include "cli/vm/host.h"

@@ -2,7 +2,6 @@
 #include "cli/bench/collect/verdicts.h"
 
 #include "cli/bench/report/report.h"
-#include "cli/check/kernel.h"
 
 bool verdict_on_engines(const json_t *findings, FILE *text)
 {

@@ -23,7 +23,7 @@ struct answer {
 
 static json_int_t most_vcpus(const struct answer *answer, const struct result *result)
 {
-	return json_integer_value(json_object_get(answer->largest, result->settings_key));
+	return number_of(answer->largest, result->settings_key);
 }
 
 bool answer_is_about(const struct result *result)
@@ -210,7 +210,7 @@ static void add_steps(const json_t *run, struct strings *lines)
 	json_array_foreach(json_object_get(run, "steps"), i, step) {
 		char *host = member_text(json_object_get(run, "host"), "name");
 		char *name = member_text(step, "name"), *summary = member_text(step, "summary");
-		bool passed = json_is_true(json_object_get(step, "passed"));
+		bool passed = flag_of(step, "passed");
 
 		strings_addf(lines, "The %s on %s %s: %s.", name, host,
 			     passed ? "passed" : "did NOT pass", summary);

@@ -201,10 +201,10 @@ static bool rose_to_stocks_ipis(const struct result *now, const struct result *b
 static bool check_counts(struct baseline_check *check, const struct result *now,
 			 const struct result *before)
 {
-	bool ipis = json_is_number(json_object_get(before->json, "ipis")) &&
+	bool ipis = result_has_number(before, "ipis") &&
 		    (has_risen(now->ipis, before->ipis, STRAY_IPIS) ||
 		     rose_to_stocks_ipis(now, before));
-	bool fallbacks = json_is_number(json_object_get(before->json, "fallbacks")) &&
+	bool fallbacks = result_has_number(before, "fallbacks") &&
 			 has_risen(now->fallbacks, before->fallbacks, 0);
 
 	if (ipis)

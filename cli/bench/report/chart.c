@@ -333,8 +333,7 @@ static void write_script(const struct chart *chart)
 	for (enum panel panel = 0; panel < PANEL_COUNT; panel++) {
 		double highest = write_points(chart, panel, panel == PANEL_IPIS && !bars ? 1 : 0);
 
-		if (panel == PANEL_TIME ||
-		    json_is_number(json_object_get(chart->first->json, "ipis")))
+		if (panel == PANEL_TIME || result_has_number(chart->first, "ipis"))
 			(bars ? plot_bars : plot_lines)(chart, panel, highest);
 		fputs("unset label\nset title 'IPIs'\n", chart->script);
 	}

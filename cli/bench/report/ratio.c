@@ -86,7 +86,7 @@ double memory_saved(const struct result *result)
 	const struct workload *workload = workload_find(result->workload);
 	double most = -1;
 
-	if (json_is_number(json_object_get(result->json, "hvo_saved_bytes")))
+	if (result_has_number(result, "hvo_saved_bytes"))
 		return result_number(result, "hvo_saved_bytes");
 	if (!workload || !workload->default_pages)
 		return -1;

@@ -196,7 +196,7 @@ static size_t first_alike(struct report *report, const struct result *result, co
 	if (!json_object_get(report->firsts, text_close(&key)))
 		json_object_set_new_nocheck(report->firsts, key.data,
 					    json_integer((json_int_t)report->count));
-	index = (size_t)json_integer_value(json_object_get(report->firsts, key.data));
+	index = (size_t)number_of(report->firsts, key.data);
 	free(key.data);
 	return index;
 }
@@ -294,7 +294,7 @@ static void note_run(struct report *report, json_t *run, const char *name)
 	}
 	json_array_append(report->runs, run);
 	strings_addf(&report->run_names, "%zu: %s", json_array_size(report->runs), basename(name));
-	if (json_is_true(json_object_get(run, "interrupted")))
+	if (flag_of(run, "interrupted"))
 		strings_addf(&report->warnings,
 			     "INCOMPLETE (%s): the run was interrupted, killed or timed out.",
 			     name);
@@ -306,7 +306,7 @@ int report_add(struct report *report, json_t *run, const char *name, struct erro
 	json_t *results = json_object_get(run, "results");
 	struct result result = { .report = report,
 				 .host = json_object_get(run, "host"),
-				 .interrupted = json_is_true(json_object_get(run, "interrupted")) };
+				 .interrupted = flag_of(run, "interrupted") };
 	size_t i;
 
 	if (json_is_number(format) && json_number_value(format) != RESULTS_FORMAT)
@@ -447,14 +447,14 @@ const struct result *result_equal_mode(const struct result *result)
 	return result->mode == MODE_BATCH ? result_peer(result, MODE_PV) : NULL;
 }
 
+bool result_has_number(const struct result *result, const char *key)
+{
+	return json_is_number(json_object_get(result->json, key));
+}
+
 double result_number(const struct result *result, const char *key)
 {
 	return json_number_value(json_object_get(result->json, key));
-}
-
-const char *result_text(const struct result *result, const char *key)
-{
-	return json_string_value(json_object_get(result->json, key)) ?: "";
 }
 
 enum setting results_differ_in(const struct result *one, const struct result *other,

@@ -9,6 +9,7 @@
 
 #include <jansson.h>
 
+#include "cli/check/kernel.h" /* for text_of() and the like */
 #include "shared/lib/error.h"
 #include "shared/lib/interval.h"
 #include "shared/lib/strings.h"
@@ -131,9 +132,9 @@ enum mode mode_find(const char *name);
 /* For @saved, one result in JSON: NULL, or "off: " and why the driver's hugetlb hooks were off. */
 const char *hooks_off_state(const json_t *saved);
 
-/* A member of the result: 0 or "" if it has none of that type. */
+bool result_has_number(const struct result *result, const char *key);
+/* 0 if the result has no number under @key. */
 double result_number(const struct result *result, const char *key);
-const char *result_text(const struct result *result, const char *key);
 /* A member as text, to be freed; "-" if there is none. Equal numbers give equal text. */
 char *member_text(const json_t *object, const char *key);
 

@@ -42,15 +42,14 @@ struct column {
 
 static char *text_cell(struct cell cell)
 {
-	return checked(strdup(result_text(cell.result, cell.column->key)));
+	return checked(strdup(text_of(cell.result->json, cell.column->key)));
 }
 
 static char *figure_cell(struct cell cell)
 {
-	const json_t *value = json_object_get(cell.result->json, cell.column->key);
-	double figure = json_number_value(value) / cell.column->unit;
+	double figure = result_number(cell.result, cell.column->key) / cell.column->unit;
 
-	if (!json_is_number(value))
+	if (!result_has_number(cell.result, cell.column->key))
 		return NULL;
 	/* What rounds to zero has no sign. */
 	if (fabs(figure) * pow(10, cell.column->decimals) <= 0.5)
