@@ -82,28 +82,17 @@ void samples_take(void *context, const char *data, size_t size)
 	}
 }
 
-/* How many rounds the experiment had; 0 if it did not come to its end. */
-static size_t rounds_at_end(const json_t *trials, size_t experiment)
+/* The experiment's first event whose @key is @text, or NULL. */
+static const json_t *find_event(const struct samples *samples, size_t experiment, const char *key,
+				const char *text)
 {
 	const json_t *event;
 	size_t i;
 
-	json_array_foreach(trials, i, event)
-		if (experiment_of(event) == experiment && text_is(event, "event", "end"))
-			return (size_t)number_of(event, "round");
-	return 0;
-}
-
-/* Whether the guest left @mode out, because another mode is the same there. */
-static bool is_left_out(const json_t *trials, size_t experiment, const char *mode)
-{
-	const json_t *event;
-	size_t i;
-
-	json_array_foreach(trials, i, event)
-		if (experiment_of(event) == experiment && text_is(event, "same_modes", mode))
-			return true;
-	return false;
+	json_array_foreach(samples->trials, i, event)
+		if (experiment_of(event) == experiment && text_is(event, key, text))
+			return event;
+	return NULL;
 }
 
 /* A point counts as batched only if the hooks were on in all of its rounds. */
@@ -149,10 +138,24 @@ static const char *gather(const json_t *trials, size_t experiment, const char *p
 			failure = "the guest could not time it";
 		else if (!number_of(event, "round"))
 			json_object_set(result, "warm_up_seconds", seconds);
-		else if (!json_array_append(rounds, event))
-			json_array_append(json_object_get(result, "samples"), seconds);
+		else
+			json_array_append(rounds, event);
 	}
 	return failure;
+}
+
+/* The number under @key in each of @rounds that has one. The caller frees the values. */
+static struct series series_of(const json_t *rounds, const char *key)
+{
+	struct series series = series_with_room(json_array_size(rounds));
+	const json_t *sample;
+	size_t i;
+
+	json_array_foreach(rounds, i, sample)
+		if (json_is_number(json_object_get(sample, key)))
+			series.values[series.count++] =
+				json_number_value(json_object_get(sample, key));
+	return series;
 }
 
 /*
@@ -161,23 +164,16 @@ static const char *gather(const json_t *trials, size_t experiment, const char *p
  */
 static json_t *average(const json_t *rounds, const char *key, bool whole)
 {
-	double *values = checked(calloc(json_array_size(rounds), sizeof(*values)));
-	double reciprocals = 0, middle;
-	const json_t *sample;
-	size_t count = 0, i;
+	struct series series = series_of(rounds, key);
+	double median = median_of(series.values, series.count), reciprocals = 0;
 
-	json_array_foreach(rounds, i, sample) {
-		if (json_is_number(json_object_get(sample, key))) {
-			values[count] = json_number_value(json_object_get(sample, key));
-			reciprocals += 1 / values[count++];
-		}
-	}
-	middle = median_of(values, count);
-	free(values);
+	for (size_t i = 0; i < series.count; i++)
+		reciprocals += 1 / series.values[i];
+	free(series.values);
 
 	if (!fnmatch("*_per_*second", key, 0))
-		return json_real((double)count / reciprocals);
-	return whole ? json_integer(llround(middle)) : json_real(middle);
+		return json_real((double)series.count / reciprocals);
+	return whole ? json_integer(llround(median)) : json_real(median);
 }
 
 static void add_figures(json_t *result, const json_t *rounds)
@@ -210,26 +206,21 @@ static void add_samples(json_t *result, const char *name, const json_t *rounds, 
 	json_object_set_new(result, name, values);
 }
 
-static void add_interval(json_t *result)
+static void add_interval(json_t *result, const json_t *rounds)
 {
-	const json_t *samples = json_object_get(result, "samples"), *sample;
-	double *seconds = checked(calloc(json_array_size(samples) + 1, sizeof(*seconds)));
-	struct interval interval;
-	bool known;
-	size_t i;
+	struct series seconds = series_of(rounds, "seconds");
+	struct interval interval = interval_of(seconds.values, seconds.count);
+	bool known = interval_is_known(interval) && !json_object_get(result, "error");
 
-	json_array_foreach(samples, i, sample)
-		seconds[i] = json_number_value(sample);
-	interval = interval_of(seconds, json_array_size(samples));
-	known = interval_is_known(interval) && !json_object_get(result, "error");
 	json_object_set_new(result, "ci_low", known ? json_real(interval.low) : json_null());
 	json_object_set_new(result, "ci_high", known ? json_real(interval.high) : json_null());
-	free(seconds);
+	free(seconds.values);
 }
 
 static bool lacks_rounds(const struct samples *samples, size_t experiment, size_t count)
 {
-	size_t at_end = rounds_at_end(samples->trials, experiment);
+	/* How many rounds the experiment had; 0 if it did not come to its end. */
+	size_t at_end = (size_t)number_of(find_event(samples, experiment, "event", "end"), "round");
 
 	/* A workload leaves out the phases that its kernel does not have. */
 	if (at_end && !count && !samples->garbled)
@@ -286,7 +277,8 @@ static bool add_point(const struct samples *boots, size_t boot_count,
 		json_object_set_new(result, "error", json_string(failure));
 	else if (json_array_size(rounds))
 		add_figures(result, rounds);
-	add_interval(result);
+	add_interval(result, rounds);
+	add_samples(result, "samples", rounds, "seconds");
 	add_samples(result, "ipi_samples", rounds, "ipis");
 	add_samples(result, "fallback_samples", rounds, "fallbacks");
 	if (json_object_get(result, "mmap_locks_per_fault"))
@@ -307,8 +299,9 @@ size_t samples_summarise(const struct samples *boots, size_t boot_count,
 	unsigned int modes = experiment->modes;
 	size_t failed = 0;
 
+	/* The guest leaves out a mode that would repeat another. */
 	for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-		if (is_left_out(boots->trials, index, mode_names[mode]))
+		if (find_event(boots, index, "same_modes", mode_names[mode]))
 			modes &= ~MODE_BIT(mode);
 	for (unsigned int i = 0; phases[i]; i++)
 		for (enum mode mode = 0; mode < MODE_COUNT; mode++)

@@ -20,9 +20,7 @@ struct samples {
 	struct progress *progress;
 	json_t *setting; /* the members that every result starts with */
 	json_t *command; /* further members, for the results of the user's command */
-	/*
-	 * The error of a point that lacks rounds. With NULL, such a point keeps the rounds it has.
-	 */
+	/* The error of a point that lacks rounds. With NULL, such a point keeps those it has. */
 	const char *failure;
 	bool timed_out;
 	uint32_t rounds; /* or 0 if the guest decides */

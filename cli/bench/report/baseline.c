@@ -115,15 +115,15 @@ static bool is_worse(const struct baseline_check *check, struct interval speed_u
 
 static struct series divide(struct series dividend, struct series divisor)
 {
-	struct series shares = { .count = MIN(dividend.count, divisor.count) };
+	size_t count = MIN(dividend.count, divisor.count);
+	struct series shares = series_with_room(count);
 
-	shares.values = checked(calloc(shares.count + 1, sizeof(*shares.values)));
-	for (size_t i = 0; i < shares.count; i++)
-		shares.values[i] = dividend.values[i] / divisor.values[i];
+	for (size_t i = 0; i < count; i++)
+		shares.values[shares.count++] = dividend.values[i] / divisor.values[i];
 	return shares;
 }
 
-/* Each time of the result over that of its reference. The caller frees both series. */
+/* Each time of the result over that of its reference. The caller frees them. */
 static struct times shares_of(struct comparison comparison)
 {
 	const struct times *own = &comparison.result->times, *other = &comparison.reference->times;
@@ -152,10 +152,8 @@ static bool check_ratio(struct baseline_check *check, const struct result *now,
 			    "it takes %.3g times as long as %s, and took %.3g",
 			    1 / ours.speed_up.median, ours.reference->mode_name,
 			    1 / theirs.speed_up.median);
-	free(shares.rounds.values);
-	free(shares.units.values);
-	free(old_shares.rounds.values);
-	free(old_shares.units.values);
+	times_free(&shares);
+	times_free(&old_shares);
 	return worse;
 }
 
@@ -222,10 +220,13 @@ static void check_result(struct baseline_check *check, struct result *now)
 
 	if (!before)
 		return;
-	if (now->error)
+	if (now->error) {
 		add_finding(check, "regression", now, "it failed: %s", now->error);
-	now->regressed = now->error || check_times(check, now, before);
-	now->regressed |= !now->error && check_counts(check, now, before);
+		now->regressed = true;
+	} else {
+		now->regressed = check_times(check, now, before);
+		now->regressed |= check_counts(check, now, before);
+	}
 	check->compared++;
 	check->regressions += now->regressed;
 }
@@ -274,7 +275,7 @@ bool baseline_compare(struct report *report, const struct report *baseline, doub
 		.threshold = 1 + percent / 100,
 		.tail = FALSE_ALARM / TESTS_PER_POINT / (double)MAX(report->count, 1),
 		.matched = checked(calloc(baseline->count + 1, sizeof(bool))),
-		.margins.values = checked(calloc(report->count + 1, sizeof(double))),
+		.margins = series_with_room(report->count),
 	};
 
 	for (size_t i = 0; i < report->count; i++)

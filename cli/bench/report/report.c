@@ -71,12 +71,23 @@ static void read_settings(struct result *result, const char *run_name)
 	result->settings_key = text_close(&settings_key);
 }
 
+struct series series_with_room(size_t count)
+{
+	return (struct series){ .values = checked(calloc(count + 1, sizeof(double))) };
+}
+
+void times_free(struct times *times)
+{
+	free(times->rounds.values);
+	free(times->units.values);
+}
+
 /* Reads each item of @array, plus @shift. Returns false unless every sum is above zero. */
 static bool read_series(struct series *series, const json_t *array, double shift)
 {
 	const json_t *item;
 
-	series->values = checked(calloc(json_array_size(array) + 1, sizeof(*series->values)));
+	*series = series_with_room(json_array_size(array));
 	json_array_foreach(array, series->count, item) {
 		series->values[series->count] = json_number_value(item) + shift;
 		if (!json_is_number(item) || series->values[series->count] <= 0)
@@ -132,7 +143,7 @@ static void group_by_boot(struct times *times, const json_t *boots)
 	const struct series *rounds = &times->rounds;
 	struct series *units = &times->units;
 
-	units->values = checked(calloc(rounds->count + 1, sizeof(*units->values)));
+	*units = series_with_room(rounds->count);
 	for (size_t start = 0, end = 1; end <= rounds->count; end++) {
 		if (end < rounds->count && json_number_value(json_array_get(boots, end)) ==
 						   json_number_value(json_array_get(boots, start)))
@@ -232,8 +243,7 @@ static void result_free(struct result *result)
 	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
 		free(result->settings[setting]);
 	free(result->settings_key);
-	free(result->times.rounds.values);
-	free(result->times.units.values);
+	times_free(&result->times);
 	free(result->change);
 }
 

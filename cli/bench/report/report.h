@@ -47,6 +47,9 @@ struct series {
 	size_t count;
 };
 
+/* An empty series that can take @count values. The caller frees them. */
+struct series series_with_room(size_t count);
+
 /*
  * The rounds of one boot share its luck, so they cannot show how far another boot would differ.
  * With enough boots for an interval, @units therefore has the median of each boot, and @by_boot is
@@ -56,6 +59,8 @@ struct times {
 	struct series rounds, units;
 	bool by_boot;
 };
+
+void times_free(struct times *times);
 
 struct result {
 	const struct report *report; /* which holds it */
