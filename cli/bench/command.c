@@ -166,15 +166,15 @@ static void end_boot(const struct bench_plan *plan, struct samples *samples, int
 				json_object_get(samples->machine, from_guest[i]) ?: json_null());
 }
 
-/* Appends the results of one guest's @boots. Fails if any point has failed. */
-static int add_results(const struct bench_plan *plan, const struct samples *boots, size_t count,
-		       json_t *results, struct error *error)
+/* Appends the results of one guest's @boots. Returns how many points have failed. */
+static size_t add_results(const struct bench_plan *plan, const struct samples *boots, size_t count,
+			  json_t *results)
 {
 	size_t failed = 0;
 
 	for (size_t i = 0; i < plan->experiment_count && !plan->machine.dry_run; i++)
 		failed += samples_summarise(boots, count, &plan->experiments[i], i, results);
-	return failed ? error_silent(error, STATUS_FOUND_FAULT) : 0;
+	return failed;
 }
 
 static struct progress plan_progress(const struct bench_plan *plan)
@@ -219,8 +219,7 @@ static int measure_in_guest(const struct bench_plan *plan, struct machine machin
 		note_engine(machine.vm.stats, samples->setting);
 	end_boot(plan, samples, failed ? error->status : STATUS_OK);
 	free(stats_path);
-	if (scratch)
-		scratch_remove(scratch);
+	scratch_remove(scratch);
 	job_free(&job);
 	return failed;
 }
@@ -258,7 +257,6 @@ static int measure_here(const struct bench_plan *plan, json_t *results, struct e
 {
 	struct progress progress = plan_progress(plan);
 	struct samples samples = { .progress = &progress, .rounds = plan->repeat };
-	struct error fault;
 	struct strings argv = { 0 };
 	struct utsname system;
 	int failed = 0;
@@ -275,8 +273,8 @@ static int measure_here(const struct bench_plan *plan, json_t *results, struct e
 	samples.setting =
 		make_setting(system.release, "here", (uint32_t)get_nprocs(), host_is_emulated());
 	end_boot(plan, &samples, failed ? error->status : STATUS_OK);
-	if (add_results(plan, &samples, 1, results, &fault))
-		failed = failed ?: error_silent(error, fault.status);
+	if (add_results(plan, &samples, 1, results))
+		failed = failed ?: error_silent(error, STATUS_FOUND_FAULT);
 	samples_free(&samples);
 	return failed;
 }
@@ -416,7 +414,6 @@ static int add_boot(const struct bench_plan *plan, const struct machine *machine
 				  progress->boot_count, machine->kernel, machine->launcher->name,
 				  machine->vm.vcpu_count);
 	struct samples *samples;
-	struct error fault;
 	int failed;
 
 	record->boots =
@@ -434,8 +431,8 @@ static int add_boot(const struct bench_plan *plan, const struct machine *machine
 		progress->boot_count -= plan->boots - record->boot_count;
 	json_decref(record->results);
 	record->results = json_array();
-	if (add_results(plan, record->boots, record->boot_count, record->results, &fault))
-		return failed ?: error_silent(error, fault.status);
+	if (add_results(plan, record->boots, record->boot_count, record->results))
+		failed = failed ?: error_silent(error, STATUS_FOUND_FAULT);
 	return failed;
 }
 
@@ -491,7 +488,6 @@ static int measure(const struct bench_plan *plan, const struct outputs *outputs,
 		   struct error *error)
 {
 	json_t *results = json_object_get(run, "results");
-	struct report report = { 0 };
 	struct error cause;
 	int failed;
 
@@ -506,10 +502,8 @@ static int measure(const struct bench_plan *plan, const struct outputs *outputs,
 	}
 	add_intervals(run);
 	/* A run without results must not replace the files of an earlier run. */
-	if (json_array_size(results) && (report_add(&report, run, "this benchmark", &cause) ||
-					 outputs_write(outputs, &report, &cause)))
+	if (json_array_size(results) && outputs_write_run(outputs, run, "this benchmark", &cause))
 		failed = error_join(error, failed, &cause);
-	report_free(&report);
 	return failed;
 }
 

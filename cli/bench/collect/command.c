@@ -203,8 +203,7 @@ static int take_steps(const struct collect_arguments *arguments, const char *out
 {
 	const struct machine *machine = &arguments->machine;
 	double seconds = arguments->seconds - RESERVE_SECONDS, end = clock_seconds() + seconds;
-	struct report report = { 0 };
-	bool passed = true, failed;
+	bool passed = true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && !signals_stop_request(); i++) {
 		double deadline =
@@ -217,10 +216,7 @@ static int take_steps(const struct collect_arguments *arguments, const char *out
 	}
 	if (signals_stop_request())
 		json_object_set(run, "interrupted", json_true());
-	failed = report_add(&report, run, "this collection", error) ||
-		 outputs_write(&arguments->outputs, &report, error);
-	report_free(&report);
-	if (failed)
+	if (outputs_write_run(&arguments->outputs, run, "this collection", error))
 		return -1;
 	notice("saved as %s. " CONTENTS, arguments->outputs.paths[OUTPUT_JSON]);
 	return passed ? 0 : error_silent(error, STATUS_FOUND_FAULT);
@@ -274,6 +270,7 @@ int command_collect(int argc, char **argv, struct error *error)
 		.groups = OPTION_GROUPS({ .rows = options, .base = &arguments },
 					LAB_OPTION_GROUP(&arguments.lab)),
 	};
+	const char **path = &arguments.outputs.paths[OUTPUT_JSON];
 
 	if (options_parse(&syntax, argc, argv, error) ||
 	    lab_choose_host(&arguments.lab, &arguments.machine, error) ||
@@ -283,9 +280,9 @@ int command_collect(int argc, char **argv, struct error *error)
 	 * Even a run that measures nothing is saved, so it must not replace a file that the user
 	 * did not name.
 	 */
-	if (!arguments.outputs.paths[OUTPUT_JSON] && file_is_regular(DEFAULT_FILE))
+	if (!*path && file_is_regular(DEFAULT_FILE))
 		return error_usage(error,
 				   DEFAULT_FILE " exists; move it, or name a file with --json");
-	arguments.outputs.paths[OUTPUT_JSON] = arguments.outputs.paths[OUTPUT_JSON] ?: DEFAULT_FILE;
+	*path = *path ?: DEFAULT_FILE;
 	return collect(&arguments, error);
 }

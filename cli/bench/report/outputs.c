@@ -166,13 +166,13 @@ static int save_file(enum output_file file, const char *path, const struct repor
 	struct text text;
 	int failed = 0;
 
-	if (file == OUTPUT_JSON || file == OUTPUT_RATIOS) {
-		json_t *value = file == OUTPUT_RATIOS ?
-					ratios_describe(report) :
-					json_incref(json_array_get(report->runs, 0));
+	if (file == OUTPUT_JSON)
+		return output_save_json(path, json_array_get(report->runs, 0), error);
+	if (file == OUTPUT_RATIOS) {
+		json_t *ratios = ratios_describe(report);
 
-		failed = output_save_json(path, value, error);
-		json_decref(value);
+		failed = output_save_json(path, ratios, error);
+		json_decref(ratios);
 		return failed;
 	}
 
@@ -247,5 +247,16 @@ int outputs_write(const struct outputs *outputs, const struct report *report, st
 	if (!stdout_is_taken)
 		print_report(report, outputs->brief);
 	print_untrusted_lines(stdout_is_taken ? stderr : stdout, &report->findings);
+	return failed;
+}
+
+int outputs_write_run(const struct outputs *outputs, json_t *run, const char *name,
+		      struct error *error)
+{
+	struct report report = { 0 };
+	int failed =
+		report_add(&report, run, name, error) ?: outputs_write(outputs, &report, error);
+
+	report_free(&report);
 	return failed;
 }

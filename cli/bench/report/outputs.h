@@ -42,5 +42,8 @@ int outputs_refuse_overlap(const struct outputs *outputs, const char *path, stru
 void outputs_checkpoint(const struct outputs *outputs, json_t *run);
 /* Writes all of the files, and prints the report unless stdout is one of them. */
 int outputs_write(const struct outputs *outputs, const struct report *report, struct error *error);
+/* The same for a report of @run alone. @name stands for the run in messages. */
+int outputs_write_run(const struct outputs *outputs, json_t *run, const char *name,
+		      struct error *error);
 
 #endif
