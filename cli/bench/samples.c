@@ -15,6 +15,14 @@
 /* Ten times what every workload gives in all modes over the most rounds. */
 #define MAX_EVENTS 2000000
 
+/* One phase of an experiment in one mode, and what its boots have given so far. */
+struct point {
+	size_t experiment;
+	const char *phase, *mode;
+	json_t *rounds; /* its events "sample", but for the warm-up */
+	json_t *result;
+};
+
 static size_t experiment_of(const json_t *event)
 {
 	return (size_t)number_of(event, "experiment");
@@ -110,37 +118,56 @@ static void copy_member(json_t *result, const json_t *event, const char *key, js
 		json_object_set(result, key, value);
 }
 
-/* Adds the point's samples, but for the warm-up, to @rounds. Returns why it failed, or NULL. */
-static const char *gather(const json_t *trials, size_t experiment, const char *phase,
-			  const char *mode, json_t *rounds, json_t *result)
+static bool lacks_rounds(const struct samples *samples, size_t experiment, size_t count)
 {
+	/* How many rounds the experiment had; 0 if it did not come to its end. */
+	size_t at_end = (size_t)number_of(find_event(samples, experiment, "event", "end"), "round");
+
+	/* A workload leaves out the phases that its kernel does not have. */
+	if (at_end && !count && !samples->garbled)
+		return false;
+	if (samples->rounds)
+		return count < samples->rounds;
+	if (at_end)
+		return count < at_end;
+	/* Without --repeat, a time-out only ends the rounds early. Any other early end is a failure. */
+	return !samples->timed_out || !count;
+}
+
+/* Adds the events of one boot to @point. Returns why the point failed in that boot, or NULL. */
+static const char *add_boot(const struct samples *samples, struct point point)
+{
+	size_t earlier = json_array_size(point.rounds);
 	const char *failure = NULL;
 	json_t *event;
 	size_t i;
 
-	json_array_foreach(trials, i, event) {
+	json_array_foreach(samples->trials, i, event) {
 		json_t *seconds = json_object_get(event, "seconds");
 
-		if (experiment_of(event) != experiment || !text_is(event, "mode", mode))
+		if (experiment_of(event) != point.experiment || !text_is(event, "mode", point.mode))
 			continue;
 
-		copy_member(result, event, "same_modes", JSON_STRING);
-		copy_member(result, event, "huge_bytes", JSON_INTEGER);
-		copy_member(result, event, "hvo_saved_bytes", JSON_INTEGER);
-		copy_member(result, event, "command_status", JSON_INTEGER);
+		copy_member(point.result, event, "same_modes", JSON_STRING);
+		copy_member(point.result, event, "huge_bytes", JSON_INTEGER);
+		copy_member(point.result, event, "hvo_saved_bytes", JSON_INTEGER);
+		copy_member(point.result, event, "command_status", JSON_INTEGER);
 		if (text_is(event, "event", "failure"))
 			failure = json_string_value(json_object_get(event, "error")) ?: "unknown";
 		else if (text_is(event, "event", "hooks"))
-			note_hooks(result, event);
-		else if (!text_is(event, "phase", phase))
+			note_hooks(point.result, event);
+		else if (!text_is(event, "phase", point.phase))
 			continue;
 		else if (json_number_value(seconds) <= 0)
 			failure = "the guest could not time it";
 		else if (!number_of(event, "round"))
-			json_object_set(result, "warm_up_seconds", seconds);
+			json_object_set(point.result, "warm_up_seconds", seconds);
 		else
-			json_array_append(rounds, event);
+			json_array_append(point.rounds, event);
 	}
+	if (!failure &&
+	    lacks_rounds(samples, point.experiment, json_array_size(point.rounds) - earlier))
+		return samples->failure;
 	return failure;
 }
 
@@ -217,34 +244,6 @@ static void add_interval(json_t *result, const json_t *rounds)
 	free(seconds.values);
 }
 
-static bool lacks_rounds(const struct samples *samples, size_t experiment, size_t count)
-{
-	/* How many rounds the experiment had; 0 if it did not come to its end. */
-	size_t at_end = (size_t)number_of(find_event(samples, experiment, "event", "end"), "round");
-
-	/* A workload leaves out the phases that its kernel does not have. */
-	if (at_end && !count && !samples->garbled)
-		return false;
-	if (samples->rounds)
-		return count < samples->rounds;
-	if (at_end)
-		return count < at_end;
-	/* Without --repeat, a time-out only ends the rounds early. Any other early end is a failure. */
-	return !samples->timed_out || !count;
-}
-
-/* Adds the point's rounds in one boot to @rounds. Returns why the point failed there, or NULL. */
-static const char *add_boot(const struct samples *samples, size_t experiment, const char *phase,
-			    const char *mode, json_t *rounds, json_t *result)
-{
-	size_t earlier = json_array_size(rounds);
-	const char *failure = gather(samples->trials, experiment, phase, mode, rounds, result);
-
-	if (!failure && lacks_rounds(samples, experiment, json_array_size(rounds) - earlier))
-		return samples->failure;
-	return failure;
-}
-
 /*
  * Returns true if the point failed, in any boot. A failed point has no median, but keeps the times
  * of its earlier rounds.
@@ -266,7 +265,8 @@ static bool add_point(const struct samples *boots, size_t boot_count,
 	if (!strcmp(experiment->workload->name, "command"))
 		json_object_update(result, boots->command);
 	for (size_t boot = 0; boot < boot_count && !failure; boot++) {
-		failure = add_boot(&boots[boot], index, phase, mode, rounds, result);
+		failure = add_boot(&boots[boot],
+				   (struct point){ index, phase, mode, rounds, result });
 		while (json_array_size(boot_samples) < json_array_size(rounds))
 			json_array_append_new(boot_samples, json_integer((json_int_t)boot + 1));
 	}
