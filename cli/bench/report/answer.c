@@ -87,15 +87,12 @@ static void add_heading(const struct answer *answer, struct comparison compariso
 static void add_case(struct answer *answer, struct comparison comparison)
 {
 	const struct result *result = comparison.result, *reference = comparison.reference;
-	enum verdict verdict = ratio_verdict(comparison.speed_up);
-	bool differs = verdict == VERDICT_FASTER || verdict == VERDICT_SLOWER;
 	char *text = ratio_text(comparison.speed_up);
-	bool unclear = verdict == VERDICT_UNCLEAR && !result->hooks_off;
+	bool unclear = ratio_verdict(comparison.speed_up) == VERDICT_UNCLEAR && !result->hooks_off;
 
-	/* Without the hooks, "no difference" would read as a verdict on batching, which did not run. */
 	strings_addf(answer->lines, "  %s: %s%s%s; %.3g s against %.3g s, IPIs %.0f against %.0f",
 		     result->phase, unclear ? "unclear, " : "",
-		     result->hooks_off && !differs ? "cannot be judged" : text,
+		     comparison_is_withheld(comparison) ? "cannot be judged" : text,
 		     result->hooks_off ? " without the hooks" : "", result->seconds.median,
 		     reference->seconds.median, result->ipis.median, reference->ipis.median);
 	if (unclear)
@@ -127,18 +124,18 @@ static void add_comparisons(struct answer *answer, enum against against)
 /* Says what would settle a comparison of @unclear, with another mode or with other boots. */
 static void add_advice(const struct result *unclear, bool between_boots, struct strings *lines)
 {
-	size_t more = ADVISED_FACTOR * unclear->times.units.count;
+	size_t units = unclear->times.units.count;
 
 	if (unclear->times.by_boot || between_boots)
 		strings_addf(
 			lines,
 			"  Too few boots for what is unclear: try --boots %zu, or a quieter host.",
-			unclear->times.by_boot ? 2 * unclear->times.units.count : ADVISED_BOOTS);
+			unclear->times.by_boot ? 2 * units : ADVISED_BOOTS);
 	else
 		strings_addf(
 			lines,
 			"  Too few rounds for what is unclear: try --repeat %zu, or a quieter host.",
-			MIN(MAX(more, ADVISED_ROUNDS), ROUNDS_MAX));
+			MIN(MAX(ADVISED_FACTOR * units, ADVISED_ROUNDS), ROUNDS_MAX));
 }
 
 static void add_caveats(const struct answer *answer)
@@ -210,10 +207,9 @@ static void add_steps(const json_t *run, struct strings *lines)
 	json_array_foreach(json_object_get(run, "steps"), i, step) {
 		char *host = member_text(json_object_get(run, "host"), "name");
 		char *name = member_text(step, "name"), *summary = member_text(step, "summary");
-		bool passed = flag_of(step, "passed");
 
 		strings_addf(lines, "The %s on %s %s: %s.", name, host,
-			     passed ? "passed" : "did NOT pass", summary);
+			     flag_of(step, "passed") ? "passed" : "did NOT pass", summary);
 		free(host);
 		free(name);
 		free(summary);
@@ -228,7 +224,7 @@ void answers_add(const struct report *report, struct strings *lines)
 		add_answer(&table, lines);
 }
 
-/* Each of @tables is an array: the names of two machines, a title, and the rows. */
+/* @tables has a table for each pair of machines, "A" and "B", and each work, its "title". */
 static void add_machine_row(const struct table *table, struct comparison comparison, json_t *tables)
 {
 	const struct result *result = comparison.result, *reference = comparison.reference;
@@ -243,10 +239,11 @@ static void add_machine_row(const struct table *table, struct comparison compari
 
 	/* The name of a run's file need not be UTF-8. */
 	if (!json_object_get(tables, key))
-		json_object_set_new_nocheck(tables, key,
-					    json_pack("[o, o, s]", json_string_nocheck(first),
-						      json_string_nocheck(second), title));
-	json_array_append_new(json_object_get(tables, key),
+		json_object_set_new_nocheck(
+			tables, key,
+			json_pack("{s:o, s:o, s:s, s:[]}", "A", json_string_nocheck(first), "B",
+				  json_string_nocheck(second), "title", title, "rows"));
+	json_array_append_new(json_object_get(json_object_get(tables, key), "rows"),
 			      json_sprintf("%5d %8.3g %8.3g %7.0f %7.0f  %s", (int)result->vcpus,
 					   reference->seconds.median, result->seconds.median,
 					   reference->ipis.median, result->ipis.median, text));
@@ -260,23 +257,23 @@ static void add_machine_row(const struct table *table, struct comparison compari
 
 static void add_machine_lines(json_t *tables, struct strings *lines)
 {
-	const json_t *table, *above = NULL;
+	const json_t *table, *row, *above = NULL;
 	const char *key;
+	size_t i;
 
 	json_object_foreach(tables, key, table) {
-		const json_t *first = json_array_get(table, 0), *second = json_array_get(table, 1);
+		const char *first = text_of(table, "A"), *second = text_of(table, "B");
 
-		if (!json_equal(first, json_array_get(above, 0)) ||
-		    !json_equal(second, json_array_get(above, 1))) {
+		if (!above || !text_is(above, "A", first) || !text_is(above, "B", second)) {
 			if (lines->count)
 				strings_add(lines, "");
-			strings_addf(lines, "A: %s", json_string_value(first));
-			strings_addf(lines, "B: %s", json_string_value(second));
+			strings_addf(lines, "A: %s", first);
+			strings_addf(lines, "B: %s", second);
 		}
-		strings_append(lines, "", json_string_value(json_array_get(table, 2)),
+		strings_append(lines, "", text_of(table, "title"),
 			       "vCPUs    A (s)    B (s)  A IPIs  B IPIs  B against A");
-		for (size_t i = 3; i < json_array_size(table); i++)
-			strings_add(lines, json_string_value(json_array_get(table, i)));
+		json_array_foreach(json_object_get(table, "rows"), i, row)
+			strings_add(lines, json_string_value(row));
 		above = table;
 	}
 }
@@ -329,8 +326,7 @@ void machine_tables_add(const struct report *report, struct strings *lines)
 			INTERVAL_MIN_ROUNDS, INTERVAL_FREE_ROUNDS, UNSEEN_BOOT_FACTOR);
 	if (unclear)
 		add_advice(unclear, true, lines);
-	for (size_t i = 0; i < notes.count; i++)
-		strings_add(lines, notes.items[i]);
+	strings_extend(lines, &notes);
 	strings_free(&notes);
 	json_decref(tables);
 }

@@ -158,13 +158,18 @@ char *ratio_text(struct interval speed_up)
 	return text_close(&text);
 }
 
-char *comparison_text(struct comparison comparison)
+bool comparison_is_withheld(struct comparison comparison)
 {
 	enum verdict verdict = ratio_verdict(comparison.speed_up);
 
-	if (comparison.result->hooks_off && verdict != VERDICT_FASTER && verdict != VERDICT_SLOWER)
-		return format_text("hooks off");
-	return ratio_text(comparison.speed_up);
+	return comparison.result->hooks_off && verdict != VERDICT_FASTER &&
+	       verdict != VERDICT_SLOWER;
+}
+
+char *comparison_text(struct comparison comparison)
+{
+	return comparison_is_withheld(comparison) ? format_text("hooks off") :
+						    ratio_text(comparison.speed_up);
 }
 
 static json_t *describe_interval(struct interval interval, bool known)

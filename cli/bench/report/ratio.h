@@ -58,7 +58,9 @@ struct interval speed_up_between_boots(const struct result *now, const struct re
 enum verdict ratio_verdict(struct interval speed_up);
 /* Such as "12.0x faster (11.2-13.1)", or if unclear "1.30x slower to 1.10x faster"; to be freed. */
 char *ratio_text(struct interval speed_up);
-/* The same, but it gives no verdict on batching that did not run. */
+/* With the hooks off, "no difference" would read as a verdict on batching, which did not run. */
+bool comparison_is_withheld(struct comparison comparison);
+/* As ratio_text(), but "hooks off" if comparison_is_withheld(). */
 char *comparison_text(struct comparison comparison);
 
 /* Every comparison of the report, as the array that --ratios saves. */
