@@ -75,7 +75,7 @@ static void write_quoted(const char *text, FILE *script)
 	fputc('\'', script);
 }
 
-/* Adds @text to @list if it is new. */
+/* The index of @text in @list, to which it is added if it is new. */
 static size_t index_in(struct strings *list, const char *text)
 {
 	size_t index = 0;
@@ -103,7 +103,7 @@ static size_t find_curve(struct chart *chart, const struct result *result)
 {
 	struct style style = { .mode = result->mode };
 	char *machine, *name;
-	size_t curve;
+	size_t curve = 0;
 
 	if (style.mode == MODE_COUNT || !chart_holds(chart->first, result) ||
 	    result_equal_mode(result))
@@ -111,13 +111,12 @@ static size_t find_curve(struct chart *chart, const struct result *result)
 
 	machine = name_machine(chart, result, &style.machine);
 	name = format_text("%s%s%s", machine, *machine ? ": " : "", result->mode_name);
-	curve = chart->curves.count < MAX_CURVES || strings_contain(&chart->curves, name) ?
-			index_in(&chart->curves, name) + 1 :
-			0;
-	if (curve)
+	if (chart->curves.count < MAX_CURVES || strings_contain(&chart->curves, name)) {
+		curve = index_in(&chart->curves, name) + 1;
 		chart->styles[curve - 1] = style;
-	else
+	} else {
 		strings_add_once(&chart->headlines, "Not every machine is drawn.");
+	}
 	free(machine);
 	free(name);
 	return curve;

@@ -2,7 +2,7 @@
 /*
  * A report holds the results of one or more runs, checked and indexed for tables, answers and
  * charts. A result is one phase of a workload, in one mode and one setting. Saved files are not
- * trusted, and those of every release must open. docs/measure.md describes them.
+ * trusted, and those of every release must open. docs/pvflush.1 describes them.
  */
 #ifndef CLI_BENCH_REPORT_REPORT_H
 #define CLI_BENCH_REPORT_REPORT_H
@@ -67,7 +67,7 @@ struct result {
 	json_t *json;
 	json_t *host;
 	char *settings[SETTING_COUNT]; /* as text; "-" where unknown */
-	char *settings_key; /* a key: the workload and all settings */
+	char *settings_key; /* the workload and all settings, as one text */
 	const char *workload;
 	const char *phase;
 	const char *mode_name;

@@ -18,7 +18,6 @@ const char table_legend[] =
 	"\"No difference\" means that the interval rules out one of 10%. A ratio that is unclear is given\n"
 	"as the two ends of its interval.";
 
-/* What a cell is made from. */
 struct cell {
 	const struct result *result;
 	const struct column *column;
@@ -37,7 +36,7 @@ struct column {
 		IF_FLUSH, /* as IF_ANY, but only for the workload "flush" */
 		ALWAYS
 	} shown;
-	bool major;
+	bool major; /* even a narrow page shows it */
 };
 
 static char *text_cell(struct cell cell)
@@ -185,6 +184,7 @@ static void add_column(struct table *table, const struct column *column)
 		strings_free(&added.cells);
 }
 
+/* A setting gets a column if it varies, and otherwise a place in @caption if it has a value. */
 static void add_setting(struct table *table, enum setting setting, FILE *caption)
 {
 	struct strings *cells = &table->columns[table->column_count].cells;
@@ -247,7 +247,7 @@ static void add_notes(json_t *notes, const struct result *result)
 	free(unbatched);
 }
 
-/* Whether two rows that agree in the settings marked so far can differ in @setting. */
+/* Whether two rows differ in @setting, though they agree in all that @tells_apart has so far. */
 static bool tells_rows_apart(const struct table *table, enum setting setting)
 {
 	json_t *seen = json_object();
@@ -272,8 +272,8 @@ static bool tells_rows_apart(const struct table *table, enum setting setting)
 	return differs;
 }
 
-/* A difference that goes unnamed would be credited to one that is named. */
-static void name_all_choices(struct table *table)
+/* Names each setting that a user chose and varied, or its effect would be credited to another. */
+static void name_chosen_settings(struct table *table)
 {
 	static const enum setting choices[] = { SETTING_KERNEL, SETTING_VMM, SETTING_LAB_OPTIONS,
 						SETTING_INIT_ON_ALLOC };
@@ -306,8 +306,6 @@ static void fill_table(struct table *table, const json_t *places)
 	json_object_foreach(notes, note, value)
 		strings_add(&table->notes, note);
 	json_decref(notes);
-	if (!table->row_count)
-		return;
 
 	text_open(&caption);
 	for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
@@ -315,8 +313,9 @@ static void fill_table(struct table *table, const json_t *places)
 		table->tells_apart[setting] =
 			setting != SETTING_RUN && tells_rows_apart(table, setting);
 	}
+	/* The run is named only where no other setting tells two rows apart. */
 	table->tells_apart[SETTING_RUN] = tells_rows_apart(table, SETTING_RUN);
-	name_all_choices(table);
+	name_chosen_settings(table);
 	table->caption = text_close(&caption);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		add_column(table, &columns[i]);
