@@ -301,15 +301,6 @@ static int choose_modes(const struct bench_plan *plan, unsigned int *modes, stru
 	return 0;
 }
 
-/* The value of --pages at @index, or the workload's default. 0 for a workload that takes none. */
-static uint32_t pages_for(const struct bench_plan *plan, const struct workload *workload,
-			  size_t index)
-{
-	if (!workload->default_pages)
-		return 0;
-	return plan->pages.items[index] ?: workload->default_pages;
-}
-
 static unsigned int phases_to_skip(const struct bench_plan *plan, const struct workload *workload)
 {
 	unsigned int chosen = 0;
@@ -331,7 +322,8 @@ static int check_phase(const struct bench_plan *plan, const char *phase, struct 
 static int add_experiments(struct bench_plan *plan, const struct workload *workload,
 			   unsigned int modes, struct error *error)
 {
-	size_t sizes = workload->default_pages && plan->pages.count ? plan->pages.count : 1;
+	bool has_sizes = workload->default_pages && plan->pages.count;
+	size_t sizes = has_sizes ? plan->pages.count : 1;
 	unsigned int skipped_phases = phases_to_skip(plan, workload);
 	size_t added = sizes * (plan->held.count ?: 1);
 
@@ -355,7 +347,7 @@ static int add_experiments(struct bench_plan *plan, const struct workload *workl
 	for (size_t i = 0; i < added; i++)
 		plan->experiments[plan->experiment_count++] = (struct experiment){
 			.workload = workload,
-			.pages = pages_for(plan, workload, i % sizes),
+			.pages = has_sizes ? plan->pages.items[i % sizes] : workload->default_pages,
 			.held = plan->held.items[i / sizes],
 			.modes = workload->modes & modes,
 			.skipped_phases = skipped_phases,
@@ -414,10 +406,7 @@ static int choose_budget(struct bench_plan *plan, struct error *error)
 	if (plan->repeat && plan->budget >= 0)
 		return error_usage(error, "give --repeat or --budget, not both");
 	if (plan->budget < 0) {
-		/*
-		 * Without --repeat or --budget, the rounds must end well before the guest times
-		 * out.
-		 */
+		/* By default, the rounds must end well before the guest times out. */
 		double share = timeout / 4 / (double)plan->experiment_count;
 
 		plan->budget = fmin((double)DEFAULT_BUDGET / plan->boots, share);
@@ -429,53 +418,51 @@ static int choose_budget(struct bench_plan *plan, struct error *error)
 	return 0;
 }
 
-static bool is_chosen(const struct bench_plan *plan, uint32_t index)
+static uint32_t workload_index(const char *name)
 {
-	const char *name = workloads[index].name;
-
-	if (plan->command.count && !strcmp(name, "command"))
-		return true;
-	if (plan->workloads.count)
-		return contains(&plan->workloads, index);
-	return !plan->command.count && !strcmp(name, "pool");
+	return (uint32_t)(workload_find(name) - workloads);
 }
 
-static int check_command(const struct bench_plan *plan, struct error *error)
+/* A command adds its own workload to those of --workload. With neither, "pool" runs. */
+static int choose_workloads(struct bench_plan *plan, struct error *error)
 {
-	const struct machine *machine = &plan->machine;
-	uint32_t index = (uint32_t)(workload_find("command") - workloads);
+	struct numbers *chosen = &plan->workloads;
+	bool lists_command = contains(chosen, workload_index("command"));
 
 	if (!plan->command.count &&
-	    (plan->setup || plan->teardown || machine->user || is_chosen(plan, index)))
+	    (plan->setup || plan->teardown || plan->machine.user || lists_command))
 		return error_usage(
 			error,
 			"--setup, --teardown, --user and the workload command need a command, after --");
-	if (plan->command.count && plan->pages.count &&
-	    plan->workloads.count <= contains(&plan->workloads, index))
+	if (plan->command.count && !lists_command)
+		chosen->items[chosen->count++] = workload_index("command");
+	if (plan->command.count && chosen->count == 1 && plan->pages.count)
 		return error_usage(error,
 				   "--pages does not apply to a command; give its guest --memory");
+	if (!chosen->count)
+		chosen->items[chosen->count++] = workload_index("pool");
 	return 0;
 }
 
 int plan_complete(struct bench_plan *plan, struct error *error)
 {
+	bool compares = plan->kernels.count > 1 || plan->vmms.count > 1 || plan->engines.count > 1;
 	unsigned int modes;
 
 	if (plan->machine.host_module && plan->engines.count)
 		return error_usage(error, "--host-module leaves an --engine no flush to serve");
-	if (check_command(plan, error) || (plan->here && check_here(plan, error)) ||
+	if (choose_workloads(plan, error) || (plan->here && check_here(plan, error)) ||
 	    choose_modes(plan, &modes, error))
 		return -1;
 	for (uint32_t i = 0; workloads[i].name; i++)
-		if (is_chosen(plan, i) && add_experiments(plan, &workloads[i], modes, error))
+		if (contains(&plan->workloads, i) &&
+		    add_experiments(plan, &workloads[i], modes, error))
 			return -1;
 	for (size_t i = 0; i < plan->phases.count; i++)
 		if (check_phase(plan, plan->phases.items[i], error))
 			return -1;
-	if (!plan->boots &&
-	    (plan->kernels.count > 1 || plan->vmms.count > 1 || plan->engines.count > 1))
-		plan->boots = BOOTS_TO_COMPARE;
-	plan->boots = plan->boots ?: 1;
+	if (!plan->boots)
+		plan->boots = compares ? BOOTS_TO_COMPARE : 1;
 	if (choose_budget(plan, error))
 		return -1;
 	if (!plan->here)

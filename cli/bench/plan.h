@@ -24,7 +24,7 @@ struct numbers {
 };
 
 struct bench_plan {
-	/* The options, as the user gave them. */
+	/* The options. plan_complete() fills in the defaults. */
 	struct strings kernels, phases;
 	struct numbers vmms, engines, cpus;
 	struct numbers workloads, modes, pages, held;

@@ -26,9 +26,7 @@ static void keep_last_lines(const char *text, json_t *messages)
 	strings_free(&lines);
 }
 
-/*
- * Copies @fd to our stderr and to @copy. Returns false if it gave up before the end of the input.
- */
+/* Copies @fd to our stderr and to @copy. Returns false if it gave up before the input ended. */
 static bool relay(int fd, FILE *copy, double deadline, bool heeds_signals)
 {
 	struct pollfd input = { fd, POLLIN, 0 };
