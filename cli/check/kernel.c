@@ -112,12 +112,12 @@ static json_t *pool_findings(const json_t *driver)
 	return pools;
 }
 
-bool driver_refuses(const json_t *driver, const char *feature)
+bool driver_refuses(const json_t *kernel, const char *feature)
 {
 	struct strings refused = { 0 };
 	bool found;
 
-	strings_split(&refused, text_of(driver, "refused"), " ");
+	strings_split(&refused, text_of(json_object_get(kernel, "driver"), "refused"), " ");
 	found = strings_contain(&refused, feature);
 	strings_free(&refused);
 	return found;

@@ -17,6 +17,17 @@
 #define number_of(object, key)	    json_integer_value(json_object_get(object, key))
 #define flag_of(object, key)	    json_is_true(json_object_get(object, key))
 
+/* A file or a directory of the driver's in sysfs, such as "features". NULL without the driver. */
+static inline json_t *driver_member(const json_t *kernel, const char *name)
+{
+	return json_object_get(json_object_get(kernel, "driver"), name);
+}
+
+static inline bool driver_feature_is_on(const json_t *kernel, const char *feature)
+{
+	return text_is(driver_member(kernel, "features"), feature, "on");
+}
+
 enum standing {
 	STANDING_UNKNOWN, /* neither the driver nor its source is here to ask */
 	STANDING_FAULTY, /* faulty.table lists its HVO as broken; this overrides the rest */
@@ -37,7 +48,7 @@ int running_kernel_may_enable_hvo(struct error *error);
  * "qualifying", which says how far pvflush-qualify.service has got with an unchecked kernel.
  */
 json_t *findings_of_kernel(void);
-/* @driver is the member of that name. Whether the feature is off although a switch asks for it. */
-bool driver_refuses(const json_t *driver, const char *feature);
+/* Whether the feature is off although a switch asks for it. */
+bool driver_refuses(const json_t *kernel, const char *feature);
 
 #endif

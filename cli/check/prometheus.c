@@ -52,9 +52,9 @@ static void print_pools(const json_t *kernel, const char *member, const char *na
 			       number_of(pool, "page_bytes"), number_of(pool, member));
 }
 
-static void print_features(const json_t *driver)
+static void print_features(const json_t *kernel)
 {
-	json_t *features = json_object_get(driver, "features");
+	json_t *features = driver_member(kernel, "features");
 	const json_t *state;
 	const char *name;
 
@@ -65,11 +65,13 @@ static void print_features(const json_t *driver)
 	print_gauge_header("feature_refused", "Whether the feature was asked for, and is off.");
 	json_object_foreach(features, name, state)
 		printf("pvflush_feature_refused{feature=\"%s\"} %d\n", name,
-		       driver_refuses(driver, name));
+		       driver_refuses(kernel, name));
 }
 
-static void print_driver(const json_t *driver)
+static void print_driver(const json_t *kernel)
 {
+	const json_t *driver = json_object_get(kernel, "driver");
+
 	print_gauge_header("driver_info",
 			   "The driver's version, its status on this kernel, and its transport.");
 	printf("pvflush_driver_info{version=\"%s\",kernel_status=\"%s\",transport=\"%s\"} 1\n",
@@ -78,7 +80,7 @@ static void print_driver(const json_t *driver)
 	if (json_object_get(driver, "saved_bytes"))
 		print_gauge("saved_bytes", "The memory that HVO saves now.",
 			    number_of(driver, "saved_bytes"));
-	print_features(driver);
+	print_features(kernel);
 	print_counters(driver, "pvflush", "fallbacks");
 }
 
@@ -92,11 +94,11 @@ static void print_host_module(const json_t *module)
 
 void findings_print_metrics(const json_t *kernel, bool is_healthy)
 {
-	const json_t *driver = json_object_get(kernel, "driver");
 	const json_t *host_module = json_object_get(kernel, "host_module");
+	bool has_driver = json_is_object(json_object_get(kernel, "driver"));
 
 	print_gauge("driver_healthy", "Whether \"pvflush check --driver\" passes.", is_healthy);
-	print_gauge("driver_loaded", "Whether the driver is loaded.", json_is_object(driver));
+	print_gauge("driver_loaded", "Whether the driver is loaded.", has_driver);
 	print_gauge("hvo_on", "Whether the kernel optimises new huge pages.",
 		    text_is(kernel, "hvo", "on"));
 	print_pools(kernel, "pages", "pool_pages", "The huge pages of the pool, free or in use.");
@@ -104,8 +106,8 @@ void findings_print_metrics(const json_t *kernel, bool is_healthy)
 		    "The pool's pages that HVO has optimised.");
 	print_pools(kernel, "zeroed", "pool_zeroed_pages",
 		    "The pool's free pages that are known to be zero.");
-	if (json_is_object(driver))
-		print_driver(driver);
+	if (has_driver)
+		print_driver(kernel);
 
 	print_gauge("host_serving", "Whether the host module serves this machine's guests.",
 		    text_is(host_module, "serving", "on"));

@@ -5,34 +5,28 @@
 
 #include "shared/lib/size.h"
 
-static const json_t *of_driver(const json_t *kernel, const char *key)
-{
-	return json_object_get(json_object_get(kernel, "driver"), key);
-}
-
 /* HVO is advised only while the driver's hooks are on: without them it slows the machine down. */
 static const char *describe_hvo(const json_t *kernel)
 {
-	const json_t *enable_hvo = json_object_get(of_driver(kernel, "parameters"), "enable_hvo");
-	bool hooked = text_is(of_driver(kernel, "features"), "hvo", "on");
+	bool hooked = driver_feature_is_on(kernel, "hvo");
 
 	if (text_is(kernel, "hvo", "absent"))
 		return "not in this kernel";
-	if (!text_is(kernel, "hvo_fault", ""))
+	if (*text_of(kernel, "hvo_fault"))
 		return text_is(kernel, "hvo", "on") ? "on, though it is broken here" :
 						      "off, and must stay off";
 	if (text_is(kernel, "hvo", "on"))
 		return hooked ? "on" : "on without the driver's hooks";
 	if (!hooked)
 		return "off";
-	if (json_integer_value(enable_hvo))
+	if (number_of(driver_member(kernel, "parameters"), "enable_hvo"))
 		return "off; the sysctl vm.hugetlb_optimize_vmemmap was cleared after enable_hvo set it";
 	return "off; the driver's enable_hvo=1 sets its sysctl for as long as the hooks are on";
 }
 
 void findings_warn_of_broken_hvo(const json_t *kernel)
 {
-	if (text_is(kernel, "hvo", "on") && !text_is(kernel, "hvo_fault", ""))
+	if (text_is(kernel, "hvo", "on") && *text_of(kernel, "hvo_fault"))
 		notice("warning: HVO is on, and it is broken in this kernel: %s. Boot with hugetlb_free_vmemmap=off, "
 		       "and do not set vm.hugetlb_optimize_vmemmap",
 		       text_of(kernel, "hvo_fault"));
@@ -40,12 +34,12 @@ void findings_warn_of_broken_hvo(const json_t *kernel)
 
 static int judge_work(const json_t *kernel, struct error *error)
 {
-	const json_t *features = of_driver(kernel, "features");
+	const json_t *features = driver_member(kernel, "features");
 	bool hvo = text_is(kernel, "hvo", "on");
-	bool hvo_wanted = hvo || number_of(of_driver(kernel, "parameters"), "enable_hvo");
+	bool hvo_wanted = hvo || number_of(driver_member(kernel, "parameters"), "enable_hvo");
 	bool hooked = text_is(features, "hvo", "on");
 
-	if (hvo_wanted && !text_is(kernel, "hvo_fault", ""))
+	if (hvo_wanted && *text_of(kernel, "hvo_fault"))
 		return error_status(error, STATUS_FOUND_FAULT, "HVO is %s: %s",
 				    describe_hvo(kernel), text_of(kernel, "hvo_fault"));
 	/* Other work must not hide the loss of HVO from a machine that counts on it. */
@@ -55,7 +49,7 @@ static int judge_work(const json_t *kernel, struct error *error)
 	if (!features)
 		return error_status(error, STATUS_FOUND_FAULT, "the driver is not loaded%s",
 				    hvo ? "; HVO is on without it" : "");
-	if (!hooked && !text_is(kernel, "qualifying", ""))
+	if (!hooked && *text_of(kernel, "qualifying"))
 		return error_status(
 			error, STATUS_FOUND_FAULT,
 			"the hugetlb hooks are off: this kernel's code is unchecked, and qualifying %s%s",
@@ -69,13 +63,13 @@ static int judge_work(const json_t *kernel, struct error *error)
 
 int findings_judge_driver(const json_t *kernel, struct error *error)
 {
-	const json_t *driver = json_object_get(kernel, "driver"), *state;
+	const json_t *state;
 	const char *name;
 
 	if (judge_work(kernel, error))
 		return -1;
-	json_object_foreach(json_object_get(driver, "features"), name, state)
-		if (driver_refuses(driver, name))
+	json_object_foreach(driver_member(kernel, "features"), name, state)
+		if (driver_refuses(kernel, name))
 			return error_status(error, STATUS_FOUND_FAULT,
 					    "%s was asked for, but is %s", name,
 					    json_string_value(state));
@@ -96,7 +90,7 @@ static long long count_pages(const json_t *kernel, const char *member)
 
 static void print_why_not_optimized(const json_t *kernel)
 {
-	const json_t *features = of_driver(kernel, "features");
+	const json_t *features = driver_member(kernel, "features");
 
 	if (!text_is(kernel, "hvo", "on"))
 		printf(LABEL "HVO is %s\n", "not optimised", describe_hvo(kernel));
@@ -113,7 +107,7 @@ static void print_why_not_optimized(const json_t *kernel)
 /* Only a driver with hugetlb code can tell how much is optimised. */
 static void print_pools(const json_t *kernel)
 {
-	const json_t *pool, *saved = of_driver(kernel, "saved_bytes");
+	const json_t *pool, *saved = driver_member(kernel, "saved_bytes");
 	size_t i;
 
 	if (!saved)
@@ -132,7 +126,7 @@ static void print_pools(const json_t *kernel)
 void findings_print_summary(const json_t *kernel)
 {
 	const json_t *driver = json_object_get(kernel, "driver");
-	bool saves_nothing = of_driver(kernel, "saved_bytes") && count_pages(kernel, "pages") &&
+	bool saves_nothing = driver_member(kernel, "saved_bytes") && count_pages(kernel, "pages") &&
 			     !count_pages(kernel, "optimized");
 
 	printf("driver %s %s: HVO is %s, and the transport is %s\n", text_of(driver, "version"),
@@ -186,7 +180,7 @@ void findings_print_host_module(const json_t *kernel)
 	       text_of(module, "version"), text_of(module, "kernel_status"));
 	printf(LABEL "%s\n", "  serving", text_of(module, "serving"));
 	printf(LABEL "%s\n", "  serialising", text_of(module, "serialise"));
-	if (!text_is(module, "qualifying", ""))
+	if (*text_of(module, "qualifying"))
 		printf(LABEL "%s\n", "  qualifying", text_of(module, "qualifying"));
 	printf(LABEL "%lld calls, %lld flushes\n", "  so far", number_of(module, "calls"),
 	       number_of(module, "flushes"));
@@ -196,11 +190,11 @@ void findings_print_host_module(const json_t *kernel)
 /* The host module answers only the guest's kernel, so only the driver can find it. */
 static const char *describe_hypercall(const json_t *kernel)
 {
-	if (text_is(of_driver(kernel, "features"), "host_module", "on"))
+	if (driver_feature_is_on(kernel, "host_module"))
 		return "with the flush hypercall, from the host module";
 	if (flag_of(kernel, "hypercall_offered"))
 		return "with the flush hypercall";
-	if (text_is(kernel, "hypervisor", "KVMKVMKVM") && !of_driver(kernel, "features"))
+	if (text_is(kernel, "hypervisor", "KVMKVMKVM") && !driver_member(kernel, "features"))
 		return "without the flush hypercall, unless the driver finds the host module";
 	return "without the flush hypercall";
 }
@@ -224,7 +218,7 @@ void findings_print_kernel(const json_t *kernel)
 	else if (text_is(kernel, "support", "unchecked"))
 		printf(LABEL "only after \"pvflush qualify\": this kernel's code is unchecked\n",
 		       "hugetlb hooks");
-	if (!text_is(kernel, "qualifying", ""))
+	if (*text_of(kernel, "qualifying"))
 		printf(LABEL "%s\n", "qualifying", text_of(kernel, "qualifying"));
 	printf(LABEL "%s, %s\n", "hypervisor",
 	       text_is(kernel, "hypervisor", "") ? "none" : text_of(kernel, "hypervisor"),

@@ -29,12 +29,7 @@ bool is_worthwhile(uint64_t part, uint64_t whole, double seconds)
 /* "on", "off: " and why, or "" without the driver. */
 static const char *feature_state(const json_t *kernel, const char *feature)
 {
-	return text_of(json_object_get(json_object_get(kernel, "driver"), "features"), feature);
-}
-
-static bool is_on(const json_t *kernel, const char *feature)
-{
-	return !strcmp(feature_state(kernel, feature), "on");
+	return text_of(driver_member(kernel, "features"), feature);
 }
 
 /* Why the loaded driver refuses a feature whatever its switches say, or NULL. */
@@ -76,7 +71,7 @@ static const char *why_no_batches(const json_t *kernel)
 
 static bool switch_is_zero(const json_t *kernel, const char *name)
 {
-	const json_t *switches = json_object_get(json_object_get(kernel, "driver"), "parameters");
+	const json_t *switches = driver_member(kernel, "parameters");
 
 	return json_object_get(switches, name) && !number_of(switches, name);
 }
@@ -85,13 +80,13 @@ static bool switch_is_zero(const json_t *kernel, const char *name)
 static bool needs_hyperv(const json_t *kernel)
 {
 	return flag_of(kernel, "hyperv_usable") && !flag_of(kernel, "hypercall_offered") &&
-	       !is_on(kernel, "flush") && !drivers_refusal(kernel, "hyperv");
+	       !driver_feature_is_on(kernel, "flush") && !drivers_refusal(kernel, "hyperv");
 }
 
 /* The driver's reason speaks of "this VM" where a loaded host module has refused to serve. */
 static bool needs_host_module(const json_t *kernel)
 {
-	return flag_of(kernel, "under_kvm") && !is_on(kernel, "host_module") &&
+	return flag_of(kernel, "under_kvm") && !driver_feature_is_on(kernel, "host_module") &&
 	       !strstr(feature_state(kernel, "host_module"), "this VM");
 }
 
@@ -107,7 +102,7 @@ const char *way_to_hypercall(const json_t *kernel)
 /* The flush feature may also be on through the host module, or through Hyper-V's hypercall. */
 static bool has_hypercall(const json_t *kernel)
 {
-	return is_on(kernel, "flush") || needs_hyperv(kernel) ||
+	return driver_feature_is_on(kernel, "flush") || needs_hyperv(kernel) ||
 	       (flag_of(kernel, "hypercall_offered") && !drivers_refusal(kernel, "flush"));
 }
 
@@ -119,14 +114,14 @@ static const char *how_to_set(const json_t *kernel)
 /* Batching starts only on a checked or qualified kernel. */
 static const char *how_to_qualify(const json_t *kernel)
 {
-	if (text_is(kernel, "support", "unchecked") && !is_on(kernel, "hvo"))
+	if (text_is(kernel, "support", "unchecked") && !driver_feature_is_on(kernel, "hvo"))
 		return ", after \"pvflush qualify\"";
 	return "";
 }
 
 static const char *why_batching_is_no_help(const json_t *kernel, bool batchable)
 {
-	if (is_on(kernel, "hvo"))
+	if (driver_feature_is_on(kernel, "hvo"))
 		return "batch=1 is already on";
 	if (!batchable)
 		return "these flushes cannot be batched further";
@@ -136,7 +131,7 @@ static const char *why_batching_is_no_help(const json_t *kernel, bool batchable)
 /* A write to spare replaces its whole list, so the advice keeps the words that are there. */
 static void add_to_spare(struct advice *advice, const char *word, const json_t *kernel)
 {
-	const json_t *switches = json_object_get(json_object_get(kernel, "driver"), "parameters");
+	const json_t *switches = driver_member(kernel, "parameters");
 	const char *now = *text_of(switches, "spare") ? text_of(switches, "spare") : "auto";
 	bool keep = strcmp(now, "none") != 0;
 
@@ -157,8 +152,8 @@ static void advise_hypercall(struct advice *advice, const json_t *kernel)
 static void advise_on_hvo(struct advice *advice, const struct tally *tally, const json_t *kernel)
 {
 	const char *no_batches = why_no_batches(kernel);
-	bool batched = is_on(kernel, "hvo");
-	bool unused_hypercall = has_hypercall(kernel) && !is_on(kernel, "flush");
+	bool batched = driver_feature_is_on(kernel, "hvo");
+	bool unused_hypercall = has_hypercall(kernel) && !driver_feature_is_on(kernel, "flush");
 	bool batchable = 100 * tally->batchable >= WORTHWHILE_PERCENT * tally->ipis;
 	bool mostly_batchable = 2 * tally->batchable >= tally->ipis;
 
@@ -169,7 +164,7 @@ static void advise_on_hvo(struct advice *advice, const struct tally *tally, cons
 		    how_to_set(kernel), how_to_qualify(kernel),
 		    mostly_batchable ? "" : "; most of these stand alone, which takes ",
 		    mostly_batchable ? "" : way_to_hypercall(kernel));
-	} else if (is_on(kernel, "flush")) {
+	} else if (driver_feature_is_on(kernel, "flush")) {
 		advice->already_on = true;
 		SAY(advice, "nothing more: %s already on",
 		    batched ? "batch=1 and hypercall=1 are" : "hypercall=1 is");
@@ -193,14 +188,15 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 	const char *word = causes[id].spare, *why_not;
 	bool needs_review = id == CAUSE_TEXT || id == CAUSE_USER_FLUSH;
 	bool is_dear = flag_of(kernel, "hypercall_offered") &&
-		       !flag_of(kernel, "hypercall_cheap") && !is_on(kernel, "host_module");
+		       !flag_of(kernel, "hypercall_cheap") &&
+		       !driver_feature_is_on(kernel, "host_module");
 	char feature[32];
 
 	snprintf(feature, sizeof(feature), "spare_%s", word);
 	why_not = drivers_refusal(kernel, feature);
 	if (!why_not && needs_review)
 		why_not = why_no_reviewed_hooks(kernel);
-	advice->already_on = is_on(kernel, feature);
+	advice->already_on = driver_feature_is_on(kernel, feature);
 
 	if (advice->already_on) {
 		SAY(advice, "nothing more: spare=%s is already on", word);
@@ -217,7 +213,7 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 		/* The idle code that spare=text needs came to Linux just before the tracepoints. */
 		SAY(advice, "nothing here: spare=text takes a newer kernel");
 	} else if (id == CAUSE_TEXT && !flag_of(kernel, "hypercall_serialises") &&
-		   !is_on(kernel, "host_module")) {
+		   !driver_feature_is_on(kernel, "host_module")) {
 		advice->avoidable_with_hypercall = tally->woke_idle;
 		SAY(advice, "nothing here: spare=text takes %s",
 		    needs_host_module(kernel) ? way_to_hypercall(kernel) :
@@ -280,7 +276,7 @@ static struct advice with_batch(struct advice advice, const json_t *kernel)
 struct advice advise_on_memory(const json_t *kernel, const struct recording *recording)
 {
 	const struct huge_pages *pages = &recording->huge_pages;
-	uint64_t saved = (uint64_t)number_of(json_object_get(kernel, "driver"), "saved_bytes");
+	uint64_t saved = (uint64_t)json_integer_value(driver_member(kernel, "saved_bytes"));
 	uint64_t gain = pages->hvo_bytes - MIN(saved, pages->hvo_bytes);
 	struct advice advice = { .already_on = text_is(kernel, "hvo", "on") };
 
@@ -305,9 +301,10 @@ struct advice advise_on_zeroing(const json_t *kernel, const struct recording *re
 {
 	const double *seconds = recording->huge_pages.zeroing_seconds;
 	const char *no_zero_once = drivers_refusal(kernel, "zero_once") ?: why_no_hooks(kernel);
-	bool prezero_helps = seconds[ZEROING_AT_FAULT] > 0 && !is_on(kernel, "prezero") &&
+	bool prezero_helps = seconds[ZEROING_AT_FAULT] > 0 &&
+			     !driver_feature_is_on(kernel, "prezero") &&
 			     !drivers_refusal(kernel, "prezero") && !why_no_reviewed_hooks(kernel);
-	struct advice advice = { .already_on = is_on(kernel, "zero_once") };
+	struct advice advice = { .already_on = driver_feature_is_on(kernel, "zero_once") };
 	double waited = seconds[ZEROING_AT_FAULT];
 
 	if (recording->machine_change) {

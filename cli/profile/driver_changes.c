@@ -66,11 +66,6 @@ static char *written_switch(const struct driver_watch *watch)
 	return format_text("the driver's switch %s was written", first.event.name);
 }
 
-static json_t *features_of(const json_t *kernel)
-{
-	return json_object_get(json_object_get(kernel, "driver"), "features");
-}
-
 /* A feature can also change without any switch, as when a livepatch arrives. */
 static char *changed_feature(const struct driver_watch *watch)
 {
@@ -79,10 +74,10 @@ static char *changed_feature(const struct driver_watch *watch)
 	char *change = NULL;
 	const char *name;
 
-	json_object_foreach(features_of(kernel), name, state) {
-		bool is_on = text_is(features_of(kernel), name, "on");
+	json_object_foreach(driver_member(kernel, "features"), name, state) {
+		bool is_on = driver_feature_is_on(kernel, name);
 
-		if (!change && is_on != text_is(features_of(watch->kernel), name, "on"))
+		if (!change && is_on != driver_feature_is_on(watch->kernel, name))
 			change = format_text("the driver's feature %s went %s", name,
 					     is_on ? "on" : "off");
 	}
