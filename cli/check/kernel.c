@@ -90,6 +90,8 @@ static json_t *module_findings(const char *state, const char *parameters)
 static json_t *pool_findings(const json_t *driver)
 {
 	static const long long sizes[] = { 2LL << 20, 1LL << 30 };
+	const json_t *optimized = json_object_get(driver, "optimized");
+	const json_t *zeroed = json_object_get(driver, "zeroed");
 	json_t *pools = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
@@ -98,14 +100,11 @@ static json_t *pool_findings(const json_t *driver)
 		json_t *pages = file_value(path);
 
 		if (pages)
-			json_array_append_new(
-				pools,
-				json_pack(
-					"{s:I, s:o, s:O?, s:O?}", "page_bytes", sizes[i], "pages",
-					pages, "optimized",
-					json_object_get(json_object_get(driver, "optimized"), name),
-					"zeroed",
-					json_object_get(json_object_get(driver, "zeroed"), name)));
+			json_array_append_new(pools,
+					      json_pack("{s:I, s:o, s:O?, s:O?}", "page_bytes",
+							sizes[i], "pages", pages, "optimized",
+							json_object_get(optimized, name), "zeroed",
+							json_object_get(zeroed, name)));
 		free(path);
 		free(name);
 	}
@@ -123,25 +122,16 @@ bool driver_refuses(const json_t *kernel, const char *feature)
 	return found;
 }
 
-/* NULL where the driver's source is not at hand, as in a guest that has the command alone. */
-static char *standing_of_image(struct kernel_version version)
-{
-	char *script = path_of_part("driver/identify_kernel.sh");
-	char *number = format_text("%u.%u.%u", version.major, version.minor, version.point);
-	struct error ignored;
-	char *word;
-
-	if (process_capture((const char *[]){ "sh", script, "running", number, NULL }, true, &word,
-			    &ignored)) {
-		free(word);
-		word = NULL;
-	} else {
-		*strchrnul(word, ' ') = '\0';
-	}
-	free(number);
-	free(script);
-	return word;
-}
+enum standing {
+	STANDING_UNKNOWN, /* neither the driver nor its source is here to ask */
+	STANDING_FAULTY, /* faulty.table lists its HVO as broken; this overrides the rest */
+	STANDING_UNSUPPORTED, /* its series has no hugetlb hooks */
+	STANDING_UNIDENTIFIED, /* its image cannot be read, so nothing is known of its code */
+	STANDING_NEEDS_REVIEW, /* its code is new, and its series' hooks re-implement the kernel */
+	STANDING_UNCHECKED, /* its code is new, and has yet to pass "pvflush qualify" */
+	STANDING_QUALIFIED, /* the loaded driver knows that its code has passed */
+	STANDING_CHECKED, /* reviewed.list has the fingerprint of its code */
+};
 
 static const char *const standing_names[] = {
 	[STANDING_UNKNOWN] = NULL,
@@ -154,30 +144,50 @@ static const char *const standing_names[] = {
 	[STANDING_CHECKED] = "checked",
 };
 
-/* Frees @word, which may be NULL. */
-static enum standing take_standing(char *word)
+static enum standing standing_named(const char *name)
 {
-	enum standing standing = STANDING_CHECKED;
+	for (enum standing standing = STANDING_FAULTY; standing <= STANDING_CHECKED; standing++)
+		if (!strcmp(name, standing_names[standing]))
+			return standing;
+	return STANDING_UNKNOWN;
+}
 
-	while (standing != STANDING_UNKNOWN && strcmp(word ?: "", standing_names[standing]) != 0)
-		standing--;
-	free(word);
+/* Unknown where the driver's source is not at hand, as in a guest that has the command alone. */
+static enum standing standing_of_image(struct kernel_version version)
+{
+	char *script = path_of_part("driver/identify_kernel.sh");
+	char *number = format_text("%u.%u.%u", version.major, version.minor, version.point);
+	enum standing standing = STANDING_UNKNOWN;
+	struct error ignored;
+	char *identity;
+
+	if (!process_capture((const char *[]){ "sh", script, "running", number, NULL }, true,
+			     &identity, &ignored)) {
+		*strchrnul(identity, ' ') = '\0';
+		standing = standing_named(identity);
+	}
+	free(identity);
+	free(number);
+	free(script);
 	return standing;
 }
 
-enum standing running_kernel_standing(void)
+static enum standing running_kernel_standing(void)
 {
 	struct kernel_version version = kernel_version_running();
 	enum standing from_driver;
+	char *status;
 
 	if (kernel_version_hvo_fault(version))
 		return STANDING_FAULTY;
 
+	status = read_first_line(DRIVER_STATE "kernel_status");
+	from_driver = standing_named(status ?: "");
+	free(status);
 	/* A driver that has identified the kernel needs no image, and knows of a qualified= id. */
-	from_driver = take_standing(read_first_line(DRIVER_STATE "kernel_status"));
 	if (from_driver > STANDING_UNIDENTIFIED)
 		return from_driver;
-	return take_standing(standing_of_image(version)) ?: from_driver;
+	return standing_of_image(version) ?: from_driver;
 }
 
 int running_kernel_may_enable_hvo(struct error *error)

@@ -28,18 +28,6 @@ static inline bool driver_feature_is_on(const json_t *kernel, const char *featur
 	return text_is(driver_member(kernel, "features"), feature, "on");
 }
 
-enum standing {
-	STANDING_UNKNOWN, /* neither the driver nor its source is here to ask */
-	STANDING_FAULTY, /* faulty.table lists its HVO as broken; this overrides the rest */
-	STANDING_UNSUPPORTED, /* its series has no hugetlb hooks */
-	STANDING_UNIDENTIFIED, /* its image cannot be read, so nothing is known of its code */
-	STANDING_NEEDS_REVIEW, /* its code is new, and its series' hooks re-implement the kernel */
-	STANDING_UNCHECKED, /* its code is new, and has yet to pass "pvflush qualify" */
-	STANDING_QUALIFIED, /* the loaded driver knows that its code has passed */
-	STANDING_CHECKED, /* reviewed.list has the fingerprint of its code */
-};
-
-enum standing running_kernel_standing(void);
 /* Fails, with the reason, unless the running kernel is checked or qualified. */
 int running_kernel_may_enable_hvo(struct error *error);
 
