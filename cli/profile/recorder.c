@@ -48,15 +48,6 @@ static int print_warning(enum libbpf_print_level level, const char *format, va_l
 	return level == LIBBPF_WARN ? vfprintf(stderr, format, arguments) : 0;
 }
 
-static bool sysctl_is_zero(const char *path)
-{
-	char *setting = read_first_line(path);
-	bool off = setting && !strcmp(setting, "0");
-
-	free(setting);
-	return off;
-}
-
 /* Names the common obstacles at once. libbpf would take a while, and print a page of guesses. */
 static int check_kernel(bool *has_tracepoints, struct error *error)
 {
@@ -75,7 +66,7 @@ static int check_kernel(bool *has_tracepoints, struct error *error)
 		return error_errno(error, "this kernel cannot trace with BPF (CONFIG_BPF_EVENTS)");
 	close(fd);
 	/* The kernel's interpreter cannot run bpf_loop(). */
-	if (sysctl_is_zero(JIT_SWITCH))
+	if (first_line_is(JIT_SWITCH, "0"))
 		return error_set(error, "the BPF compiler is off, and the profile needs it: "
 					"\"sysctl net.core.bpf_jit_enable=1\"");
 
@@ -87,7 +78,7 @@ static int check_kernel(bool *has_tracepoints, struct error *error)
 		btf__find_by_name_kind(types, "btf_trace_ipi_send_cpu", BTF_KIND_TYPEDEF) > 0;
 	btf__free(types);
 	/* Attaching to functions would succeed, and count nothing. */
-	if (!*has_tracepoints && sysctl_is_zero(FTRACE_SWITCH))
+	if (!*has_tracepoints && first_line_is(FTRACE_SWITCH, "0"))
 		return error_set(error, "this kernel has no IPI tracepoints, so it needs "
 					"\"sysctl kernel.ftrace_enabled=1\"");
 	return 0;
@@ -296,7 +287,7 @@ int recorder_stop(struct recorder *recorder, struct recording *recording, struct
 	read_zeroing(recorder, &recording->huge_pages);
 	recording->interrupts = interrupts_rise(&recorder->interrupts, &now, recording->seconds,
 						&recording->interrupts_doubt);
-	if (!recorder->by_tracepoints && sysctl_is_zero(FTRACE_SWITCH))
+	if (!recorder->by_tracepoints && first_line_is(FTRACE_SWITCH, "0"))
 		recording->machine_change =
 			format_text("kernel.ftrace_enabled was cleared, which stops the counting");
 	while (recording->count < entries &&

@@ -114,3 +114,12 @@ char *read_first_line(const char *path)
 		text[strcspn(text, "\n")] = '\0';
 	return text;
 }
+
+bool first_line_is(const char *path, const char *text)
+{
+	char *line = read_first_line(path);
+	bool same = line && !strcmp(line, text);
+
+	free(line);
+	return same;
+}

@@ -22,6 +22,8 @@ char *read_all(int fd, size_t *size);
 char *read_file(const char *path, size_t *size);
 /* The first line of a file without its newline, or NULL with errno. */
 char *read_first_line(const char *path);
+/* False if the file cannot be read. */
+bool first_line_is(const char *path, const char *text);
 /* Writes to a file that exists, such as a setting in /proc. Returns 0, or -1 with errno. */
 int write_text(const char *path, const char *text);
 

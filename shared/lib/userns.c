@@ -2,13 +2,12 @@
 #include "shared/lib/userns.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "shared/lib/file.h"
 #include "shared/lib/strings.h"
 
-static const struct ban {
+static const struct {
 	const char *file;
 	const char *value; /* what the file holds while the ban is in force */
 	const char *explanation;
@@ -21,22 +20,13 @@ static const struct ban {
 	  "AppArmor denies user namespaces to ordinary users here; run as root, give pvflush's programs an AppArmor profile with the rule \"userns,\", or set the sysctl kernel.apparmor_restrict_unprivileged_userns=0" },
 };
 
-static bool is_in_force(const struct ban *ban)
-{
-	char *value = read_first_line(ban->file);
-	bool in_force = value && !strcmp(value, ban->value);
-
-	free(value);
-	return in_force;
-}
-
 int userns_error(struct error *error, const char *failure)
 {
 	int cause = errno;
 	bool denied = cause == EPERM || cause == EACCES || cause == ENOSPC;
 
 	for (size_t i = 0; denied && i < ARRAY_SIZE(bans); i++)
-		if (is_in_force(&bans[i]))
+		if (first_line_is(bans[i].file, bans[i].value))
 			return error_set(error, "%s: %s", failure, bans[i].explanation);
 	return error_set(error, "%s: %s", failure, strerror(cause));
 }
