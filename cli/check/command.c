@@ -104,8 +104,8 @@ static void print_engines(const json_t *kvm)
 	const json_t *engine;
 	size_t i;
 
-	printf(LABEL "%s\n", "paging", text_of(kvm, "paging"));
-	printf(LABEL "%lld\n", "most vCPUs", number_of(kvm, "max_vcpus"));
+	print_row("paging", "%s", text_of(kvm, "paging"));
+	print_row("most vCPUs", "%lld", number_of(kvm, "max_vcpus"));
 	json_array_foreach(json_object_get(kvm, "engines"), i, engine) {
 		printf("  engine %-15s%s", text_of(engine, "name"),
 		       flag_of(engine, "usable") ? "usable" : "not usable");
@@ -115,9 +115,9 @@ static void print_engines(const json_t *kvm)
 		printf("%s%s\n", *text_of(engine, "reason") ? ": " : "", text_of(engine, "reason"));
 	}
 
-	printf(LABEL "%lld of %lld reads stale without a flush\n", "negative control",
-	       number_of(control, "stale"), number_of(control, "reads"));
-	printf(LABEL "%s\n", "--engine auto picks", text_of(kvm, "engine"));
+	print_row("negative control", "%lld of %lld reads stale without a flush",
+		  number_of(control, "stale"), number_of(control, "reads"));
+	print_row("--engine auto picks", "%s", text_of(kvm, "engine"));
 }
 
 static void print_host(const json_t *host, const json_t *kernel)
@@ -126,26 +126,26 @@ static void print_host(const json_t *host, const json_t *kernel)
 	const char *place = text_of(host, "guests_run_on");
 
 	puts("This machine, as a host");
-	printf(LABEL "%s%s\n", "hardware KVM",
-	       flag_of(host, "hardware_kvm") ? "yes" : "no: ", text_of(host, "kvm_obstacle"));
+	print_row("hardware KVM", "%s%s",
+		  flag_of(host, "hardware_kvm") ? "yes" : "no: ", text_of(host, "kvm_obstacle"));
 	findings_print_host_module(kernel);
-	printf(LABEL "%s\n", "the lab",
-	       flag_of(host, "lab_available") ? "available" :
-						"not available: it needs qemu-system-x86_64");
+	print_row("the lab", "%s",
+		  flag_of(host, "lab_available") ? "available" :
+						   "not available: it needs qemu-system-x86_64");
 	if (!*place) {
-		printf(LABEL "nowhere%s\n", "guests run",
-		       flag_of(host, "vmm_installed") ? "" : ": install the package pvflush");
+		print_row("guests run", "nowhere%s",
+			  flag_of(host, "vmm_installed") ? "" : ": install the package pvflush");
 		return;
 	}
 
-	printf(LABEL "%s\n", "guests run",
-	       !strcmp(place, "lab") ? "in the lab, where times are emulated" : "on KVM");
+	print_row("guests run", "%s",
+		  !strcmp(place, "lab") ? "in the lab, where times are emulated" : "on KVM");
 	if (json_is_object(kvm))
 		print_engines(kvm);
 	else if (flag_of(host, "engines_tested"))
-		printf(LABEL "the self-test did not run\n", "engines");
+		print_row("engines", "the self-test did not run");
 	else
-		printf(LABEL "not tested: inside a VM, that takes --lab always\n", "engines");
+		print_row("engines", "not tested: inside a VM, that takes --lab always");
 }
 
 static int check(const struct check_options *given, struct error *error)
@@ -158,7 +158,7 @@ static int check(const struct check_options *given, struct error *error)
 	int failed = host ? 0 : findings_judge_driver(kernel, error);
 
 	if (flag_of(host, "engines_tested") && (!*engine || !strcmp(engine, "none")))
-		failed = error_status(error, STATUS_FOUND_FAULT, "no flush engine is usable");
+		failed = error_fault(error, "no flush engine is usable");
 
 	if (given->prometheus) {
 		findings_print_metrics(kernel, !failed);

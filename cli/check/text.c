@@ -38,27 +38,28 @@ static int judge_work(const json_t *kernel, struct error *error)
 	bool hvo = text_is(kernel, "hvo", "on");
 	bool hvo_wanted = hvo || number_of(driver_member(kernel, "parameters"), "enable_hvo");
 	bool hooked = text_is(features, "hvo", "on");
+	bool has_other_work =
+		text_is(features, "flush", "on") || text_is(features, "zero_once", "on");
+	const char *unhooked_hvo = hvo ? "; HVO is on without them" : "";
 
 	if (hvo_wanted && *text_of(kernel, "hvo_fault"))
-		return error_status(error, STATUS_FOUND_FAULT, "HVO is %s: %s",
-				    describe_hvo(kernel), text_of(kernel, "hvo_fault"));
+		return error_fault(error, "HVO is %s: %s", describe_hvo(kernel),
+				   text_of(kernel, "hvo_fault"));
 	/* Other work must not hide the loss of HVO from a machine that counts on it. */
-	if (hvo_wanted ? hvo && hooked :
-			 text_is(features, "flush", "on") || text_is(features, "zero_once", "on"))
+	if (hvo_wanted ? hvo && hooked : has_other_work)
 		return 0;
 	if (!features)
-		return error_status(error, STATUS_FOUND_FAULT, "the driver is not loaded%s",
-				    hvo ? "; HVO is on without it" : "");
-	if (!hooked && *text_of(kernel, "qualifying"))
-		return error_status(
-			error, STATUS_FOUND_FAULT,
+		return error_fault(error, "the driver is not loaded%s",
+				   hvo ? "; HVO is on without it" : "");
+	if (hooked)
+		return error_fault(error, "HVO is %s", describe_hvo(kernel));
+	if (*text_of(kernel, "qualifying"))
+		return error_fault(
+			error,
 			"the hugetlb hooks are off: this kernel's code is unchecked, and qualifying %s%s",
-			text_of(kernel, "qualifying"), hvo ? "; HVO is on without them" : "");
-	if (!hooked)
-		return error_status(error, STATUS_FOUND_FAULT, "the hugetlb hooks are %s%s",
-				    text_of(features, "hvo"),
-				    hvo ? "; HVO is on without them" : "");
-	return error_status(error, STATUS_FOUND_FAULT, "HVO is %s", describe_hvo(kernel));
+			text_of(kernel, "qualifying"), unhooked_hvo);
+	return error_fault(error, "the hugetlb hooks are %s%s", text_of(features, "hvo"),
+			   unhooked_hvo);
 }
 
 int findings_judge_driver(const json_t *kernel, struct error *error)
@@ -70,13 +71,12 @@ int findings_judge_driver(const json_t *kernel, struct error *error)
 		return -1;
 	json_object_foreach(driver_member(kernel, "features"), name, state)
 		if (driver_refuses(kernel, name))
-			return error_status(error, STATUS_FOUND_FAULT,
-					    "%s was asked for, but is %s", name,
-					    json_string_value(state));
+			return error_fault(error, "%s was asked for, but is %s", name,
+					   json_string_value(state));
 	return 0;
 }
 
-/* Of all pools. */
+/* Sums @member over all pools. */
 static long long count_pages(const json_t *kernel, const char *member)
 {
 	const json_t *pool;
@@ -90,18 +90,16 @@ static long long count_pages(const json_t *kernel, const char *member)
 
 static void print_why_not_optimized(const json_t *kernel)
 {
-	const json_t *features = driver_member(kernel, "features");
+	const json_t *state = json_object_get(driver_member(kernel, "features"), "optimize_pool");
 
 	if (!text_is(kernel, "hvo", "on"))
-		printf(LABEL "HVO is %s\n", "not optimised", describe_hvo(kernel));
-	else if (text_is(features, "optimize_pool", "on"))
-		printf(LABEL
-		       "pages that were in use when HVO came on, or whose turn has yet to come\n",
-		       "not optimised");
+		print_row("not optimised", "HVO is %s", describe_hvo(kernel));
+	else if (driver_feature_is_on(kernel, "optimize_pool"))
+		print_row("not optimised",
+			  "pages that were in use when HVO came on, or whose turn has yet to come");
 	else
-		printf(LABEL "pages from before HVO came on; optimize_pool is %s\n",
-		       "not optimised",
-		       json_string_value(json_object_get(features, "optimize_pool")) ?: "absent");
+		print_row("not optimised", "pages from before HVO came on; optimize_pool is %s",
+			  json_string_value(state) ?: "absent");
 }
 
 /* Only a driver with hugetlb code can tell how much is optimised. */
@@ -114,13 +112,13 @@ static void print_pools(const json_t *kernel)
 		return;
 	json_array_foreach(json_object_get(kernel, "pools"), i, pool)
 		if (number_of(pool, "pages"))
-			printf(LABEL "%lld of %lld pages optimised\n",
-			       number_of(pool, "page_bytes") == GIB ? "pool of 1 GiB" :
-								      "pool of 2 MiB",
-			       number_of(pool, "optimized"), number_of(pool, "pages"));
+			print_row(number_of(pool, "page_bytes") == GIB ? "pool of 1 GiB" :
+									 "pool of 2 MiB",
+				  "%lld of %lld pages optimised", number_of(pool, "optimized"),
+				  number_of(pool, "pages"));
 	if (count_pages(kernel, "optimized") < count_pages(kernel, "pages"))
 		print_why_not_optimized(kernel);
-	printf(LABEL "%.1f MiB\n", "memory saved", (double)json_integer_value(saved) / MIB);
+	print_row("memory saved", "%.1f MiB", (double)json_integer_value(saved) / MIB);
 }
 
 void findings_print_summary(const json_t *kernel)
@@ -156,15 +154,15 @@ static void print_driver(const json_t *driver)
 	const json_t *state;
 	const char *name;
 
-	printf(LABEL "loaded, version %s\n", "driver", text_of(driver, "version"));
-	printf(LABEL "%s: %s\n", "transport", text_of(driver, "transport"),
-	       text_of(driver, "transport_reason"));
+	print_row("driver", "loaded, version %s", text_of(driver, "version"));
+	print_row("transport", "%s: %s", text_of(driver, "transport"),
+		  text_of(driver, "transport_reason"));
 	json_object_foreach(json_object_get(driver, "features"), name, state)
 		printf("  feature %-13s %s\n", name, json_string_value(state) ?: "");
 	print_values("switches", json_object_get(driver, "parameters"));
-	printf(LABEL "%lld hypercalls, %lld batches, %lld pages\n", "so far",
-	       number_of(driver, "hypercalls"), number_of(driver, "batches"),
-	       number_of(driver, "pages"));
+	print_row("so far", "%lld hypercalls, %lld batches, %lld pages",
+		  number_of(driver, "hypercalls"), number_of(driver, "batches"),
+		  number_of(driver, "pages"));
 	print_values("fall-backs", json_object_get(driver, "fallbacks"));
 }
 
@@ -173,17 +171,17 @@ void findings_print_host_module(const json_t *kernel)
 	const json_t *module = json_object_get(kernel, "host_module");
 
 	if (!json_is_object(module)) {
-		printf(LABEL "not loaded\n", "host module");
+		print_row("host module", "not loaded");
 		return;
 	}
-	printf(LABEL "loaded, version %s; this KVM is %s\n", "host module",
-	       text_of(module, "version"), text_of(module, "kernel_status"));
-	printf(LABEL "%s\n", "  serving", text_of(module, "serving"));
-	printf(LABEL "%s\n", "  serialising", text_of(module, "serialise"));
+	print_row("host module", "loaded, version %s; this KVM is %s", text_of(module, "version"),
+		  text_of(module, "kernel_status"));
+	print_row("  serving", "%s", text_of(module, "serving"));
+	print_row("  serialising", "%s", text_of(module, "serialise"));
 	if (*text_of(module, "qualifying"))
-		printf(LABEL "%s\n", "  qualifying", text_of(module, "qualifying"));
-	printf(LABEL "%lld calls, %lld flushes\n", "  so far", number_of(module, "calls"),
-	       number_of(module, "flushes"));
+		print_row("  qualifying", "%s", text_of(module, "qualifying"));
+	print_row("  so far", "%lld calls, %lld flushes", number_of(module, "calls"),
+		  number_of(module, "flushes"));
 	print_values("  refusals", json_object_get(module, "refusals"));
 }
 
@@ -205,32 +203,32 @@ void findings_print_kernel(const json_t *kernel)
 
 	printf("This kernel, Linux %s\n", text_of(kernel, "release"));
 	if (text_is(kernel, "support", "faulty"))
-		printf(LABEL "none: HVO is broken in this kernel: %s\n", "hugetlb hooks",
-		       text_of(kernel, "hvo_fault"));
+		print_row("hugetlb hooks", "none: HVO is broken in this kernel: %s",
+			  text_of(kernel, "hvo_fault"));
 	else if (text_is(kernel, "support", "unsupported"))
-		printf(LABEL "none: this series is unsupported\n", "hugetlb hooks");
+		print_row("hugetlb hooks", "none: this series is unsupported");
 	else if (text_is(kernel, "support", "unidentified"))
-		printf(LABEL "unknown: the running kernel's image is missing or unreadable\n",
-		       "hugetlb hooks");
+		print_row("hugetlb hooks",
+			  "unknown: the running kernel's image is missing or unreadable");
 	else if (text_is(kernel, "support", "needs-review"))
-		printf(LABEL "none until a release of pvflush has reviewed this kernel's code\n",
-		       "hugetlb hooks");
+		print_row("hugetlb hooks",
+			  "none until a release of pvflush has reviewed this kernel's code");
 	else if (text_is(kernel, "support", "unchecked"))
-		printf(LABEL "only after \"pvflush qualify\": this kernel's code is unchecked\n",
-		       "hugetlb hooks");
+		print_row("hugetlb hooks",
+			  "only after \"pvflush qualify\": this kernel's code is unchecked");
 	if (*text_of(kernel, "qualifying"))
-		printf(LABEL "%s\n", "qualifying", text_of(kernel, "qualifying"));
-	printf(LABEL "%s, %s\n", "hypervisor",
-	       text_is(kernel, "hypervisor", "") ? "none" : text_of(kernel, "hypervisor"),
-	       describe_hypercall(kernel));
-	printf(LABEL "%s\n", "HVO", describe_hvo(kernel));
-	printf(LABEL "%s\n", "1 GiB pages",
-	       flag_of(kernel, "gigantic_pages") ?
-		       "yes" :
-		       "no: they need hugetlbfs and the CPU flag pdpe1gb");
+		print_row("qualifying", "%s", text_of(kernel, "qualifying"));
+	print_row("hypervisor", "%s, %s",
+		  text_is(kernel, "hypervisor", "") ? "none" : text_of(kernel, "hypervisor"),
+		  describe_hypercall(kernel));
+	print_row("HVO", "%s", describe_hvo(kernel));
+	print_row("1 GiB pages", "%s",
+		  flag_of(kernel, "gigantic_pages") ?
+			  "yes" :
+			  "no: they need hugetlbfs and the CPU flag pdpe1gb");
 	print_pools(kernel);
 	if (json_is_object(driver))
 		print_driver(driver);
 	else
-		printf(LABEL "not loaded\n", "driver");
+		print_row("driver", "not loaded");
 }

@@ -8,8 +8,9 @@
 
 #include "cli/check/kernel.h"
 
-/* The format of the label that begins each line of the report. */
-#define LABEL "  %-22s"
+/* A line of the report: @label in a column of its own, and then a text as for printf(). */
+#define LABEL			      "  %-22s"
+#define print_row(label, format, ...) printf(LABEL format "\n", label, ##__VA_ARGS__)
 
 /* Prints a warning on stderr if HVO is on in a faulty kernel. */
 void findings_warn_of_broken_hvo(const json_t *kernel);

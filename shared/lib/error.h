@@ -30,6 +30,7 @@ struct error {
 PRINTF_LIKE(3) int error_status(struct error *error, int status, const char *format, ...);
 #define error_set(error, ...)	error_status(error, STATUS_FAILED, __VA_ARGS__)
 #define error_usage(error, ...) error_status(error, STATUS_USAGE, __VA_ARGS__)
+#define error_fault(error, ...) error_status(error, STATUS_FOUND_FAULT, __VA_ARGS__)
 /* Sets a status without a message, as when a program that we ran has printed its own. */
 #define error_silent(error, status) error_status(error, status, "%s", "")
 
