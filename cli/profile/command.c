@@ -75,9 +75,7 @@ static int profile(const struct profile_arguments *arguments, struct error *erro
 	bool stdout_is_taken = arguments->command.count || output_is_stdout(arguments->json);
 	struct recording recording = { 0 };
 	struct driver_watch driver;
-	json_t *summary;
-	char *change;
-	int status, failed;
+	int status;
 
 	if (arguments->command.count && !isnan(arguments->seconds))
 		return error_usage(error, "--seconds cannot be used with a command");
@@ -90,24 +88,19 @@ static int profile(const struct profile_arguments *arguments, struct error *erro
 	hypervisor_add_findings(driver.kernel);
 	findings_warn_of_broken_hvo(driver.kernel);
 	status = record(arguments, &recording, error);
-	change = driver_watch_finish(&driver, &recording);
-	if (status < 0) {
-		json_decref(driver.kernel);
-		free(change);
-		return -1;
-	}
-	if (change) {
-		free(recording.machine_change);
-		recording.machine_change = change;
-	}
+	driver_watch_finish(&driver, &recording);
+	if (status >= 0) {
+		json_t *summary =
+			profile_summarise(&recording, driver.kernel, signals_stop_request());
 
-	summary = profile_summarise(&recording, driver.kernel, signals_stop_request());
-	profile_print(summary, stdout_is_taken ? stderr : stdout);
-	failed = arguments->json ? output_save_json(arguments->json, summary, error) : 0;
-	json_decref(summary);
+		profile_print(summary, stdout_is_taken ? stderr : stdout);
+		if (arguments->json && output_save_json(arguments->json, summary, error))
+			status = -1;
+		json_decref(summary);
+	}
 	json_decref(driver.kernel);
 	recording_free(&recording);
-	return failed || !status ? failed : error_silent(error, status);
+	return status > 0 ? error_silent(error, status) : status;
 }
 
 int command_profile(int argc, char **argv, struct error *error)

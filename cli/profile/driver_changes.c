@@ -2,6 +2,7 @@
 #include "cli/profile/driver_changes.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -85,11 +86,15 @@ static char *changed_feature(const struct driver_watch *watch)
 	return change;
 }
 
-char *driver_watch_finish(struct driver_watch *watch, const struct recording *recording)
+void driver_watch_finish(struct driver_watch *watch, struct recording *recording)
 {
 	const char *event = load_or_unload(watch, recording);
 	char *change = event ? format_text("the driver was %s", event) : written_switch(watch);
 
 	close(watch->writes);
-	return change ?: changed_feature(watch);
+	change = change ?: changed_feature(watch);
+	if (change) {
+		free(recording->machine_change);
+		recording->machine_change = change;
+	}
 }

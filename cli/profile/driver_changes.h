@@ -18,7 +18,7 @@ struct driver_watch {
 };
 
 void driver_watch_start(struct driver_watch *watch);
-/* Ends the watch. Returns NULL, or what has changed as a clause, which the caller frees. */
-char *driver_watch_finish(struct driver_watch *watch, const struct recording *recording);
+/* Ends the watch. A change of the driver becomes the machine_change of @recording. */
+void driver_watch_finish(struct driver_watch *watch, struct recording *recording);
 
 #endif
