@@ -166,9 +166,7 @@ struct recorder *recorder_open(uint32_t entries, struct error *error)
 	return NULL;
 }
 
-/*
- * The kernel skips a BPF program that an interrupt would enter a second time, and counts the skips.
- */
+/* The kernel skips a BPF program that an interrupt would re-enter, and counts the skips. */
 static uint64_t count_misses(const struct recorder *recorder)
 {
 	struct bpf_program *program;
@@ -228,20 +226,32 @@ static void name_frames(const struct recorder *recorder, const __u64 *frames, si
 	}
 }
 
-static struct sender describe(const struct recorder *recorder, const struct record_origin *origin,
-			      const struct record_counts *counts)
+static void read_senders(const struct recorder *recorder, struct recording *recording)
 {
-	struct sender sender = {
-		.function = name_of(recorder, origin->function),
-		.process = format_text("%.*s", (int)sizeof(origin->process), origin->process),
-		.pid = counts->pid,
-		.ipis = counts->ipis,
-		.woke_idle = counts->woke_idle,
-		.repeated = counts->repeated,
-	};
+	const struct bpf_map *map = bpf_object__find_map_by_name(recorder->object, "counts");
+	uint32_t entries = bpf_map__max_entries(map);
+	struct record_origin origin, *previous = NULL;
+	struct record_counts counts;
 
-	name_frames(recorder, origin->frames, RECORD_FRAMES, &sender.stack);
-	return sender;
+	recording->senders = checked(calloc(entries, sizeof(*recording->senders)));
+	while (recording->count < entries &&
+	       !bpf_map_get_next_key(bpf_map__fd(map), previous, &origin)) {
+		struct sender *sender = &recording->senders[recording->count];
+
+		previous = &origin;
+		if (bpf_map_lookup_elem(bpf_map__fd(map), &origin, &counts) || !counts.ipis)
+			continue;
+		*sender = (struct sender){
+			.function = name_of(recorder, origin.function),
+			.process = format_text("%.*s", (int)sizeof(origin.process), origin.process),
+			.pid = counts.pid,
+			.ipis = counts.ipis,
+			.woke_idle = counts.woke_idle,
+			.repeated = counts.repeated,
+		};
+		name_frames(recorder, origin.frames, RECORD_FRAMES, &sender->stack);
+		recording->count++;
+	}
 }
 
 static void read_zeroing(const struct recorder *recorder, struct huge_pages *pages)
@@ -263,10 +273,6 @@ static void read_zeroing(const struct recorder *recorder, struct huge_pages *pag
 
 int recorder_stop(struct recorder *recorder, struct recording *recording, struct error *error)
 {
-	const struct bpf_map *map = bpf_object__find_map_by_name(recorder->object, "counts");
-	uint32_t entries = bpf_map__max_entries(map);
-	struct record_origin origin, *previous = NULL;
-	struct record_counts counts;
 	struct interrupts now;
 	int failed = interrupts_read(&now, INTERRUPTS_FILE, error);
 
@@ -280,7 +286,6 @@ int recorder_stop(struct recorder *recorder, struct recording *recording, struct
 		.nested = count_misses(recorder) - recorder->misses,
 		.unidentified = recorder->state->unidentified,
 		.by_tracepoints = recorder->by_tracepoints,
-		.senders = checked(calloc(entries, sizeof(*recording->senders))),
 	};
 	recorder_poll(recorder);
 	recording->huge_pages = recorder->huge_pages;
@@ -290,13 +295,7 @@ int recorder_stop(struct recorder *recorder, struct recording *recording, struct
 	if (!recorder->by_tracepoints && first_line_is(FTRACE_SWITCH, "0"))
 		recording->machine_change =
 			format_text("kernel.ftrace_enabled was cleared, which stops the counting");
-	while (recording->count < entries &&
-	       !bpf_map_get_next_key(bpf_map__fd(map), previous, &origin)) {
-		if (!bpf_map_lookup_elem(bpf_map__fd(map), &origin, &counts) && counts.ipis)
-			recording->senders[recording->count++] =
-				describe(recorder, &origin, &counts);
-		previous = &origin;
-	}
+	read_senders(recorder, recording);
 	return 0;
 }
 
