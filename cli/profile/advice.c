@@ -187,9 +187,9 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 {
 	const char *word = causes[id].spare, *why_not;
 	bool needs_review = id == CAUSE_TEXT || id == CAUSE_USER_FLUSH;
-	bool is_dear = flag_of(kernel, "hypercall_offered") &&
-		       !flag_of(kernel, "hypercall_cheap") &&
-		       !driver_feature_is_on(kernel, "host_module");
+	bool is_no_cheaper = flag_of(kernel, "hypercall_offered") &&
+			     !flag_of(kernel, "hypercall_cheap") &&
+			     !driver_feature_is_on(kernel, "host_module");
 	char feature[32];
 
 	snprintf(feature, sizeof(feature), "spare_%s", word);
@@ -204,10 +204,7 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 		SAY(advice, "nothing: the targets were running, and so need their IPIs");
 	} else if (id == CAUSE_USER_FLUSH &&
 		   !is_worthwhile(tally->woke_idle, tally->ipis, recording->seconds)) {
-		/*
-		 * Unlike the other kinds, spare=mm costs something each time that a CPU goes to
-		 * sleep.
-		 */
+		/* Unlike the other kinds, spare=mm has a cost whenever a CPU goes to sleep. */
 		SAY(advice, "nothing: running CPUs need their IPIs, and too few were idle");
 	} else if (id == CAUSE_TEXT && !recording->by_tracepoints) {
 		/* The idle code that spare=text needs came to Linux just before the tracepoints. */
@@ -219,10 +216,10 @@ static void advise_on_sparing(struct advice *advice, enum cause_id id, const str
 		    needs_host_module(kernel) ? way_to_hypercall(kernel) :
 						"pvflush's own VMM, from version 0.3 on");
 	} else if (id == CAUSE_KERNEL_FLUSH &&
-		   (!has_hypercall(kernel) || (is_dear && needs_host_module(kernel)))) {
+		   (!has_hypercall(kernel) || (is_no_cheaper && needs_host_module(kernel)))) {
 		advice->avoidable_with_hypercall = tally->woke_idle;
 		SAY(advice, "nothing here: spare=kernel takes %s", way_to_hypercall(kernel));
-	} else if (id == CAUSE_KERNEL_FLUSH && is_dear) {
+	} else if (id == CAUSE_KERNEL_FLUSH && is_no_cheaper) {
 		SAY(advice, "nothing here: this VMM's hypercall is no cheaper than IPIs");
 	} else if (why_not) {
 		SAY(advice, "nothing here: spare=%s is off, as %s", word, why_not);

@@ -20,9 +20,7 @@ struct advice {
 	char text[320]; /* begins with the switch, or with "nothing" */
 	char setting[64]; /* the switch; empty if there is none to turn on */
 	bool already_on;
-	/*
-	 * Upper bounds on the IPIs avoided here, and on further ones with way_to_hypercall().
-	 */
+	/* Upper bounds on the IPIs avoided here, and on further ones with way_to_hypercall(). */
 	uint64_t avoidable, avoidable_with_hypercall;
 };
 

@@ -19,8 +19,8 @@
 struct record_origin {
 	__u64 function; /* that the targets were asked to run */
 	__u64 frames[RECORD_FRAMES]; /* the sender's stack, where it matters; then zeroes */
-	char process
-		[RECORD_COMM_SIZE]; /* not the pid, or a build's many children would fill the map */
+	/* The name and not the pid, or a build's many children would fill the map. */
+	char process[RECORD_COMM_SIZE];
 };
 
 struct record_counts {

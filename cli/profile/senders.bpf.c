@@ -264,9 +264,7 @@ static __always_inline int call_many(__u64 *arguments)
 
 	if (!state.counting)
 		return 0;
-	/*
-	 * Read the pointer as a plain number, since the verifier forbids adding to the typed one.
-	 */
+	/* Read the pointer as a number, since the verifier forbids adding to the typed one. */
 	bpf_probe_read_kernel(&walk.words, sizeof(walk.words), arguments);
 	bpf_loop(state.possible_cpus, visit_cpu, &walk, 0);
 	count_call(arguments, &walk.targets);

@@ -10,6 +10,8 @@
 
 #define FORMAT	      1
 #define NAMES_PRINTED 3
+/* The label of an indented line. */
+#define DETAIL "    %-9s"
 
 static size_t utf8_length(unsigned char first_byte)
 {
@@ -40,10 +42,7 @@ static size_t printable_length(const char *text)
 	return length;
 }
 
-/*
- * A process can give itself any name, so each unsafe byte becomes \xNN. The caller frees the
- * result.
- */
+/* A process can take any name, so each unsafe byte becomes \xNN. The caller frees the result. */
 static char *printable(const char *name)
 {
 	struct text text;
@@ -194,7 +193,8 @@ static bool matters(json_int_t part, json_int_t all, const struct recording *rec
 
 /* Returns the verdict, and writes the sentence that says it. */
 static const char *judge_ipis(const json_t *rows, const json_t *kernel,
-			      const struct recording *recording, bool helps_anyway, FILE *answer)
+			      const struct recording *recording, bool helps_huge_pages,
+			      FILE *answer)
 {
 	const json_t *largest, *best, *best_elsewhere;
 	json_int_t ipis = total_of(rows, "ipis", &largest);
@@ -230,11 +230,11 @@ static const char *judge_ipis(const json_t *rows, const json_t *kernel,
 	}
 	if (matters(unseen, all, recording)) {
 		fprintf(answer, "%s causes of only %lld%% of the %s were seen.",
-			helps_anyway ? "The" : "There is no answer: the", percent(ipis, all),
+			helps_huge_pages ? "The" : "There is no answer: the", percent(ipis, all),
 			whole);
 		return "unknown";
 	}
-	if (helps_anyway) {
+	if (helps_huge_pages) {
 		fprintf(answer, "It could avoid %lld of the %s.", here + elsewhere, whole);
 		return "beyond help";
 	}
@@ -247,24 +247,18 @@ static const char *judge_ipis(const json_t *rows, const json_t *kernel,
 	return "beyond help";
 }
 
-static double zeroing_seconds(const struct huge_pages *pages)
-{
-	double seconds = 0;
-
-	for (enum zeroing_place place = 0; place < ZEROING_PLACES; place++)
-		seconds += pages->zeroing_seconds[place];
-	return seconds;
-}
-
 /* Writes a sentence for each gain that is worthwhile. Null if the machine used no huge pages. */
 static json_t *judge_huge_pages(const json_t *kernel, const struct recording *recording,
 				FILE *answer)
 {
 	const struct huge_pages *pages = &recording->huge_pages;
+	const double *seconds = pages->zeroing_seconds;
+	double all_seconds =
+		seconds[ZEROING_AT_GROW] + seconds[ZEROING_AT_FAULT] + seconds[ZEROING_BY_WORKERS];
 	struct advice memory = advise_on_memory(kernel, recording);
 	struct advice zeroing = advise_on_zeroing(kernel, recording);
 
-	if (!pages->bytes && zeroing_seconds(pages) <= 0)
+	if (!pages->bytes && all_seconds <= 0)
 		return json_null();
 	if (memory.avoidable)
 		fprintf(answer, "With %s, pvflush would save %.1f MiB on %s of huge pages. ",
@@ -273,13 +267,12 @@ static json_t *judge_huge_pages(const json_t *kernel, const struct recording *re
 	if (zeroing.avoidable)
 		fprintf(answer, "Zeroing huge pages took %.2f s, which %s shortens. ",
 			(double)zeroing.avoidable / 1e9, zeroing.setting);
-	return json_pack("{s:I, s:b, s:I, s:f, s:f, s:f, s:o, s:o}", "bytes",
-			 (json_int_t)pages->bytes, "grew", pages->grew, "hvo_bytes",
-			 (json_int_t)pages->hvo_bytes, "grow_zeroing_seconds",
-			 pages->zeroing_seconds[ZEROING_AT_GROW], "fault_zeroing_seconds",
-			 pages->zeroing_seconds[ZEROING_AT_FAULT], "worker_zeroing_seconds",
-			 pages->zeroing_seconds[ZEROING_BY_WORKERS], "memory",
-			 describe_advice(&memory), "zeroing", describe_advice(&zeroing));
+	return json_pack(
+		"{s:I, s:b, s:I, s:f, s:f, s:f, s:o, s:o}", "bytes", (json_int_t)pages->bytes,
+		"grew", pages->grew, "hvo_bytes", (json_int_t)pages->hvo_bytes,
+		"grow_zeroing_seconds", seconds[ZEROING_AT_GROW], "fault_zeroing_seconds",
+		seconds[ZEROING_AT_FAULT], "worker_zeroing_seconds", seconds[ZEROING_BY_WORKERS],
+		"memory", describe_advice(&memory), "zeroing", describe_advice(&zeroing));
 }
 
 static json_t *accounted_share(json_int_t ipis, const struct recording *recording)
@@ -322,7 +315,7 @@ static void print_names(const char *label, const json_t *groups, FILE *stream)
 {
 	size_t count = json_array_size(groups);
 
-	fprintf(stream, "    %-9s", label);
+	fprintf(stream, DETAIL, label);
 	for (size_t i = 0; i < count && i < NAMES_PRINTED; i++) {
 		const json_t *group = json_array_get(groups, i);
 
@@ -371,16 +364,16 @@ static void print_huge_pages(const json_t *pages, FILE *stream)
 
 	fprintf(stream, "\nhuge pages: %lld MiB at the most that was seen\n",
 		number_of(pages, "bytes") / (json_int_t)MIB);
-	fprintf(stream, "    %-9sHVO saves %.1f MiB, once all of them are optimised\n", "memory",
+	fprintf(stream, DETAIL "HVO saves %.1f MiB, once all of them are optimised\n", "memory",
 		(double)number_of(pages, "hvo_bytes") / MIB);
-	fprintf(stream, "    %-9s%s\n", "pvflush",
+	fprintf(stream, DETAIL "%s\n", "pvflush",
 		text_of(json_object_get(pages, "memory"), "advice"));
-	fprintf(stream, "    %-9s%.2f s of CPU time as pools grew, and %.2f s at faults", "zeroing",
+	fprintf(stream, DETAIL "%.2f s of CPU time as pools grew, and %.2f s at faults", "zeroing",
 		json_number_value(json_object_get(pages, "grow_zeroing_seconds")),
 		json_number_value(json_object_get(pages, "fault_zeroing_seconds")));
 	if (by_workers > 0)
 		fprintf(stream, "; %.2f s in the driver's threads", by_workers);
-	fprintf(stream, "\n    %-9s%s\n", "pvflush",
+	fprintf(stream, "\n" DETAIL "%s\n", "pvflush",
 		text_of(json_object_get(pages, "zeroing"), "advice"));
 }
 
@@ -403,7 +396,7 @@ void profile_print(const json_t *profile, FILE *stream)
 		print_names("from", json_object_get(row, "processes"), stream);
 		if (text_is(row, "name", causes[CAUSE_OTHER].name))
 			print_names("calls", json_object_get(row, "functions"), stream);
-		fprintf(stream, "    %-9s%s\n", "pvflush", text_of(row, "advice"));
+		fprintf(stream, DETAIL "%s\n", "pvflush", text_of(row, "advice"));
 	}
 	print_accounts(profile, stream);
 }

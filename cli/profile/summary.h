@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Sums a recording by cause, adds the advice and a verdict, and gives the JSON that docs/measure.md
+ * Sums a recording by cause, adds the advice and a verdict, and gives the JSON that pvflush(1)
  * describes. The text is printed from that JSON, so the two agree. Names of processes are made safe
  * for a terminal.
  */

@@ -69,10 +69,7 @@ struct interval interval_of(const double *values, size_t count)
 		interval.low = sorted[outside];
 		interval.high = sorted[count - 1 - outside];
 	} else if (count >= INTERVAL_MIN_ROUNDS) {
-		/*
-		 * With so few rounds even their whole range misses too often, so use Student's
-		 * interval.
-		 */
+		/* Student's interval: even the whole range of so few rounds misses too often. */
 		double mean = mean_logarithm(values, count);
 		double reach = qt(INTERVAL_TAIL, rounds - 1, false, false) *
 			       sqrt(sum_of_squares(values, count) / (rounds - 1) / rounds);

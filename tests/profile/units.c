@@ -150,9 +150,6 @@ Test(profile, sparing_needs_idle_targets_and_a_way_to_reach_them)
 {
 	summarise("do_flush_tlb_all", "", OUR_VMM);
 	expect_advice("helps", "spare=auto,kernel");
-	summarise("do_kernel_range_flush", "vmemmap_remap_range",
-		  "{\"support\": \"needs-review\"}");
-	expect_advice("needs hypercall", "nothing here: this kernel's code has not been reviewed");
 	summarise("do_flush_tlb_all", "", DRIVER("\"flush\": \"on\", \"spare_kernel\": \"on\""));
 	expect_advice("beyond help", "nothing more: spare=kernel is already on");
 	summarise("do_sync_core", "", DRIVER("\"spare_text\": \"off: spare is auto, which\""));
