@@ -121,8 +121,8 @@ struct conditions {
 	double slow_trials, slow_rounds; /* the share that runs on a core 1.6 times as slow */
 	double boot_drift; /* shared by all points of a boot */
 	double point_drift; /* each point's own, in each boot */
-	double all,
-		one; /* in the second run, these slow every point, and one point of the mode pv */
+	double all; /* slows every point of the second run */
+	double one; /* slows one of its points, of the mode pv */
 };
 
 static double core_factor(double slow_share)
@@ -200,8 +200,7 @@ static void simulate_run(struct report *report, struct conditions conditions)
 struct outcomes {
 	unsigned int failed;
 	unsigned int silent; /* they passed, and the verdict had no warning */
-	unsigned int
-		missed; /* the interval between the first points of the runs lacked the truth */
+	unsigned int missed; /* the interval between the runs' first points lacked the truth */
 };
 
 static struct outcomes simulate(const char *name, struct conditions conditions)

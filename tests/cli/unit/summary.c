@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <criterion/criterion.h>
 #include <criterion/redirect.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/bench/samples.h"
+#include "shared/lib/strings.h"
 
 static struct samples events;
 static struct progress progress;
@@ -33,15 +35,26 @@ static void feed(const char *text)
 	samples_take(&events, text, strlen(text));
 }
 
+/* @members is more JSON, with a comma before each member. */
+static void feed_event(const char *event, int round, const char *members)
+{
+	char *line = format_text(
+		"{\"event\":\"%s\",\"workload\":\"demote\",\"mode\":\"pv\",\"experiment\":0,\"round\":%d%s",
+		event, round, members);
+
+	/* A line may arrive in pieces. */
+	feed(line);
+	feed("}\n");
+	free(line);
+}
+
 static void feed_sample(int round, double seconds, const char *figures)
 {
-	char line[512];
+	char *members = format_text(",\"phase\":\"demote\",\"pages\":512,\"seconds\":%e%s", seconds,
+				    figures);
 
-	snprintf(line, sizeof(line),
-		 "{\"event\":\"sample\",\"workload\":\"demote\",\"mode\":\"pv\",\"experiment\":0,"
-		 "\"round\":%d,\"phase\":\"demote\",\"pages\":512,\"seconds\":%e%s}\n",
-		 round, seconds, figures);
-	feed(line);
+	feed_event("sample", round, members);
+	free(members);
 }
 
 static size_t summarise(const char *failure)
@@ -109,22 +122,12 @@ Test(summary, an_interrupted_point_without_rounds_is_left_out)
 	cr_assert_eq(json_array_size(results), 0);
 }
 
-static void feed_end(int round)
-{
-	char line[128];
-
-	snprintf(line, sizeof(line),
-		 "{\"event\":\"end\",\"workload\":\"demote\",\"experiment\":0,\"round\":%d}\n",
-		 round);
-	feed(line);
-}
-
 Test(summary, the_guest_may_choose_the_number_of_rounds)
 {
 	events.rounds = 0;
 	for (int round = 1; round <= 6; round++)
 		feed_sample(round, round, ",\"ci_low\":-1");
-	feed_end(6);
+	feed_event("end", 6, "");
 
 	cr_assert_eq(summarise("lost"), 0);
 	cr_assert_float_eq(json_real_value(member("ci_low")), 1, 1e-12);
@@ -160,7 +163,7 @@ Test(summary, a_time_out_keeps_the_finished_rounds_unless_their_number_was_given
 
 Test(summary, a_phase_that_the_kernel_lacks_is_left_out)
 {
-	feed_end(3);
+	feed_event("end", 3, "");
 
 	cr_assert_eq(summarise("no samples"), 0);
 	cr_assert_eq(json_array_size(results), 0);
@@ -168,8 +171,7 @@ Test(summary, a_phase_that_the_kernel_lacks_is_left_out)
 
 Test(summary, the_guests_own_failure_is_the_cause)
 {
-	feed("{\"event\":\"failure\",\"workload\":\"demote\",\"mode\":\"pv\",\"experiment\":0,");
-	feed("\"round\":0,\"error\":\"too fragmented\"}\n");
+	feed_event("failure", 0, ",\"error\":\"too fragmented\"");
 
 	cr_assert_eq(summarise("no samples"), 1);
 	cr_assert_str_eq(json_string_value(member("error")), "too fragmented");
@@ -177,8 +179,7 @@ Test(summary, the_guests_own_failure_is_the_cause)
 
 Test(summary, hooks_that_did_not_start_are_recorded)
 {
-	feed("{\"event\":\"hooks\",\"workload\":\"demote\",\"mode\":\"pv\",\"experiment\":0,");
-	feed("\"round\":0,\"state\":\"off: unchecked\"}\n");
+	feed_event("hooks", 0, ",\"state\":\"off: unchecked\"");
 	feed_sample(1, 1, "");
 
 	cr_assert_eq(summarise(NULL), 0);
@@ -187,15 +188,10 @@ Test(summary, hooks_that_did_not_start_are_recorded)
 
 Test(summary, hooks_that_were_off_in_any_round_count_as_off)
 {
-	static const char *const states[] = { "on", "off: a livepatch", "on" };
-
-	for (int round = 0; round < 3; round++) {
-		feed("{\"event\":\"hooks\",\"workload\":\"demote\",\"mode\":\"pv\",\"experiment\":0,");
-		feed("\"round\":1,\"state\":\"");
-		feed(states[round]);
-		feed("\"}\n");
-		feed_sample(round + 1, 1, "");
-	}
+	feed_event("hooks", 1, ",\"state\":\"on\"");
+	feed_event("hooks", 2, ",\"state\":\"off: a livepatch\"");
+	feed_event("hooks", 3, ",\"state\":\"on\"");
+	feed_sample(1, 1, "");
 
 	cr_assert_eq(summarise(NULL), 0);
 	cr_assert_str_eq(json_string_value(member("hvo_hooks")), "off: a livepatch");
