@@ -17,24 +17,40 @@
 
 #define CPUID_1_ECX_HYPERVISOR (1U << 31)
 
+struct cpuid_leaf cpuid_read(uint32_t number)
+{
+	struct cpuid_leaf leaf;
+
+	__cpuid(number, leaf.eax, leaf.ebx, leaf.ecx, leaf.edx);
+	return leaf;
+}
+
+uint32_t cpuid_first_leaf_of(const char name[static 12])
+{
+	for (uint32_t base = PVFLUSH_CPUID_FIRST; base <= PVFLUSH_CPUID_LAST;
+	     base += PVFLUSH_CPUID_STRIDE) {
+		struct cpuid_leaf leaf = cpuid_read(base);
+		uint32_t signature[] = { leaf.ebx, leaf.ecx, leaf.edx };
+
+		if (!memcmp(signature, name, sizeof(signature)))
+			return base;
+	}
+	return 0;
+}
+
 static void add_hypervisor(json_t *findings)
 {
-	uint32_t eax, ebx, ecx, edx, signature[4] = { 0 }; /* the fourth word is the NUL */
-	uint32_t features = 0;
-	bool offered = false;
+	uint32_t ours = 0, features;
 
-	__cpuid(1, eax, ebx, ecx, edx);
-	for (uint32_t leaf = PVFLUSH_CPUID_FIRST;
-	     (ecx & CPUID_1_ECX_HYPERVISOR) && !offered && leaf <= PVFLUSH_CPUID_LAST;
-	     leaf += PVFLUSH_CPUID_STRIDE) {
-		__cpuid(leaf, eax, signature[0], signature[1], signature[2]);
-		if (leaf == PVFLUSH_CPUID_FIRST)
-			json_object_set_new(findings, "hypervisor", json_string((char *)signature));
-		offered = !memcmp(signature, PVFLUSH_CPUID_SIGNATURE, 3 * sizeof(*signature));
-		if (offered)
-			__cpuid(leaf + PVFLUSH_CPUID_INFO, eax, features, ecx, edx);
+	if (cpuid_read(1).ecx & CPUID_1_ECX_HYPERVISOR) {
+		struct cpuid_leaf first = cpuid_read(PVFLUSH_CPUID_FIRST);
+		uint32_t name[] = { first.ebx, first.ecx, first.edx, '\0' };
+
+		json_object_set_new(findings, "hypervisor", json_string((char *)name));
+		ours = cpuid_first_leaf_of(PVFLUSH_CPUID_SIGNATURE);
 	}
-	json_object_set_new(findings, "hypercall_offered", json_boolean(offered));
+	features = ours ? cpuid_read(ours + PVFLUSH_CPUID_INFO).ebx : 0;
+	json_object_set_new(findings, "hypercall_offered", json_boolean(ours));
 	json_object_set_new(findings, "hypercall_cheap",
 			    json_boolean(features & PVFLUSH_FEATURE_CHEAP_FLUSH));
 	json_object_set_new(findings, "hypercall_serialises",

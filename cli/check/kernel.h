@@ -7,6 +7,7 @@
 #define CLI_CHECK_KERNEL_H
 
 #include <jansson.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "shared/lib/error.h"
@@ -27,6 +28,14 @@ static inline bool driver_feature_is_on(const json_t *kernel, const char *featur
 {
 	return text_is(driver_member(kernel, "features"), feature, "on");
 }
+
+struct cpuid_leaf {
+	uint32_t eax, ebx, ecx, edx;
+};
+
+struct cpuid_leaf cpuid_read(uint32_t number);
+/* Only for a guest: the first leaf of the hypervisor that has this @name, or 0. */
+uint32_t cpuid_first_leaf_of(const char name[static 12]);
 
 /* Fails, with the reason, unless the running kernel is checked or qualified. */
 int running_kernel_may_enable_hvo(struct error *error);

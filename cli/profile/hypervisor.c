@@ -2,12 +2,8 @@
 #include "cli/profile/hypervisor.h"
 
 #include <asm/kvm_para.h>
-#include <cpuid.h>
-#include <stdbool.h>
-#include <string.h>
 
 #include "cli/check/kernel.h"
-#include "shared/abi/pvflush_abi.h"
 
 #define CPUID_1_ECX_VMX (1U << 5)
 
@@ -23,51 +19,25 @@
 	(1U << KVM_FEATURE_PV_UNHALT | 1U << KVM_FEATURE_PV_SEND_IPI | \
 	 1U << KVM_FEATURE_PV_SCHED_YIELD)
 
-struct leaf {
-	uint32_t eax, ebx, ecx, edx;
-};
-
-static struct leaf read_leaf(uint32_t number)
-{
-	struct leaf leaf;
-
-	__cpuid(number, leaf.eax, leaf.ebx, leaf.ecx, leaf.edx);
-	return leaf;
-}
-
-/* The first CPUID leaf of the hypervisor that has this @name, or 0. */
-static uint32_t first_leaf_of(const char name[static 12])
-{
-	for (uint32_t base = PVFLUSH_CPUID_FIRST; base <= PVFLUSH_CPUID_LAST;
-	     base += PVFLUSH_CPUID_STRIDE) {
-		struct leaf leaf = read_leaf(base);
-		uint32_t signature[] = { leaf.ebx, leaf.ecx, leaf.edx };
-
-		if (!memcmp(signature, name, sizeof(signature)))
-			return base;
-	}
-	return 0;
-}
-
 /* The conditions are those of the driver's transport/hyperv.c. */
 static bool hyperv_is_usable(uint32_t kvm_leaf)
 {
-	if (kvm_leaf && read_leaf(kvm_leaf | KVM_CPUID_FEATURES).eax & KVM_CALLING_FEATURES)
+	if (kvm_leaf && cpuid_read(kvm_leaf | KVM_CPUID_FEATURES).eax & KVM_CALLING_FEATURES)
 		return false;
-	return read_leaf(HYPERV_LEAF_INTERFACE).eax == HYPERV_INTERFACE &&
-	       !(HYPERV_CALL_MSRS & ~read_leaf(HYPERV_LEAF_FEATURES).eax) &&
-	       !(HYPERV_FLUSH_HINTS & ~read_leaf(HYPERV_LEAF_HINTS).eax) &&
-	       !(read_leaf(1).ecx & CPUID_1_ECX_VMX);
+	return cpuid_read(HYPERV_LEAF_INTERFACE).eax == HYPERV_INTERFACE &&
+	       !(HYPERV_CALL_MSRS & ~cpuid_read(HYPERV_LEAF_FEATURES).eax) &&
+	       !(HYPERV_FLUSH_HINTS & ~cpuid_read(HYPERV_LEAF_HINTS).eax) &&
+	       !(cpuid_read(1).ecx & CPUID_1_ECX_VMX);
 }
 
 void hypervisor_add_findings(json_t *kernel)
 {
 	bool is_guest = !text_is(kernel, "hypervisor", "");
-	uint32_t kvm_leaf = is_guest ? first_leaf_of(KVM_SIGNATURE) : 0;
+	uint32_t kvm_leaf = is_guest ? cpuid_first_leaf_of(KVM_SIGNATURE) : 0;
 
 	/* A KVM that imitates Xen hands every hypercall to the VMM, past the host module. */
 	json_object_set_new(kernel, "under_kvm",
-			    json_boolean(kvm_leaf && !first_leaf_of("XenVMMXenVMM")));
+			    json_boolean(kvm_leaf && !cpuid_first_leaf_of("XenVMMXenVMM")));
 	json_object_set_new(kernel, "hyperv_usable",
 			    json_boolean(is_guest && hyperv_is_usable(kvm_leaf)));
 }
