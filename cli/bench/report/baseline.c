@@ -214,20 +214,30 @@ static bool check_counts(struct baseline_check *check, const struct result *now,
 	return ipis || fallbacks;
 }
 
+static bool failed_in_baseline(const struct baseline_check *check, const struct result *now)
+{
+	const json_t *place;
+	size_t i;
+
+	json_array_foreach(report_same_points(check->baseline, now), i, place)
+		if (check->baseline->results[json_integer_value(place)].error)
+			return true;
+	return false;
+}
+
 static void check_result(struct baseline_check *check, struct result *now)
 {
 	const struct result *before = find_counterpart(check, now);
 
-	if (!before)
-		return;
-	if (now->error) {
+	/* A failure needs no counterpart, since it may be what changed the pages or the transport. */
+	if (now->error && (before || !failed_in_baseline(check, now))) {
 		add_finding(check, "regression", now, "it failed: %s", now->error);
 		now->regressed = true;
-	} else {
+	} else if (before) {
 		now->regressed = check_times(check, now, before);
 		now->regressed |= check_counts(check, now, before);
 	}
-	check->compared++;
+	check->compared += before != NULL;
 	check->regressions += now->regressed;
 }
 
