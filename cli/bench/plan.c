@@ -355,15 +355,30 @@ static int add_experiments(struct bench_plan *plan, const struct workload *workl
 	return 0;
 }
 
-static int check_here(const struct bench_plan *plan, struct error *error)
+static bool describes_guest(const struct bench_plan *plan)
 {
 	const struct machine *machine = &plan->machine;
 	const struct vm_config *vm = &machine->vm;
+	const struct lab_options *lab = &plan->lab;
 
 	if (plan->kernels.count || plan->vmms.count || plan->engines.count || plan->cpus.count ||
-	    plan->boots || vm->memory.size || machine->append.count || machine->no_driver ||
-	    machine->driver || vm->pin.count || vm->memory.huge_page_size ||
-	    plan->lab.use != LAB_AUTO || machine->hyperv || machine->host_module || machine->root)
+	    plan->boots)
+		return true;
+	if (machine->append.count || machine->copies.count || machine->modules.count ||
+	    machine->module_directory || machine->initrd || machine->no_driver || machine->driver ||
+	    machine->connect || machine->hyperv || machine->host_module || machine->root)
+		return true;
+	if (vm->memory.size || vm->memory.huge_page_size || vm->reclaim || vm->pin.count ||
+	    vm->apic_ids.count || vm->disk_count || vm->share_count || vm->tap || vm->console ||
+	    vm->stats)
+		return true;
+	return lab->use != LAB_AUTO || lab->cpu != LAB_CPU_AMD || lab->npt != LAB_NPT_ON ||
+	       lab->cpus || lab->threads;
+}
+
+static int check_here(const struct bench_plan *plan, struct error *error)
+{
+	if (describes_guest(plan))
 		return error_usage(
 			error,
 			"--here measures this machine as it is, and takes no option that describes a guest");
