@@ -240,6 +240,16 @@ static void add_setting(struct advice *advice, const char *setting)
 	SAY(advice, "%.15s %.300s", setting, old.text);
 }
 
+/* Adds the switches without which the flush hypercall, that @advice counts on, would stay off. */
+static void add_hypercall_settings(struct advice *advice, enum cause_id id, const json_t *kernel)
+{
+	if (id != CAUSE_TEXT && needs_hyperv(kernel))
+		add_setting(advice, "hyperv=1");
+	if (has_hypercall(kernel) && switch_is_zero(kernel, "hypercall") &&
+	    !strstr(advice->setting, "hypercall=1"))
+		add_setting(advice, "hypercall=1");
+}
+
 struct advice advise(enum cause_id id, const struct tally *tally, const json_t *kernel,
 		     const struct recording *recording)
 {
@@ -256,9 +266,8 @@ struct advice advise(enum cause_id id, const struct tally *tally, const json_t *
 		advise_on_sparing(&advice, id, tally, kernel, recording);
 	else
 		SAY(&advice, "nothing: %s", causes[id].why_needed);
-	if (*advice.setting && (id == CAUSE_HVO || id == CAUSE_KERNEL_FLUSH) &&
-	    needs_hyperv(kernel))
-		add_setting(&advice, "hyperv=1");
+	if (*advice.setting && (id == CAUSE_HVO || id == CAUSE_KERNEL_FLUSH || id == CAUSE_TEXT))
+		add_hypercall_settings(&advice, id, kernel);
 	return advice;
 }
 

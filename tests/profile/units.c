@@ -110,6 +110,25 @@ Test(profile, advice_keeps_what_is_spared_already)
 	cr_expect_str_eq(text_of(row, "switch"), "spare=mm");
 }
 
+#define HYPERCALL_OFF "\"driver\": {\"parameters\": {\"hypercall\": 0}}"
+
+Test(profile, advice_that_needs_the_hypercall_turns_its_switch_back_on)
+{
+	summarise("do_flush_tlb_all", "", "{" HYPERCALL ", " HYPERCALL_OFF "}");
+	expect_advice("helps", "hypercall=1 spare=auto,kernel lets");
+	summarise("do_sync_core", "", "{" HYPERCALL ", " HYPERCALL_OFF "}");
+	cr_expect_str_eq(text_of(row, "switch"), "hypercall=1 spare=auto,text");
+	summarise("do_flush_tlb_all", "", "{\"hyperv_usable\": true, " HYPERCALL_OFF "}");
+	cr_expect_str_eq(text_of(row, "switch"), "hypercall=1 hyperv=1 spare=auto,kernel");
+	summarise("do_flush_tlb_all", "__hugetlb_vmemmap_optimize_folios",
+		  "{" HYPERCALL ", " HYPERCALL_OFF "}");
+	cr_expect_str_eq(text_of(row, "switch"), "hypercall=1");
+	summarise("do_flush_tlb_all", "vmemmap_remap_range", "{" HYPERCALL_OFF "}");
+	cr_expect_str_eq(text_of(row, "switch"), "batch=1");
+	summarise("flush_tlb_func", "", "{" HYPERCALL ", " HYPERCALL_OFF "}");
+	cr_expect_str_eq(text_of(row, "switch"), "spare=auto,mm");
+}
+
 Test(profile, advice_allows_for_the_vmm_and_the_kernel)
 {
 	summarise("do_flush_tlb_all", "", OLD_VMM);
