@@ -8,15 +8,9 @@
 
 #include <jansson.h>
 #include <stdint.h>
-#include <string.h>
 
+#include "cli/json_members.h"
 #include "shared/lib/error.h"
-
-/* A member that is missing reads as "", 0 or false. */
-#define text_of(object, key)	    (json_string_value(json_object_get(object, key)) ?: "")
-#define text_is(object, key, value) (!strcmp(text_of(object, key), value))
-#define number_of(object, key)	    json_integer_value(json_object_get(object, key))
-#define flag_of(object, key)	    json_is_true(json_object_get(object, key))
 
 /* A file or a directory of the driver's in sysfs, such as "features". NULL without the driver. */
 static inline json_t *driver_member(const json_t *kernel, const char *name)

@@ -100,10 +100,8 @@ int switches_enter_mode(enum mode mode, const struct workload *workload, struct 
 bool driver_feature_is_on(const char *name)
 {
 	char *path = format_text(DRIVER_STATE "features/%s", name);
-	char *state = read_first_line(path);
-	bool is_on = state && !strcmp(state, "on");
+	bool is_on = first_line_is(path, "on");
 
-	free(state);
 	free(path);
 	return is_on;
 }

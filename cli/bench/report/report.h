@@ -9,7 +9,7 @@
 
 #include <jansson.h>
 
-#include "cli/check/kernel.h" /* for text_of() and the like */
+#include "cli/json_members.h"
 #include "shared/lib/error.h"
 #include "shared/lib/interval.h"
 #include "shared/lib/strings.h"
