@@ -62,10 +62,20 @@ surplus_pages() {
 		set_pool "$page_count" && pool_is_zero
 }
 
-# The 1 GiB page is filled by a fault, and split. The pools end empty.
+# set_hooks 0|1 SWITCH
+set_hooks() {
+	echo "$1" >"/sys/module/pvflush/parameters/$2"
+}
+
+# use_without_hooks SWITCH: the pages have marks, and are then soiled while no hook looks.
+use_without_hooks() {
+	renew_pool && set_hooks 0 "$1" && pvflush-soil copy_on_write "$pages" && set_hooks 1 "$1" && pool_is_zero
+}
+
+# A 1 GiB page is used twice, since workers zero it only the second time, and is split. The pools end empty.
 demotion() {
 	use_pages 1G
-	renew_pool && pool_is_zero && echo 1 >"$pool_files/demote" || return
+	renew_pool && pool_is_zero && pool_is_zero && echo 1 >"$pool_files/demote" || return
 	use_pages 512
 	pool_is_zero && set_pool 0
 }

@@ -66,7 +66,7 @@ restart_zero_once() {
 	write $switches/zero_once 1
 }
 
-# set_hooks 0|1 zero_once|batch|driver|livepatch
+# set_hooks 0|1 zero_once|batch|driver|livepatch: in place of the function in leaks.sh.
 set_hooks() {
 	case $2$1 in
 	driver0) rmmod pvflush ;;
@@ -74,13 +74,8 @@ set_hooks() {
 	livepatch0) apply_livepatch ;;
 	livepatch1) remove_livepatch ;;
 	*) put "$switches/$2" "$1" ;;
-	esac
-}
-
-# use_without_hooks CAUSE: the pages have marks, and are then soiled while no hook looks.
-use_without_hooks() {
-	renew_pool && set_hooks 0 "$1" && ! feature_is_on zero_once 2>/dev/null &&
-		pvflush-soil copy_on_write "$pages" && set_hooks 1 "$1" && feature_is_on zero_once && pool_is_zero
+	esac || return
+	if [ "$1" = 1 ]; then feature_is_on zero_once; else ! feature_is_on zero_once 2>/dev/null; fi
 }
 
 # The parts
