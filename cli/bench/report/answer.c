@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/bench/report/answer.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -12,11 +13,14 @@
 #define ADVISED_ROUNDS 12
 #define ADVISED_BOOTS  5
 
+#define NOTICEABLE_FACTOR 1.1
+
 struct answer {
 	const struct table *table;
 	struct strings *lines;
 	json_t *largest; /* for each settings_key, the most vCPUs, where IPIs cost most */
 	bool has_comparison;
+	bool ratio_is_not_of_times; /* some ratio is far from that of the two times beside it */
 	const struct result *unclear; /* a result whose comparison is unclear, or NULL */
 };
 
@@ -97,6 +101,9 @@ static void add_case(struct answer *answer, struct comparison comparison)
 	if (unclear)
 		answer->unclear = result;
 	answer->has_comparison = true;
+	answer->ratio_is_not_of_times |=
+		fabs(log(comparison.speed_up.median * result->seconds.median /
+			 reference->seconds.median)) > log(NOTICEABLE_FACTOR);
 	free(text);
 }
 
@@ -137,6 +144,37 @@ static void add_advice(const struct result *unclear, bool between_boots, struct 
 			MIN(MAX(ADVISED_FACTOR * units, ADVISED_ROUNDS), ROUNDS_MAX));
 }
 
+/* For a table that compares no machines. Returns false if it has only one, and else says why. */
+static bool explain_unpaired_machines(const struct table *table, struct strings *lines)
+{
+	const struct result *first = NULL;
+
+	for (size_t row = 0; row < table->row_count; row++) {
+		const struct result *other = table->rows[row];
+		enum setting setting = SETTING_TIMES;
+
+		if (other->error)
+			continue;
+		first = first ?: other;
+		if (results_differ_in(first, other, 0) >= SETTING_FIRST_OF_WORK)
+			continue;
+
+		if (first->emulated == other->emulated)
+			setting = results_differ_in(first, other, SETTING_FIRST_OF_WORK);
+		if (setting < SETTING_COUNT)
+			strings_addf(lines,
+				     "%s: the runs cannot be compared, as they differ in '%s'.",
+				     first->workload, setting_names[setting]);
+		else
+			strings_addf(
+				lines,
+				"%s: the runs cannot be compared, as no phase, mode and number of vCPUs is in both.",
+				first->workload);
+		return true;
+	}
+	return false;
+}
+
 static void add_caveats(const struct answer *answer)
 {
 	const struct table *table = answer->table;
@@ -152,9 +190,14 @@ static void add_caveats(const struct answer *answer)
 		off += result->mode == MODE_OFF;
 		machines += comparison_find(result, AGAINST_MACHINE).reference != NULL;
 	}
-	if (!answer->has_comparison && !machines)
+	if (!machines && !explain_unpaired_machines(table, answer->lines) &&
+	    !answer->has_comparison)
 		strings_addf(answer->lines, "%s has no two modes, kernels or VMMs to compare.",
 			     workload);
+	if (answer->ratio_is_not_of_times)
+		strings_add(
+			answer->lines,
+			"  Each ratio is the median of the ratios of the rounds, so it can differ from that of the two times.");
 	if (answer->unclear)
 		add_advice(answer->unclear, false, answer->lines);
 	if (answer->has_comparison && !off && has_mode_off(table->rows[0]))
@@ -221,6 +264,8 @@ void answers_add(const struct report *report, struct strings *lines)
 		add_steps(json_array_get(report->runs, i), lines);
 	for (struct table table = { .report = report }; table_next(&table);)
 		add_answer(&table, lines);
+	if (!report->count)
+		strings_add(lines, "There are no results.");
 }
 
 /* @tables has a table for each pair of machines, "A" and "B", and each work, its "title". */
@@ -277,22 +322,6 @@ static void add_machine_lines(json_t *tables, struct strings *lines)
 	}
 }
 
-static void note_unlike_hosts(struct comparison comparison, struct strings *notes)
-{
-	static const char *const keys[] = { "cpu", "cpus", "halt_polling",
-					    "interrupt_acceleration" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		const json_t *own = json_object_get(comparison.result->host, keys[i]);
-		const json_t *other = json_object_get(comparison.reference->host, keys[i]);
-		char *note = format_text("The hosts also differ in \"%s\".", keys[i]);
-
-		if (own && other && !json_equal(own, other))
-			strings_add_once(notes, note);
-		free(note);
-	}
-}
-
 void machine_tables_add(const struct report *report, struct strings *lines)
 {
 	const struct result *unclear = NULL;
@@ -308,7 +337,7 @@ void machine_tables_add(const struct report *report, struct strings *lines)
 			if (!found.reference || result_equal_mode(result))
 				continue;
 			add_machine_row(&table, found, tables);
-			note_unlike_hosts(found, &notes);
+			note_unlike_hosts(result, found.reference, &notes);
 			few_boots |= !boots_suffice(&result->times, &found.reference->times);
 			if (ratio_verdict(found.speed_up) == VERDICT_UNCLEAR)
 				unclear = found.reference->times.by_boot ? result : found.reference;

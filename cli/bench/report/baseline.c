@@ -12,6 +12,7 @@
 #include <sys/param.h>
 
 #include "cli/bench/report/ratio.h"
+#include "shared/lib/size.h"
 
 /* The chance that noise alone fails a run. It is divided among all tests, by Bonferroni's rule. */
 #define FALSE_ALARM 0.05
@@ -36,6 +37,7 @@ struct baseline_check {
 	size_t compared, regressions, incomparable, unjudged;
 	double log_speed_ups; /* the sum over the points that have a margin */
 	struct series margins; /* for each point, the least slowdown that would have failed it */
+	struct strings notes;
 };
 
 /*
@@ -157,6 +159,12 @@ static bool check_ratio(struct baseline_check *check, const struct result *now,
 	return worse;
 }
 
+/* The caller frees the text. Adding zero turns a rounded -0 into +0. */
+static char *change_text(double factor)
+{
+	return format_text("%+.0f%%", round(100 * factor - 100) + 0.0);
+}
+
 static bool check_times(struct baseline_check *check, struct result *now,
 			const struct result *before)
 {
@@ -169,7 +177,7 @@ static bool check_times(struct baseline_check *check, struct result *now,
 	slower = is_worse(check, speed_up, margin);
 	worse = check_ratio(check, now, before, AGAINST_STOCK, margin) ||
 		check_ratio(check, now, before, AGAINST_OFF, margin);
-	now->change = format_text("%+.0f%%", 100 / speed_up.median - 100);
+	now->change = change_text(1 / speed_up.median);
 	if (slower || speed_up.median < 1 / check->threshold) {
 		add_finding(check, slower || worse ? "regression" : "not judged", now,
 			    "%.4g s against %.4g s%s, %s", now->seconds.median,
@@ -196,6 +204,19 @@ static bool rose_to_stocks_ipis(const struct result *now, const struct result *b
 	       now->ipis.median >= STOCKS_LEVEL * stock->ipis.median;
 }
 
+/* @key counts the bytes of something that the driver gains, which @words name. */
+static bool check_gain(struct baseline_check *check, const struct result *now,
+		       const struct result *before, const char *key, const char *words)
+{
+	double bytes = result_number(now, key), old_bytes = result_number(before, key);
+
+	if (!result_has_number(now, key) || COUNT_FACTOR * bytes >= old_bytes)
+		return false;
+	add_finding(check, "regression", now, "%.1f MiB of %s against %.1f", bytes / MIB, words,
+		    old_bytes / MIB);
+	return true;
+}
+
 static bool check_counts(struct baseline_check *check, const struct result *now,
 			 const struct result *before)
 {
@@ -204,6 +225,10 @@ static bool check_counts(struct baseline_check *check, const struct result *now,
 		     rose_to_stocks_ipis(now, before));
 	bool fallbacks = result_has_number(before, "fallbacks") &&
 			 has_risen(now->fallbacks, before->fallbacks, 0);
+	bool zeroing = check_gain(check, now, before, "zero_skipped_bytes", "zeroing skipped");
+	/* A command's memory is only sampled, which can miss its peak. */
+	bool memory = strcmp(now->workload, "command") != 0 &&
+		      check_gain(check, now, before, "hvo_saved_bytes", "memory saved");
 
 	if (ipis)
 		add_finding(check, "regression", now, "%.0f IPIs against %.0f", now->ipis.median,
@@ -211,16 +236,33 @@ static bool check_counts(struct baseline_check *check, const struct result *now,
 	if (fallbacks)
 		add_finding(check, "regression", now, "%.0f fall-backs against %.0f",
 			    now->fallbacks.median, before->fallbacks.median);
-	return ipis || fallbacks;
+	return ipis || fallbacks || zeroing || memory;
 }
 
-static bool failed_in_baseline(const struct baseline_check *check, const struct result *now)
+static bool has_failed(const struct result *before, const struct result *now)
+{
+	(void)now;
+	return before->error;
+}
+
+/* Only the engine and the transport may differ, since the lack of a hypercall changes both. */
+static bool had_hypercall(const struct result *before, const struct result *now)
+{
+	return !before->error && !result_lacks_hypercall(before) &&
+	       json_is_string(json_object_get(before->json, "transport")) &&
+	       results_differ_in(now, before, SETTING_TIMES) >= SETTING_ENGINE &&
+	       results_differ_in(now, before, SETTING_TRANSPORT + 1) == SETTING_COUNT;
+}
+
+/* Whether @test holds for any result that the baseline has for the point of @now. */
+static bool in_baseline(const struct baseline_check *check, const struct result *now,
+			bool (*test)(const struct result *before, const struct result *now))
 {
 	const json_t *place;
 	size_t i;
 
 	json_array_foreach(report_same_points(check->baseline, now), i, place)
-		if (check->baseline->results[json_integer_value(place)].error)
+		if (test(&check->baseline->results[json_integer_value(place)], now))
 			return true;
 	return false;
 }
@@ -230,12 +272,16 @@ static void check_result(struct baseline_check *check, struct result *now)
 	const struct result *before = find_counterpart(check, now);
 
 	/* A failure needs no counterpart, since it may be what changed the pages or the transport. */
-	if (now->error && (before || !failed_in_baseline(check, now))) {
+	if (now->error && (before || !in_baseline(check, now, has_failed))) {
 		add_finding(check, "regression", now, "it failed: %s", now->error);
 		now->regressed = true;
 	} else if (before) {
 		now->regressed = check_times(check, now, before);
 		now->regressed |= check_counts(check, now, before);
+		note_unlike_hosts(now, before, &check->notes);
+	} else if (result_lacks_hypercall(now) && in_baseline(check, now, had_hypercall)) {
+		add_finding(check, "regression", now, "it has lost its hypercall");
+		now->regressed = true;
 	}
 	check->compared += before != NULL;
 	check->regressions += now->regressed;
@@ -246,8 +292,10 @@ static void add_verdict(const struct baseline_check *check, bool incomplete)
 	struct strings *lines = &check->report->findings;
 	double margin =
 		check->margins.count ? median_of(check->margins.values, check->margins.count) : 0;
-	double change = margin ? expm1(-check->log_speed_ups / (double)check->margins.count) : 0;
-	const char *outcome = "Passed.";
+	char *change =
+		change_text(exp(-check->log_speed_ups / (double)MAX(check->margins.count, 1)));
+	const char *outcome =
+		check->incomparable ? "Passed, as far as it could be compared." : "Passed.";
 
 	if (isinf(margin))
 		strings_addf(
@@ -271,9 +319,10 @@ static void add_verdict(const struct baseline_check *check, bool incomplete)
 				       "FAILED.";
 	strings_addf(
 		lines,
-		"Against the baseline: %zu compared, %zu worse, %zu slower by over %.3g%% but not judged, %zu not comparable; all times together %+.0f%%. %s",
+		"Against the baseline: %zu compared, %zu worse, %zu slower by over %.3g%% but not judged, %zu not comparable; all times together %s. %s",
 		check->compared, check->regressions, check->unjudged, 100 * check->threshold - 100,
-		check->incomparable, 100 * change, outcome);
+		check->incomparable, change, outcome);
+	free(change);
 }
 
 bool baseline_compare(struct report *report, const struct report *baseline, double percent)
@@ -297,9 +346,11 @@ bool baseline_compare(struct report *report, const struct report *baseline, doub
 			    "it is only in the baseline");
 		check.incomparable++;
 	}
+	strings_extend(&report->findings, &check.notes);
 	strings_extend(&report->findings, &baseline->warnings);
 	report->check_failed = !check.compared || check.regressions || incomplete;
 	add_verdict(&check, incomplete);
+	strings_free(&check.notes);
 	free(check.matched);
 	free(check.margins.values);
 	return !report->check_failed;

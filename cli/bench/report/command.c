@@ -37,7 +37,7 @@ static const struct option_row options[] = {
 
 static const char help[] =
 	"Show results that \"pvflush bench --json\" saved, from one host or many, and compare the kernels, VMMs or runs in them. A FILE may have up to 64 MiB."
-	"\vExit status: with --baseline, 1 if a point has failed or is shown to be worse in IPIs, fall-backs, its ratio to another mode, or time, if either run is incomplete, or if no point can be compared; 2 for bad input.\n\n"
+	"\vExit status: with --baseline, 1 if a point has failed or is shown to be worse in a count, its ratio to another mode, or time, if either run is incomplete, or if no point can be compared; 2 for bad input.\n\n"
 	"Examples:\n"
 	"  pvflush report intel.json amd.json --html hosts.html\n"
 	"  pvflush report before.json after.json --brief --svg chart.svg\n"

@@ -475,6 +475,25 @@ enum setting results_differ_in(const struct result *one, const struct result *ot
 	return first;
 }
 
+void note_unlike_hosts(const struct result *one, const struct result *other, struct strings *notes)
+{
+	static const char *const keys[] = { "cpu", "cpus", "halt_polling",
+					    "interrupt_acceleration" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const json_t *ours = json_object_get(one->host, keys[i]);
+		const json_t *theirs = json_object_get(other->host, keys[i]);
+		bool same = json_is_number(ours) ?
+				    json_number_value(ours) == json_number_value(theirs) :
+				    json_equal(ours, theirs);
+		char *note = format_text("The hosts also differ in \"%s\".", keys[i]);
+
+		if (ours && theirs && !same)
+			strings_add_once(notes, note);
+		free(note);
+	}
+}
+
 void print_untrusted(FILE *stream, const char *format, ...)
 {
 	va_list arguments;

@@ -147,6 +147,9 @@ char *member_text(const json_t *object, const char *key);
 enum setting results_differ_in(const struct result *one, const struct result *other,
 			       enum setting first);
 
+/* Adds a line, unless @notes has it, for each way in which the hosts differ that sways a time. */
+void note_unlike_hosts(const struct result *one, const struct result *other, struct strings *notes);
+
 /* For text from a file: prints one line, with '?' for each character that a terminal would act on. */
 PRINTF_LIKE(2) void print_untrusted(FILE *stream, const char *format, ...);
 /* print_untrusted() for each of @lines, with a newline after each. */

@@ -410,5 +410,6 @@ void tables_print(const struct report *report, FILE *stream)
 {
 	for (struct table table = { .report = report }; table_next(&table);)
 		print_table(&table, stream);
-	fprintf(stream, "%s\n", report->count ? table_legend : "There are no results.");
+	if (report->count)
+		fprintf(stream, "%s\n", table_legend);
 }
