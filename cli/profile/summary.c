@@ -282,6 +282,20 @@ static json_t *accounted_share(json_int_t ipis, const struct recording *recordin
 	return json_real((double)ipis / (double)recording->interrupts);
 }
 
+/* KVM's imitation of Hyper-V's flush has a hazard that the guest cannot see. */
+static void warn_of_hyperv(const json_t *rows, const json_t *kernel, FILE *answer)
+{
+	const json_t *row;
+	bool is_advised = false;
+	size_t i;
+
+	json_array_foreach(rows, i, row)
+		is_advised |= strstr(text_of(row, "switch"), "hyperv=1") != NULL;
+	if (is_advised && flag_of(kernel, "under_kvm"))
+		fputs(" Under KVM, prefer the host module: hyperv=1 corrupts memory on a host without nested paging.",
+		      answer);
+}
+
 json_t *profile_summarise(const struct recording *recording, json_t *kernel, bool interrupted)
 {
 	json_t *rows = list_causes(recording, kernel), *profile;
@@ -291,6 +305,7 @@ json_t *profile_summarise(const struct recording *recording, json_t *kernel, boo
 	bool helps = ftell(answer.stream) > 0;
 	const char *verdict = judge_ipis(rows, kernel, recording, helps, answer.stream);
 
+	warn_of_hyperv(rows, kernel, answer.stream);
 	profile = json_pack("{s:i, s:s, s:s, s:s, s:f, s:b}", "format", FORMAT, "pvflush",
 			    PACKAGE_VERSION, "answer", text_close(&answer), "verdict",
 			    helps ? "helps" : verdict, "seconds", recording->seconds, "interrupted",

@@ -295,6 +295,9 @@ Test(profile, hyperv_is_advised_only_where_no_other_hypercall_is_on_offer)
 {
 	summarise("do_flush_tlb_all", "", "{\"hyperv_usable\": true}");
 	expect_advice("helps", "hyperv=1 spare=auto,kernel");
+	cr_expect(!strstr(text_of(profile, "answer"), "nested paging"));
+	summarise("do_flush_tlb_all", "", "{\"hyperv_usable\": true, " UNDER_KVM "}");
+	cr_expect(text_matches(text_of(profile, "answer"), "*hyperv=1*host module*nested paging*"));
 	summarise("do_flush_tlb_all", "", "{\"hyperv_usable\": true, " HYPERCALL "}");
 	expect_advice("helps", "spare=auto,kernel");
 	summarise("do_sync_core", "", "{\"hyperv_usable\": true}");
