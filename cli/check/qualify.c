@@ -220,9 +220,9 @@ static void print_pass(const struct qualify_options *given, const json_t *result
 		puts(without_review);
 	} else {
 		puts(given->host_module ? host_after_pass : after_pass);
-		printf("  echo '%s' >>/etc/modprobe.d/pvflush.conf\n"
+		printf("  echo '%s' >>/etc/modprobe.d/%s.conf\n"
 		       "  modprobe -r %s; modprobe %s\n",
-		       text_of(result, "modprobe"), module, module);
+		       text_of(result, "modprobe"), module, module, module);
 	}
 }
 
