@@ -7,6 +7,7 @@
 #include "broadcast/choice.h"
 #include "core/support.h"
 #include "transport/hypercall.h"
+#include "transport/table.h"
 
 /* A value of the parameter has the bits of the features that it names, and perhaps SPARE_AUTO. */
 #define SPARE_AUTO BIT(FEATURE_COUNT)
@@ -59,6 +60,10 @@ bool spare_is_chosen(enum feature_id feature, struct reason *why)
 {
 	if (spare_names(feature))
 		return true;
+	/* This reason comes first, because it tells that naming text would be in vain. */
+	if (feature == FEATURE_SPARE_TEXT && transport_in_use() &&
+	    hypercall_require(PVFLUSH_FEATURE_SERIALISE, "serialising flushes", why))
+		return false;
 	if (READ_ONCE(spare) & SPARE_AUTO)
 		return auto_includes(feature, why);
 	return refuse(why, false, "the spare parameter leaves it out");

@@ -201,6 +201,10 @@ check_other_offer() {
 		'^off: .*serialising flushes'
 	check_match "the other host's module carries the flushes, which spare=auto takes for dear" \
 		"$(cat $state/transport $state/features/spare_kernel | xargs)" '^kvm off: spare is auto'
+	spare auto
+	check_match "the driver says so before it is asked for spare=text" "$(cat $state/features/spare_text)" \
+		'^off: .*serialising flushes'
+	spare auto,text
 	host unload
 	host load
 	check "spare=text starts again on a host that serialises" wait_until 120 feature_is_on spare_text
