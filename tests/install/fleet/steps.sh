@@ -30,7 +30,7 @@ check_built() {
 	local release
 	release=$(release_of "$1")
 	check_equal "DKMS has installed this version alone for $release, with the status '$2'" \
-		"$(dkms status -k "$release" | grep -F ", $release"), $(modinfo -k "$release" -F kernel_status pvflush)" \
+		"$(dkms status -m pvflush -k "$release" | grep -F ", $release"), $(modinfo -k "$release" -F kernel_status pvflush)" \
 		"pvflush/$version, $release, x86_64: installed, $2"
 }
 
@@ -59,7 +59,7 @@ update_reviewed() {
 break_the_driver() {
 	sed -i "1i \$(error nothing compiles)" /usr/src/pvflush-*/Kbuild
 	dkms remove "pvflush/$version" -k "$(release_of previous)" >&2
-	check_dpkg "a kernel installs though nothing compiles for it" 'there is no driver' \
+	check_dpkg "a kernel installs though nothing compiles for it" 'there is no pvflush.ko' \
 		dpkg-reconfigure "linux-image-$(release_of previous)"
 	check_built previous unbuilt
 }
@@ -73,6 +73,11 @@ install_after_kernel() {
 	load_at_boot
 }
 
+install_host_module() {
+	check_dpkg "the host module's package installs" 'serves nothing .* until pvflush-qualify.service' install_from new/host
+	echo pvflush_host >/etc/modules-load.d/pvflush_host.conf
+}
+
 # update ROLE KERNEL-STATUS MESSAGE-REGEX
 update() {
 	check_dpkg "the kernel installs" "$3" install_from "$1"
@@ -82,9 +87,10 @@ update() {
 
 purge() {
 	rm /etc/{modules-load.d/,modprobe.d/,sysctl.d/50-}pvflush.conf
-	check_dpkg "the packages are purged" '^$' dpkg --purge pvflush pvflush-dkms pvflush-tools
+	rm -f /etc/modules-load.d/pvflush_host.conf
+	check_dpkg "the packages are purged" '^$' dpkg --purge pvflush{,-dkms,-host-dkms,-tools}
 	check_equal "no file is left" "$(find /etc /usr /var -name '*pvflush*')" ""
-	check_equal "no kernel lists the module" "$(grep -l pvflush /lib/modules/*/modules.dep)" ""
+	check_equal "no kernel lists a module" "$(grep -l pvflush /lib/modules/*/modules.dep)" ""
 }
 
 "$@"

@@ -97,7 +97,6 @@ after_upgrade() {
 	check_equal "the settings are kept" "$(</sys/module/pvflush/parameters/discard)" 0
 }
 
-# Booted as the manual says for a pool on the command line.
 # Prints MemTotal, which rises when memory from the boot allocator is freed.
 total_kib() {
 	awk '$1 == "MemTotal:" { print $2 }' /proc/meminfo
@@ -153,6 +152,20 @@ hypercall_alone() {
 	before=$(<$state/hypercalls)
 	sysctl -q vm.hugetlb_optimize_vmemmap=1 vm.nr_hugepages=8
 	check "the flushes of the kernel's own HVO become hypercalls" test "$(<$state/hypercalls)" -gt "$before"
+}
+
+host_waits() {
+	start_system
+	check_match "the host module is loaded at boot, and waits" "$(<${state}_host/serving)" '^off: .*unchecked'
+	check_fails "the probe says that the host module is waiting" 1 'qualif' probe
+}
+
+host_serves() {
+	start_system
+	check "KVM loads" modprobe kvm_amd
+	check_equal "the host module serves with no step by hand" "$(<${state}_host/kernel_status) $(<${state}_host/serving)" \
+		"qualified on"
+	check "the probe passes with both modules" probe
 }
 
 is_compiling() {
