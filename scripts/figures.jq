@@ -61,6 +61,8 @@ if $table == "first-use" then
 	table({ file: "first-use-2m", against: "off" }; first_use + [memory_saved]; kernels)
 elif $table == "first-use-1g" then
 	table({ file: "first-use-1g", against: "off" }; first_use_1g; kernels)
+elif $table == "first-use-busy" then
+	table({ file: "first-use-busy", against: "off" }; first_use[1:4] + first_use_1g[2:3]; kernels)
 elif $table == "programs" then
 	table({ against: "off" }; [["A JVM", { file: "java" }], ["PostgreSQL", { file: "postgresql" }]];
 	      [["Start and stop", {}], ["Memory saved", { show: "memory" }]])

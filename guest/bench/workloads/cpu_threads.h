@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * For the workloads that measure broadcasts: one thread on each CPU but the caller's, which sleeps
- * or spins. The order is cpu_threads_pin_caller(), any number of cpu_threads_start() and
- * cpu_threads_stop(), and cpu_threads_unpin_caller().
+ * One thread on each CPU but the caller's, which sleeps or spins. Threads can be started any number
+ * of times between cpu_threads_pin_caller() and cpu_threads_unpin_caller().
  */
 #ifndef GUEST_BENCH_WORKLOADS_CPU_THREADS_H
 #define GUEST_BENCH_WORKLOADS_CPU_THREADS_H

@@ -2,6 +2,7 @@
 /*
  * first-use: how long a program waits until it can use its huge pages, which is mostly the time
  * that the kernel takes to zero them. After each timed touch, the pages are checked and soiled.
+ * first-use-busy: the same while every other CPU spins, so that none can share the zeroing.
  */
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -11,6 +12,7 @@
 #include "guest/bench/pool.h"
 #include "guest/bench/restore.h"
 #include "guest/bench/switches.h"
+#include "guest/bench/workloads/cpu_threads.h"
 #include "guest/bench/workloads/workloads.h"
 #include "shared/lib/clock.h"
 
@@ -174,4 +176,22 @@ int workload_first_use(struct trial *trial, struct error *error)
 	if (use_pool(trial, &small, error))
 		return -1;
 	return use_surplus(trial, &small, error);
+}
+
+int workload_first_use_busy(struct trial *trial, struct error *error)
+{
+	struct cpu_threads threads = { 0 };
+	int failed;
+
+	if (cpu_threads_pin_caller(&threads, error))
+		return -1;
+	failed = cpu_threads_start(&threads, error);
+	/* The driver would not even look for an idle CPU if the caller stayed pinned. */
+	cpu_threads_unpin_caller(&threads);
+	if (!failed) {
+		cpu_threads_spin(&threads);
+		failed = workload_first_use(trial, error);
+	}
+	cpu_threads_stop(&threads);
+	return failed;
 }

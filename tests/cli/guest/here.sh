@@ -47,9 +47,12 @@ check_equal "--here measures this machine, where pv has no hypercall and so stan
 check "--here marks times in an emulated machine as emulated" jq -e '.host.lab' here.json
 check_equal "pools and switches are put back after the pool and surplus workloads" "$(settings)" "$before"
 
-pvflush bench --here --workload first-use --pages 2 --repeat 1 --json first.json >&2 2>progress
+pvflush bench --here --workload first-use,first-use-busy --pages 2 --repeat 1 --json first.json >&2 2>progress
 check_equal "first-use runs without 1 GiB pages, and leaves their phases out" \
 	"$? $(jq -r '[.results[] | select(.seconds > 0).phase] | unique | join(" ")' first.json)" '0 grow new prezeroed surplus used'
+check_equal "first-use-busy has those phases, but for the pause" \
+	"$(jq -r '[.results[] | select(.workload == "first-use-busy" and .seconds > 0).phase] | unique | join(" ")' first.json)" \
+	'grow new surplus used'
 check_equal "a mode that repeats another is named once" "$(grep -c 'batch would repeat pv' progress)" 1
 check_equal "pools and switches are put back after first-use" "$(settings)" "$before"
 
