@@ -111,6 +111,7 @@ bool control_was_stale(void);
 uint64_t stale_reads(void);
 void kvm_guards_scenario(struct cpu *cpu);
 void kvm_cost_scenario(struct cpu *cpu);
+void nested_call_scenario(struct cpu *cpu);
 void idle_scenario(struct cpu *cpu);
 void malformed_scenario(struct cpu *cpu);
 void rewrite_scenario(struct cpu *cpu);

@@ -20,10 +20,15 @@ static const struct scenario {
 	void (*set_up)(void);
 	void (*run)(struct cpu *cpu);
 } scenarios[] = {
-	{ "remap", stale_set_up, stale_scenario }, { "idle", NULL, idle_scenario },
-	{ "malformed", NULL, malformed_scenario }, { "rewrite", NULL, rewrite_scenario },
-	{ "storm", NULL, storm_scenario },	   { "verdict", stale_set_up, verdict_scenario },
-	{ "guards", NULL, kvm_guards_scenario },   { "cost", NULL, kvm_cost_scenario },
+	{ "remap", stale_set_up, stale_scenario },
+	{ "idle", NULL, idle_scenario },
+	{ "malformed", NULL, malformed_scenario },
+	{ "rewrite", NULL, rewrite_scenario },
+	{ "storm", NULL, storm_scenario },
+	{ "verdict", stale_set_up, verdict_scenario },
+	{ "guards", NULL, kvm_guards_scenario },
+	{ "cost", NULL, kvm_cost_scenario },
+	{ "nested_call", NULL, nested_call_scenario },
 };
 
 static const struct scenario *chosen_scenario(void)

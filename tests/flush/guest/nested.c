@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The least hypervisor that VMX and SVM allow. Its guest runs in ring 0 on the boot page tables,
- * touches no register, and leaves by CPUID. On Intel it has a VPID of its own, so that KVM has no
- * cause to flush the hypervisor's translations when it leaves.
+ * and leaves by CPUID. On Intel it has a VPID of its own, so that KVM has no cause to flush the
+ * hypervisor's translations when it leaves.
  */
 #include <stddef.h>
 
@@ -12,7 +12,7 @@
 #define LONG_MODE_CR4 0xa0
 #define RFLAGS_FIXED  2
 
-extern const uint8_t boot_level4[], nested_spin[];
+extern const uint8_t boot_level4[], nested_spin[], nested_call[];
 
 atomic_bool nested_guest_spins;
 uint16_t nested_laps;
@@ -30,6 +30,8 @@ __asm__(".pushsection .text\n"
 	"2:\n"
 	"cmpb $0, nested_guest_spins\n"
 	"jne 1b\n"
+	"cpuid\n"
+	"nested_call: vmmcall\n"
 	"cpuid\n"
 	".popsection");
 
@@ -136,6 +138,7 @@ static uint64_t run_vmx(uint64_t entry, uint64_t unused)
 #define VMCB(offset)   guest_page[(offset) / 8]
 #define VMCB_EXIT_CODE VMCB(0x070)
 #define VMCB_RIP       VMCB(0x578)
+#define VMCB_RAX       VMCB(0x5f8)
 
 static uint64_t set_up_svm(uint64_t cpu, uint64_t unused)
 {
@@ -156,12 +159,14 @@ static uint64_t set_up_svm(uint64_t cpu, uint64_t unused)
 	return 0;
 }
 
-/* Returns the reason for the exit. */
-static uint64_t run_svm(uint64_t entry, uint64_t unused)
+/* Returns the reason for the exit. The guest shares RBX and RCX with its hypervisor. */
+static uint64_t run_svm(uint64_t entry, uint64_t rbx)
 {
-	(void)unused;
 	VMCB_RIP = entry;
-	__asm__ volatile("clgi; vmrun; stgi" : : "a"(guest_page) : "cc", "memory");
+	__asm__ volatile("clgi; vmrun; stgi"
+			 :
+			 : "a"(guest_page), "b"(rbx), "c"(0)
+			 : "cc", "memory");
 	return VMCB_EXIT_CODE;
 }
 
@@ -181,4 +186,21 @@ void run_nested_guest(void)
 
 	if (reason != (is_intel ? VMX_EXIT_CPUID : SVM_EXIT_CPUID))
 		fail("nested_exit", reason);
+}
+
+/* Only AMD lets a hypervisor leave its guest's hypercalls to the host. */
+void nested_call_scenario(struct cpu *cpu)
+{
+	struct pvflush_batch *batch = (struct pvflush_batch *)BATCHES;
+
+	if (cpu->rank)
+		return;
+	pvflush_batch_init(batch);
+	pvflush_batch_add_flush_all(batch);
+	pvflush_batch_add_vcpu(batch, cpu->apic_id);
+	report("own_status", PVFLUSH_KVM_STATUS(in_ring0(BATCHES, 0, call_kvm)));
+
+	nested_set_up(cpu);
+	VMCB_RAX = PVFLUSH_KVM_NUMBER;
+	report("nested_exit", in_ring0((uintptr_t)nested_call, BATCHES, run_svm));
 }
