@@ -73,6 +73,16 @@ install_after_kernel() {
 	load_at_boot
 }
 
+# remove_kernels ROLE...
+remove_kernels() {
+	local role release
+	for role; do
+		release=$(release_of "$role")
+		check_dpkg "the kernel $release is purged" '^$' apt-get -qq -y purge linux-{image,headers}-"$release"
+		check_equal "DKMS has no driver left for $release" "$(dkms status -m pvflush | grep -F ", $release")" ""
+	done
+}
+
 install_host_module() {
 	check_dpkg "the host module's package installs" 'serves nothing .* until pvflush-qualify.service' install_from new/host
 	echo pvflush_host >/etc/modules-load.d/pvflush_host.conf

@@ -157,7 +157,7 @@ hypercall_alone() {
 host_waits() {
 	start_system
 	check_match "the host module is loaded at boot, and waits" "$(<${state}_host/serving)" '^off: .*unchecked'
-	check_fails "the probe says that the host module is waiting" 1 'qualif' probe
+	check_match "check says what the host module waits for" "$(pvflush check --lab never)" 'qualifying +is (queued|running)'
 }
 
 host_serves() {
@@ -195,8 +195,10 @@ interrupted() {
 	check "DKMS has started the test again, and has not waited for it" wait_until 200 is_compiling
 }
 
-# The real test cannot run on an emulated CPU, so this boot has a stand-in that passes.
+# The real test cannot run on an emulated CPU, so this boot has a stand-in that passes. The host module's
+# test has none, and is kept out of the queue.
 pass_while_loaded() {
+	rm -r /var/lib/dkms/pvflush-host
 	printf '#!/bin/sh\n' >/usr/libexec/pvflush/pvflush-qualify
 	fallocate -l 1536M /dev/shm/ballast
 	start_system
