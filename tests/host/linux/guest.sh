@@ -84,7 +84,9 @@ without_module() {
 
 	host unload
 	check_transport_becomes "when the module goes, the transport becomes $1" "$1"
-	check_equal "the feature host_module says that the module has gone" "$(cat $state/features/host_module)" "$no_module"
+	# The features' files change when the update ends, which is after the next transport has started.
+	check "the feature host_module says that the module has gone" \
+		wait_until 120 grep -qxF "$no_module" $state/features/host_module
 	host load
 	check_transport_becomes "the driver finds the module again by itself" kvm
 
