@@ -178,6 +178,8 @@ gigantic_ways() {
 		use_pages 2G
 		for way in $(available_ways); do
 			check_no_leak new_pages "$way"
+			# These two need a spare page, and the kernel takes one of 1 GiB only from the pool.
+			case $way in failed_userfaultfd | migration) continue ;; esac
 			! kernel_does overcommit_gigantic || check_no_leak surplus_pages "$way"
 		done
 		must set_pool 0
