@@ -250,8 +250,8 @@ static bool had_hypercall(const struct result *before, const struct result *now)
 {
 	return !before->error && !result_lacks_hypercall(before) &&
 	       json_is_string(json_object_get(before->json, "transport")) &&
-	       results_differ_in(now, before, SETTING_TIMES) >= SETTING_ENGINE &&
-	       results_differ_in(now, before, SETTING_TRANSPORT + 1) == SETTING_COUNT;
+	       results_differ_in(now, before, SETTING_TIMES) >= SETTING_TRANSPORT &&
+	       results_differ_in(now, before, SETTING_ENGINE + 1) == SETTING_COUNT;
 }
 
 /* Whether @test holds for any result that the baseline has for the point of @now. */

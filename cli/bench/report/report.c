@@ -23,8 +23,8 @@
 #define MAX_MEMBERS 256
 
 const char *const setting_names[SETTING_COUNT] = {
-	"host",	     "run",	      "times", "kernel", "vmm",	    "lab_options", "engine",
-	"transport", "init_on_alloc", "held",  "pages",	 "command", "setup",	   "teardown",
+	"host",	  "run",	   "times", "kernel", "vmm",	 "lab_options", "transport",
+	"engine", "init_on_alloc", "held",  "pages",  "command", "setup",	"teardown",
 };
 
 char *member_text(const json_t *object, const char *key)
