@@ -144,7 +144,11 @@ static int install_gate(struct reason *why)
 	for (struct hook *hook = hooks; hook->entry; hook++)
 		hook->original.prototype = ANY_PROTOTYPE;
 
-	/* Linux 7.3 has moved the work here, and not every caller passes the outer function. */
+	/*
+	 * Linux 6.12.123 and 7.3 have moved the work into inner functions, and not every caller passes
+	 * the outer one. The innermost that the kernel has gets the hook.
+	 */
+	hook_prefer_name(&hooks[0], "__alloc_hugetlb_folio");
 	hook_prefer_name(&hooks[0], "hugetlb_alloc_folio");
 	/* Linux 6.1 has older names, and no pinning of a memfd. */
 	if (hook_prefer_name(&hooks[0], "alloc_huge_page") &&
