@@ -34,16 +34,17 @@ selftest() {
 	resize 0
 }
 
-for name; do
-	selftest "$name" >"/tmp/stock-$name"
-	note "$name: $(cat "/tmp/stock-$name")"
-done
-check_between "most of them pass without the driver" "$(cat /tmp/stock-* | grep -c '^status=0')" \
-	$(($# / 2 + 1)) $#
+# The pages that hugetlb-read-hwpoison poisons stay in the pool, where they would make others skip.
+passes=0 batches=0
+for name in $(printf '%s\n' "$@" | grep -v hwpoison) $(printf '%s\n' "$@" | grep hwpoison); do
+	stock=$(selftest "$name")
+	note "$name: $stock"
+	[ "${stock%% *}" != status=0 ] || passes=$((passes + 1))
 
-load_driver
-for name; do
-	stock=$(cat "/tmp/stock-$name") result=$(selftest "$name")
+	load_driver
+	result=$(selftest "$name")
+	batches=$((batches + $(cat $state/batches)))
+	must rmmod pvflush
 	# One that skips or fails alike shows nothing about the driver, and so counts as no pass.
 	if [ "${stock%% *}" = status=0 ] || [ "$result" != "$stock" ]; then
 		check_equal "$name gives the same result" "$result" "$stock"
@@ -51,5 +52,6 @@ for name; do
 		note "$name passes neither with nor without the driver"
 	fi
 done
-check_between "the driver did the work" "$(cat $state/batches)" $# 1000000
+check_between "most of them pass without the driver" $passes $(($# / 2 + 1)) $#
+check_between "the driver did the work" $batches $# 1000000
 finish_cleanly
