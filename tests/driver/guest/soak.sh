@@ -224,8 +224,11 @@ check_match "every huge page's vmemmap is right" "$(pool)" 'errors=0$'
 write $gigantic/nr_hugepages 0
 resize "$(cat $small/nr_hugepages)"
 resize 16
+# This also ends the references that stock 7.3, with emulated nodes, leaves on the parts of a demoted
+# page from the boot. prezero passes over a page that has one.
+check "the pages that are left are zero" pvflush-soil fault 16
 must wait_until 120 grep -qx 16 "$state/zeroed/${small##*/}"
-check_equal "the pages that are left with marks are zero" "$(rise zero_skipped_bytes pvflush-soil fault 16)" $((16 << 21))
+check_equal "prezero zeroes them again, and their faults zero nothing" "$(rise zero_skipped_bytes pvflush-soil fault 16)" $((16 << 21))
 empty_pool
 check_equal "the pools can be emptied" "$(pool)" "$empty"
 check_between "no page is lost" $((known_before - $(known_pages))) -600 600
